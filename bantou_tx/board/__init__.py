@@ -1,0 +1,1 @@
+"""What a team shares: tasks, initiatives, capsules, artifacts, hypotheses and context."""

@@ -1,0 +1,1 @@
+"""The bantou protocol: caps, their workers' reports and their files."""

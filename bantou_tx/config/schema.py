@@ -1,0 +1,251 @@
+"""Every key of the config file. The reference in docs/ is written from these descriptions."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from bantou_tx.times import DAY, HOUR, MINUTE
+
+NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}\Z"
+
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(gt=0)]
+Amount = Annotated[float, Meta(gt=0)]
+Port = Annotated[int, Meta(ge=0, le=65535)]
+Text = Annotated[str, Meta(min_length=1)]
+Argument = Annotated[str, Meta(pattern=r"^[^\x00]*\Z")]
+Name = Annotated[str, Meta(pattern=NAME_PATTERN)]
+
+PermissionMode = Literal["auto", "acceptEdits", "bypassPermissions", "manual", "dontAsk", "plan"]
+Lifecycle = Literal["24/7", "on-demand", "idle_cached"]
+RuntimeName = Literal["claude", "codex"]
+
+
+class Section(Struct, frozen=True, rename="camel"):
+    pass
+
+
+class Listener(Section, frozen=True):
+    port: Annotated[Port | None, Meta(description="TCP port; 0 takes a free one.")] = None
+    bind: Annotated[Text, Meta(description="Address to listen on.")] = "127.0.0.1"
+    allow: Annotated[
+        tuple[Text, ...], Meta(description="Addresses and networks that need no token.")
+    ] = ()
+
+
+class Broker(Listener, frozen=True):
+    discovery: Annotated[Literal["on", "off"], Meta(description="Answer UDP probes.")] = "on"
+    discovery_port: Annotated[Port, Meta(description="UDP port for probes.")] = 7902
+    token: Annotated[str, Meta(description="Bearer token that every POST must carry.")] = ""
+    id: Annotated[str, Meta(description="The broker's name; the host name if empty.")] = ""
+    keep_mail_ms: Annotated[
+        Positive, Meta(description="How long mail waits for a removed peer to come back.")
+    ] = DAY
+
+
+class Settings(Section, frozen=True):
+    """How an agent runs. `session` sets these for all, and a team agent may repeat any of them."""
+
+    claude: Annotated[Text, Meta(description="The Claude Code executable.")] = "claude"
+    codex: Annotated[Text, Meta(description="The Codex executable.")] = "codex"
+    permission_mode: Annotated[
+        PermissionMode, Meta(description="Claude's `--permission-mode`.")
+    ] = "auto"
+    timeout_ms: Annotated[Positive, Meta(description="Longest turn.")] = 30 * MINUTE
+    silence_ms: Annotated[
+        Positive, Meta(description="A turn that prints nothing for this long is timed out.")
+    ] = 15 * MINUTE
+    max_retries: Annotated[
+        Count, Meta(description="Further tries after a timeout or a failure to start.")
+    ] = 1
+    allowed_tools: Annotated[
+        tuple[Argument, ...], Meta(description="Claude's `--allowedTools`.")
+    ] = ()
+    disallowed_tools: Annotated[
+        tuple[Argument, ...], Meta(description="Claude's `--disallowedTools`.")
+    ] = ()
+    extra_args: Annotated[
+        tuple[Argument, ...], Meta(description="More arguments for Claude; they come last and win.")
+    ] = ()
+    cap_bash_sandbox: Annotated[
+        bool, Meta(description="Leave Claude's Bash sandbox as it is set; it ends a cap's workers.")
+    ] = False
+    codex_sandbox: Annotated[
+        Literal["read-only", "workspace-write", "danger-full-access"],
+        Meta(description="What Codex's commands may write."),
+    ] = "workspace-write"
+    codex_network: Annotated[bool, Meta(description="Open Codex's sandbox to the network.")] = False
+    codex_effort: Annotated[
+        Literal["low", "medium", "high", "xhigh"] | None,
+        Meta(description="Codex's reasoning effort."),
+    ] = None
+    codex_fast: Annotated[bool, Meta(description="Use Codex's fast service tier.")] = False
+    codex_args: Annotated[
+        tuple[Argument, ...], Meta(description="More arguments for `codex app-server`.")
+    ] = ()
+    env: Annotated[
+        dict[Annotated[str, Meta(pattern=r"^[^\x00=]+\Z")], Argument],
+        Meta(description="Variables laid over the daemon's environment."),
+    ] = {}
+
+
+class Warm(Section, frozen=True):
+    max: Annotated[Count, Meta(description="Most idle processes kept; 0 keeps none.")] = 8
+    idle_ms: Annotated[Positive, Meta(description="How long an idle process is kept.")] = (
+        30 * MINUTE
+    )
+    min_free_mb: Annotated[
+        Count, Meta(description="Idle processes are ended while less memory than this is free.")
+    ] = 512
+
+
+class Session(Settings, frozen=True):
+    warm: Warm = Warm()
+    max_concurrent: Annotated[Positive, Meta(description="Most turns running at once.")] = 8
+    resume_within_ms: Annotated[
+        Count, Meta(description="A cap's turn that was cut off longer ago than this fails.")
+    ] = 35 * MINUTE
+
+
+class Limit(Section, frozen=True):
+    usd: Annotated[Amount | None, Meta(description="Dollars, as the CLI reports them.")] = None
+    tokens: Annotated[Positive | None, Meta(description="Input and output tokens.")] = None
+
+
+class Budget(Section, frozen=True):
+    per_turn: Limit = Limit()
+    per_agent_per_day: Limit = Limit()
+    per_day: Limit = Limit()
+
+
+class Fallback(Section, frozen=True):
+    model: Annotated[Text | None, Meta(description="Model to use during a usage limit.")] = None
+    runtime: Annotated[
+        RuntimeName | None, Meta(description="Runtime to use during a usage limit.")
+    ] = None
+
+
+class Agent(Settings, frozen=True, kw_only=True):
+    name: Annotated[Name, Meta(description="Letters, digits, `_` and `-`; 64 at most.")]
+    system_prompt: Annotated[str, Meta(description="The agent's role.")]
+    lifecycle: Annotated[Lifecycle, Meta(description="When it runs, and what it remembers.")]
+    model: Annotated[Text, Meta(description="`high`, `standard` or a model's name.")]
+    runtime: Annotated[RuntimeName, Meta(description="The CLI that runs it.")] = "claude"
+    crons: Annotated[tuple[Text, ...], Meta(description="Cron lines that wake it.")] = ()
+    cron: Annotated[Text | None, Meta(description="One more cron line.")] = None
+    timezone: Annotated[
+        Text | None, Meta(description="Time zone of its cron lines; the machine's if unset.")
+    ] = None
+    events: Annotated[tuple[Text, ...], Meta(description="Event types that wake it.")] = ()
+    base_url: Annotated[str, Meta(description="Becomes its `ANTHROPIC_BASE_URL`.")] = ""
+    api_key: Annotated[str, Meta(description="Becomes its `ANTHROPIC_AUTH_TOKEN`.")] = ""
+    share: Annotated[
+        tuple[Text, ...], Meta(description="Entries of your home to link into its own.")
+    ] = ()
+    fallback: Fallback | None = None
+
+    @property
+    def cron_lines(self) -> tuple[str, ...]:
+        return (*self.crons, self.cron) if self.cron else self.crons
+
+
+class Worktree(Section, frozen=True):
+    copy: Annotated[
+        tuple[Text, ...], Meta(description="Patterns of untracked files to copy into a new one.")
+    ] = ()
+    setup: Annotated[
+        Text | tuple[Text, ...], Meta(description="Shell commands to run once in a new one.")
+    ] = ()
+
+
+class Hook(Section, frozen=True):
+    secret: Annotated[Text, Meta(description="Key of the HMAC-SHA256 that signs each delivery.")]
+    preset: Annotated[
+        Literal["github"] | None, Meta(description="Read the sender's own headers and fields.")
+    ] = None
+    senders: Annotated[
+        tuple[Text, ...], Meta(description="Accept only these senders; all if empty.")
+    ] = ()
+    where: Annotated[
+        dict[str, str | int | bool | tuple[str | int | bool, ...]],
+        Meta(description="Accept only bodies whose dotted fields have one of these values."),
+    ] = {}
+    merge_ms: Annotated[
+        Count, Meta(description="Deliveries this close to the first share its turn.")
+    ] = 2000
+
+
+class Approvals(Section, frozen=True):
+    timeout_ms: Annotated[
+        Positive, Meta(description="A request that nobody answers is denied after this.")
+    ] = HOUR
+    unattended: Annotated[
+        Literal["deny", "wait"],
+        Meta(description="What happens to a request while nobody watches or is notified."),
+    ] = "deny"
+
+
+class Notify(Section, frozen=True):
+    url: Annotated[Annotated[str, Meta(pattern="^https?://")], Meta(description="The webhook.")]
+    format: Annotated[Literal["json", "slack", "ntfy"], Meta(description="Its body.")] = "json"
+    secret: Annotated[str, Meta(description="Key of the HMAC-SHA256 that signs each post.")] = ""
+
+
+class Retention(Section, frozen=True):
+    days: Annotated[
+        Amount, Meta(description="Age at which settled mail, journal rows and logs are pruned.")
+    ] = 30
+    store_mb: Annotated[
+        Positive, Meta(description="Past this size the store's oldest history goes sooner.")
+    ] = 2048
+    logs_mb: Annotated[
+        Positive, Meta(description="Past this size the oldest session logs go sooner.")
+    ] = 4096
+    min_free_disk_mb: Annotated[
+        Count, Meta(description="No turn starts while less disk than this is free.")
+    ] = 200
+
+
+class Log(Section, frozen=True):
+    format: Annotated[Literal["text", "json"], Meta(description="One line per event.")] = "text"
+    level: Annotated[
+        Literal["debug", "info", "warn", "error"], Meta(description="Least level shown.")
+    ] = "info"
+
+
+class Config(Section, frozen=True):
+    """Once loaded, `workspace` is set and every path is absolute."""
+
+    workspace: Annotated[str, Meta(description="Absolute path of the daemon's directory.")] = ""
+    broker: Broker = Broker()
+    mcp: Listener = Listener()
+    rpc: Listener = Listener()
+    session: Session = field(default_factory=Session)
+    agents: tuple[Agent, ...] = ()
+    goal: Annotated[str, Meta(description="What the team works towards.")] = ""
+    git_root: Annotated[
+        str, Meta(description="A repository in which each agent gets a worktree.")
+    ] = ""
+    workspace_root: Annotated[
+        str, Meta(description="Holds a directory per agent; `<workspace>/agents` if empty.")
+    ] = ""
+    db_path: Annotated[str, Meta(description="A wanman database to import once.")] = ""
+    role_guides: Annotated[
+        str, Meta(description="Holds `<agent>/AGENT.md` for agents that have none yet.")
+    ] = ""
+    skills: Annotated[
+        str, Meta(description="Holds `<name>/SKILL.md`, laid over the bundled skills.")
+    ] = ""
+    skill_snapshots: Annotated[
+        str, Meta(description="Holds the snapshots; `<workspace>/skill-snapshots` if empty.")
+    ] = ""
+    headless: Annotated[bool, Meta(description="Serve requests, but run no team turn or cron.")] = (
+        False
+    )
+    worktree: Worktree = Worktree()
+    hooks: dict[Name, Hook] = {}
+    budget: Budget = Budget()
+    approvals: Approvals = Approvals()
+    notify: Notify | None = None
+    retention: Retention = Retention()
+    log: Log = Log()

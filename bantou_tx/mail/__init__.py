@@ -1,0 +1,1 @@
+"""Mailboxes, and the roster of peers that have one."""

@@ -1,0 +1,1 @@
+"""The agent-messenger broker and its discovery."""

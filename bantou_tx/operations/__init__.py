@@ -1,0 +1,1 @@
+"""What callers may ask for, each declared once."""

@@ -1,0 +1,29 @@
+"""Times are whole milliseconds since the epoch, and ISO 8601 in UTC where they are shown."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Protocol
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class TellsTime(Protocol):
+    def seconds(self) -> float: ...
+
+
+def now(clock: TellsTime) -> int:
+    return round(clock.seconds() * SECOND)
+
+
+def to_iso(ms: int) -> str:
+    moment = _EPOCH + timedelta(milliseconds=ms)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def from_iso(text: str) -> int:
+    """Raises ValueError for anything but an ISO 8601 time."""
+    return round(datetime.fromisoformat(text).timestamp() * SECOND)

@@ -1,0 +1,1 @@
+"""What wakes an agent without a sender: cron and webhooks."""
