@@ -1,0 +1,136 @@
+"""Which agents exist: the configured team, its clones, and the caps."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from bantou_tx.config import schema
+from bantou_tx.errors import UnknownAgent, did_you_mean
+from bantou_tx.mail.mailbox import HUMAN
+from bantou_tx.store import Transaction
+
+Kind = Literal["member", "clone", "cap"]
+
+COLUMNS = (
+    "address, kind, template, lifecycle, model, runtime, session_id, session_runtime, turn,"
+    " setbacks, idle_turns"
+)
+
+
+class Entry(Struct):
+    address: str
+    kind: Kind
+    template: str | None
+    lifecycle: schema.Lifecycle
+    model: str
+    runtime: str
+    session_id: str | None
+    session_runtime: str | None
+    turn: int | None
+    setbacks: int
+    idle_turns: int
+
+
+def get(tx: Transaction, address: str) -> Entry | None:
+    row = tx.row(f"SELECT {COLUMNS} FROM agents WHERE address = ?", address)
+    return Entry(*row) if row else None
+
+
+def everyone(tx: Transaction) -> list[Entry]:
+    return [*team(tx), *caps(tx)]
+
+
+def team(tx: Transaction) -> list[Entry]:
+    """In the order of the config, and then the clones."""
+    return [*_of_kind(tx, "member"), *_of_kind(tx, "clone")]
+
+
+def caps(tx: Transaction) -> list[Entry]:
+    return _of_kind(tx, "cap")
+
+
+def _of_kind(tx: Transaction, kind: Kind) -> list[Entry]:
+    rows = tx.rows(f"SELECT {COLUMNS} FROM agents WHERE kind = ? ORDER BY position", kind)
+    return [Entry(*row) for row in rows]
+
+
+def in_team(tx: Transaction, name: str) -> bool:
+    return tx.value("SELECT kind FROM agents WHERE address = ?", name) in ("member", "clone")
+
+
+def require(tx: Transaction, address: str) -> Entry:
+    if entry := get(tx, address):
+        return entry
+    raise unknown(tx, address)
+
+
+def unknown(tx: Transaction, name: str) -> UnknownAgent:
+    # wanman's CLI looks for the words "not found".
+    known = [HUMAN, *(entry.address for entry in team(tx))]
+    return UnknownAgent(f'Agent "{name[:200]}" not found{did_you_mean(name, known)}')
+
+
+def running_turn(tx: Transaction, address: str) -> int | None:
+    turn: int | None = tx.value("SELECT turn FROM agents WHERE address = ?", address)
+    return turn
+
+
+def subscribers(tx: Transaction, event: str) -> list[str]:
+    return tx.column("SELECT agent FROM subscriptions WHERE event = ?", event)
+
+
+def add(
+    tx: Transaction,
+    address: str,
+    kind: Kind,
+    template: str | None,
+    lifecycle: schema.Lifecycle,
+    model: str,
+    runtime: str,
+) -> None:
+    """An agent that exists keeps its session, and moves to the end of its kind."""
+    last = tx.value("SELECT max(position) FROM agents WHERE kind = ?", kind) or 0
+    tx.execute(
+        "INSERT INTO agents (address, kind, template, position, lifecycle, model, runtime)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (address) DO UPDATE SET kind = excluded.kind,"
+        " template = excluded.template, position = excluded.position,"
+        " lifecycle = excluded.lifecycle, model = excluded.model, runtime = excluded.runtime",
+        *(address, kind, template, last + 1, lifecycle, model, runtime),
+    )
+    tx.record("agent.added", address)
+
+
+def remove(tx: Transaction, address: str) -> None:
+    tx.execute("DELETE FROM agents WHERE address = ?", address)
+    tx.record("agent.removed", address)
+
+
+def enrol(tx: Transaction, members: Sequence[schema.Agent]) -> list[str]:
+    """Make the team match the config. Returns the agents that are no longer in it."""
+    configured = {member.name: member for member in members}
+    for name, member in configured.items():
+        add(tx, name, "member", name, member.lifecycle, member.model, member.runtime)
+    for clone in _of_kind(tx, "clone"):
+        if template := configured.get(clone.template or ""):
+            add_clone(tx, clone.address, require(tx, template.name))
+    tx.execute("DELETE FROM subscriptions")
+    tx.execute_many(
+        "INSERT INTO subscriptions (event, agent) VALUES (?, ?)",
+        {(event, member.name) for member in members for event in member.events},
+    )
+    return [entry.address for entry in team(tx) if entry.template not in configured]
+
+
+def add_clone(tx: Transaction, name: str, template: Entry) -> None:
+    add(tx, name, "clone", template.address, "on-demand", template.model, template.runtime)
+
+
+def save(tx: Transaction, entry: Entry) -> None:
+    """Keep what a turn has changed."""
+    tx.execute(
+        "UPDATE agents SET session_id = ?, session_runtime = ?, turn = ?, setbacks = ?,"
+        " idle_turns = ? WHERE address = ?",
+        *(entry.session_id, entry.session_runtime, entry.turn, entry.setbacks, entry.idle_turns),
+        entry.address,
+    )

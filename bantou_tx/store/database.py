@@ -1,0 +1,60 @@
+"""One SQLite connection. It blocks, so only the store's threads and tools use it."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bantou_tx.errors import StartupError
+from bantou_tx.store import journal, schema
+from bantou_tx.store.transaction import Transaction
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self._connection = sqlite3.connect(
+            path, isolation_level=None, check_same_thread=False, cached_statements=512
+        )
+        self._connection.execute("PRAGMA synchronous = FULL")
+        # Plain fsync leaves the data in the drive's cache on macOS.
+        self._connection.execute("PRAGMA fullfsync = ON")
+        self._connection.execute("PRAGMA temp_store = MEMORY")
+
+    @classmethod
+    def open(cls, path: Path) -> "Database":
+        """Create or migrate the store at `path`."""
+        try:
+            # SQLite gives the WAL the same mode as the file.
+            path.touch(0o600)
+            database = cls(path)
+            schema.migrate(database._connection, path)
+        except (OSError, sqlite3.Error) as error:
+            raise StartupError(f"cannot open the store {path}: {error}") from error
+        return database
+
+    @contextmanager
+    def writing(self, now: int) -> Iterator[Transaction]:
+        """On leaving, the changes and their journal rows are on disk, or none of them is."""
+        self._connection.execute("BEGIN IMMEDIATE")
+        try:
+            tx = Transaction(self._connection, now)
+            yield tx
+            tx.attempt(journal.append, tx)
+            self._connection.execute("COMMIT")
+        finally:
+            self._connection.rollback()
+
+    @contextmanager
+    def reading(self, now: int) -> Iterator[Transaction]:
+        """A consistent view of the last commit."""
+        self._connection.execute("BEGIN")
+        try:
+            yield Transaction(self._connection, now)
+        finally:
+            self._connection.rollback()
+
+    def forbid_writes(self) -> None:
+        self._connection.execute("PRAGMA query_only = ON")
+
+    def close(self) -> None:
+        self._connection.close()

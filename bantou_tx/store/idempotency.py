@@ -1,0 +1,31 @@
+"""Makes a repeated request harmless: it gets the first one's answer."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from msgspec import Meta, json
+
+from bantou_tx.store.transaction import Transaction
+
+Key = Annotated[
+    str,
+    Meta(min_length=1, max_length=256, description="Repeating a key repeats the first answer."),
+]
+
+
+def once(tx: Transaction, scope: str, key: str | None, rule: Callable[[], object]) -> object:
+    """`scope` keeps one caller's keys, and one kind of request's, apart from the others'."""
+    if key is None:
+        return rule()
+    answer = tx.value("SELECT answer FROM requests WHERE scope = ? AND key = ?", scope, key)
+    if answer is not None:
+        return json.decode(answer)
+    result = rule()
+    tx.execute(
+        "INSERT INTO requests (scope, key, answer, at) VALUES (?, ?, ?, ?)",
+        scope,
+        key,
+        json.encode(result).decode(),
+        tx.now,
+    )
+    return result

@@ -1,0 +1,149 @@
+"""Runs rules off the reactor: writes in order on one thread, reads beside it."""
+
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+from twisted.internet.defer import Deferred, fail
+from twisted.internet.interfaces import IReactorFromThreads
+from twisted.logger import Logger
+from twisted.python.failure import Failure
+
+from bantou_tx import times
+from bantou_tx.errors import StoreUnavailable
+from bantou_tx.store.database import Database
+from bantou_tx.store.transaction import Change, Transaction
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Watcher = Callable[[list[Change]], object]
+
+READERS = 2
+MOST_PER_COMMIT = 500
+
+log = Logger()
+
+
+class Job(NamedTuple):
+    rule: Callable[[Transaction], object]
+    result: Deferred[Any]
+
+
+class Store:
+    def __init__(self, path: Path, reactor: IReactorFromThreads, clock: times.TellsTime) -> None:
+        self.path = path
+        self._reactor = reactor
+        self._clock = clock
+        self._watchers: list[Watcher] = []
+        self._writes: SimpleQueue[Job | None] = SimpleQueue()
+        self._reads: SimpleQueue[Job | None] = SimpleQueue()
+        self._closed = False
+        writer = Database.open(path)
+        self._writer = Thread(target=self._write_all, args=(writer,), name="writer", daemon=True)
+        self._readers = [
+            Thread(target=self._read_all, args=(Database(path),), name="reader", daemon=True)
+            for _ in range(READERS)
+        ]
+        self._stopped: Deferred[None] = Deferred()
+        for thread in (self._writer, *self._readers):
+            thread.start()
+
+    def write(
+        self, rule: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Deferred[T]:
+        """Fires once the rule's changes are on disk. A rule that raises changes nothing."""
+        return self._submit(self._writes, lambda tx: rule(tx, *args, **kwargs))
+
+    def read(
+        self, rule: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Deferred[T]:
+        """The rule sees every write that has fired, and waits for no other."""
+        return self._submit(self._reads, lambda tx: rule(tx, *args, **kwargs))
+
+    def watch(self, watcher: Watcher) -> Callable[[], None]:
+        """Hand each commit's changes to `watcher`, in order. Call the result to stop."""
+        self._watchers.append(watcher)
+        return lambda: self._watchers.remove(watcher)
+
+    def close(self) -> Deferred[None]:
+        """Finishes the rules that were handed in, and refuses later ones."""
+        self._closed = True
+        for _ in self._readers:
+            self._reads.put(None)
+        self._writes.put(None)
+        return self._stopped
+
+    def _submit(
+        self, queue: SimpleQueue[Job | None], rule: Callable[[Transaction], T]
+    ) -> Deferred[T]:
+        if self._closed:
+            return fail(StoreUnavailable("the daemon is stopping"))
+        result: Deferred[T] = Deferred()
+        queue.put(Job(rule, result))
+        return result
+
+    def _write_all(self, database: Database) -> None:
+        while job := self._writes.get():
+            jobs = [job]
+            while len(jobs) < MOST_PER_COMMIT and not self._writes.empty():
+                if (job := self._writes.get()) is None:
+                    self._writes.put(None)
+                    break
+                jobs.append(job)
+            self._commit(database, jobs)
+        for reader in self._readers:
+            reader.join()
+        database.close()
+        self._reactor.callFromThread(self._stopped.callback, None)
+
+    def _commit(self, database: Database, jobs: list[Job]) -> None:
+        try:
+            with database.writing(times.now(self._clock)) as tx:
+                outcomes = [_outcome(tx.attempt, job.rule, tx) for job in jobs]
+        except Exception as error:
+            if len(jobs) == 1:
+                self._reactor.callFromThread(self._deliver, jobs, [_failure(error)], [])
+            else:
+                # One write too large for the disk must not fail the small ones beside it.
+                for job in jobs:
+                    self._commit(database, [job])
+        else:
+            self._reactor.callFromThread(self._deliver, jobs, outcomes, tx.changes)
+
+    def _read_all(self, database: Database) -> None:
+        database.forbid_writes()
+
+        def run(job: Job) -> object:
+            with database.reading(times.now(self._clock)) as tx:
+                return job.rule(tx)
+
+        while job := self._reads.get():
+            self._reactor.callFromThread(self._deliver, [job], [_outcome(run, job)], [])
+        database.close()
+
+    def _deliver(self, jobs: list[Job], outcomes: list[object], changes: list[Change]) -> None:
+        if changes:
+            for watcher in list(self._watchers):
+                with log.failuresHandled("a follower of the journal failed"):
+                    watcher(changes)
+        for job, outcome in zip(jobs, outcomes, strict=True):
+            if isinstance(outcome, Failure):
+                job.result.errback(outcome)
+            else:
+                job.result.callback(outcome)
+
+
+def _outcome(function: Callable[..., object], *args: object) -> object:
+    try:
+        return function(*args)
+    except Exception as error:
+        return _failure(error)
+
+
+def _failure(error: Exception) -> Failure:
+    if isinstance(error, sqlite3.OperationalError):
+        return Failure(StoreUnavailable(f"the store failed: {error}"))
+    return Failure()

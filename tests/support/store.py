@@ -1,0 +1,54 @@
+"""A real store in a scratch directory, on a clock that the test moves."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from twisted.internet import reactor
+from twisted.internet.task import Clock
+from twisted.trial.unittest import TestCase
+
+from bantou_tx import times
+from bantou_tx.store import Store
+from bantou_tx.store.database import Database
+
+START = 1_800_000_000
+
+
+def scratch(case):
+    """A directory outside any repository, removed after the test."""
+    path = Path(tempfile.mkdtemp(prefix="bantou-")).resolve()
+    case.addCleanup(_remove, path)
+    return path
+
+
+def _remove(path):
+    for directory in path.rglob("*/"):
+        if not directory.is_symlink() and directory.is_dir():
+            directory.chmod(0o700)
+    shutil.rmtree(path, ignore_errors=True)
+
+
+def new_clock():
+    clock = Clock()
+    clock.advance(START)
+    return clock
+
+
+def open_store(case, clock, path=None):
+    store = Store(path or scratch(case) / "bantou.db", reactor, clock)
+    case.addCleanup(store.close)
+    return store
+
+
+class RuleTestCase(TestCase):
+    """For functions of a transaction: `self.do(rule, *args)` commits one and returns its result."""
+
+    def setUp(self):
+        self.clock = new_clock()
+        self.database = Database.open(scratch(self) / "bantou.db")
+        self.addCleanup(self.database.close)
+
+    def do(self, rule, /, *args, **kwargs):
+        with self.database.writing(times.now(self.clock)) as tx:
+            return rule(tx, *args, **kwargs)
