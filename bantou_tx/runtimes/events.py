@@ -1,0 +1,96 @@
+"""What a turn does, in the same words for every CLI."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Ending = Literal[
+    "completed",
+    "interrupted",
+    # The CLI gave a result that says it failed, for none of the reasons below.
+    "failed",
+    "usage_limit",
+    "logged_out",
+    "overloaded",
+    # The session cannot be resumed, and the prompt never reached the model.
+    "session_lost",
+    # The executable could not be run.
+    "cannot_start",
+    # The process ended by itself before it began the turn: a bad flag, say.
+    "exited",
+    # The process died after it began the turn, with no result.
+    "crashed",
+]
+
+
+class _Event(Struct, frozen=True, rename="camel", tag_field="type"):
+    pass
+
+
+class Started(_Event, frozen=True, tag="started"):
+    session_id: str
+    model: str
+
+
+class Text(_Event, frozen=True, tag="text"):
+    text: str
+
+
+class ToolCall(_Event, frozen=True, tag="tool_call"):
+    """A shell command is `tool="Bash"` with `input["command"]`, on every runtime."""
+
+    id: str
+    tool: str
+    input: dict[str, Any]
+
+
+class ToolResult(_Event, frozen=True, tag="tool_result"):
+    id: str
+    text: str
+    is_error: bool
+
+
+class PermissionRequest(_Event, frozen=True, tag="permission_request"):
+    """The turn waits until `Session.answer` is called with this id, or until it ends."""
+
+    id: str
+    tool: str
+    input: dict[str, Any]
+
+
+class Notice(_Event, frozen=True, tag="notice"):
+    """Something that a person would want to see, such as a retry of the model's API."""
+
+    text: str
+
+
+class Spend(Struct, frozen=True, rename="camel"):
+    model: str
+    input_tokens: int
+    """Those that were not read from or written to a cache."""
+    output_tokens: int
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    usd: float | None = None
+    """None where the CLI gives no price."""
+
+
+class Usage(_Event, frozen=True, tag="usage"):
+    """All that this turn has spent so far, per model. Each replaces the one before."""
+
+    spends: tuple[Spend, ...]
+
+
+class Finished(_Event, frozen=True, tag="finished"):
+    ending: Ending
+    text: str = ""
+    error: str = ""
+    """The CLI's own words: the result's error, or its trimmed stderr."""
+    exit_code: int | None = None
+    """For `exited` and `crashed`; minus the signal's number if a signal ended it."""
+    resets_at: int | None = None
+    """For `usage_limit`, if the CLI says."""
+    denied: tuple[ToolCall, ...] = ()
+
+
+Event = Started | Text | ToolCall | ToolResult | PermissionRequest | Notice | Usage | Finished
