@@ -1,0 +1,54 @@
+"""The real CLIs, from their makers' wheels, pointed at the stand-in model."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+from codex_cli_bin import bundled_codex_path
+
+# Found without importing the SDK, which is slow.
+CLAUDE = str(Path(find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude")
+CODEX = str(bundled_codex_path())
+
+CLAUDE_KEY = "made-up-claude-key"
+CODEX_KEY = "made-up-codex-key"
+
+
+def clean_env(home):
+    """An environment that holds none of this machine's logins or settings."""
+    Path(home).mkdir(parents=True, exist_ok=True)
+    kept = {name: os.environ[name] for name in ("PATH", "TMPDIR") if name in os.environ}
+    return kept | {
+        "HOME": str(home),
+        "LANG": "C.UTF-8",
+        "SHELL": "/bin/bash",
+        "GIT_CONFIG_NOSYSTEM": "1",
+    }
+
+
+def session_config(model, home):
+    """A config's `session` section. The daemon's own environment should be a `clean_env`."""
+    Path(home).mkdir(parents=True, exist_ok=True)
+    provider = (
+        f'{{name="stand-in", base_url="{model.url}/v1", env_key="OPENAI_API_KEY", '
+        'wire_api="responses", request_max_retries=0, stream_max_retries=0}'
+    )
+    codex_config = [
+        'model_provider="stand-in"',
+        f"model_providers.stand-in={provider}",
+        # These would reach for the network.
+        "analytics.enabled=false",
+        "features.plugins=false",
+    ]
+    return {
+        "claude": CLAUDE,
+        "codex": CODEX,
+        "codexArgs": [word for setting in codex_config for word in ("-c", setting)],
+        "env": {
+            "HOME": str(home),
+            "ANTHROPIC_BASE_URL": model.url,
+            "ANTHROPIC_API_KEY": CLAUDE_KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "OPENAI_API_KEY": CODEX_KEY,
+        },
+    }
