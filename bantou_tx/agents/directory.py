@@ -12,9 +12,9 @@ from bantou_tx.store import Transaction
 
 Kind = Literal["member", "clone", "cap"]
 
+CAP_PREFIX = "cap:"
 COLUMNS = (
-    "address, kind, template, lifecycle, model, runtime, session_id, session_runtime, turn,"
-    " setbacks, idle_turns"
+    "address, kind, template, lifecycle, model, runtime, turn, setbacks, idle_turns, fingerprint"
 )
 
 
@@ -25,11 +25,10 @@ class Entry(Struct):
     lifecycle: schema.Lifecycle
     model: str
     runtime: str
-    session_id: str | None
-    session_runtime: str | None
     turn: int | None
     setbacks: int
     idle_turns: int
+    fingerprint: str | None
 
 
 def get(tx: Transaction, address: str) -> Entry | None:
@@ -103,6 +102,7 @@ def add(
 
 def remove(tx: Transaction, address: str) -> None:
     tx.execute("DELETE FROM agents WHERE address = ?", address)
+    tx.execute("DELETE FROM sessions WHERE agent = ?", address)
     tx.record("agent.removed", address)
 
 
@@ -129,8 +129,21 @@ def add_clone(tx: Transaction, name: str, template: Entry) -> None:
 def save(tx: Transaction, entry: Entry) -> None:
     """Keep what a turn has changed."""
     tx.execute(
-        "UPDATE agents SET session_id = ?, session_runtime = ?, turn = ?, setbacks = ?,"
-        " idle_turns = ? WHERE address = ?",
-        *(entry.session_id, entry.session_runtime, entry.turn, entry.setbacks, entry.idle_turns),
-        entry.address,
+        "UPDATE agents SET turn = ?, setbacks = ?, idle_turns = ?, fingerprint = ?"
+        " WHERE address = ?",
+        *(entry.turn, entry.setbacks, entry.idle_turns, entry.fingerprint, entry.address),
     )
+
+
+def session(tx: Transaction, address: str, runtime: str) -> str | None:
+    """The session that the agent's next turn on that runtime resumes."""
+    found: str | None = tx.value(
+        "SELECT id FROM sessions WHERE agent = ? AND runtime = ?", address, runtime
+    )
+    return found
+
+
+def set_session(tx: Transaction, address: str, runtime: str, session_id: str | None) -> None:
+    tx.execute("DELETE FROM sessions WHERE agent = ? AND runtime = ?", address, runtime)
+    if session_id:
+        tx.execute("INSERT INTO sessions VALUES (?, ?, ?)", address, runtime, session_id)

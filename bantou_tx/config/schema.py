@@ -43,6 +43,13 @@ class Broker(Listener, frozen=True):
     ] = DAY
 
 
+class Fallback(Section, frozen=True):
+    model: Annotated[Text | None, Meta(description="Model to use during a usage limit.")] = None
+    runtime: Annotated[
+        RuntimeName | None, Meta(description="Runtime to use during a usage limit.")
+    ] = None
+
+
 class Settings(Section, frozen=True):
     """How an agent runs. `session` sets these for all, and a team agent may repeat any of them."""
 
@@ -87,6 +94,7 @@ class Settings(Section, frozen=True):
         dict[Annotated[str, Meta(pattern=r"^[^\x00=]+\Z")], Argument],
         Meta(description="Variables laid over the daemon's environment."),
     ] = {}
+    fallback: Fallback | None = None
 
 
 class Warm(Section, frozen=True):
@@ -118,13 +126,6 @@ class Budget(Section, frozen=True):
     per_day: Limit = Limit()
 
 
-class Fallback(Section, frozen=True):
-    model: Annotated[Text | None, Meta(description="Model to use during a usage limit.")] = None
-    runtime: Annotated[
-        RuntimeName | None, Meta(description="Runtime to use during a usage limit.")
-    ] = None
-
-
 class Agent(Settings, frozen=True, kw_only=True):
     name: Annotated[Name, Meta(description="Letters, digits, `_` and `-`; 64 at most.")]
     system_prompt: Annotated[str, Meta(description="The agent's role.")]
@@ -142,7 +143,6 @@ class Agent(Settings, frozen=True, kw_only=True):
     share: Annotated[
         tuple[Text, ...], Meta(description="Entries of your home to link into its own.")
     ] = ()
-    fallback: Fallback | None = None
 
     @property
     def cron_lines(self) -> tuple[str, ...]:
@@ -223,6 +223,9 @@ class Config(Section, frozen=True):
     session: Session = field(default_factory=Session)
     agents: tuple[Agent, ...] = ()
     goal: Annotated[str, Meta(description="What the team works towards.")] = ""
+    goal_language: Annotated[
+        bool, Meta(description="Tell agents to write in the language of the goal.")
+    ] = False
     git_root: Annotated[
         str, Meta(description="A repository in which each agent gets a worktree.")
     ] = ""
