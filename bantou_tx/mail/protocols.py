@@ -1,0 +1,237 @@
+"""The protocol registry: what each peer declares, and the definitions behind the declarations."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from bantou_tx.errors import Missing, Refusal
+from bantou_tx.mail import canonical, roster
+from bantou_tx.store import Transaction
+
+NAME = r"^[a-z0-9][a-z0-9._-]{0,63}\Z"
+VERSION = r"^([0-9]+)\.([0-9]+)\.([0-9]+)(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?\Z"
+MOST_BYTES = 65536
+MOST_DEFINITIONS = 256
+
+Name = Annotated[str, Meta(pattern=NAME)]
+Version = Annotated[str, Meta(pattern=VERSION, max_length=1024)]
+Origin = Annotated[str, Meta(min_length=1, max_length=1024)]
+
+_LIVE_SERVERS = (
+    "FROM declarations d JOIN peers ON peers.id = d.peer WHERE (resident OR last_seen > ?)"
+    " AND d.name = definitions.name AND d.version = definitions.version"
+    " AND d.hash = definitions.hash"
+)
+
+
+class Definition(Struct):
+    manifest: dict[str, Any]
+    doc: str
+    source: Origin
+    ref: Origin
+
+
+class Declaration(Struct):
+    name: Name
+    version: Version
+    hash: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+
+
+class Registered(Struct):
+    name: str
+    version: str
+    hash: str
+    definition: Definition
+    registered_at: int
+
+
+class ProtocolRefusal(Refusal):
+    """Clients match on `code`, and read the `details` that go with it."""
+
+    def __init__(self, code: str, text: str, **details: object) -> None:
+        super().__init__(text)
+        self.code = code
+        self.reason = code.lower()
+        self.details = details
+
+
+class _Manifest(Struct):
+    name: str
+    description: str = ""
+    messages: dict[str, dict[str, Any]] = {}
+
+
+class _Offer(Struct):
+    name: Name
+    version: Version
+    definition: Definition
+
+
+def hash_of(definition: Definition) -> str:
+    text = canonical.dumps({"doc": definition.doc, "manifest": definition.manifest})
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def declare(
+    tx: Transaction, peer_id: str, name: str, version: str, hash: str, definition: object
+) -> None:
+    """Replaces the peer's declaration of that name. `definition` is a `Definition` or its JSON."""
+    if not roster.get(tx, peer_id):
+        raise Missing("unknown peer")
+    checked = _check(name, version, hash, definition)
+    held = _held_hash(tx, name, version)
+    if held not in (None, hash):
+        servers = _servers(tx, name, version)
+        raise ProtocolRefusal(
+            "PROTOCOL_CONFLICT",
+            f"{name}@{version} has another definition (hash {held}), served by "
+            f"{', '.join(servers)}: change the version, or have each of them unset it",
+            existing_hash=held,
+            servers=servers,
+        )
+    declaration = Declaration(name, version, hash)
+    if declaration not in declared_by(tx, peer_id):
+        withdraw(tx, peer_id, name)
+        if not _add(tx, peer_id, declaration):
+            raise ProtocolRefusal("LIMIT", f"a peer may declare {MOST_DEFINITIONS} protocols")
+    if held is None:
+        if tx.value("SELECT count(*) FROM definitions") >= MOST_DEFINITIONS:
+            raise ProtocolRefusal("LIMIT", f"the limit is {MOST_DEFINITIONS} definitions")
+        store(tx, Registered(name, version, hash, checked, tx.now))
+
+
+def store(tx: Transaction, protocol: Registered) -> None:
+    tx.execute(
+        "INSERT INTO definitions (name, version, hash, registered_at, definition)"
+        " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+        *(protocol.name, protocol.version, protocol.hash, protocol.registered_at),
+        msgspec.json.encode(protocol.definition).decode(),
+    )
+
+
+def adopt(tx: Transaction, peer_id: str, claims: Iterable[object]) -> None:
+    """Add what a client mentions when it registers or beats, skipping whatever does not fit."""
+    names = {declaration.name for declaration in declared_by(tx, peer_id)}
+    for claim in claims:
+        try:
+            new = msgspec.convert(claim, Declaration)
+        except msgspec.ValidationError:
+            continue
+        if new.name not in names and _held_hash(tx, new.name, new.version) in (None, new.hash):
+            _add(tx, peer_id, new)
+            names.add(new.name)
+
+
+def withdraw(tx: Transaction, peer_id: str, name: str | None = None) -> int:
+    """No name means all. Returns how many went; a definition goes with its last declaration."""
+    count = tx.execute(
+        "DELETE FROM declarations WHERE peer = ? AND name = coalesce(?, name)", peer_id, name
+    )
+    if count:
+        tx.record("protocol.withdrawn", roster.address(peer_id), name=name)
+    return count
+
+
+def declared_by(tx: Transaction, peer_id: str) -> list[Declaration]:
+    rows = tx.rows(
+        "SELECT name, version, hash FROM declarations WHERE peer = ? ORDER BY position", peer_id
+    )
+    return [Declaration(*row) for row in rows]
+
+
+def undefined(tx: Transaction, peer_id: str) -> list[str]:
+    """The peer's declarations that have no definition, as `name@version`."""
+    return tx.column(
+        "SELECT d.name || '@' || d.version FROM declarations d"
+        " LEFT JOIN definitions USING (name, version)"
+        " WHERE peer = ? AND definitions.hash IS NULL ORDER BY position",
+        peer_id,
+    )
+
+
+def find(tx: Transaction, name: str, version: str | None) -> tuple[Registered, int]:
+    """A definition, by default the highest version's, and how many live peers serve it."""
+    served = tx.column(
+        f"SELECT version FROM definitions WHERE EXISTS (SELECT 1 {_LIVE_SERVERS}) AND name = ?",
+        tx.now - roster.LIVE_FOR,
+        name,
+    )
+    served.sort(key=_precedence)
+    chosen = version or next(reversed(served), None)
+    if chosen is None or chosen not in served:
+        wanted = f'Protocol "{name}"' + (f' version "{version}"' if version else "")
+        text = f"{wanted} not found (registered versions: {', '.join(served) or 'none'})"
+        raise ProtocolRefusal("PROTOCOL_NOT_FOUND", text, versions=served)
+    [(hash, body, at)] = tx.rows(
+        "SELECT hash, definition, registered_at FROM definitions WHERE name = ? AND version = ?",
+        name,
+        chosen,
+    )
+    definition = msgspec.json.decode(body, type=Definition)
+    return Registered(name, chosen, hash, definition, at), len(_servers(tx, name, chosen))
+
+
+def _check(name: str, version: str, hash: str, definition: object) -> Definition:
+    offer = {"name": name, "version": version, "definition": msgspec.to_builtins(definition)}
+    try:
+        checked = msgspec.convert(offer, _Offer).definition
+        manifest = msgspec.convert(checked.manifest, _Manifest)
+    except msgspec.ValidationError as error:
+        raise ProtocolRefusal("INVALID_DEFINITION", f"invalid protocol: {error}") from error
+    if manifest.name != name:
+        raise ProtocolRefusal("INVALID_DEFINITION", f'the manifest\'s name is not "{name}"')
+    for part, text in (("manifest", canonical.dumps(checked.manifest)), ("doc", checked.doc)):
+        if len(text.encode()) > MOST_BYTES:
+            raise ProtocolRefusal(
+                "TOO_LARGE", f"the {part} is over the limit of {MOST_BYTES} bytes"
+            )
+    if hash != (computed := hash_of(checked)):
+        text = f"hash mismatch for {name}@{version}: sent {hash}, computed {computed}"
+        raise ProtocolRefusal("HASH_MISMATCH", text)
+    return checked
+
+
+def _add(tx: Transaction, peer_id: str, new: Declaration) -> bool:
+    if tx.value("SELECT count(*) FROM declarations WHERE peer = ?", peer_id) >= MOST_DEFINITIONS:
+        return False
+    tx.execute(
+        "INSERT INTO declarations (peer, name, version, hash) VALUES (?, ?, ?, ?)",
+        *(peer_id, new.name, new.version, new.hash),
+    )
+    tx.record("protocol.declared", roster.address(peer_id), name=new.name, version=new.version)
+    return True
+
+
+def _held_hash(tx: Transaction, name: str, version: str) -> str | None:
+    """A definition whose servers have all fallen silent holds nothing, so it is dropped first."""
+    tx.execute(
+        f"DELETE FROM definitions WHERE NOT EXISTS (SELECT 1 {_LIVE_SERVERS}) AND name = ?",
+        tx.now - roster.LIVE_FOR,
+        name,
+    )
+    held: str | None = tx.value(
+        "SELECT hash FROM definitions WHERE name = ? AND version = ?", name, version
+    )
+    return held
+
+
+def _servers(tx: Transaction, name: str, version: str) -> list[str]:
+    ids = tx.column(
+        "SELECT peer FROM declarations JOIN definitions USING (name, version, hash)"
+        " WHERE name = ? AND version = ? ORDER BY position",
+        name,
+        version,
+    )
+    peers = (roster.get(tx, peer_id) for peer_id in ids)
+    return [f"{p.name or p.id}@{p.hostname}" for p in peers if p and roster.is_live(tx, p)]
+
+
+def _precedence(version: str) -> tuple[object, ...]:
+    """The order of semver: a release follows its pre-releases, and numbers precede words."""
+    [(*release, pre)] = re.findall(VERSION, version)
+    parts = [(0, int(part), "") if part.isdigit() else (1, 0, part) for part in pre.split(".")]
+    return (*map(int, release), not pre, parts)

@@ -1,0 +1,219 @@
+"""The messenger's peers: who is registered, who is live, and who inherits a removed one's mail."""
+
+import secrets
+import string
+
+from msgspec import Struct, structs
+
+from bantou_tx.errors import Missing, OverLimit
+from bantou_tx.mail import unclaimed
+from bantou_tx.store import Transaction
+from bantou_tx.times import SECOND
+
+LIVE_FOR = 60 * SECOND
+MOST_PEERS = 10_000
+
+_COLUMNS = (
+    "id, name, pid, hostname, cwd, git_root, tty, summary, registered_at, last_seen, resident"
+)
+
+
+class Peer(Struct):
+    id: str
+    name: str
+    pid: int
+    hostname: str
+    cwd: str
+    git_root: str | None
+    tty: str | None
+    summary: str
+    registered_at: int
+    last_seen: int
+    resident: bool
+    """One of the daemon's own: always live, and out of a client's reach."""
+
+
+class FormerPeer(Struct):
+    id: str
+    name: str
+    hostname: str
+
+
+def address(peer_id: str) -> str:
+    return f"peer:{peer_id}"
+
+
+def register(
+    tx: Transaction,
+    *,
+    pid: int,
+    hostname: str | None,
+    name: str,
+    cwd: str = "",
+    git_root: str | None = None,
+    tty: str | None = None,
+    summary: str = "",
+    resident: bool = False,
+) -> str:
+    """Replaces the client that the same process registered before, if it gave a host name."""
+    replaced = [] if resident else _select(tx, "pid = ? AND hostname = ?", pid, hostname)
+    replaced = [peer for peer in replaced if not peer.resident]
+    if not (resident or replaced) and tx.value("SELECT count(*) FROM peers") >= MOST_PEERS:
+        raise OverLimit(f"the roster is full: the limit is {MOST_PEERS:,} peers")
+    peer_id = "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(8))
+    now = tx.now
+    peer = Peer(peer_id, name, pid, hostname or "", cwd, git_root, tty, summary, now, now, resident)
+    # The newcomer goes in first, or a namesake would look like the sole heir in between.
+    add(tx, peer)
+    for old in replaced:
+        remove(tx, old.id)
+    _welcome(tx, peer)
+    return peer_id
+
+
+def add(tx: Transaction, peer: Peer) -> None:
+    tx.execute(
+        f"INSERT INTO peers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *structs.astuple(peer),
+    )
+    tx.record("peer.registered", address(peer.id), name=peer.name, hostname=peer.hostname)
+
+
+def remove(tx: Transaction, peer_id: str) -> None:
+    """Its unacknowledged mail goes to its heir, or waits for one."""
+    if peer := get(tx, peer_id):
+        _retire(tx, peer)
+        pass_mail_on(tx, peer.name)
+
+
+def remove_leftovers(tx: Transaction, name: str, hostname: str) -> None:
+    """Call this before registering a resident, which then inherits from those of earlier runs."""
+    for peer in named(tx, name):
+        if peer.resident or peer.hostname == hostname:
+            _retire(tx, peer)
+    # The machine may have had another name then.
+    elsewhere = "resident AND name = ? AND hostname <> ?"
+    for old in tx.column(
+        f"SELECT DISTINCT hostname FROM former_peers WHERE {elsewhere}", name, hostname
+    ):
+        unclaimed.change_host(tx, name, old, hostname)
+    tx.execute(f"UPDATE former_peers SET hostname = ? WHERE {elsewhere}", hostname, name, hostname)
+
+
+def heartbeat(tx: Transaction, peer: Peer) -> None:
+    tx.execute("UPDATE peers SET last_seen = ? WHERE id = ?", tx.now, peer.id)
+    if not is_live(tx, peer):
+        pass_mail_on(tx, peer.name)
+
+
+def rename(tx: Transaction, peer: Peer, name: str) -> None:
+    tx.execute("UPDATE peers SET name = ? WHERE id = ?", name, peer.id)
+    tx.record("peer.changed", address(peer.id), name=name)
+    _welcome(tx, structs.replace(peer, name=name))
+    pass_mail_on(tx, peer.name)
+
+
+def set_summary(tx: Transaction, peer: Peer, summary: str) -> None:
+    tx.execute("UPDATE peers SET summary = ? WHERE id = ?", summary, peer.id)
+    tx.record("peer.changed", address(peer.id), name=peer.name)
+
+
+def get(tx: Transaction, peer_id: str) -> Peer | None:
+    return next(iter(_select(tx, "id = ?", peer_id)), None)
+
+
+def client(tx: Transaction, peer_id: str) -> Peer | None:
+    """The peer that a request from outside may act as."""
+    peer = get(tx, peer_id)
+    return peer if peer and not peer.resident else None
+
+
+def require_client(tx: Transaction, peer_id: str, refusal: str = "unknown peer") -> Peer:
+    if peer := client(tx, peer_id):
+        return peer
+    raise Missing(refusal)
+
+
+def former(tx: Transaction, peer_id: str) -> FormerPeer | None:
+    row = tx.row("SELECT id, name, hostname FROM former_peers WHERE id = ?", peer_id)
+    return FormerPeer(*row) if row else None
+
+
+def named(tx: Transaction, name: str) -> list[Peer]:
+    return _select(tx, "name = ?", name) if name else []
+
+
+def live(tx: Transaction) -> list[Peer]:
+    """In order of arrival."""
+    return _select(tx, "resident OR last_seen > ?", tx.now - LIVE_FOR)
+
+
+def count_live(tx: Transaction) -> int:
+    return int(
+        tx.value("SELECT count(*) FROM peers WHERE resident OR last_seen > ?", tx.now - LIVE_FOR)
+    )
+
+
+def is_live(tx: Transaction, peer: Peer) -> bool:
+    return peer.last_seen > tx.now - LIVE_FOR
+
+
+def sole_live(tx: Transaction, name: str, hostname: str | None = None) -> Peer | None:
+    found = [p for p in named(tx, name) if is_live(tx, p) and hostname in (None, p.hostname)]
+    return found[0] if len(found) == 1 else None
+
+
+def longest_silence(tx: Transaction) -> int | None:
+    """When the client that has been silent longest was last seen."""
+    last_seen: int | None = tx.value("SELECT min(last_seen) FROM peers WHERE NOT resident")
+    return last_seen
+
+
+def silent_since(tx: Transaction, moment: int) -> list[str]:
+    return tx.column("SELECT id FROM peers WHERE NOT resident AND last_seen <= ?", moment)
+
+
+def pass_mail_on(tx: Transaction, name: str) -> None:
+    """Hand the mail that waits for `name` to each live peer that alone can be meant."""
+    if not unclaimed.exists(tx, name):
+        return
+    on_host: dict[str, list[str]] = {}
+    for peer in named(tx, name):
+        if is_live(tx, peer):
+            on_host.setdefault(peer.hostname, []).append(address(peer.id))
+    for hostname, (heir, *rivals) in on_host.items():
+        if rivals:
+            continue
+        unclaimed.hand_over(tx, name, hostname, "left", heir)
+        if hostname:
+            unclaimed.hand_over(tx, name, hostname, "relayed", heir)
+        if len(on_host) == 1:
+            unclaimed.hand_over(tx, name, "", "relayed", heir)
+
+
+def _welcome(tx: Transaction, peer: Peer) -> None:
+    """Relayed mail goes to whoever takes its name next, even beside a namesake."""
+    for hostname in {peer.hostname, ""}:
+        unclaimed.hand_over(tx, peer.name, hostname, "relayed", address(peer.id))
+    pass_mail_on(tx, peer.name)
+
+
+def _retire(tx: Transaction, peer: Peer) -> None:
+    tx.execute("DELETE FROM peers WHERE id = ?", peer.id)
+    if peer.name:
+        tx.execute(
+            "INSERT INTO former_peers (id, name, hostname, resident) VALUES (?, ?, ?, ?)",
+            *(peer.id, peer.name, peer.hostname, peer.resident),
+        )
+    tx.record("peer.removed", address(peer.id), name=peer.name, hostname=peer.hostname)
+    unclaimed.add_mailbox(tx, address(peer.id), peer.name, peer.hostname)
+
+
+def _select(tx: Transaction, condition: str, *args: object) -> list[Peer]:
+    rows = tx.rows(f"SELECT {_COLUMNS} FROM peers WHERE {condition} ORDER BY arrival", *args)
+    peers = [Peer(*row) for row in rows]
+    for peer in peers:
+        peer.resident = bool(peer.resident)
+        if peer.resident:
+            peer.last_seen = tx.now
+    return peers
