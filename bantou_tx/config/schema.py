@@ -31,6 +31,9 @@ class Listener(Section, frozen=True):
     allow: Annotated[
         tuple[Text, ...], Meta(description="Addresses and networks that need no token.")
     ] = ()
+    hosts: Annotated[
+        tuple[Text, ...], Meta(description="More names by which they may call this machine.")
+    ] = ()
 
 
 class Broker(Listener, frozen=True):
