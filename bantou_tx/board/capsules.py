@@ -1,0 +1,97 @@
+"""Proposed changes of about one pull request. No new one shares a path with an active one."""
+
+import posixpath
+from typing import Literal
+
+from bantou_tx.board import dependencies, reservations, tasks
+from bantou_tx.board.records import Record, ScopeType, Table, edited, short, transition
+from bantou_tx.board.reservations import Key
+from bantou_tx.errors import Invalid
+from bantou_tx.store import Transaction
+
+Status = Literal["open", "in_review", "merged", "abandoned"]
+
+ACTIVE = ("open", "in_review")
+
+
+class Capsule(Record, frozen=True):
+    goal: str
+    owner_agent: str
+    branch: str
+    base_commit: str
+    allowed_paths: list[str]
+    acceptance: str
+    reviewer: str
+    blocked_by: list[str]
+    initiative_id: str | None = None
+    task_id: str | None = None
+    subsystem: str | None = None
+    scope_type: ScopeType | None = None
+    supersedes: str | None = None
+
+
+CAPSULES = Table("capsules", "capsule", Capsule, key="seq")
+
+
+def create(tx: Transaction, capsule: Capsule, by: str) -> Capsule:
+    _require_free(tx, capsule)
+    add(tx, capsule, by)
+    _mark_task(tx, capsule, by)
+    return capsule
+
+
+def add(tx: Transaction, capsule: Capsule, by: str) -> None:
+    dependencies.relink(tx, capsule.id, [], capsule.blocked_by)
+    reservations.move(tx, capsule.id, set(), _reserved(capsule))
+    CAPSULES.insert(tx, capsule)
+    tx.record(
+        "capsule.created", capsule.owner_agent, capsule=capsule.id, status=capsule.status, by=by
+    )
+
+
+def update(tx: Transaction, old: Capsule, new: Capsule, by: str) -> Capsule:
+    if new == old:
+        return old
+    if new.allowed_paths != old.allowed_paths or old.status not in ACTIVE:
+        _require_free(tx, new)
+    dependencies.relink(tx, old.id, old.blocked_by, new.blocked_by)
+    reservations.move(tx, old.id, _reserved(old), _reserved(new))
+    tx.record("capsule.updated", new.owner_agent, capsule=old.id, by=by, **transition(old, new))
+    _mark_task(tx, new, by)
+    return CAPSULES.update(tx, old, new)
+
+
+def neighbours(tx: Transaction, capsule: Capsule) -> list[str]:
+    """Other active capsules in the same subsystem or directory, which may come to clash with it."""
+    keys = [key for key in _reserved(capsule) if key[0] != "capsule path"]
+    return reservations.holders(tx, capsule.id, keys)
+
+
+def _require_free(tx: Transaction, capsule: Capsule) -> None:
+    keys = [key for key in _reserved(capsule) if key[0] == "capsule path"]
+    if others := reservations.holders(tx, capsule.id, keys):
+        raise Invalid(
+            f"Capsule conflicts with active capsule(s): {short(others)}."
+            " Leave out the paths that they have, or wait until they are merged"
+        )
+
+
+def _reserved(capsule: Capsule) -> set[Key]:
+    if capsule.status not in ACTIVE:
+        return set()
+    keys: set[Key] = {("capsule subsystem", capsule.subsystem or "")}
+    for path in map(posixpath.normpath, capsule.allowed_paths):
+        keys |= {("capsule path", path), ("capsule directory", posixpath.dirname(path).strip("/"))}
+    return {(kind, name) for kind, name in keys if name}
+
+
+def _mark_task(tx: Transaction, capsule: Capsule, by: str) -> None:
+    if capsule.task_id and (task := tasks.TASKS.find(tx, capsule.task_id)):
+        marked = edited(
+            task,
+            capsule_id=capsule.id,
+            initiative_id=capsule.initiative_id,
+            subsystem=capsule.subsystem,
+            scope_type=capsule.scope_type,
+        )
+        tasks.save(tx, task, marked, by)

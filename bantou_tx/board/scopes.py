@@ -1,0 +1,46 @@
+"""The files that a task may touch. No new scope overlaps that of an active task."""
+
+import posixpath
+from itertools import accumulate
+
+from msgspec import Struct
+
+from bantou_tx.board import reservations
+from bantou_tx.board.records import short
+from bantou_tx.board.reservations import Key
+from bantou_tx.errors import Invalid, OverLimit
+from bantou_tx.store import Transaction
+
+DEEPEST = 64
+
+
+class Scope(Struct, omit_defaults=True, frozen=True):
+    paths: list[str]
+    patterns: list[str] = []
+    """Directories, each with everything in it. A final `/**` or `/*` is the only glob."""
+
+
+def keys(scope: Scope) -> set[Key]:
+    trees = (pattern.removesuffix("/**").removesuffix("/*") for pattern in scope.patterns)
+    return {
+        *(("task path", posixpath.normpath(path)) for path in scope.paths),
+        *(("task tree", posixpath.normpath(tree)) for tree in trees),
+    }
+
+
+def require_free(tx: Transaction, task: str, scope: Scope) -> None:
+    overlapping: set[Key] = set()
+    inside: list[Key] = []
+    for kind, name in keys(scope):
+        parts = name.split("/")
+        if len(parts) > DEEPEST:
+            raise OverLimit(f'"scope" has a path that is too deep: the limit is {DEEPEST} levels')
+        overlapping.add(("task path", name))
+        overlapping.update(("task tree", tree) for tree in accumulate(parts, "{}/{}".format))
+        if kind == "task tree":
+            inside += [("task path", name), ("task tree", name)]
+    if others := reservations.holders(tx, task, overlapping, inside):
+        raise Invalid(
+            f"Task scope conflicts with active task(s): {short(others)}."
+            " Narrow the scope, or wait until they have finished"
+        )
