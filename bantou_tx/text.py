@@ -1,5 +1,7 @@
 """Keeps what peers and agents wrote from acting on a terminal or forging a log line."""
 
+import re
+
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0)]
 _LAYOUT = [0x2028, 0x2029, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in (*_CONTROLS, *_LAYOUT)}
@@ -14,3 +16,8 @@ def one_line(text: str) -> str:
 def printable(text: str) -> str:
     """Spell out every control character but line ends and tabs."""
     return text.replace("\r\n", "\n").translate(_ESCAPES_WITHIN_LINES)
+
+
+def mask_credentials(text: str) -> str:
+    """Hide the user and password of every URL."""
+    return re.sub(r"://[^/\s]*@", "://***@", text)

@@ -1,0 +1,112 @@
+"""From a file and the environment to a checked `Config`."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from bantou_tx import phrases
+from bantou_tx.config import places, rules, schema, shape, variables
+from bantou_tx.config.places import BadConfig, Document, Environ
+from bantou_tx.text import one_line
+
+PATH_KEYS = ("gitRoot", "workspaceRoot", "dbPath", "roleGuides", "skills", "skillSnapshots")
+PROGRAM_KEYS = ("claude", "codex")
+
+
+class Loaded(msgspec.Struct, frozen=True):
+    config: schema.Config
+    path: Path | None
+    """None when the daemon runs on defaults."""
+    warnings: list[str]
+    is_team: bool
+
+
+def load(path: Path | None, environ: Environ) -> Loaded:
+    """`None` means the default path, or defaults if nothing is there. Raises StartupError."""
+    path = _chosen(path, environ)
+    document, warnings = _read(path, environ) if path else (_defaults(), [])
+    try:
+        warnings += variables.apply(document, environ)
+    except ValueError as error:
+        raise BadConfig("environment", error) from None
+    _inherit_session(document)
+    _anchor_paths(document, environ)
+    config = msgspec.convert(document, schema.Config)
+    try:
+        rules.check(config)
+    except ValueError as error:
+        raise BadConfig(path or "defaults", error) from None
+    return Loaded(config, path, warnings, is_team="agents" in document)
+
+
+def _chosen(path: Path | None, environ: Environ) -> Path | None:
+    if path is None:
+        path = places.default_config_path(environ)
+        if not environ.get("WANMAN_CONFIG") and not os.path.lexists(path):
+            return None
+    return places.expand_home(str(path), environ).absolute()
+
+
+def _defaults() -> Document:
+    return {"workspace": str(places.default_workspace())}
+
+
+def _read(path: Path, environ: Environ) -> tuple[Document, list[str]]:
+    document = places.read_document(path, environ)
+    try:
+        warnings = _check(document, environ)
+    except ValueError as error:
+        raise BadConfig(path, error) from None
+    document["workspace"] = str(places.workspace_of(path, document, environ))
+    return document, [one_line(f"{path}: {warning}") for warning in warnings]
+
+
+def _check(document: Document, environ: Environ) -> list[str]:
+    """Also takes out the keys that only the originals have."""
+    if isinstance(session := document.get("session"), dict) and "command" in session:
+        raise ValueError(phrases.SESSION_COMMAND_RETIRED)
+    port, brain = document.pop("port", None), document.pop("brain", None)
+    warnings = shape.check(document, schema.Config)
+    if port is not None:
+        _take_port(document, port)
+    if brain and environ.get("WANMAN_NO_BRAIN") != "1":
+        warnings.append("brain is not used: artifacts and hypotheses are kept in the local store")
+    return warnings
+
+
+def _take_port(document: Document, port: object) -> None:
+    # wanman listens on "${PORT}" as well.
+    if isinstance(port, str) and port.isdecimal():
+        port = int(port)
+    shape.check(port, schema.Port, "port")
+    rpc = document.setdefault("rpc", {})
+    if rpc.get("port") not in (None, port):
+        raise ValueError("port and rpc.port are the same setting; remove one")
+    rpc["port"] = port
+
+
+def _inherit_session(document: Document) -> None:
+    session = document.get("session", {})
+    keys = session.keys() & schema.Settings.__struct_encode_fields__
+    for agent in document.get("agents", ()):
+        agent["env"] = session.get("env", {}) | agent.get("env", {})
+        for key in keys:
+            agent.setdefault(key, session[key])
+
+
+def _anchor_paths(document: Document, environ: Environ) -> None:
+    """Children run in other directories, where a relative path would mean something else."""
+
+    def anchored(path: str) -> str:
+        return os.path.abspath(places.expand_home(path, environ))
+
+    if document.get("dbPath") == ":memory:":
+        del document["dbPath"]
+    for key in PATH_KEYS:
+        if document.get(key):
+            document[key] = anchored(document[key])
+    for settings in (document.get("session", {}), *document.get("agents", ())):
+        for key in PROGRAM_KEYS:
+            if "/" in settings.get(key, ""):
+                settings[key] = anchored(settings[key])

@@ -1,0 +1,72 @@
+"""What a config must satisfy beyond its types. Each rule raises ValueError, naming the key."""
+
+import ipaddress
+import time
+from pathlib import PurePosixPath
+
+from bantou_tx.config import cron
+from bantou_tx.config.schema import Agent, Config
+from bantou_tx.config.shape import quoted
+from bantou_tx.times import SECOND
+
+RESERVED_NAMES = ("human", "system")
+UNSHAREABLE = (".claude", ".claude.json", ".codex", ".gitconfig", "bin")
+"""The first three hold logins that rotate, and the daemon writes the others."""
+
+
+def check(config: Config) -> None:
+    for section in ("broker", "mcp", "rpc"):
+        for entry in getattr(config, section).allow:
+            _check_network(entry, f"{section}.allow")
+    # Names become directories and branches, which macOS compares without case.
+    taken: set[str] = set()
+    for agent in config.agents:
+        where = f"agents[{quoted(agent.name)}]"
+        name = agent.name.lower()
+        if name in RESERVED_NAMES:
+            raise ValueError(f"{where}.name is reserved; it may not be human or system")
+        if name in taken:
+            raise ValueError(f"{where}.name is used twice; names must differ in more than case")
+        taken.add(name)
+        _check_crons(agent, where)
+        _check_shares(agent, where)
+
+
+def _check_network(entry: str, where: str) -> None:
+    try:
+        ipaddress.ip_network(entry, strict=False)
+    except ValueError:
+        raise ValueError(
+            f'{where} must hold addresses or networks, such as "192.168.1.0/24",'
+            f" not {quoted(entry)}"
+        ) from None
+
+
+def _check_crons(agent: Agent, where: str) -> None:
+    try:
+        cron.zone(agent.timezone)
+    except ValueError as error:
+        raise ValueError(f"{where}.timezone {quoted(agent.timezone)}: {error}") from None
+    for line in agent.cron_lines:
+        field = f"{where}.{'crons' if line in agent.crons else 'cron'} {quoted(line)}"
+        try:
+            firing = cron.next_after(line, agent.timezone, int(time.time()) * SECOND)
+        except ValueError as error:
+            raise ValueError(f"{field}: {error}") from None
+        if firing is None:
+            raise ValueError(f"{field}: no date matches, so it would never fire")
+
+
+def _check_shares(agent: Agent, where: str) -> None:
+    for entry in agent.share:
+        parts = PurePosixPath(entry).parts
+        if not parts or parts[0] in ("/", "~") or ".." in parts:
+            raise ValueError(
+                f'{where}.share must hold paths relative to your home, such as ".npmrc",'
+                f" not {quoted(entry)}"
+            )
+        if parts[0].lower() in UNSHAREABLE:
+            raise ValueError(
+                f"{where}.share may not hold {quoted(entry)}:"
+                f" the daemon itself provides {', '.join(UNSHAREABLE)}"
+            )
