@@ -1,0 +1,62 @@
+"""What lies where in a workspace."""
+
+import os
+from pathlib import Path
+
+from bantou_tx.config import places
+from bantou_tx.config.schema import Config
+from bantou_tx.errors import StartupError
+from bantou_tx.text import one_line
+from bantou_tx.workspace.files import make_private_directory, write_atomically
+
+
+class Layout:
+    """Names and ids must be checked before they come here."""
+
+    def __init__(self, config: Config) -> None:
+        self.root = Path(config.workspace)
+        self.store = self.root / "bantou.db"
+        self.lock = self.root / "daemon.lock"
+        self.lock_holder = self.root / "daemon.lock.pid"
+        self.token = self.root / places.TOKEN_FILE
+        self.addresses = self.root / places.ADDRESSES_FILE
+        self.caps = self.root / "caps"
+        self.workers = self.root / "workers"
+        self.agents = Path(config.workspace_root or self.root / "agents")
+        self.snapshots = Path(config.skill_snapshots or self.root / "skill-snapshots")
+
+    def cap_dir(self, cap_id: str) -> Path:
+        return self.caps / cap_id
+
+    def agent_dir(self, name: str) -> Path:
+        return self.agents / name
+
+    def worktree(self, name: str) -> Path:
+        return self.root / "worktree" / name
+
+    def home(self, name: str) -> Path:
+        return self.root / "home" / name
+
+    def logs(self, name: str) -> Path:
+        return self.root / "logs" / name
+
+    def create(self) -> None:
+        ignore = self.root / ".gitignore"
+        try:
+            make_private_directory(self.root)
+            if self.root.name == places.TEAM_WORKSPACE and not ignore.exists():
+                write_atomically(ignore, b"*\n")
+            make_private_directory(self.caps)
+            make_private_directory(self.workers)
+        except OSError as error:
+            raise self.unwritable(error.strerror) from None
+        if not os.access(self.root, os.W_OK):
+            raise self.unwritable("Permission denied")
+
+    def unwritable(self, cause: str | None) -> StartupError:
+        return StartupError(
+            one_line(
+                f"cannot write to the workspace {self.root}: {cause};"
+                ' set "workspace" to a directory of yours'
+            )
+        )

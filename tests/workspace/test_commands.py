@@ -1,0 +1,93 @@
+import os
+import shlex
+import subprocess
+import sys
+
+from twisted.internet import reactor
+from twisted.internet.defer import CancelledError, Deferred
+from twisted.trial.unittest import TestCase
+
+from bantou_tx.workspace import commands
+from tests.support.git import ISOLATED
+from tests.support.store import new_clock, scratch
+from tests.workspace.waiting import has_ended, process_in, until
+
+DETACH = shlex.join(
+    [
+        sys.executable,
+        "-c",
+        "import os, time; os.setsid(); print(os.getpid(), file=open('detached', 'w'), flush=True);"
+        " time.sleep(300)",
+    ]
+)
+
+
+class Commands(TestCase):
+    def setUp(self):
+        self.clock = new_clock()
+        self.directory = scratch(self)
+
+    def start(self, *argv):
+        running = commands.run(reactor, self.clock, argv, self.directory, ISOLATED, 5000, 1000)
+        return Deferred.fromCoroutine(running)
+
+    def shell(self, script):
+        return self.start("sh", "-c", script)
+
+    async def test_code_and_output_come_back_and_stdin_is_empty(self):
+        done = await self.shell("cat; pwd; echo 世界 >&2; exit 3")
+        self.assertEqual(done, commands.Completed(3, f"{self.directory}\n", "世界\n", False))
+
+    async def test_a_command_is_outside_our_session(self):
+        done = await self.start(sys.executable, "-c", "import os; print(os.getsid(0))")
+        self.assertNotEqual(int(done.stdout), os.getsid(0))
+
+    async def test_a_missing_program_is_named(self):
+        done = await self.start("no-such-program")
+        self.assertEqual(done.code, 127)
+        self.assertIn("no-such-program", done.stderr)
+
+    async def test_long_output_keeps_its_start_and_end(self):
+        done = await self.shell("echo start; yes | head -c 3000000; echo end")
+        self.assertRegex(done.stdout, r"(?s)^start\n.{494}\n\[2999010 bytes left out\]\n.*end\n$")
+        self.assertLess(len(done.stdout), 1100)
+
+    async def test_a_timeout_ends_even_detached_and_stubborn_descendants(self):
+        running = self.shell(f"trap '' TERM; {DETACH} & sleep 300 & echo $! > child; wait")
+        family = [await process_in(self.directory / name) for name in ("child", "detached")]
+        self.clock.advance(5)
+        self.assertTrue((await running).timed_out)
+        await until(lambda: all(map(has_ended, family)))
+
+    async def test_cancelling_waits_for_the_end(self):
+        running = self.shell("echo $$ > pid; exec sleep 300")
+        process = await process_in(self.directory / "pid")
+        running.cancel()
+        await self.assertFailure(running, CancelledError)
+        self.assertTrue(has_ended(process))
+        self.assertEqual(self.clock.getDelayedCalls(), [])
+
+    async def test_grandchildren_with_the_pipe_do_not_hold_it_up(self):
+        running = self.shell(
+            f"{DETACH} & sleep 300 & echo $! > child; until [ -e go ]; do sleep 0.01; done; echo ok"
+        )
+        self.addCleanup((await process_in(self.directory / "detached")).kill)
+        child = await process_in(self.directory / "child")
+        (self.directory / "go").touch()
+        self.assertEqual((await running).stdout, "ok\n")
+        await until(lambda: has_ended(child))
+
+    async def test_a_command_does_not_outlive_a_killed_daemon(self):
+        script = """
+import os, pathlib
+from twisted.internet import task
+from bantou_tx.workspace.commands import run
+argv = ["sh", "-c", "echo $$ > pid; exec sleep 300"]
+task.react(lambda reactor: run(reactor, reactor, argv, pathlib.Path(), os.environ, 300_000))
+"""
+        with subprocess.Popen([sys.executable, "-c", script], cwd=self.directory) as daemon:
+            try:
+                process = await process_in(self.directory / "pid")
+            finally:
+                daemon.kill()
+        await until(lambda: has_ended(process))
