@@ -1,0 +1,71 @@
+"""Turns whatever a route raises into a status and `{"error": …, "reason": …}`."""
+
+from klein import Klein
+from twisted.internet.defer import CancelledError
+from twisted.logger import Logger
+from twisted.python.failure import Failure
+from twisted.web.server import Request
+from werkzeug.exceptions import HTTPException
+
+from bantou_tx import errors
+from bantou_tx.web.bodies import TooLarge, reply_json
+
+INTERNAL_ERROR = "internal error: the daemon's log has the details"
+
+STATUSES: dict[type, int] = {
+    errors.Refusal: 400,
+    errors.Forbidden: 403,
+    errors.Missing: 404,
+    errors.UnknownAgent: 404,
+    errors.Conflict: 409,
+    errors.NotRunning: 409,
+    TooLarge: 413,
+    errors.OverLimit: 429,
+    errors.StoreUnavailable: 503,
+}
+
+log = Logger()
+
+
+class Rejection(errors.Refusal):
+    """A refusal that only HTTP knows, with its own status."""
+
+    def __init__(self, status: int, reason: str, text: str, hint: str = "") -> None:
+        super().__init__(text)
+        self.status = status
+        self.reason = reason
+        self.hint = hint
+
+
+def describe(refusal: errors.Refusal) -> tuple[int, dict[str, str]]:
+    """The status and the body."""
+    body = {"error": str(refusal), "reason": refusal.reason}
+    if isinstance(refusal, Rejection):
+        return refusal.status, ({**body, "hint": refusal.hint} if refusal.hint else body)
+    return next(STATUSES[kind] for kind in type(refusal).__mro__ if kind in STATUSES), body
+
+
+def reply_failure(request: Request, failure: Failure) -> bytes:
+    if isinstance(failure.value, errors.Refusal):
+        status, body = describe(failure.value)
+        return reply_json(request, body, status)
+    if isinstance(failure.value, CancelledError):
+        return reply_json(request, {"error": "it was called off", "reason": "cancelled"}, 503)
+    log.failure("a request failed", failure)
+    return reply_json(request, {"error": INTERNAL_ERROR, "reason": "internal"}, 500)
+
+
+def new_app(not_found: str = "not found") -> Klein:
+    """An app whose unknown paths and methods get a JSON 404.
+
+    The listener answers for whatever else a route raises, with `reply_failure`.
+    """
+    app = Klein()
+    # Otherwise a doubled slash is answered with a redirect, which would lose an agent's credential.
+    app.url_map.merge_slashes = False
+
+    @app.handle_errors(HTTPException)
+    def no_route(request: Request, failure: Failure) -> bytes:
+        return reply_failure(request, Failure(errors.Missing(not_found)))
+
+    return app
