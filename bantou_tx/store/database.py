@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from bantou_tx.errors import StartupError
@@ -26,19 +26,19 @@ class Database:
         try:
             # SQLite gives the WAL the same mode as the file.
             path.touch(0o600)
-            database = cls(path)
-            schema.migrate(database._connection, path)
+            with closing(cls(path)) as database:
+                schema.migrate(database._connection, path)
+            return cls(path)
         except (OSError, sqlite3.Error) as error:
             raise StartupError(f"cannot open the store {path}: {error}") from error
-        return database
 
     @contextmanager
     def writing(self, now: int) -> Iterator[Transaction]:
         """On leaving, the changes and their journal rows are on disk, or none of them is."""
         self._connection.execute("BEGIN IMMEDIATE")
         try:
-            tx = Transaction(self._connection, now)
-            yield tx
+            with closing(Transaction(self._connection, now)) as tx:
+                yield tx
             tx.attempt(journal.append, tx)
             self._connection.execute("COMMIT")
         finally:
@@ -49,7 +49,8 @@ class Database:
         """A consistent view of the last commit."""
         self._connection.execute("BEGIN")
         try:
-            yield Transaction(self._connection, now)
+            with closing(Transaction(self._connection, now)) as tx:
+                yield tx
         finally:
             self._connection.rollback()
 

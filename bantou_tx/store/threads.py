@@ -144,6 +144,7 @@ def _outcome(function: Callable[..., object], *args: object) -> object:
 
 
 def _failure(error: Exception) -> Failure:
-    if isinstance(error, sqlite3.OperationalError):
+    # A damaged file raises the base class. Its other subclasses are bugs of ours.
+    if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
         return Failure(StoreUnavailable(f"the store failed: {error}"))
     return Failure()

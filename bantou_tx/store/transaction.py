@@ -33,6 +33,8 @@ class Transaction:
         self.changes: list[Change] = []
         self.turn: int | None = None
         """The turn on whose behalf the current rule runs."""
+        self._streams: list[sqlite3.Cursor] = []
+        self._last_error = ""
 
     def execute(self, sql: str, *args: object) -> int:
         """Returns how many rows were changed."""
@@ -50,7 +52,13 @@ class Transaction:
 
     def stream(self, sql: str, *args: object) -> Iterable[Row]:
         """Rows as they are read, for a rule that may stop early."""
-        return self._connection.execute(sql, args)
+        self._streams.append(self._connection.execute(sql, args))
+        return self._streams[-1]
+
+    def close(self) -> None:
+        """An unfinished stream would keep its connection on this view of the store."""
+        for stream in self._streams:
+            stream.close()
 
     def row(self, sql: str, *args: object) -> Row | None:
         found = self.rows(sql, *args)
@@ -73,11 +81,12 @@ class Transaction:
         connection, recorded, turn = self._connection, len(self.changes), self.turn
         if not connection.in_transaction:
             # Outside a transaction a savepoint would commit by itself.
-            raise sqlite3.OperationalError("an earlier failure rolled the transaction back")
+            raise sqlite3.OperationalError(self._last_error)
         connection.execute("SAVEPOINT rule")
         try:
             return rule(*args, **kwargs)
-        except Exception:
+        except Exception as error:
+            self._last_error = str(error)
             del self.changes[recorded:]
             if connection.in_transaction:
                 connection.execute("ROLLBACK TO rule")
