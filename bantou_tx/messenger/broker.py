@@ -1,0 +1,106 @@
+"""The broker: agent-messenger's HTTP interface over the store."""
+
+import socket
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from twisted.internet.interfaces import IReactorTime
+from twisted.logger import Logger
+from twisted.web.resource import Resource
+from twisted.web.server import Request
+
+from bantou_tx.config import schema
+from bantou_tx.errors import Missing, Refusal, StoreUnavailable
+from bantou_tx.mail import letters, numbers, protocols, roster
+from bantou_tx.messenger import broker_json, wire
+from bantou_tx.messenger.flush import write_and_flush
+from bantou_tx.messenger.polls import Polls
+from bantou_tx.messenger.routes import ROUTES, Route
+from bantou_tx.messenger.sweeper import Sweeper
+from bantou_tx.store import Store
+from bantou_tx.web.bodies import read_json, reply_json
+from bantou_tx.web.errors import new_app
+
+log = Logger()
+
+
+class Broker:
+    """It checks no token: serve `resource()` behind the listener's access rule."""
+
+    app = new_app()
+
+    def __init__(
+        self, store: Store, clock: IReactorTime, config: schema.Broker, workspace: Path
+    ) -> None:
+        self.id = config.id or socket.gethostname()
+        self.port = 0
+        """Whoever binds the listener sets this."""
+        self._store = store
+        self._clock = clock
+        self._saved = workspace / "broker.json"
+        self._polls = Polls(store, clock)
+        self._sweeper = Sweeper(store, clock, config.keep_mail_ms)
+        self._unwatch: list[Callable[[], None]] = []
+
+    async def start(self) -> None:
+        """Call this before anything registers or sends."""
+        if saved := await self._store.write(broker_json.import_once, self._saved):
+            log.info(
+                "imported {peers} peer(s) and {messages} message(s) from {path}",
+                peers=len(saved.peers),
+                messages=len(saved.messages) + len(saved.pending),
+                path=self._saved,
+            )
+        await self._store.write(numbers.start)
+        self._unwatch = [self._store.watch(part.notice) for part in (self._polls, self._sweeper)]
+        await self._sweeper.start()
+
+    async def stop(self) -> None:
+        while self._unwatch:
+            self._unwatch.pop()()
+        self._sweeper.stop()
+        self._polls.stop()
+
+    def resource(self) -> Resource:
+        return self.app.resource()
+
+    @app.route("/", branch=True)
+    async def _serve(self, request: Request) -> bytes | None:
+        """The protocol routes by method first, and answers unknown paths in its own way."""
+        if request.method == b"POST":
+            return await self._post(request, request.path.decode(errors="replace")[1:])
+        if (request.method, request.path) == (b"GET", b"/health"):
+            peers = await self._store.read(roster.count_live)
+            health = {"status": "ok", "version": wire.VERSION, "id": self.id, "port": self.port}
+            return reply_json(request, {**health, "peers": peers})
+        banner = f"agent-messenger broker {wire.VERSION}\n".encode()
+        request.setHeader(b"content-type", b"text/plain")
+        request.setHeader(b"content-length", b"%d" % len(banner))
+        return banner
+
+    async def _post(self, request: Request, name: str) -> bytes | None:
+        if route := ROUTES.get(name):
+            return reply_json(request, await self._run(route, read_json(request, route.body)))
+        if name != "poll-messages":
+            raise Missing("not found")
+        peer_id = read_json(request, wire.AsPeer).id
+        await self._polls.answer(peer_id, partial(self._write_mail, request, peer_id))
+        return None
+
+    async def _run(self, route: Route, body: object) -> object:
+        try:
+            return await (self._store.read if route.reads else self._store.write)(route.rule, body)
+        except Refusal as refusal:
+            if isinstance(refusal, StoreUnavailable) or not route.says_ok:
+                raise
+            reply = {"ok": False, "error": str(refusal), "reason": refusal.reason}
+            if isinstance(refusal, protocols.ProtocolRefusal):
+                reply |= {"code": refusal.code, **refusal.details}
+            return reply
+
+    async def _write_mail(
+        self, request: Request, peer_id: str, batch: list[letters.Numbered]
+    ) -> None:
+        body = reply_json(request, wire.messages(peer_id, batch))
+        await write_and_flush(request, body, self._clock)

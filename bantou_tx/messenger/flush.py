@@ -1,0 +1,40 @@
+"""Tells when a reply has left the daemon, which `Request.finish` does not."""
+
+from twisted.internet.defer import Deferred
+from twisted.internet.interfaces import IPushProducer, IReactorTime
+from twisted.web.server import Request
+from zope.interface import implementer
+
+PATIENCE_SECONDS = 30
+
+
+@implementer(IPushProducer)
+class _Backlog:
+    """A transport pauses its producer while much is unsent, and resumes it once nothing is."""
+
+    sent: Deferred[None] | None = None
+
+    def pauseProducing(self) -> None:
+        self.sent = self.sent or Deferred()
+
+    def resumeProducing(self) -> None:
+        if self.sent and not self.sent.called:
+            self.sent.callback(None)
+
+    def stopProducing(self) -> None:
+        """Klein cancels the handler of a request whose connection is lost."""
+
+
+async def write_and_flush(request: Request, body: bytes, clock: IReactorTime) -> None:
+    """Hangs up on a client that will not read."""
+    backlog = _Backlog()
+    request.registerProducer(backlog, True)
+    request.write(body)
+    if backlog.sent:
+        timer = clock.callLater(PATIENCE_SECONDS, request.transport.abortConnection)
+        try:
+            await backlog.sent
+        finally:
+            if timer.active():
+                timer.cancel()
+    request.unregisterProducer()
