@@ -1,7 +1,8 @@
 """Times are whole milliseconds since the epoch, and ISO 8601 in UTC where they are shown."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import Protocol
+from typing import Any, Protocol
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -13,6 +14,18 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 class TellsTime(Protocol):
     def seconds(self) -> float: ...
+
+
+class Timer(Protocol):
+    def active(self) -> bool: ...
+    def cancel(self) -> None: ...
+    def getTime(self) -> float: ...
+
+
+class Clock(TellsTime, Protocol):
+    """The reactor, or a test's clock. mypy cannot read Twisted's own `IReactorTime`."""
+
+    def callLater(self, delay: float, call: Callable[..., Any], /, *args: Any) -> Timer: ...
 
 
 def now(clock: TellsTime) -> int:
