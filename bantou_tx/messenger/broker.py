@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from twisted.internet.interfaces import IReactorTime
 from twisted.logger import Logger
 from twisted.web.resource import Resource
 from twisted.web.server import Request
@@ -19,6 +18,7 @@ from bantou_tx.messenger.polls import Polls
 from bantou_tx.messenger.routes import ROUTES, Route
 from bantou_tx.messenger.sweeper import Sweeper
 from bantou_tx.store import Store
+from bantou_tx.times import Clock
 from bantou_tx.web.bodies import read_json, reply_json
 from bantou_tx.web.errors import new_app
 
@@ -30,9 +30,7 @@ class Broker:
 
     app = new_app()
 
-    def __init__(
-        self, store: Store, clock: IReactorTime, config: schema.Broker, workspace: Path
-    ) -> None:
+    def __init__(self, store: Store, clock: Clock, config: schema.Broker, workspace: Path) -> None:
         self.id = config.id or socket.gethostname()
         self.port = 0
         """Whoever binds the listener sets this."""

@@ -1,14 +1,15 @@
 """Tells when a reply has left the daemon, which `Request.finish` does not."""
 
+from typing import Any
+
 from twisted.internet.defer import Deferred
-from twisted.internet.interfaces import IPushProducer, IReactorTime
 from twisted.web.server import Request
-from zope.interface import implementer
+
+from bantou_tx.times import Clock
 
 PATIENCE_SECONDS = 30
 
 
-@implementer(IPushProducer)
 class _Backlog:
     """A transport pauses its producer while much is unsent, and resumes it once nothing is."""
 
@@ -25,13 +26,14 @@ class _Backlog:
         """Klein cancels the handler of a request whose connection is lost."""
 
 
-async def write_and_flush(request: Request, body: bytes, clock: IReactorTime) -> None:
+async def write_and_flush(request: Request, body: bytes, clock: Clock) -> None:
     """Hangs up on a client that will not read."""
     backlog = _Backlog()
     request.registerProducer(backlog, True)
     request.write(body)
     if backlog.sent:
-        timer = clock.callLater(PATIENCE_SECONDS, request.transport.abortConnection)
+        transport: Any = request.transport
+        timer = clock.callLater(PATIENCE_SECONDS, transport.abortConnection)
         try:
             await backlog.sent
         finally:

@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable
 
 from twisted.internet.defer import CancelledError, Deferred
-from twisted.internet.interfaces import IReactorTime
 from twisted.logger import Logger
 
 from bantou_tx.mail import letters, roster
 from bantou_tx.store import Change, Store, Transaction
+from bantou_tx.times import Clock
 
 HOLD_SECONDS = 1
 
@@ -15,7 +15,7 @@ log = Logger()
 
 
 class Polls:
-    def __init__(self, store: Store, clock: IReactorTime) -> None:
+    def __init__(self, store: Store, clock: Clock) -> None:
         self._store = store
         self._clock = clock
         self._held: dict[str | None, Deferred[bool]] = {}

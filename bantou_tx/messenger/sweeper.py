@@ -1,7 +1,6 @@
 """Runs the roster's expiry when it is due, and keeps no timer while nothing is."""
 
 from twisted.internet.defer import Deferred
-from twisted.internet.interfaces import IDelayedCall, IReactorTime
 from twisted.logger import Logger
 
 from bantou_tx import times
@@ -15,11 +14,11 @@ log = Logger()
 
 
 class Sweeper:
-    def __init__(self, store: Store, clock: IReactorTime, keep_mail_ms: int) -> None:
+    def __init__(self, store: Store, clock: times.Clock, keep_mail_ms: int) -> None:
         self._store = store
         self._clock = clock
         self._keep_mail_ms = keep_mail_ms
-        self._timer: IDelayedCall | None = None
+        self._timer: times.Timer | None = None
         self._not_before: int | None = None
         """None unless it is running."""
 
