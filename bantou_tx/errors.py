@@ -54,6 +54,15 @@ class StoreUnavailable(Refusal):
     reason = "store_unavailable"
 
 
+class Internal(Refusal):
+    """What a caller is told of a bug, once its traceback is in the log."""
+
+    reason = "internal"
+
+    def __init__(self) -> None:
+        super().__init__("internal error: the daemon's log has the details")
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A hint to append to an error, or nothing if no known word comes close."""
     nearest = difflib.get_close_matches(word[:200], list(known), n=1, cutoff=0.5)

@@ -118,10 +118,17 @@ def _describe(expected: inspect.Type) -> str:
             return "true or false"
         case inspect.StrType(pattern=pattern, min_length=least):
             return _PATTERNS.get(pattern or "", "a non-empty string" if least else "a string")
-        case inspect.VarTupleType(item_type=item):
+        case inspect.VarTupleType(item_type=item) | inspect.ListType(item_type=item):
             return f"a list (each item {_describe(item)})"
+        case inspect.AnyType() | inspect.RawType():
+            return "any JSON value"
         case _:
             return "an object"
+
+
+def allowed_by(expected: inspect.Type) -> str:
+    """Completes "it must be …"."""
+    return _describe(expected)
 
 
 def _bounds(number: inspect.IntType | inspect.FloatType) -> str:
