@@ -10,8 +10,6 @@ from werkzeug.exceptions import HTTPException
 from bantou_tx import errors
 from bantou_tx.web.bodies import TooLarge, reply_json
 
-INTERNAL_ERROR = "internal error: the daemon's log has the details"
-
 STATUSES: dict[type, int] = {
     errors.Refusal: 400,
     errors.Forbidden: 403,
@@ -21,6 +19,7 @@ STATUSES: dict[type, int] = {
     errors.NotRunning: 409,
     TooLarge: 413,
     errors.OverLimit: 429,
+    errors.Internal: 500,
     errors.StoreUnavailable: 503,
 }
 
@@ -37,6 +36,16 @@ class Rejection(errors.Refusal):
         self.hint = hint
 
 
+def as_refusal(error: BaseException | None) -> errors.Refusal:
+    """What the caller may be told. A bug is logged instead of shown."""
+    if isinstance(error, errors.Refusal):
+        return error
+    if isinstance(error, CancelledError):
+        return Rejection(503, "cancelled", "the request was called off")
+    log.failure("a request failed", Failure(error))
+    return errors.Internal()
+
+
 def describe(refusal: errors.Refusal) -> tuple[int, dict[str, str]]:
     """The status and the body."""
     body = {"error": str(refusal), "reason": refusal.reason}
@@ -46,13 +55,8 @@ def describe(refusal: errors.Refusal) -> tuple[int, dict[str, str]]:
 
 
 def reply_failure(request: Request, failure: Failure) -> bytes:
-    if isinstance(failure.value, errors.Refusal):
-        status, body = describe(failure.value)
-        return reply_json(request, body, status)
-    if isinstance(failure.value, CancelledError):
-        return reply_json(request, {"error": "it was called off", "reason": "cancelled"}, 503)
-    log.failure("a request failed", failure)
-    return reply_json(request, {"error": INTERNAL_ERROR, "reason": "internal"}, 500)
+    status, body = describe(as_refusal(failure.value))
+    return reply_json(request, body, status)
 
 
 def new_app(not_found: str = "not found") -> Klein:

@@ -5,6 +5,7 @@ MOST_HEADER_BYTES = 16 * 1024
 MOST_HEADERS = 200
 MOST_NESTING = 64
 MOST_PER_BATCH = 1000
+MOST_BATCH_REPLY_BYTES = 64 * 1024 * 1024
 MOST_CONNECTIONS = 512
 """On each port, counted once for this machine and once for all others together."""
 

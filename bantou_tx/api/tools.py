@@ -1,0 +1,21 @@
+"""Operations as MCP tools."""
+
+from msgspec import Raw
+from twisted.web.server import Request
+
+from bantou_tx.operations.declare import Caller
+from bantou_tx.operations.dispatch import Dispatcher
+from bantou_tx.web.access import agent_of
+from bantou_tx.web.mcp import McpServer, Tool
+
+
+def server(dispatcher: Dispatcher) -> McpServer:
+    # The model APIs allow no dot in a tool's name.
+    offered = {op.name.replace(".", "_"): op for op in dispatcher.operations.values() if op.tool}
+    tools = [Tool(name, " ".join(op.help.split()), op.params) for name, op in offered.items()]
+
+    async def call(request: Request, name: str, arguments: Raw) -> str:
+        result = await dispatcher.call(Caller(agent_of(request)), offered[name].name, arguments)
+        return bytes(result).decode()
+
+    return McpServer("bantou", lambda _: tools, call)

@@ -1,0 +1,200 @@
+"""Runs operations for every door: checks the caller and the parameters, then finds the thread."""
+
+import sqlite3
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec import Raw, json
+from twisted.internet.defer import CancelledError, Deferred
+
+from bantou_tx.agents import directory
+from bantou_tx.errors import Forbidden, Invalid, OverLimit, Refusal, did_you_mean
+from bantou_tx.operations.declare import OPERATOR, Caller, Operation, Params
+from bantou_tx.operations.parameters import Parameters
+from bantou_tx.store import Transaction, idempotency
+from bantou_tx.web.errors import as_refusal
+from bantou_tx.web.limits import MOST_BATCH_REPLY_BYTES
+
+if TYPE_CHECKING:
+    from bantou_tx.operations.core import Core
+
+Outcome = Raw | Refusal
+"""A result is already JSON, so that a large one is encoded on the store's thread."""
+
+
+class UnknownOperation(Refusal):
+    reason = "unknown_method"
+
+
+class Repeatable(Params):
+    """What every rule that writes takes besides its own parameters."""
+
+    idempotency_key: idempotency.Key | None = None
+
+
+class _Step(NamedTuple):
+    place: int
+    """In its batch."""
+    is_rule: bool
+    operation: Operation
+    params: Params
+    key: str | None
+
+
+_repeatable = Parameters(Repeatable)
+
+
+class Dispatcher:
+    def __init__(self, core: "Core", operations: dict[str, Operation]) -> None:
+        self.operations = operations
+        self._core = core
+        self._prepared = {
+            name: (operation, operation.is_rule, Parameters(operation.params))
+            for name, operation in operations.items()
+        }
+
+    async def call(self, caller: Caller, name: str, params: Raw | bytes = b"{}") -> Raw:
+        """Raises nothing but a Refusal, unless it is cancelled."""
+        (outcome,) = await self.batch(caller, [(name, params)])
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return outcome
+
+    def batch(
+        self, caller: Caller, calls: Sequence[tuple[str, Raw | bytes]]
+    ) -> Deferred[list[Outcome]]:
+        """Runs the calls in order, and each succeeds or fails alone.
+
+        Cancelling it ends a coroutine that only reads, such as a long poll. All else runs on.
+        """
+        outcomes: list[Any] = [None] * len(calls)
+        steps = []
+        for place, (name, params) in enumerate(calls):
+            try:
+                steps.append(self._prepare(caller, place, name, params))
+            except Exception as error:
+                outcomes[place] = as_refusal(error)
+        return _Batch(self._core, caller, outcomes).start(steps)
+
+    def _prepare(self, caller: Caller, place: int, name: str, raw: Raw | bytes) -> _Step:
+        if name not in self._prepared:
+            hint = did_you_mean(name, self.operations)
+            raise UnknownOperation(f"Unknown method: {name[:200]}{hint}")
+        operation, is_rule, parameters = self._prepared[name]
+        if caller.agent is not None and operation.callers == OPERATOR:
+            raise Forbidden(f"{name} is for the operator, not an agent: send a message to human")
+        params = parameters.decode(raw)
+        key = _repeatable.decode(raw).idempotency_key if is_rule and not operation.reads else None
+        return _Step(place, is_rule, operation, params, key)
+
+
+class _Batch:
+    def __init__(self, core: "Core", caller: Caller, outcomes: list[Outcome]) -> None:
+        self._core = core
+        self._caller = caller
+        self._outcomes = outcomes
+        self._room = MOST_BATCH_REPLY_BYTES
+        self._hung_up = False
+        self._poll: Deferred[Any] | None = None
+
+    def start(self, steps: list[_Step]) -> Deferred[list[Outcome]]:
+        answer: Deferred[list[Outcome]] = Deferred(self._hang_up)
+        Deferred.fromCoroutine(self._run(steps, answer))
+        return answer
+
+    def _hang_up(self, answer: Deferred[list[Outcome]]) -> None:
+        self._hung_up = True
+        if self._poll:
+            self._poll.cancel()
+
+    async def _run(self, steps: list[_Step], answer: Deferred[list[Outcome]]) -> None:
+        for group in _groups(steps):
+            outcomes: Sequence[Outcome]
+            try:
+                if group[0].is_rule:
+                    outcomes = await self._run_rules(group)
+                else:
+                    outcomes = [await self._run_coroutine(group[0])]
+            except Exception as error:
+                outcomes = [as_refusal(error)] * len(group)
+            for step, outcome in zip(group, outcomes, strict=True):
+                self._outcomes[step.place] = outcome
+                self._room -= _size(outcome)
+        if not self._hung_up:
+            answer.callback(self._outcomes)
+
+    def _run_rules(self, steps: list[_Step]) -> Deferred[list[Outcome]]:
+        store = self._core.store
+        run = store.read if all(step.operation.reads for step in steps) else store.write
+        return run(_apply_all, self._caller, steps, self._room)
+
+    async def _run_coroutine(self, step: _Step) -> Raw:
+        _require_room(self._room)
+        if self._caller.agent is not None:
+            await self._core.store.read(_act_as, self._caller.agent)
+        if self._hung_up and step.operation.reads:
+            raise CancelledError
+        work = Deferred.fromCoroutine(step.operation.handler(self._core, self._caller, step.params))
+        self._poll = work if step.operation.reads else None
+        return Raw(json.encode(await work))
+
+
+def _groups(steps: list[_Step]) -> list[list[_Step]]:
+    """Consecutive rules make one job for the store, and so one commit. A coroutine runs alone."""
+    return [list(group) for _, group in groupby(steps, lambda s: -1 if s.is_rule else s.place)]
+
+
+def _apply_all(tx: Transaction, caller: Caller, steps: list[_Step], room: int) -> list[Outcome]:
+    if caller.agent is not None:
+        _act_as(tx, caller.agent)
+    if len(steps) == 1:
+        # The store has made it an attempt already.
+        return [_apply(tx, caller, steps[0], room)]
+    outcomes: list[Outcome] = []
+    for step in steps:
+        try:
+            outcomes.append(tx.attempt(_apply, tx, caller, step, room))
+            room -= _size(outcomes[-1])
+        except sqlite3.OperationalError:
+            # The store itself failed, and may have undone the calls before this one.
+            raise
+        except Exception as error:
+            outcomes.append(as_refusal(error))
+    return outcomes
+
+
+def _apply(tx: Transaction, caller: Caller, step: _Step, room: int) -> Raw:
+    _require_room(room)
+    operation = step.operation
+    try:
+        if step.key is None:
+            result = operation.handler(tx, caller, step.params)
+        else:
+            scope = f"{operation.name} {caller.agent or ''}"
+            result = idempotency.once(
+                tx, scope, step.key, lambda: operation.handler(tx, caller, step.params)
+            )
+    except OverflowError as error:
+        raise Invalid("a number is too large: the limit is 2^63 - 1") from error
+    return Raw(json.encode(result))
+
+
+def _act_as(tx: Transaction, agent: str) -> None:
+    """A credential outlives its agent, since nothing records it."""
+    entry = directory.get(tx, agent)
+    if entry is None:
+        raise Forbidden(f'this URL belongs to "{agent}", which is no longer an agent')
+    tx.turn = entry.turn
+
+
+def _require_room(room: int) -> None:
+    if room <= 0:
+        raise OverLimit(
+            f"not run: the batch's results have passed the limit of {MOST_BATCH_REPLY_BYTES >> 20}"
+            " MiB; send this call again"
+        )
+
+
+def _size(outcome: Outcome) -> int:
+    return len(outcome) if isinstance(outcome, Raw) else 0

@@ -1,0 +1,46 @@
+"""A tool's JSON Schema, kept short: a model pays for it on every request."""
+
+from functools import cache
+from typing import Any
+
+import msgspec
+
+Schema = dict[str, Any]
+
+_SAYS_LITTLE: list[tuple[str, object]] = [
+    ("default", None),
+    ("default", ""),
+    ("default", []),
+    ("default", {}),
+    ("required", []),
+    ("minLength", 1),
+    ("items", {}),
+]
+
+
+@cache
+def input_schema(params: type[msgspec.Struct]) -> Schema:
+    (root,), definitions = msgspec.json.schema_components([params], ref_template="{name}")
+    return _compact(root, definitions)
+
+
+def _compact(schema: Schema, definitions: dict[str, Schema]) -> Schema:
+    schema = {key: value for key, value in schema.items() if (key, value) not in _SAYS_LITTLE}
+    if name := schema.pop("$ref", None):
+        # A type that contains itself is spelled out once.
+        definition = definitions.get(name, {"type": "object"})
+        definitions = {key: value for key, value in definitions.items() if key != name}
+        # A class's name and docstring are for programmers.
+        bare = {k: v for k, v in definition.items() if k not in ("title", "description")}
+        return _compact(bare | schema, definitions)
+    if "anyOf" in schema:
+        # Leaving a parameter out says the same as null.
+        options = [_compact(o, definitions) for o in schema.pop("anyOf") if o != {"type": "null"}]
+        return (options[0] if len(options) == 1 else {"anyOf": options}) | schema
+    if "properties" in schema:
+        fields = schema["properties"].items()
+        schema["properties"] = {key: _compact(field, definitions) for key, field in fields}
+    for key in ("items", "additionalProperties"):
+        if isinstance(schema.get(key), dict):
+            schema[key] = _compact(schema[key], definitions)
+    return schema
