@@ -14,7 +14,8 @@ Kind = Literal["member", "clone", "cap"]
 
 CAP_PREFIX = "cap:"
 COLUMNS = (
-    "address, kind, template, lifecycle, model, runtime, turn, setbacks, idle_turns, fingerprint"
+    "address, kind, template, lifecycle, model, runtime, turn, setbacks, idle_turns, fingerprint,"
+    " waiting_on, finished_turns"
 )
 
 
@@ -29,6 +30,8 @@ class Entry(Struct):
     setbacks: int
     idle_turns: int
     fingerprint: str | None
+    waiting_on: str | None
+    finished_turns: int
 
 
 def get(tx: Transaction, address: str) -> Entry | None:
@@ -58,10 +61,20 @@ def in_team(tx: Transaction, name: str) -> bool:
     return tx.value("SELECT kind FROM agents WHERE address = ?", name) in ("member", "clone")
 
 
+def could_be_agent(address: str) -> bool:
+    """By its form alone: the operator's and the peers' mailboxes have no agent."""
+    return address.startswith(CAP_PREFIX) or (address != HUMAN and ":" not in address)
+
+
 def require(tx: Transaction, address: str) -> Entry:
     if entry := get(tx, address):
         return entry
     raise unknown(tx, address)
+
+
+def resolve(tx: Transaction, name: str) -> Entry:
+    """An address, or a cap's bare id if no team agent has that name."""
+    return get(tx, name) or get(tx, CAP_PREFIX + name) or require(tx, name)
 
 
 def unknown(tx: Transaction, name: str) -> UnknownAgent:
@@ -89,6 +102,8 @@ def add(
     runtime: str,
 ) -> None:
     """An agent that exists keeps its session, and moves to the end of its kind."""
+    if get(tx, address) is None:
+        tx.record("agent.added", address)
     last = tx.value("SELECT max(position) FROM agents WHERE kind = ?", kind) or 0
     tx.execute(
         "INSERT INTO agents (address, kind, template, position, lifecycle, model, runtime)"
@@ -97,7 +112,6 @@ def add(
         " lifecycle = excluded.lifecycle, model = excluded.model, runtime = excluded.runtime",
         *(address, kind, template, last + 1, lifecycle, model, runtime),
     )
-    tx.record("agent.added", address)
 
 
 def remove(tx: Transaction, address: str) -> None:
@@ -129,9 +143,10 @@ def add_clone(tx: Transaction, name: str, template: Entry) -> None:
 def save(tx: Transaction, entry: Entry) -> None:
     """Keep what a turn has changed."""
     tx.execute(
-        "UPDATE agents SET turn = ?, setbacks = ?, idle_turns = ?, fingerprint = ?"
-        " WHERE address = ?",
-        *(entry.turn, entry.setbacks, entry.idle_turns, entry.fingerprint, entry.address),
+        "UPDATE agents SET turn = ?, setbacks = ?, idle_turns = ?, fingerprint = ?, waiting_on = ?,"
+        " finished_turns = ? WHERE address = ?",
+        *(entry.turn, entry.setbacks, entry.idle_turns, entry.fingerprint, entry.waiting_on),
+        *(entry.finished_turns, entry.address),
     )
 
 

@@ -7,7 +7,9 @@ for the operator, or `dead`. A mailbox's address is a team agent's name, `human`
 SQLite uses the index of open mail only where a query repeats its condition, `OPEN`.
 """
 
+import heapq
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, Literal
 
 from msgspec import Struct, json
@@ -24,6 +26,7 @@ MOST_BYTES_PER_BATCH = 8 * 1024 * 1024
 State = Literal["waiting", "leased", "settled", "held", "dead"]
 
 OPEN = "state <> 'settled'"
+STUCK = "state IN ('held', 'dead')"
 COLUMNS = "seq, mailbox, sender, kind, body, priority, sent_at, cause, state, turn, attempts"
 
 
@@ -118,6 +121,22 @@ def peek(tx: Transaction, address: str, limit: int, state: State = "waiting") ->
     return batch
 
 
+def browse(
+    tx: Transaction, address: str | None, state: State, after: int, count: int
+) -> list[Message]:
+    """A page of open mail in the order sent. Only held and dead mail can do without an address."""
+    if address is None:
+        wheres: list[tuple[str, list[object]]] = [(STUCK, [])]
+    else:
+        where = f"mailbox = ? AND priority = ? AND {OPEN}"
+        wheres = [(where, [address, priority]) for priority in (STEER, NORMAL)]
+    select = (
+        f"SELECT {COLUMNS} FROM messages WHERE {{}} AND state = ? AND seq > ? ORDER BY seq LIMIT ?"
+    )
+    rows = (tx.rows(select.format(where), *args, state, after, count) for where, args in wheres)
+    return [Message(*row) for row in islice(heapq.merge(*rows), count)]
+
+
 def of_turn(tx: Transaction, turn: int) -> list[Message]:
     """The messages that were last leased to a turn."""
     rows = tx.rows(f"SELECT {COLUMNS} FROM messages WHERE turn = ? ORDER BY priority, seq", turn)
@@ -144,6 +163,15 @@ def move(tx: Transaction, messages: Sequence[Message], state: State) -> None:
         [(state, message.attempts, message.seq) for message in messages],
     )
     _record(tx, state, messages)
+
+
+def revive(tx: Transaction, messages: Sequence[Message]) -> None:
+    """The operator's word is outside input, so these start a new chain, with all their attempts."""
+    tx.execute_many(
+        "UPDATE messages SET state = 'waiting', attempts = 0, cause = NULL, turn = NULL WHERE seq = ?",
+        [(message.seq,) for message in messages],
+    )
+    _record(tx, "waiting", messages)
 
 
 def _record(tx: Transaction, state: State, messages: Sequence[Message]) -> None:

@@ -9,11 +9,14 @@ CREATE TABLE agents (
     runtime TEXT NOT NULL,
     -- The turn that it is running now.
     turn INTEGER,
+    finished_turns INTEGER NOT NULL DEFAULT 0,
     -- Turns in a row that went wrong, and self-started turns in a row that changed nothing.
     setbacks INTEGER NOT NULL DEFAULT 0,
     idle_turns INTEGER NOT NULL DEFAULT 0,
     -- A digest of its files after the last turn that used a tool.
-    fingerprint TEXT
+    fingerprint TEXT,
+    -- The account whose hold kept it from its last turn.
+    waiting_on TEXT
 ) WITHOUT ROWID;
 CREATE INDEX agents_in_order ON agents (kind, position);
 
@@ -50,6 +53,7 @@ CREATE TABLE turns (
     stop_reason TEXT,
     finished_at INTEGER,
     outcome TEXT,
+    reason TEXT,
     result TEXT NOT NULL,
     error TEXT NOT NULL,
     exit_code INTEGER,

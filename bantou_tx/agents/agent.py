@@ -1,0 +1,129 @@
+"""One agent's loop: lease, run, settle, and wait when there is nothing to do."""
+
+from pathlib import Path
+
+from twisted.internet.interfaces import IDelayedCall
+from twisted.logger import Logger
+
+from bantou_tx import times
+from bantou_tx.agents import directory, disk, holds, leases, setbacks, settlement
+from bantou_tx.agents.leases import Wait
+from bantou_tx.agents.outcomes import CONSEQUENCES, StopReason
+from bantou_tx.agents.role import Choice, Lease, Role, choices
+from bantou_tx.agents.run import Run
+from bantou_tx.agents.services import Services
+from bantou_tx.agents.settlement import Report
+from bantou_tx.agents.slot import Slot
+from bantou_tx.errors import Refusal
+from bantou_tx.runtimes.events import Finished
+from bantou_tx.store import Transaction
+
+log = Logger()
+
+
+class Agent:
+    def __init__(self, services: Services, role: Role) -> None:
+        self.role = role
+        self.run: Run | None = None
+        self.is_held = False
+        self._services = services
+        self._slot = Slot(services.slots)
+        self._is_woken = self._is_working = False
+        self._timer: IDelayedCall | None = None
+        self._stop_request: tuple[int, StopReason] | None = None
+
+    def wake(self) -> None:
+        self._is_woken = True
+        if not self._is_working and not self._services.is_stopping:
+            self._is_working = True
+            self._services.background.run(self._work())
+
+    def interrupt(self, turn: int, reason: StopReason) -> None:
+        # The request may share a commit with the lease, and so arrive before the run exists.
+        self._stop_request = turn, reason
+        if self.run and self.run.turn.id == turn:
+            self.run.stop(reason)
+
+    def shut_down(self) -> None:
+        self._wake_at(None)
+        if self.run:
+            self.run.stop("shutdown")
+
+    async def _work(self) -> None:
+        try:
+            while self._is_woken and not self._services.is_stopping:
+                await self._slot.acquire()
+                self._is_woken = False
+                try:
+                    await self._step()
+                finally:
+                    self._slot.release()
+        finally:
+            self._is_working = False
+
+    async def _step(self) -> None:
+        services = self._services
+        if services.is_stopping:
+            return
+        try:
+            launch = await self.role.launch()
+        except Refusal as refusal:
+            self._wait(await services.insist(self._back_off, str(refusal)))
+            return
+        if launch is None or services.is_stopping:
+            return
+        begun = await services.insist(self._begin, choices(launch))
+        if isinstance(begun, Lease):
+            self._wait(Wait())
+            await self._take_turn(begun)
+            self._is_woken = True
+            return
+        self._wait(begun)
+        if begun.wants_fresh and not services.is_stopping:
+            services.pool.start_ahead(self.role.address, launch)
+
+    def _begin(self, tx: Transaction, options: list[Choice]) -> Lease | Wait:
+        config = self._services.config
+        disk.guard(tx, Path(config.workspace), config.retention.min_free_disk_mb)
+        return leases.begin(tx, self.role, options)
+
+    def _back_off(self, tx: Transaction, why: str) -> Wait:
+        if entry := directory.get(tx, self.role.address):
+            setbacks.back_off(tx, entry, why)
+            directory.save(tx, entry)
+        hold = holds.on(tx, [self.role.address])
+        return Wait(hold.until if hold else None, held=True)
+
+    async def _take_turn(self, lease: Lease) -> None:
+        services = self._services
+        run = self.run = Run(services, self.role, lease, self._slot)
+        if services.is_stopping:
+            run.stop("shutdown")
+        elif self._stop_request and self._stop_request[0] == lease.turn.id:
+            run.stop(self._stop_request[1])
+        try:
+            report = await run.report()
+        except Exception as error:
+            log.failure("turn {turn} of {agent} broke", turn=lease.turn.id, agent=lease.turn.agent)
+            report = Report("crashed", Finished("crashed", error=f"internal error: {error!r}"))
+        child = run.child
+        if child and not CONSEQUENCES[report.outcome].keeps_process:
+            # Nothing of a turn that was cut short may work on once it has been answered.
+            await child.stop()
+        resumes = await services.insist(settlement.settle, self.role, lease.turn.id, report)
+        self.run = None
+        if child and resumes and not child.is_dismissed and not services.is_stopping:
+            services.pool.keep(child)
+        elif child:
+            services.pool.dismiss(child)
+
+    def _wait(self, wait: Wait) -> None:
+        self.is_held = wait.held
+        self._wake_at(None if self._services.is_stopping else wait.until)
+
+    def _wake_at(self, when: int | None) -> None:
+        clock = self._services.clock
+        if self._timer and self._timer.active():
+            self._timer.cancel()
+        if when is not None:
+            self._timer = clock.callLater(max(when - times.now(clock), 0) / times.SECOND, self.wake)

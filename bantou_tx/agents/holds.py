@@ -1,0 +1,83 @@
+"""Why no turn may start. Mail waits behind a hold and loses no attempt to it."""
+
+import random
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from bantou_tx.store import Transaction
+from bantou_tx.store.transaction import placeholders
+from bantou_tx.times import MINUTE
+
+EVERYONE = "*"
+LONGEST_BACKOFF = 30 * MINUTE
+
+Reason = Literal["paused", "disk", "budget", "turn_budget", "usage_limit", "logged_out", "backoff"]
+
+
+class Hold(Struct, frozen=True):
+    scope: str
+    """`*`, an agent's address, or `account:<name>`."""
+    reason: Reason
+    detail: str
+    until: int | None
+    """None: until the operator releases it."""
+
+
+def of_account(account: str) -> str:
+    return f"account:{account}"
+
+
+def backoff(first: int, times: int) -> int:
+    """Doubles with each time, up to half an hour."""
+    return min(first << min(max(times - 1, 0), 20), LONGEST_BACKOFF)
+
+
+def jittered(delay: int) -> int:
+    """Agents that failed together must not come back together."""
+    return round(delay * random.uniform(0.75, 1))
+
+
+def place(tx: Transaction, hold: Hold) -> None:
+    tx.execute(
+        "INSERT INTO holds (scope, reason, detail, until) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT (scope, reason) DO UPDATE SET detail = excluded.detail, until = excluded.until",
+        *(hold.scope, hold.reason, hold.detail, hold.until),
+    )
+    tx.record("hold.placed", None, scope=hold.scope, reason=hold.reason, until=hold.until)
+
+
+def release(tx: Transaction, *reasons: Reason, scope: str | None = None) -> None:
+    """With no scope, in every scope."""
+    where, args = ("AND scope = ?", [scope]) if scope else ("", [])
+    sql = f"DELETE FROM holds WHERE reason IN ({placeholders(reasons)}) {where}"
+    if tx.execute(sql, *reasons, *args):
+        tx.record("hold.released", None, scope=scope, reasons=reasons)
+
+
+def was_placed(tx: Transaction, scope: str, reason: Reason) -> bool:
+    """A hold that has run out is remembered until a turn shows that its cause is gone."""
+    return bool(tx.row("SELECT 1 FROM holds WHERE scope = ? AND reason = ?", scope, reason))
+
+
+def forget_expired(tx: Transaction, scope: str) -> None:
+    tx.execute("DELETE FROM holds WHERE scope = ? AND until <= ?", scope, tx.now)
+
+
+def on(tx: Transaction, scopes: Sequence[str]) -> Hold | None:
+    """Of the holds in force on any of these scopes, the one that lasts longest."""
+    row = tx.row(
+        f"SELECT scope, reason, detail, until FROM holds WHERE scope IN ({placeholders(scopes)})"
+        " AND (until IS NULL OR until > ?) ORDER BY until IS NULL DESC, until DESC LIMIT 1",
+        *scopes,
+        tx.now,
+    )
+    return Hold(*row) if row else None
+
+
+def in_force(tx: Transaction) -> list[Hold]:
+    rows = tx.rows(
+        "SELECT scope, reason, detail, until FROM holds WHERE until IS NULL OR until > ?", tx.now
+    )
+    return [Hold(*row) for row in rows]

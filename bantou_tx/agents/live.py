@@ -1,0 +1,96 @@
+"""What is happening right now and is not in the store: a turn's output, and who is watching."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from twisted.internet.defer import Deferred
+from twisted.internet.interfaces import IReactorTime
+
+from bantou_tx import times
+from bantou_tx.runtimes.events import Event, ToolCall, ToolResult
+from bantou_tx.store import Change
+
+# A client that polls is away for a moment between two requests.
+STILL_WATCHING = 10 * times.SECOND
+
+
+class Live:
+    def __init__(self, clock: IReactorTime) -> None:
+        self._clock = clock
+        self._tools: dict[str, ToolCall] = {}
+        self._listeners: dict[str, list[Callable[[], object]]] = {}
+        self._watchers: Counter[str | None] = Counter()
+        self._left_at: dict[str | None, int] = {}
+
+    def heard(self, agent: str, event: Event) -> None:
+        if isinstance(event, ToolCall):
+            self._tools[agent] = event
+        elif isinstance(event, ToolResult):
+            self._tools.pop(agent, None)
+        self._stir(agent)
+
+    def follow(self, changes: list[Change]) -> None:
+        stirred = set()
+        for change in changes:
+            if change.agent is None:
+                if change.kind.startswith("hold."):
+                    stirred.update(self._listeners)
+                continue
+            stirred.add(change.agent)
+            if change.kind == "turn.finished":
+                self._tools.pop(change.agent, None)
+        for agent in stirred:
+            self._stir(agent)
+
+    def current_tool(self, agent: str) -> ToolCall | None:
+        return self._tools.get(agent)
+
+    def listen(self, agent: str, listener: Callable[[], object]) -> Callable[[], None]:
+        """Call `listener` when the agent prints something or its records change."""
+        self._listeners.setdefault(agent, []).append(listener)
+
+        def stop() -> None:
+            self._listeners[agent].remove(listener)
+            if not self._listeners[agent]:
+                del self._listeners[agent]
+
+        return stop
+
+    @contextmanager
+    def news_of(self, agent: str, timeout_ms: int) -> Iterator[Deferred[bool]]:
+        """Fires with True at the first news, or False at the timeout. Enter before looking."""
+        news: Deferred[bool] = Deferred()
+
+        def fire(is_news: bool = True) -> None:
+            if not news.called:
+                news.callback(is_news)
+
+        stop = self.listen(agent, fire)
+        timer = self._clock.callLater(timeout_ms / times.SECOND, fire, False)
+        try:
+            yield news
+        finally:
+            stop()
+            if timer.active():
+                timer.cancel()
+
+    def _stir(self, agent: str) -> None:
+        for listener in list(self._listeners.get(agent, ())):
+            listener()
+
+    def attend(self, agent: str | None = None) -> Callable[[], None]:
+        """Someone can answer this agent's permission requests, or everyone's, until they leave."""
+        self._watchers[agent] += 1
+
+        def leave() -> None:
+            self._watchers[agent] -= 1
+            self._left_at[agent] = times.now(self._clock)
+
+        return leave
+
+    def is_attended(self, agent: str) -> bool:
+        since = times.now(self._clock) - STILL_WATCHING
+        return any(
+            self._watchers[key] or self._left_at.get(key, 0) > since for key in (agent, None)
+        )

@@ -1,0 +1,119 @@
+"""The role of a team agent."""
+
+from collections.abc import Callable
+
+from msgspec import json
+
+from bantou_tx.agents import budgets, directory, leases, ledger, prompts
+from bantou_tx.agents.outcomes import Outcome
+from bantou_tx.agents.role import Lease, owner
+from bantou_tx.agents.services import Services
+from bantou_tx.agents.turns import Turn
+from bantou_tx.board import context, guides, tasks
+from bantou_tx.mail.mailbox import SYSTEM, Message
+from bantou_tx.runtimes.contract import Launch, Team
+from bantou_tx.runtimes.events import Ending, Finished
+from bantou_tx.runtimes.registry import model_for
+from bantou_tx.store import Transaction
+from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.quarters import Quarters
+
+TASKS_IN_A_PROMPT = 10
+
+# A CLI that is missing is no fault of the message, which therefore waits for it.
+OUTCOMES: dict[Ending, Outcome] = {
+    "cannot_start": "unavailable",
+    "exited": "crashed",
+}
+
+
+class Member:
+    batch = 10
+    answers_failures = False
+
+    def __init__(
+        self,
+        services: Services,
+        layout: Layout,
+        quarters: Quarters,
+        url_of: Callable[[str], str],
+        address: str,
+    ) -> None:
+        self.address = address
+        self._services = services
+        self._layout = layout
+        self._quarters = quarters
+        self._url_of = url_of
+        self._snapshot: str | None = None
+
+    async def launch(self) -> Launch | None:
+        name, config = self.address, self._services.config
+        template, guide = await self._services.store.read(self._template_and_guide)
+        definition = next((each for each in config.agents if each.name == template), None)
+        if definition is None or config.headless:
+            return None
+        url = self._url_of(name)
+        place = await self._quarters.prepare(name, definition, url, guide)
+        self._snapshot = place.snapshot.id
+        return Launch(
+            runtime=definition.runtime,
+            settings=definition,
+            owner=owner(self._layout.root, name),
+            cwd=place.cwd,
+            log_dir=self._layout.logs(name),
+            env=place.env,
+            system_prompt=prompts.system(name, definition, config, place.role_guide),
+            model=model_for(definition.runtime, definition.model, place.env),
+            team=Team(
+                home=place.home,
+                user_home=self._quarters.user_home,
+                mcp_url=f"{url}/mcp",
+                skills=place.snapshot.path,
+                commands=place.commands,
+                writable=place.writable,
+            ),
+        )
+
+    def _template_and_guide(self, tx: Transaction) -> tuple[str | None, str | None]:
+        entry = directory.get(tx, self.address)
+        if entry is None or entry.template is None:
+            return None, None
+        return entry.template, guides.active(tx, self.address) or guides.active(tx, entry.template)
+
+    def is_moot(self, tx: Transaction, message: Message) -> bool:
+        return tasks.is_stale(tx, message) or tasks.is_waiting(tx, message)
+
+    def brief(self, tx: Transaction, lease: Lease) -> None:
+        lease.turn.task = tasks.current(tx, self.address)
+        lease.turn.snapshot = self._snapshot
+        lease.prompt = prompts.turn(
+            lease.messages,
+            leases.repeat_note(tx, lease.messages),
+            *tasks.overview(tx, self.address, TASKS_IN_A_PROMPT),
+        )
+
+    async def prepare(self, lease: Lease) -> None:
+        """`launch` has done it."""
+
+    def launched(self, tx: Transaction, turn: Turn) -> None:
+        """The turn's record says all."""
+
+    def judge(self, finished: Finished) -> Outcome:
+        ending = finished.ending
+        return "crashed" if ending == "interrupted" else OUTCOMES.get(ending, ending)
+
+    async def fingerprint(self, lease: Lease) -> str | None:
+        return await self._quarters.fingerprint(self.address)
+
+    def conclude(self, tx: Transaction, turn: Turn, done: list[Message]) -> None:
+        """Keeps the context key in which wanman's agents look up what has been spent."""
+        total, budget = ledger.today(tx).tokens, budgets.in_force(tx).per_day.tokens
+        usage = {
+            "total": total,
+            "byAgent": {name: spent.tokens for name, spent in ledger.today_by_agent(tx).items()},
+            "budget": budget,
+            "remaining": max(budget - total, 0) if budget else None,
+            "warning": budget is not None and total >= budget * budgets.WARN_AT,
+            "exceeded": budget is not None and total >= budget,
+        }
+        context.put(tx, "token_usage", json.encode(usage).decode(), by=SYSTEM)

@@ -1,0 +1,101 @@
+"""Keeps idle CLI processes warm, within bounds of count, idle time and free memory."""
+
+import psutil
+from twisted.internet.defer import Deferred, gatherResults
+from twisted.internet.interfaces import IDelayedCall, IReactorTime
+
+from bantou_tx import times
+from bantou_tx.agents.child import Child
+from bantou_tx.background import Background
+from bantou_tx.config.schema import Warm
+from bantou_tx.runtimes.contract import Launch
+from bantou_tx.runtimes.registry import Runtimes
+from bantou_tx.store import Store
+
+MB = 1024 * 1024
+MEMORY_CHECK = 30 * times.SECOND
+
+
+class Pool:
+    def __init__(self, clock: IReactorTime, store: Store, runtimes: Runtimes, warm: Warm) -> None:
+        self._clock = clock
+        self._store = store
+        self._runtimes = runtimes
+        self._warm = warm
+        self._children: set[Child] = set()
+        self._idle: dict[str, tuple[Child, int]] = {}
+        """By agent, with the time since when it has been idle, oldest first."""
+        self._timer: IDelayedCall | None = None
+        self._background = Background()
+
+    @property
+    def idle(self) -> int:
+        return len(self._idle)
+
+    def take(self, agent: str, launch: Launch, resume: str | None) -> Child:
+        """The agent's warm process if that fits, and otherwise one that is yet to start."""
+        if agent in self._idle:
+            child, _ = self._idle.pop(agent)
+            if child.serves(launch, resume):
+                return child
+            self.dismiss(child)
+        self._trim()
+        return self._new(agent, launch, resume)
+
+    def keep(self, child: Child) -> None:
+        self._idle[child.agent] = child, times.now(self._clock)
+        self._trim()
+
+    def start_ahead(self, agent: str, launch: Launch) -> None:
+        """Have a process on a new session waiting for the agent's next turn."""
+        if agent in self._idle and self._idle[agent][0].serves(launch, None):
+            return
+        self.evict(agent)
+        if self._warm.max and not self._is_short_of_memory():
+            child = self._new(agent, launch, None)
+            self.keep(child)
+            self._background.run(child.ready())
+
+    def evict(self, agent: str) -> None:
+        if agent in self._idle:
+            self.dismiss(self._idle.pop(agent)[0])
+
+    def dismiss(self, child: Child) -> None:
+        self._background.run(self._stop(child))
+
+    async def close(self) -> None:
+        self._idle.clear()
+        self._arm()
+        await gatherResults([Deferred.fromCoroutine(self._stop(c)) for c in list(self._children)])
+        await self._background.finished()
+
+    def _new(self, agent: str, launch: Launch, resume: str | None) -> Child:
+        after = [c for c in self._children if resume and c.session.id == resume]
+        child = Child(self._store, agent, self._runtimes.session(launch, resume), resume, after)
+        self._children.add(child)
+        return child
+
+    async def _stop(self, child: Child) -> None:
+        await child.stop()
+        self._children.discard(child)
+
+    def _trim(self) -> None:
+        stale = times.now(self._clock) - self._warm.idle_ms
+        for agent, (_, since) in list(self._idle.items()):
+            if since <= stale or len(self._idle) > self._warm.max:
+                self.evict(agent)
+        # One at a time, since the memory of the last comes back only once it has gone.
+        if self._idle and self._is_short_of_memory():
+            self.evict(next(iter(self._idle)))
+        self._arm()
+
+    def _arm(self) -> None:
+        if self._timer and self._timer.active():
+            self._timer.cancel()
+        if self._idle:
+            _, since = next(iter(self._idle.values()))
+            delay = min(since + self._warm.idle_ms - times.now(self._clock), MEMORY_CHECK)
+            self._timer = self._clock.callLater(max(delay, 0) / times.SECOND, self._trim)
+
+    def _is_short_of_memory(self) -> bool:
+        return psutil.virtual_memory().available < self._warm.min_free_mb * MB

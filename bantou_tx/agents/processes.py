@@ -1,0 +1,22 @@
+"""The children that are alive, so that the next daemon can end them if this one dies."""
+
+from msgspec import json
+
+from bantou_tx.runtimes.contract import ProcessId
+from bantou_tx.store import Transaction
+
+
+def remember(tx: Transaction, agent: str, process: ProcessId) -> None:
+    tx.execute(
+        "INSERT INTO processes (mark, agent, identity) VALUES (?, ?, ?)",
+        *(process.mark, agent, json.encode(process).decode()),
+    )
+
+
+def forget(tx: Transaction, process: ProcessId) -> None:
+    tx.execute("DELETE FROM processes WHERE mark = ?", process.mark)
+
+
+def remembered(tx: Transaction) -> list[tuple[str, ProcessId]]:
+    rows = tx.rows("SELECT agent, identity FROM processes")
+    return [(agent, json.decode(identity, type=ProcessId)) for agent, identity in rows]

@@ -1,0 +1,54 @@
+"""What a team agent is told."""
+
+from msgspec import json
+
+from bantou_tx.board.tasks import Task
+from bantou_tx.config import schema
+from bantou_tx.mail.mailbox import STEER, Message
+from bantou_tx.text import one_line
+
+STEERED = "A steer outranks the other messages and what you were doing: follow it first."
+NO_MAIL = (
+    "No message is waiting. Carry on with your role and your tasks. If nothing needs doing, stop."
+)
+
+HOW_TO_WORK = """\
+You are {name}, one of a team of agents that works while nobody watches. The text that ends your \
+turn reaches nobody: to tell another agent something, send it a message, and for the operator send \
+one to `human`. Use the tools of the `bantou` MCP server, or the `bantou` command, for messages, \
+tasks and the rest of the board. Set a task to in_progress when you begin it and to done when it \
+is finished. Never wait or poll for an answer: end your turn, and the answer will start the next. \
+Do not answer a message that only acknowledges."""
+
+
+def system(name: str, definition: schema.Agent, config: schema.Config, role_guide: str) -> str:
+    parts = [definition.system_prompt, HOW_TO_WORK.format(name=name)]
+    parts.append(f"The team: {', '.join(member.name for member in config.agents[:100])}.")
+    if config.goal:
+        parts.append(f"The team's goal: {config.goal}")
+    if config.goal and config.goal_language:
+        parts.append("Write in the language of the goal.")
+    return "\n\n".join(filter(None, [*parts, role_guide]))
+
+
+def turn(messages: list[Message], repeat_note: str, tasks: list[Task], has_more: bool) -> str:
+    parts = ["\n".join(map(_message, messages)) or NO_MAIL, repeat_note]
+    if any(message.priority == STEER for message in messages):
+        parts.append(STEERED)
+    if tasks:
+        lines = ["Your tasks, and those that nobody has:", *map(_task, tasks)]
+        parts.append("\n".join([*lines, "- and more"] if has_more else lines))
+    return "\n\n".join(filter(None, parts))
+
+
+def _message(message: Message) -> str:
+    priority = "steer" if message.priority == STEER else "normal"
+    text = json.decode(message.body) if message.body.startswith('"') else message.body
+    # Only we start a line at the margin, so a message cannot pass for another sender's.
+    indented = "\n  ".join(text.splitlines())
+    return f"[{priority}/{one_line(message.kind)}] {one_line(message.sender)}: {indented}"
+
+
+def _task(task: Task) -> str:
+    assignee = f" ({one_line(task.assignee)})" if task.assignee else ""
+    return f"- {task.id[:8]} {task.status}: {one_line(task.title[:200])}{assignee}"

@@ -1,0 +1,78 @@
+"""What differs between a cap and a team agent. All else about a turn is shared."""
+
+import hashlib
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct, structs
+
+from bantou_tx.agents.outcomes import Outcome
+from bantou_tx.agents.turns import Turn
+from bantou_tx.errors import Refusal
+from bantou_tx.mail.mailbox import Message
+from bantou_tx.runtimes.contract import Launch
+from bantou_tx.runtimes.events import Finished
+from bantou_tx.runtimes.registry import account, model_for
+from bantou_tx.store import Transaction
+
+
+class Choice(Struct, frozen=True):
+    launch: Launch
+    account: str
+
+
+class Lease(Struct):
+    turn: Turn
+    messages: list[Message]
+    launch: Launch
+    prompt: str = ""
+    refusal: Refusal | None = None
+    """Why the turn must fail without running."""
+
+
+class Role(Protocol):
+    address: str
+    batch: int
+    """Most messages in a turn."""
+    answers_failures: bool
+    """A failure is an answer to the sender. Otherwise it makes a dead letter."""
+
+    async def launch(self) -> Launch | None:
+        """How its next turn would start, or None if it may not run. Raises a Refusal."""
+
+    def is_moot(self, tx: Transaction, message: Message) -> bool:
+        """The message no longer needs a turn."""
+
+    def brief(self, tx: Transaction, lease: Lease) -> None:
+        """Fill in the prompt or the refusal, before the session to resume is looked up."""
+
+    async def prepare(self, lease: Lease) -> None:
+        """Slow work before the prompt. It may be cancelled, or raise a Refusal."""
+
+    def launched(self, tx: Transaction, turn: Turn) -> None: ...
+
+    def judge(self, finished: Finished) -> Outcome: ...
+
+    async def fingerprint(self, lease: Lease) -> str | None:
+        """A digest of its files, or None if that does not matter to this turn."""
+
+    def conclude(self, tx: Transaction, turn: Turn, done: list[Message]) -> None:
+        """The turn has ended, and `done` will get no other."""
+
+
+def choices(launch: Launch) -> list[Choice]:
+    """The launch, and then its fallback."""
+    first = Choice(launch, account(launch))
+    if (fallback := launch.settings.fallback) is None:
+        return [first]
+    runtime = fallback.runtime or launch.runtime
+    model = model_for(runtime, fallback.model or "standard", launch.env)
+    second = structs.replace(launch, runtime=runtime, model=model)
+    # Limits can be per model, so on the same account the fallback is held apart.
+    suffix = f" ({model})" if account(second) == first.account else ""
+    return [first, Choice(second, account(second) + suffix)]
+
+
+def owner(workspace: Path, address: str) -> str:
+    """Tells an agent's processes from those of its namesakes in other workspaces."""
+    return f"{hashlib.sha256(bytes(workspace)).hexdigest()[:12]}:{address}"

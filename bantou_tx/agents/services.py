@@ -1,0 +1,52 @@
+"""What every agent shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Concatenate, ParamSpec, TypeVar
+
+from twisted.internet.defer import DeferredSemaphore
+from twisted.internet.interfaces import IReactorTime
+from twisted.internet.task import deferLater
+from twisted.logger import Logger
+
+from bantou_tx.agents.live import Live
+from bantou_tx.agents.pool import Pool
+from bantou_tx.background import Background
+from bantou_tx.config.schema import Config
+from bantou_tx.errors import StoreUnavailable
+from bantou_tx.store import Store, Transaction
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+LONGEST_PAUSE_SECONDS = 30
+
+log = Logger()
+
+
+@dataclass
+class Services:
+    clock: IReactorTime
+    config: Config
+    store: Store
+    pool: Pool
+    live: Live
+    slots: DeferredSemaphore
+    """One per running turn, handed out in the order asked."""
+    background: Background
+    is_stopping: bool = False
+
+    async def insist(
+        self, rule: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Write what must not be lost, however long the disk stays full."""
+        pause = 1
+        while True:
+            try:
+                return await self.store.write(rule, *args, **kwargs)
+            except StoreUnavailable as error:
+                if self.is_stopping:
+                    raise
+                log.error("{error}; trying again in {pause} s", error=error, pause=pause)
+            await deferLater(self.clock, pause)
+            pause = min(pause * 2, LONGEST_PAUSE_SECONDS)

@@ -1,0 +1,56 @@
+"""Changes to who is in the team."""
+
+import re
+from collections.abc import Sequence
+from itertools import count
+
+from bantou_tx.agents import alerts, directory, holds, turns
+from bantou_tx.board import tasks
+from bantou_tx.config import schema
+from bantou_tx.errors import Invalid, OverLimit, Refusal
+from bantou_tx.mail import mailbox
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM
+from bantou_tx.store import Transaction
+
+MOST_AGENTS = 2000
+
+
+def configure(tx: Transaction, members: Sequence[schema.Agent]) -> None:
+    """An agent that has left the config keeps its mail, tasks and running turn, in case it returns."""
+    for name in directory.enrol(tx, members):
+        directory.remove(tx, name)
+        if waiting := mailbox.depth(tx, name):
+            text = f"{name} has left the config. Its {waiting} messages wait until it is back."
+            alerts.alert(tx, "agent_removed", name, text)
+
+
+def spawn(tx: Transaction, template: str, name: str | None) -> str:
+    original = directory.get(tx, template)
+    if original is None or original.kind != "member":
+        raise Refusal(f"Cannot clone: {directory.unknown(tx, template)}")
+    taken = {entry.address.lower() for entry in directory.team(tx)}
+    if len(taken) >= MOST_AGENTS:
+        raise OverLimit(f"the team is full: the limit is {MOST_AGENTS:,} agents")
+    name = name or next(n for i in count(2) if (n := f"{template}-{i}").lower() not in taken)
+    if not re.match(schema.NAME_PATTERN, name) or name.lower() in (HUMAN, SYSTEM):
+        raise Invalid('"name" takes up to 64 letters, digits, _ and -, and not human or system')
+    if name.lower() in taken:
+        raise Refusal(f"Agent '{name}' already exists")
+    directory.add_clone(tx, name, original)
+    return name
+
+
+def destroy(tx: Transaction, name: str) -> bool:
+    """Only a clone can be destroyed. Its directories stay, since they may hold work."""
+    entry = directory.get(tx, name)
+    if entry is None or entry.kind != "clone":
+        return False
+    turns.request_stop(tx, name, "stopped")
+    directory.remove(tx, name)
+    holds.release(tx, "paused", "backoff", "turn_budget", scope=name)
+    tasks.release(tx, name)
+    while waiting := mailbox.peek(tx, name, 1000):
+        stale = [message for message in waiting if tasks.is_stale(tx, message)]
+        mailbox.move(tx, stale, "settled")
+        alerts.bury(tx, [m for m in waiting if m not in stale], f"{name} was destroyed")
+    return True

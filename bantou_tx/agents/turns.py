@@ -1,0 +1,161 @@
+"""The record of each turn."""
+
+from msgspec import Struct, structs
+
+from bantou_tx.agents import directory
+from bantou_tx.agents.outcomes import CONSEQUENCES, Outcome, StopReason
+from bantou_tx.mail import mailbox
+from bantou_tx.mail.mailbox import Message
+from bantou_tx.store import Transaction
+from bantou_tx.store.transaction import Row, placeholders
+
+
+class Turn(Struct):
+    id: int
+    agent: str
+    runtime: str
+    model: str | None
+    account: str
+    started_at: int
+    parent: int | None = None
+    """The turn whose message led to this one."""
+    chain: int = 1
+    """At most this many turns have run since the last outside input or progress."""
+    retries: int = 0
+    resumed: bool = False
+    session_id: str | None = None
+    task: str | None = None
+    snapshot: str | None = None
+    log: str | None = None
+    """The session log, once the prompt has been sent."""
+    log_start: int | None = None
+    log_end: int | None = None
+    stop_reason: StopReason | None = None
+    finished_at: int | None = None
+    outcome: Outcome | None = None
+    reason: str | None = None
+    """The outcome, or for `refused` the refusal's own code."""
+    result: str = ""
+    error: str = ""
+    exit_code: int | None = None
+    progress: bool = False
+    """It changed the board or its files."""
+    used_tools: bool = False
+    denied: str = "[]"
+    """JSON: the tool calls that were denied."""
+
+    @property
+    def story(self) -> str:
+        """Completes "The turn …"."""
+        told = CONSEQUENCES[self.outcome].story if self.outcome else "is running"
+        return f"{told}: {self.error[:500]}" if self.error else told
+
+
+LOOK_BACK = 20
+FIELDS = Turn.__struct_fields__[1:]
+SELECT = f"SELECT id, {', '.join(FIELDS)} FROM turns"
+INSERT = f"INSERT INTO turns ({', '.join(FIELDS)}) VALUES ({placeholders(FIELDS)})"
+UPDATE = f"UPDATE turns SET {', '.join(f'{name} = ?' for name in FIELDS)} WHERE id = ?"
+
+
+def start(tx: Transaction, entry: directory.Entry, turn: Turn, messages: list[Message]) -> None:
+    entry.turn = turn.id = tx.insert(INSERT, *structs.astuple(turn)[1:])
+    entry.waiting_on = None
+    directory.save(tx, entry)
+    tx.record("turn.started", turn.agent, id=turn.id, messages=len(messages))
+    deliver(tx, turn.id, messages)
+
+
+def save(tx: Transaction, turn: Turn) -> None:
+    tx.execute(UPDATE, *structs.astuple(turn)[1:], turn.id)
+
+
+def get(tx: Transaction, turn: int | None) -> Turn | None:
+    row = tx.row(f"{SELECT} WHERE id = ?", turn)
+    return Turn(*row) if row else None
+
+
+def unfinished(tx: Transaction, turn: int) -> Turn | None:
+    found = get(tx, turn)
+    return found if found and found.finished_at is None else None
+
+
+def running(tx: Transaction) -> list[Turn]:
+    return [Turn(*row) for row in tx.rows(f"{SELECT} WHERE finished_at IS NULL ORDER BY id")]
+
+
+def newest(tx: Transaction, agent: str | None, limit: int, before: int | None = None) -> list[Turn]:
+    where, args = ("agent = ? AND", [agent]) if agent else ("", [])
+    sql = f"{SELECT} WHERE {where} id < ? ORDER BY id DESC LIMIT ?"
+    return [Turn(*row) for row in tx.rows(sql, *args, before or 2**62, limit)]
+
+
+def last(tx: Transaction, agent: str) -> Turn | None:
+    return next(iter(newest(tx, agent, 1)), None)
+
+
+def following(tx: Transaction, agent: str, after: int) -> int | None:
+    found: int | None = tx.value(
+        "SELECT min(id) FROM turns WHERE agent = ? AND id > ?", agent, after
+    )
+    return found
+
+
+def tally(tx: Transaction, since: int) -> list[Row]:
+    """Per agent: finished turns, how many completed, how many were steered, and their total time."""
+    return tx.rows(
+        "SELECT agent, count(*), count(*) FILTER (WHERE outcome = 'completed'),"
+        " count(*) FILTER (WHERE outcome = 'steered'), sum(finished_at - started_at)"
+        " FROM turns WHERE finished_at >= ? GROUP BY agent ORDER BY agent",
+        since,
+    )
+
+
+def last_launched(tx: Transaction, message: Message) -> Turn | None:
+    """The latest turn that put this message before the model."""
+    if message.turn is None:
+        return None
+    for turn in newest(tx, message.mailbox, LOOK_BACK, before=message.turn + 1):
+        had_it = tx.row(
+            "SELECT 1 FROM deliveries WHERE turn = ? AND message = ?", turn.id, message.seq
+        )
+        if had_it and turn.log and turn.outcome != "session_lost":
+            return turn
+    return None
+
+
+def last_with_tools(tx: Transaction, agent: str) -> int | None:
+    found: int | None = tx.value(
+        "SELECT id FROM turns WHERE agent = ? AND (used_tools OR finished_at IS NULL)"
+        " ORDER BY id DESC LIMIT 1",
+        agent,
+    )
+    return found
+
+
+def deliver(tx: Transaction, turn: int, messages: list[Message]) -> None:
+    mailbox.lease(tx, messages, turn)
+    tx.execute_many(
+        "INSERT INTO deliveries (turn, message) VALUES (?, ?)",
+        [(turn, message.seq) for message in messages],
+    )
+
+
+def delivered(tx: Transaction, turn: int) -> list[Message]:
+    """The messages that a turn had, less those that have been pruned."""
+    numbers = tx.column("SELECT message FROM deliveries WHERE turn = ?", turn)
+    return [message for seq in numbers if (message := mailbox.get(tx, seq))]
+
+
+def request_stop(tx: Transaction, agent: str, reason: StopReason) -> bool:
+    """Have the agent's turn interrupted. Says whether it has one."""
+    turn = directory.running_turn(tx, agent)
+    if turn is None:
+        return False
+    # The operator's stop outranks the reasons after which the turn would go on.
+    if tx.execute(
+        "UPDATE turns SET stop_reason = ? WHERE id = ? AND (stop_reason IS NULL OR ? = 'stopped')",
+        *(reason, turn, reason),
+    ):
+        tx.record("turn.interrupted", agent, id=turn, reason=reason)
+    return True
