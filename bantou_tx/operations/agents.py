@@ -1,0 +1,223 @@
+"""The agents: who they are, what they wait for, and the operator's hand on them."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, structs
+
+from bantou_tx.agents import directory, holds, ledger, standing, team, turns
+from bantou_tx.agents.directory import Entry
+from bantou_tx.agents.holds import EVERYONE, Hold
+from bantou_tx.board import counts
+from bantou_tx.errors import NotRunning
+from bantou_tx.mail import mailbox
+from bantou_tx.operations.core import Core
+from bantou_tx.operations.declare import (
+    ANYONE,
+    OK,
+    OPERATOR,
+    Caller,
+    Params,
+    Result,
+    Status,
+    Text,
+    operation,
+)
+from bantou_tx.operations.paging import Page, Paged
+from bantou_tx.runtimes.events import ToolCall
+from bantou_tx.store import Transaction, facts
+from bantou_tx.times import to_iso
+
+PAUSED = "paused by the operator; `bantou resume` ends that"
+
+
+class Agent(Result):
+    name: str
+    kind: directory.Kind
+    state: standing.State
+    lifecycle: str
+    model: str
+    runtime: str
+    why: str
+    queued: int
+    tokens_today: int
+    usd_today: float
+    waits_for: str | None = None
+    until: int | None = None
+    turn: int | None = None
+    tool: ToolCall | None = None
+
+
+def _agent(tx: Transaction, entry: Entry) -> Agent:
+    now, spent = standing.of(tx, entry), ledger.today(tx, entry.address)
+    return Agent(
+        name=entry.address,
+        kind=entry.kind,
+        state=now.state,
+        lifecycle=entry.lifecycle,
+        model=entry.model,
+        runtime=entry.runtime,
+        why=f"{entry.address} {now.why}.",
+        queued=mailbox.depth(tx, entry.address),
+        tokens_today=spent.tokens,
+        usd_today=spent.usd,
+        waits_for=now.waits_for,
+        until=now.until,
+        turn=entry.turn,
+    )
+
+
+def _with_live(core: Core, agent: Agent) -> Agent:
+    if core.config.headless and agent.kind != "cap":
+        agent.why = f"{agent.name} runs no turns, since the daemon is headless."
+    if agent.waits_for is None and (tool := core.live.current_tool(agent.name)):
+        gist = {key: value[:500] for key, value in tool.input.items() if isinstance(value, str)}
+        agent.tool = structs.replace(tool, input=gist)
+        agent.why = f"{agent.why[:-1]}, and is using {tool.tool}."
+    return agent
+
+
+class ListAgents(Page):
+    caps: Annotated[bool, Meta(description="List the caps too, as `cap:<id>`.")] = False
+
+
+class Agents(Paged):
+    agents: list[Agent]
+
+
+@operation("agent.list", callers=ANYONE, reads=True)
+async def list_agents(core: Core, caller: Caller, params: ListAgents) -> Agents:
+    """The team, with each agent's state and queue."""
+
+    def read(tx: Transaction) -> Agents:
+        entries = directory.everyone(tx) if params.caps else directory.team(tx)
+        page, cursor = params.cut(list(enumerate(entries, 1))[params.after or 0 :])
+        return Agents(agents=[_agent(tx, entry) for entry in page], next_cursor=cursor)
+
+    found = await core.store.read(read)
+    for agent in found.agents:
+        _with_live(core, agent)
+    return found
+
+
+class Named(Params):
+    agent: Annotated[Text, Meta(description="A team agent's name, or a cap's id.")]
+
+
+@operation("agent.why", callers=OPERATOR, reads=True)
+async def why(core: Core, caller: Caller, params: Named) -> Agent:
+    """What an agent is doing, or what it waits for and until when."""
+    agent = await core.store.read(lambda tx: _agent(tx, directory.resolve(tx, params.agent)))
+    return _with_live(core, agent)
+
+
+class Spawn(Params):
+    template: Annotated[Text, Meta(description="The configured agent to copy.")]
+    name: Annotated[str, Meta(description="Default: `<template>-2` and so on.")] = ""
+
+
+class Spawned(Result):
+    name: str
+
+
+@operation("agent.spawn", callers=ANYONE)
+def spawn(tx: Transaction, caller: Caller, params: Spawn) -> Spawned:
+    """Add an on-demand clone of an agent."""
+    return Spawned(name=team.spawn(tx, params.template, params.name))
+
+
+class Destroy(Params):
+    name: Text
+
+
+class Destroyed(Result):
+    destroyed: bool
+
+
+@operation("agent.destroy", callers=ANYONE)
+def destroy(tx: Transaction, caller: Caller, params: Destroy) -> Destroyed:
+    """Remove a clone, and free its tasks."""
+    return Destroyed(destroyed=team.destroy(tx, params.name))
+
+
+@operation("agent.stop", callers=OPERATOR)
+def stop(tx: Transaction, caller: Caller, params: Named) -> Status:
+    """End an agent's turn and all its processes. A team agent's messages become dead letters."""
+    address = directory.resolve(tx, params.agent).address
+    if not turns.request_stop(tx, address, "stopped"):
+        raise NotRunning(f"{address} is not running a turn")
+    return OK
+
+
+@operation("agent.pause", callers=OPERATOR)
+def pause_agent(tx: Transaction, caller: Caller, params: Named) -> Status:
+    """Interrupt an agent's turn and start no other. The turn goes on when it is resumed."""
+    address = directory.resolve(tx, params.agent).address
+    holds.place(tx, Hold(address, "paused", PAUSED, None))
+    turns.request_stop(tx, address, "paused")
+    return Status(status="paused")
+
+
+@operation("agent.resume", callers=OPERATOR)
+def resume_agent(tx: Transaction, caller: Caller, params: Named) -> Status:
+    """Let an agent try now, after a pause, a failure or a lost login."""
+    entry = directory.resolve(tx, params.agent)
+    holds.release(tx, "paused", "backoff", "turn_budget", scope=entry.address)
+    if entry.waiting_on:
+        holds.release(tx, "logged_out", "usage_limit", scope=entry.waiting_on)
+    return Status(status="running")
+
+
+class Supervision(Result):
+    status: str
+    agents: int
+
+
+@operation("supervisor.pause", callers=OPERATOR)
+def pause(tx: Transaction, caller: Caller, params: Params) -> Supervision:
+    """Interrupt every turn, the caps' too, and start no other."""
+    holds.place(tx, Hold(EVERYONE, "paused", PAUSED, None))
+    for turn in turns.running(tx):
+        turns.request_stop(tx, turn.agent, "paused")
+    return Supervision(status="paused", agents=len(directory.team(tx)))
+
+
+@operation("supervisor.resume", callers=OPERATOR)
+def resume(tx: Transaction, caller: Caller, params: Params) -> Supervision:
+    """End every pause, and try again whatever waits after a failure or a lost login."""
+    holds.release(tx, "paused", "backoff", "logged_out")
+    return Supervision(status="running", agents=len(directory.team(tx)))
+
+
+class Health(Result):
+    status: str
+    agents: list[dict[str, str]]
+    timestamp: str
+    loop: dict[str, Any]
+    runtime: dict[str, Any]
+    problems: list[str]
+    """What keeps agents from working until someone acts."""
+
+
+@operation("health.check", callers=ANYONE, reads=True, tool=False)
+def health(tx: Transaction, caller: Caller, params: Params) -> Health:
+    """`ok`, or `degraded` while an agent is in error or stopped, with the reasons."""
+    standings = [(entry, standing.of(tx, entry)) for entry in directory.everyone(tx)]
+    problems = [f"{e.address} {s.why}" for e, s in standings if s.state in ("error", "stopped")]
+    members = [(entry, now) for entry, now in standings if entry.kind != "cap"]
+    finished = {entry.address: entry.finished_turns for entry, _ in members if entry.finished_turns}
+    board = counts.read(tx)
+    return Health(
+        status="degraded" if problems else "ok",
+        agents=[
+            {"name": e.address, "state": s.state, "lifecycle": e.lifecycle} for e, s in members
+        ],
+        timestamp=to_iso(tx.now),
+        loop={"runId": facts.get(tx, "run", ""), "currentLoop": 0},
+        runtime={
+            "completedRuns": sum(finished.values()),
+            "completedRunsByAgent": finished,
+            **msgspec.to_builtins(board),
+        },
+        problems=problems,
+    )

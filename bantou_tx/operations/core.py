@@ -1,0 +1,28 @@
+"""What an operation may use when the store is not enough."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from twisted.internet.base import ReactorBase
+from twisted.internet.interfaces import IReactorTime
+
+from bantou_tx.agents.live import Live
+from bantou_tx.agents.role import Role
+from bantou_tx.config.schema import Config
+from bantou_tx.runtimes.logins import Logins
+from bantou_tx.store import Store
+from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.quarters import Quarters
+
+
+@dataclass
+class Core:
+    reactor: ReactorBase
+    clock: IReactorTime
+    config: Config
+    layout: Layout
+    store: Store
+    live: Live
+    quarters: Quarters
+    logins: Logins
+    role_of: Callable[[str], Role]

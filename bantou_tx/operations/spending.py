@@ -1,0 +1,63 @@
+"""What has been spent, and what may be."""
+
+from typing import Annotated
+
+from msgspec import Meta, structs
+
+from bantou_tx.agents import budgets, directory, ledger
+from bantou_tx.config.schema import Budget, Limit
+from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
+from bantou_tx.store import Transaction
+
+NOT_COUNTED = "Workers that a cap has detached are not counted."
+
+
+class Summarise(Params):
+    by: ledger.Dimension = "agent"
+    days: Annotated[int, Meta(ge=1, le=3660, description="Today is one of them.")] = 30
+    agent: Annotated[str, Meta(description="Only this agent or cap.")] = ""
+
+
+class Usage(Result):
+    by: str
+    lines: list[ledger.Line]
+    note: str
+
+
+@operation("usage.summary", callers=OPERATOR, reads=True)
+def usage(tx: Transaction, caller: Caller, params: Summarise) -> Usage:
+    """Tokens and dollars by agent, task, model or day."""
+    agent = params.agent and directory.resolve(tx, params.agent).address
+    lines = ledger.summary(tx, params.by, params.days, agent)
+    return Usage(by=params.by, lines=lines, note=NOT_COUNTED)
+
+
+class Budgets(Result):
+    budget: Budget
+    text: str
+    today: ledger.Spent
+
+
+@operation("budget.get", callers=OPERATOR, reads=True)
+def get_budget(tx: Transaction, caller: Caller, params: Params) -> Budgets:
+    """The budget in force, and today's spending."""
+    return _budgets(tx)
+
+
+class SetBudget(Params):
+    per_turn: Annotated[Limit | None, Meta(description="`{}` lifts a limit.")] = None
+    per_agent_per_day: Limit | None = None
+    per_day: Limit | None = None
+
+
+@operation("budget.set", callers=OPERATOR)
+def set_budget(tx: Transaction, caller: Caller, params: SetBudget) -> Budgets:
+    """Replace the limits that are named, until the config's own budget changes."""
+    named = {name: limit for name, limit in structs.asdict(params).items() if limit is not None}
+    budgets.change(tx, structs.replace(budgets.in_force(tx), **named))
+    return _budgets(tx)
+
+
+def _budgets(tx: Transaction) -> Budgets:
+    budget = budgets.in_force(tx)
+    return Budgets(budget=budget, text=budgets.describe(budget), today=ledger.today(tx))

@@ -1,0 +1,206 @@
+"""The history of turns, and their transcripts."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, json
+
+from bantou_tx.agents import directory, ledger, transcripts, turns
+from bantou_tx.agents.turns import Turn
+from bantou_tx.errors import Missing
+from bantou_tx.mail import mailbox
+from bantou_tx.operations.core import Core
+from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
+from bantou_tx.operations.messages import Mail
+from bantou_tx.operations.paging import Limit, Page, Paged
+from bantou_tx.runtimes.events import Event, Spend
+from bantou_tx.store import Transaction
+from bantou_tx.times import DAY, SECOND
+from bantou_tx.workspace.threads import in_thread
+
+TurnId = Annotated[int, Meta(ge=1, le=2**62)]
+Offset = Annotated[int, Meta(ge=0, le=2**62)]
+WaitMs = Annotated[
+    int, Meta(ge=0, le=60 * SECOND, description="How long to wait if there is nothing new.")
+]
+EXCERPT = 300
+
+
+class Summary(Result):
+    id: int
+    agent: str
+    runtime: str
+    started_at: int
+    story: str
+    """Completes "The turn …"."""
+    result: str
+    tokens: int
+    usd: float | None = None
+    model: str | None = None
+    finished_at: int | None = None
+    outcome: str | None = None
+    session_id: str | None = None
+    task: str | None = None
+    snapshot: str | None = None
+    denied: list[Any] = []
+
+
+class Detail(Summary):
+    error: str
+    account: str
+    spends: list[Spend]
+    messages: list[Mail]
+    sent: list[Mail]
+    log: str | None = None
+
+
+def _fields(tx: Transaction, turn: Turn) -> dict[str, Any]:
+    spends = ledger.of_turn(tx, turn.id)
+    spent = ledger.Spent.of(spends)
+    same = ("id", "agent", "runtime", "started_at", "finished_at", "outcome", "story")
+    return {
+        **{name: getattr(turn, name) for name in (*same, "session_id", "task", "snapshot")},
+        "model": spends[0].model if spends else turn.model,
+        "tokens": spent.tokens,
+        "usd": spent.usd if any(spend.usd is not None for spend in spends) else None,
+        "denied": json.decode(turn.denied),
+    }
+
+
+def require(tx: Transaction, id: int) -> Turn:
+    if turn := turns.get(tx, id):
+        return turn
+    raise Missing(f"turn {id} not found")
+
+
+class ListTurns(Page):
+    agent: Annotated[str, Meta(description="A team agent's name, or a cap's id.")] = ""
+    limit: Limit = 50
+
+
+class Turns(Paged):
+    turns: list[Summary]
+
+
+@operation("turn.list", callers=OPERATOR, reads=True)
+def list_turns(tx: Transaction, caller: Caller, params: ListTurns) -> Turns:
+    """Turns, newest first, each with the start of its result."""
+    agent = params.agent
+    # An agent that is gone still has its history.
+    if agent and not turns.last(tx, agent):
+        agent = directory.resolve(tx, agent).address
+    found = turns.newest(tx, agent, params.count, params.after)
+    page, cursor = params.cut([(turn.id, turn) for turn in found])
+    summaries = [Summary(**_fields(tx, turn), result=turn.result[:EXCERPT]) for turn in page]
+    return Turns(turns=summaries, next_cursor=cursor)
+
+
+class GetTurn(Params):
+    id: TurnId
+
+
+@operation("turn.get", callers=OPERATOR, reads=True)
+def get_turn(tx: Transaction, caller: Caller, params: GetTurn) -> Detail:
+    """One turn, with the messages that caused it and those that it sent."""
+    turn = require(tx, params.id)
+    return Detail(
+        **_fields(tx, turn),
+        result=turn.result,
+        error=turn.error,
+        account=turn.account,
+        spends=ledger.of_turn(tx, turn.id),
+        messages=list(map(Mail.of, turns.delivered(tx, turn.id))),
+        sent=list(map(Mail.of, mailbox.caused_by(tx, turn.id))),
+        log=turn.log,
+    )
+
+
+class ReadEvents(GetTurn):
+    cursor: Annotated[Offset, Meta(description="The last page's `cursor`.")] = 0
+    tail: Annotated[bool, Meta(description="Skip to the last page.")] = False
+    wait_ms: WaitMs = 0
+
+
+class Events(Result):
+    events: list[Event]
+    cursor: int
+    skipped: bool
+    """`tail` has left out earlier events."""
+    ended: bool
+    """The turn is over, and this page is its last."""
+
+
+async def read_page(core: Core, turn: Turn, cursor: int, *, tail: bool = False) -> Events:
+    page = await in_thread(core.reactor, transcripts.read, turn, cursor, tail=tail)
+    return Events(
+        events=page.events,
+        cursor=page.end,
+        skipped=page.start > max(cursor, turn.log_start or 0),
+        ended=turn.finished_at is not None and not page.has_more,
+    )
+
+
+@operation("turn.events", callers=OPERATOR, reads=True)
+async def read_events(core: Core, caller: Caller, params: ReadEvents) -> Events:
+    """A page of a turn's transcript: text, tool calls and their results."""
+    agent = (await core.store.read(require, params.id)).agent
+    with core.live.news_of(agent, params.wait_ms) as news:
+        turn = await core.store.read(require, params.id)
+        page = await read_page(core, turn, params.cursor, tail=params.tail)
+        if page.events or page.ended or not params.wait_ms or not await news:
+            return page
+    return await read_page(core, await core.store.read(require, params.id), page.cursor)
+
+
+class AwaitTurn(Params):
+    agent: str
+    after: Annotated[Offset, Meta(description="The id of the last turn seen.")]
+    wait_ms: WaitMs = 0
+
+
+class NextTurn(Result):
+    id: int | None = None
+
+
+@operation("turn.next", callers=OPERATOR, reads=True)
+async def next_turn(core: Core, caller: Caller, params: AwaitTurn) -> NextTurn:
+    """The id of an agent's next turn, if it has begun."""
+    address = (await core.store.read(directory.resolve, params.agent)).address
+    with core.live.news_of(address, params.wait_ms) as news:
+        found = await core.store.read(turns.following, address, params.after)
+        if found is None and params.wait_ms and await news:
+            found = await core.store.read(turns.following, address, params.after)
+    return NextTurn(id=found)
+
+
+class Metric(Result):
+    agent: str
+    runs: int
+    success_rate: float
+    avg_duration_ms: float
+    avg_steer_count: float
+    intervention_rate: float
+
+
+class Metrics(Result):
+    metrics: list[Metric]
+    underperformers: list[Metric]
+
+
+@operation("skill.metrics", callers=OPERATOR, reads=True)
+def metrics(tx: Transaction, caller: Caller, params: Params) -> Metrics:
+    """How each team agent's turns of the last 30 days went; rates are in percent."""
+    found = [
+        Metric(
+            agent=agent,
+            runs=runs,
+            success_rate=round(100 * completed / max(runs - steered, 1), 1),
+            avg_duration_ms=round(duration / runs),
+            avg_steer_count=round(steered / runs, 2),
+            intervention_rate=round(100 * steered / runs, 1),
+        )
+        for agent, runs, completed, steered, duration in turns.tally(tx, tx.now - 30 * DAY)
+        if directory.in_team(tx, agent)
+    ]
+    return Metrics(
+        metrics=found, underperformers=[m for m in found if m.runs >= 3 and m.success_rate < 80]
+    )
