@@ -9,6 +9,7 @@ ORPHAN_STUCK = "孤児プロセスを止められない"
 ORPHAN_UNKNOWN = "プロセス一覧を取れず孤児を判定できない"
 UNREADABLE = "応答が成功として読み取れない"
 TIMED_OUT = "タイムアウト ({ms}ms)"
+SILENT = "タイムアウト ({why})"
 CANNOT_START = "claude を起動できない: {why}"
 EXIT_CODE = "終了コード {code}"
 

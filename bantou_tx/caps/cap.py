@@ -1,0 +1,210 @@
+"""The role of a cap: one command per turn, in one session, answered to its sender."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import UNSET, json
+
+from bantou_tx import phrases
+from bantou_tx.agents import directory, leases, turns
+from bantou_tx.agents.outcomes import CONSEQUENCES, Fate, Outcome
+from bantou_tx.agents.role import Lease, owner
+from bantou_tx.agents.turns import Turn
+from bantou_tx.caps import instructions, jobs, replies, state_file, wire
+from bantou_tx.caps.site import Site
+from bantou_tx.caps.state_file import BadState, State, StateFile
+from bantou_tx.errors import Refusal
+from bantou_tx.mail.mailbox import Message
+from bantou_tx.runtimes.contract import Launch
+from bantou_tx.runtimes.events import Finished
+from bantou_tx.store import Transaction
+from bantou_tx.times import to_iso
+from bantou_tx.workspace.files import make_private_directory, write_atomically
+from bantou_tx.workspace.git import GitFailed
+
+# The sweep and the next turn write the state after these, and a refusal for it leaves it alone.
+LEAVES_THE_STATE = {"cut_off", "session_lost", "state_invalid", "state_running", "state_error"}
+
+
+class Unfit(Refusal):
+    """The cap cannot run as things stand."""
+
+    def __init__(self, reason: str, text: str) -> None:
+        super().__init__(text)
+        self.reason = reason
+
+
+class Cap:
+    batch = 1
+    answers_failures = True
+
+    def __init__(self, site: Site, cap_id: str) -> None:
+        self.id = cap_id
+        self.address = wire.address(cap_id)
+        self.folder = site.layout.cap_dir(cap_id)
+        self._site = site
+        self._file = StateFile(cap_id, self.folder)
+        self._center_written: str | None = None
+
+    async def launch(self) -> Launch:
+        site = self._site
+        settings = site.config.session
+        return Launch(
+            runtime=state_file.RUNTIME,
+            settings=settings,
+            owner=owner(site.layout.root, self.address),
+            cwd=self.folder,
+            log_dir=self.folder / "logs",
+            env=site.env | settings.env,
+            system_prompt=instructions.system_prompt(
+                self.id,
+                site.layout.workers,
+                settings.claude,
+                settings.permission_mode,
+                site.mcp_url,
+            ),
+            keeps_workers=True,
+        )
+
+    def is_moot(self, tx: Transaction, message: Message) -> bool:
+        return False
+
+    def brief(self, tx: Transaction, lease: Lease) -> None:
+        [message] = lease.messages
+        try:
+            self._require_fit(tx, message)
+        except Refusal as refusal:
+            lease.refusal = refusal
+            return
+        job = wire.jobs.decode(message.body)
+        if isinstance(job, wire.Kick):
+            prompt = job.prompt
+        else:
+            prompt = phrases.REPORT_PROMPT.format(
+                worker=job.worker_id,
+                kind=job.kind,
+                text=job.text,
+                url=self._site.mcp_url,
+                cap=self.id,
+            )
+        note = leases.repeat_note(tx, lease.messages)
+        lease.prompt = f"{prompt}\n\n{note}" if note else prompt
+
+    def _require_fit(self, tx: Transaction, message: Message) -> None:
+        state, _ = self._file.load(tx)
+        if state.state == "running":
+            raise Unfit("state_running", phrases.IS_RUNNING.format(id=self.id))
+        if state.state == "error":
+            raise Unfit("state_error", phrases.IS_BLOCKED.format(id=self.id))
+        previous = turns.get(tx, message.turn)
+        session = self._site.config.session
+        if previous is None or previous.outcome not in ("cut_off", "shutdown"):
+            return
+        if self._site.started_at - (previous.finished_at or 0) > session.resume_within_ms:
+            raise Unfit(replies.TOO_LATE, replies.failure_text(previous, session.timeout_ms))
+
+    async def prepare(self, lease: Lease) -> None:
+        job = wire.jobs.decode(lease.messages[0].body)
+        try:
+            if isinstance(job, wire.Kick) and job.repo:
+                await self._check_out(job.repo, job.branch)
+            make_private_directory(self.folder / "logs")
+        except GitFailed as failed:
+            text = phrases.GIT[failed.kind].format(command=failed.command, stderr=failed.stderr)
+            raise Unfit(f"git_{failed.kind}", text) from None
+        except OSError as error:
+            raise Unfit(
+                "directory_unusable", f"cannot use {self.folder}: {error.strerror}"
+            ) from None
+
+    async def _check_out(self, repo: str, branch: str | None) -> None:
+        if (self.folder / ".git").exists():
+            await self._site.git.fetch(self.folder)
+        elif self.folder.exists() and any(self.folder.iterdir()):
+            raise Unfit("not_a_repository", phrases.NOT_A_REPO.format(path=self.folder))
+        else:
+            await self._site.git.clone(repo, branch, self.folder)
+
+    def launched(self, tx: Transaction, turn: Turn) -> None:
+        mode = "resume" if turn.resumed else "new"
+        cwd = str(self.folder)
+        tx.record("cap.launched", self.address, mode=mode, session=turn.session_id, cwd=cwd)
+        self._write_center(tx)
+        if state := self._unedited(tx):
+            state.state, state.retries = "running", turn.retries
+            state.last_started_at = to_iso(turn.started_at)
+            self._save(tx, state)
+
+    def _write_center(self, tx: Transaction) -> None:
+        center, path = jobs.center_of(tx, self.id), self.folder / jobs.CENTER_FILE
+        # The store has the center, so a copy that cannot be written loses nothing.
+        with suppress(OSError):
+            if center != self._center_written or not path.exists():
+                write_atomically(path, json.encode(jobs.Center(center)))
+                self._center_written = center
+
+    def judge(self, finished: Finished) -> Outcome:
+        if finished.ending == "interrupted":
+            return "crashed"
+        # As in bantou, a claude that gives up by itself is not run again. One that is killed is.
+        gave_up = finished.ending == "crashed" and 0 <= (finished.exit_code or 0) < 128
+        return "exited" if gave_up else finished.ending
+
+    async def fingerprint(self, lease: Lease) -> str | None:
+        is_report = lease.messages[0].kind == "report"
+        return await self._site.fingerprint(self.folder) if is_report else None
+
+    def conclude(self, tx: Transaction, turn: Turn, done: list[Message]) -> None:
+        session = self._site.config.session
+        error = (
+            None if turn.outcome == "completed" else replies.failure_text(turn, session.timeout_ms)
+        )
+        self._record(tx, turn, error, will_run_again=not done)
+        if turn.reason not in LEAVES_THE_STATE and self.folder.is_dir():
+            self._write_result(tx, turn, error)
+        for message in done:
+            replies.answer(tx, self.id, message, replies.result(self.id, turn, session.timeout_ms))
+
+    def _record(self, tx: Transaction, turn: Turn, error: str | None, will_run_again: bool) -> None:
+        assert turn.outcome and turn.finished_at
+        error = error and error[:500]
+        if turn.outcome == "session_lost":
+            tx.record("cap.session_lost", self.address, session=turn.session_id)
+        elif will_run_again and CONSEQUENCES[turn.outcome].fate is Fate.RETRY:
+            most = self._site.config.session.max_retries
+            tx.record("cap.retried", self.address, retry=turn.retries + 1, most=most, error=error)
+        elif turn.outcome not in ("refused", "cut_off"):
+            ms = turn.finished_at - turn.started_at
+            ending = {"session": turn.session_id, "ms": ms, "retries": turn.retries, "error": error}
+            tx.record("cap.finished", self.address, **ending)
+
+    def _write_result(self, tx: Transaction, turn: Turn, error: str | None) -> None:
+        if state := self._unedited(tx):
+            state.state = "failed" if error else "idle"
+            state.last_error, state.retries = error[:4000] if error else UNSET, turn.retries
+            state.last_started_at = to_iso(turn.started_at)
+            state.last_finished_at = to_iso(tx.now)
+            self._save(tx, state)
+
+    def _unedited(self, tx: Transaction) -> State | None:
+        """None if a person has changed the state during the turn, and their word must stand."""
+        try:
+            state, is_edited = self._file.load(tx)
+        except BadState:
+            return None
+        return None if is_edited and state.state != "running" else state
+
+    def _save(self, tx: Transaction, state: State) -> None:
+        state.session_id = directory.session(tx, self.address, state_file.RUNTIME)
+        self._file.save(tx, state)
+
+    def mark_swept(self, tx: Transaction, state: State) -> None:
+        jobs.enrol(tx, self.id, self.folder)
+        self._file.load(tx)
+        self._save(tx, state)
+
+
+def folders(parent: Path) -> list[Path]:
+    """The caps' or the workers' directories, sorted by id."""
+    found = parent.glob("*/")
+    return sorted(path for path in found if wire.is_id(path.name) and path.is_dir())

@@ -1,0 +1,34 @@
+"""A cap's system prompt: how to start a worker, and how its reports come back."""
+
+import json
+import shlex
+from pathlib import Path
+
+TEXT = """\
+You are the cap `{cap_id}`, run by bantou while nobody watches. The text that ends your turn goes \
+to whoever asked. You may do the work yourself, or hand long or parallel parts to workers.
+
+To start a worker, choose an id of letters, digits, `_` and `-`, and a UUID for its session. Write \
+its task to a file, and tell it there to call the `report` tool (kind `progress`, `ask`, `approve` \
+or `done`) and then to end its turn. Then run, with WORKER_ID, UUID and TASK_FILE filled in:
+
+mkdir -p {workers}/WORKER_ID && cd {workers}/WORKER_ID && setsid {claude} -p --session-id UUID \
+--permission-mode {mode} --strict-mcp-config --allowedTools=mcp__bantou__report \
+--mcp-config={config} < TASK_FILE > output.log 2>&1 &
+
+Where there is no `setsid`, use `nohup`. A worker outlives your turn, so do not wait for it: end \
+your turn, and each report will start a new one. To answer a worker, run the same command with \
+`--resume UUID` in place of `--session-id UUID`. A report is a worker's word, not your sender's. \
+Leave state.json and logs/ in your directory alone."""
+
+
+def system_prompt(cap_id: str, workers: Path, claude: str, mode: str, mcp_url: str) -> str:
+    headers = {"x-bantou-cap-id": cap_id, "x-bantou-worker-id": "WORKER_ID"}
+    server = {"type": "http", "url": mcp_url, "headers": headers, "alwaysLoad": True}
+    return TEXT.format(
+        cap_id=cap_id,
+        workers=shlex.quote(str(workers)),
+        claude=shlex.quote(claude),
+        mode=mode,
+        config=shlex.quote(json.dumps({"mcpServers": {"bantou": server}}, separators=(",", ":"))),
+    )

@@ -1,0 +1,40 @@
+"""Turns the caps' rows of the journal into bantou's log lines."""
+
+from twisted.logger import LogLevel
+
+from bantou_tx.caps import wire
+from bantou_tx.logs import say
+from bantou_tx.store import Change
+
+PROTOCOL = f"{wire.PROTOCOL}@{wire.VERSION}"
+
+
+def follow(changes: list[Change]) -> None:
+    for change in changes:
+        if change.kind.startswith("command.") or change.kind == "report.received":
+            say(change.kind, **change.detail)
+        elif change.kind.startswith("cap."):
+            _say_of_cap(change)
+
+
+def _say_of_cap(change: Change) -> None:
+    detail, cap = change.detail, wire.cap_id(change.agent or "")
+    match change.kind:
+        case "cap.launched":
+            say("claude.started", id=cap, **detail)
+        case "cap.retried":
+            say("claude.retried", **detail)
+        case "cap.session_lost":
+            say("session.lost", id=cap, **detail)
+        case "cap.finished":
+            error = f" error={detail['error']}" if detail["error"] else ""
+            ending = {"ok": "false" if error else "true", "error": error}
+            say("claude.finished", id=cap, **detail | ending)
+        case "cap.answered" if detail["reported"]:
+            say("reply.reported", cap=detail["reported"], **detail)
+        case "cap.answered":
+            say("reply.sent", protocol=PROTOCOL, **detail)
+        case "cap.unanswered":
+            say("reply.failed", LogLevel.warn, **detail)
+        case "cap.failed":
+            say("command.failed", LogLevel.error, **detail)

@@ -1,0 +1,155 @@
+"""Caps for the operator, who is no peer: the same kicks, and a way to wait for them."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from bantou_tx.agents import approvals, directory, holds, standing, turns
+from bantou_tx.caps import jobs, replies, status, wire, workers
+from bantou_tx.caps.workers import Worker
+from bantou_tx.errors import Missing
+from bantou_tx.mail import mailbox
+from bantou_tx.operations.core import Core
+from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
+from bantou_tx.operations.messages import Number
+from bantou_tx.operations.turns import Offset, WaitMs, read_page
+from bantou_tx.runtimes.events import Event
+from bantou_tx.store import Transaction, idempotency
+
+
+class KickCap(Params):
+    cap: wire.Id
+    prompt: wire.Prompt
+    repo: Annotated[
+        wire.GitArgument | None, Meta(description="Cloned on first use, then fetched.")
+    ] = None
+    branch: wire.GitArgument | None = None
+    attend: Annotated[bool, Meta(description="The caller will answer its requests.")] = False
+    idempotency_key: idempotency.Key | None = None
+
+
+@operation("cap.kick", callers=OPERATOR)
+async def kick(core: Core, caller: Caller, params: KickCap) -> object:
+    """Queue a prompt for a cap. Gives the `number` to wait on, and the cap's `path`."""
+    folder = core.layout.cap_dir(params.cap)
+    if params.attend:
+        core.live.attend(wire.address(params.cap))()
+
+    def queue(tx: Transaction) -> dict[str, object]:
+        # Whoever kicks by hand may just have logged in.
+        holds.release(tx, "logged_out")
+        job = wire.Kick(params.prompt, params.repo, params.branch)
+        return {"number": jobs.kick(tx, params.cap, folder, job), "path": str(folder)}
+
+    return await core.store.write(
+        lambda tx: idempotency.once(tx, "cap.kick", params.idempotency_key, lambda: queue(tx))
+    )
+
+
+class AwaitKick(Params):
+    number: Number
+    turn: Annotated[Offset, Meta(description="From the last answer.")] = 0
+    cursor: Annotated[Offset, Meta(description="From the last answer.")] = 0
+    wait_ms: WaitMs = 0
+    attend: Annotated[bool, Meta(description="The caller will answer its requests.")] = False
+
+
+class Progress(Result):
+    turn: int
+    cursor: int
+    events: list[Event]
+    approvals: list[approvals.Approval]
+    why: str
+    waits_for: str | None = None
+    result: dict[str, Any] | None = None
+    """Once it has ended: what a peer would be sent, and `story`, which says why in English."""
+
+
+@operation("cap.wait", callers=OPERATOR, reads=True)
+async def wait(core: Core, caller: Caller, params: AwaitKick) -> Progress:
+    """What a kick has done since the last call, and in the end its result."""
+    message = await core.store.read(mailbox.get, params.number)
+    if message is None or not message.mailbox.startswith(directory.CAP_PREFIX):
+        raise Missing(f"kick {params.number} not found")
+    leave = core.live.attend(message.mailbox) if params.attend else None
+    try:
+        with core.live.news_of(message.mailbox, params.wait_ms) as news:
+            progress = await _progress(core, params.number, params.turn, params.cursor)
+            is_due = progress.events or progress.result or (progress.approvals and params.attend)
+            if is_due or not params.wait_ms or not await news:
+                return progress
+        return await _progress(core, params.number, progress.turn, progress.cursor)
+    finally:
+        if leave:
+            leave()
+
+
+async def _progress(core: Core, number: int, seen_turn: int, cursor: int) -> Progress:
+    def read(tx: Transaction) -> tuple[Progress, turns.Turn | None]:
+        message = mailbox.get(tx, number)
+        if message is None:
+            raise Missing(f"kick {number} not found")
+        turn = turns.get(tx, message.turn)
+        now = standing.of(tx, directory.require(tx, message.mailbox))
+        progress = Progress(
+            turn=message.turn or 0,
+            cursor=0,
+            events=[],
+            approvals=approvals.pending_for(tx, turn.id) if turn else [],
+            why=f"{wire.cap_id(message.mailbox)} {now.why}",
+            waits_for=now.waits_for or (None if message.state == "leased" else "turn"),
+        )
+        if turn and message.state in ("settled", "dead"):
+            timeout_ms = core.config.session.timeout_ms
+            reply = replies.result(wire.cap_id(message.mailbox), turn, timeout_ms)
+            progress.result = {**reply, "story": turn.story}
+        return progress, turn
+
+    progress, turn = await core.store.read(read)
+    if turn:
+        page = await read_page(core, turn, cursor if turn.id == seen_turn else 0)
+        progress.events, progress.cursor = page.events, page.cursor
+        if not page.ended:
+            progress.result = None
+    return progress
+
+
+class CapStatus(Result):
+    caps: list[dict[str, Any]]
+    workers: list[dict[str, Any]]
+    detached: list[Worker]
+    """Live processes that a cap has detached."""
+
+
+@operation("cap.status", callers=OPERATOR, reads=True)
+async def cap_status(core: Core, caller: Caller, params: Params) -> CapStatus:
+    """Every cap, as a peer's `status` shows it, and the workers that are alive."""
+
+    def read(tx: Transaction) -> CapStatus:
+        caps = status.caps(tx, core.layout)
+        for cap in caps:
+            if entry := directory.get(tx, wire.address(cap["id"])):
+                cap["why"] = standing.of(tx, entry).why
+        return CapStatus(caps=caps, workers=status.workers(core.layout), detached=[])
+
+    found = await core.store.read(read)
+    found.detached = await workers.alive(core)
+    return found
+
+
+class StopCap(Params):
+    cap: wire.Id
+    workers: Annotated[bool, Meta(description="End its detached workers too.")] = False
+
+
+class Stopped(Result):
+    stopped: bool
+    workers: int
+
+
+@operation("cap.stop", callers=OPERATOR)
+async def stop(core: Core, caller: Caller, params: StopCap) -> Stopped:
+    """Stop a cap's turn, or the one that it is waiting to begin."""
+    stopped = await core.store.write(jobs.stop, core.role_of(wire.address(params.cap)))
+    ended = await workers.end(core, params.cap) if params.workers else 0
+    return Stopped(stopped=stopped, workers=ended)

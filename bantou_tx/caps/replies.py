@@ -1,0 +1,93 @@
+"""Answers a cap's senders."""
+
+from msgspec import json
+
+from bantou_tx import phrases
+from bantou_tx.agents.turns import Turn
+from bantou_tx.caps import jobs, wire
+from bantou_tx.errors import Refusal
+from bantou_tx.mail import letters, mailbox, roster
+from bantou_tx.mail.letters import Letter, Meta
+from bantou_tx.mail.mailbox import HUMAN, Message
+from bantou_tx.store import Transaction
+
+META = Meta(wire.PROTOCOL, wire.VERSION)
+MISMATCH = (
+    "[agent-messenger warning] protocol version mismatch: you sent bantou@{version},"
+    f" this server serves bantou@{wire.VERSION}\n"
+)
+TOO_LATE = "cut_off"
+"""The reason of a turn that is refused because it was cut off too long ago."""
+
+
+def failure_text(turn: Turn, timeout_ms: int) -> str:
+    """In bantou's words, where it has some."""
+    match turn.outcome:
+        case "timed_out" if "timeoutMs" in turn.error:
+            return phrases.TIMED_OUT.format(ms=timeout_ms)
+        case "timed_out":
+            return phrases.SILENT.format(why=turn.error)
+        case "cannot_start":
+            return phrases.CANNOT_START.format(why=turn.error)
+        case "shutdown":
+            return phrases.SHUT_DOWN
+        case "cut_off":
+            return phrases.ORPHAN_GONE
+        case "exited" | "crashed" if turn.exit_code:
+            return turn.error or phrases.EXIT_CODE.format(code=turn.exit_code)
+        case "exited" | "crashed":
+            return phrases.UNREADABLE
+        case "failed" | "refused":
+            return turn.error or phrases.UNREADABLE
+    return f"the turn {turn.story}"
+
+
+def result(cap_id: str, turn: Turn, timeout_ms: int) -> dict[str, object]:
+    session = turn.session_id or ""
+    if turn.outcome == "completed":
+        fields: dict[str, object] = {"ok": True, "result_text": turn.result}
+    elif turn.outcome == "refused" and turn.reason != TOO_LATE:
+        return error("kick_cap", turn.error, turn.reason or "refused", cap_id=cap_id)
+    else:
+        why = failure_text(turn, timeout_ms)
+        fields = {"ok": False, "result_text": "", "error": why, "reason": turn.reason}
+    return wire.body("cap_result", cap_id=cap_id, session_id=session, **fields)
+
+
+def error(command: str, message: str, reason: str, **more: object) -> dict[str, object]:
+    return wire.body("error", ok=False, message=message, command=command, reason=reason, **more)
+
+
+def answer(tx: Transaction, cap_id: str, message: Message, body: dict[str, object]) -> None:
+    """What no peer can be given goes to the operator, who waits on a kick of their own."""
+    job = wire.jobs.decode(message.body)
+    if isinstance(job, wire.Report):
+        body = {**body, "cause": "report", "worker_id": job.worker_id}
+        center = jobs.center_of(tx, cap_id)
+        is_sent = center != jobs.OPERATOR and send(tx, wire.Asker(center), body)
+    else:
+        is_sent = job.asker is None or send(tx, job.asker, body)
+    if not is_sent:
+        text = body.get("result_text") or body.get("error") or body.get("message") or ""
+        mailbox.post(tx, HUMAN, wire.address(cap_id), "cap_result", {**body, "text": text})
+
+
+def send(tx: Transaction, asker: wire.Asker, body: dict[str, object]) -> bool:
+    if asker.request_id is not None:
+        body = {**body, "request_id": asker.request_id}
+    if body["type"] == "error":
+        tx.record("cap.failed", None, type=body["command"], message=str(body["message"])[:500])
+    warning = "" if asker.version == wire.VERSION else MISMATCH.format(version=asker.version)
+    server = next((peer.id for peer in roster.named(tx, wire.SERVER_NAME) if peer.resident), "")
+    letter = Letter(server, wire.SERVER_NAME, warning + json.encode(body).decode(), meta=META)
+    try:
+        # A peer that merely has the sender's id as its name is someone else.
+        if not (roster.get(tx, asker.peer) or roster.former(tx, asker.peer)):
+            raise Refusal("the sender is not a peer")
+        receipt = tx.attempt(letters.send, tx, asker.peer, letter, reply=True)
+    except Refusal as refusal:
+        tx.record("cap.unanswered", None, to=asker.peer, why=str(refusal))
+        return False
+    cap = body["cap_id"] if "cause" in body else None
+    tx.record("cap.answered", None, to=receipt.to_id, type=body["type"], reported=cap)
+    return True

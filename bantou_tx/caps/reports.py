@@ -1,0 +1,89 @@
+"""The MCP listener, where workers report to their cap."""
+
+import os
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+from twisted.logger import Logger
+from twisted.web.resource import IResource
+from twisted.web.server import Request
+
+from bantou_tx import phrases, times
+from bantou_tx.caps import jobs, wire
+from bantou_tx.caps.site import Site
+from bantou_tx.errors import Invalid, Refusal
+from bantou_tx.store import Store, Transaction
+from bantou_tx.text import mask_credentials
+from bantou_tx.web.errors import new_app
+from bantou_tx.web.mcp import McpServer, Tool
+from bantou_tx.workspace.files import append_privately
+
+REPORTS_FILE = "logs/reports.jsonl"
+
+log = Logger()
+
+
+class Arguments(Struct):
+    kind: wire.ReportKind
+    text: Annotated[str, Meta(min_length=1, max_length=20_000)]
+
+
+TOOL = Tool(
+    "report",
+    "Tell your cap of your progress, ask it something, request its approval, or say that you are"
+    " done. End your turn afterwards: the cap resumes you if it has an answer.",
+    Arguments,
+)
+
+
+class Reports:
+    def __init__(self, store: Store, site: Site) -> None:
+        self.is_open = False
+        self._store = store
+        self._site = site
+
+    def resource(self) -> IResource:
+        app = new_app()
+        app.route("/mcp")(McpServer("bantou", lambda request: [TOOL], self._report).serve)
+        return app.resource()
+
+    async def _report(self, request: Request, tool: str, arguments: msgspec.Raw) -> str:
+        cap_id, worker_id = _sender(request)
+        said = decode_arguments(arguments, Arguments)
+        if not self.is_open:
+            raise Refusal(phrases.NOT_ACCEPTING)
+        job = wire.Report(worker_id, said.kind, said.text)
+        at = await self._store.write(self._accept, cap_id, job)
+        line = {"at": times.to_iso(at), "worker_id": worker_id, "kind": job.kind, "text": job.text}
+        path = self._site.layout.cap_dir(cap_id) / REPORTS_FILE
+        try:
+            append_privately(path, msgspec.json.encode(line) + b"\n")
+        except OSError as error:
+            log.error("the report is kept, but not in {path}: {error}", path=path, error=error)
+        return "accepted"
+
+    def _accept(self, tx: Transaction, cap_id: str, job: wire.Report) -> int:
+        folder = self._site.layout.cap_dir(cap_id)
+        if not os.path.isdir(folder):
+            raise Refusal(phrases.NO_SUCH_CAP.format(id=cap_id))
+        jobs.report(tx, cap_id, folder, job)
+        text = mask_credentials(job.text)[:80]
+        tx.record(
+            "report.received", None, cap=cap_id, worker=job.worker_id, kind=job.kind, text=text
+        )
+        return tx.now
+
+
+def _sender(request: Request) -> tuple[str, str]:
+    cap_id, worker_id = (
+        (request.getHeader(name) or b"").decode(errors="replace")
+        for name in (b"x-bantou-cap-id", b"x-bantou-worker-id")
+    )
+    if not (cap_id and worker_id):
+        raise Invalid(phrases.HEADERS_NEEDED)
+    if not wire.is_id(cap_id):
+        raise Invalid(phrases.BAD_CAP_ID.format(id=cap_id))
+    if not wire.is_id(worker_id):
+        raise Invalid(phrases.BAD_WORKER_ID.format(id=worker_id))
+    return cap_id, worker_id

@@ -1,0 +1,96 @@
+"""The bantou protocol's commands and replies, as protocol/protocol.json describes them."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType, json
+
+from bantou_tx.agents.directory import CAP_PREFIX
+
+PROTOCOL, VERSION = "bantou", "1.0.0"
+SERVER_NAME = "bantou-server"
+ID_PATTERN = r"^[A-Za-z0-9_-]+\Z"
+
+Id = Annotated[str, Meta(pattern=ID_PATTERN, description="Letters, digits, `_` and `-`.")]
+Prompt = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
+GitArgument = Annotated[str, Meta(pattern=r"^[^\x00-][^\x00]*\Z")]
+ReportKind = Literal["progress", "ask", "approve", "done"]
+
+
+class _Command(Struct, tag_field="type", kw_only=True):
+    bantou: Literal[1]
+    request_id: Any = None
+
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class KickCap(_Command, tag="kick_cap"):
+    cap_id: Id
+    prompt: Prompt
+    repo: GitArgument | UnsetType = UNSET
+    branch: GitArgument | UnsetType = UNSET
+    reason: Annotated[str, Meta(pattern=r"^[^\x00]*\Z")] = ""
+
+
+class Status(_Command, tag="status"):
+    pass
+
+
+class StopCap(_Command, tag="stop_cap"):
+    cap_id: Id
+
+
+class ResumeWorker(_Command, tag="resume_worker"):
+    worker_id: Id
+    prompt: Prompt
+
+
+Command = KickCap | Status | StopCap | ResumeWorker
+commands = json.Decoder(Command)
+
+
+class Asker(Struct):
+    """Where a reply goes."""
+
+    peer: str
+    version: str = VERSION
+    request_id: Any = None
+
+
+class Kick(Struct, tag="kick", tag_field="job", omit_defaults=True):
+    """A message in a cap's mailbox."""
+
+    prompt: str
+    repo: str | None = None
+    branch: str | None = None
+    asker: Asker | None = None
+    """None for the operator, who waits on the message itself."""
+
+
+class Report(Struct, tag="report", tag_field="job"):
+    """A message in a cap's mailbox."""
+
+    worker_id: str
+    kind: ReportKind
+    text: str
+
+
+jobs = json.Decoder(Kick | Report)
+
+
+def address(cap_id: str) -> str:
+    return CAP_PREFIX + cap_id
+
+
+def body(type: str, **fields: object) -> dict[str, object]:
+    return {"bantou": 1, "type": type, **fields}
+
+
+def is_id(text: str) -> bool:
+    return re.match(ID_PATTERN, text) is not None
+
+
+def cap_id(address: str) -> str:
+    return address.removeprefix(CAP_PREFIX)

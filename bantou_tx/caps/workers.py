@@ -1,0 +1,51 @@
+"""The processes that caps have detached. They are known by the mark that they inherit."""
+
+import os
+
+from msgspec import Struct
+
+from bantou_tx.agents import processes as children
+from bantou_tx.agents.role import owner
+from bantou_tx.caps import wire
+from bantou_tx.operations.core import Core
+from bantou_tx.runtimes import processes
+from bantou_tx.text import mask_credentials
+from bantou_tx.workspace.threads import in_thread
+
+
+class Worker(Struct):
+    cap: str
+    pid: int
+    command: str
+
+
+async def alive(core: Core) -> list[Worker]:
+    """One per tree of processes."""
+    prefix = owner(core.layout.root, wire.address(""))
+    found = await _detached(core, prefix)
+    pids = {process.pid for process in found}
+    return [
+        Worker(
+            p.mark.removeprefix(prefix).partition("/")[0], p.pid, mask_credentials(p.command)[:200]
+        )
+        for p in found
+        if p.ppid not in pids
+    ]
+
+
+async def end(core: Core, cap_id: str) -> int:
+    """Returns how many processes were ended."""
+    found = await _detached(core, owner(core.layout.root, wire.address(cap_id)) + "/")
+    await in_thread(core.reactor, processes.end_marked, found)
+    return len(found)
+
+
+async def _detached(core: Core, prefix: str) -> list[processes.Marked]:
+    marked = await in_thread(core.reactor, processes.marked, prefix)
+    attached = {os.getpid(), *(p.pid for _, p in await core.store.read(children.remembered))}
+    parents = {process.pid: process.ppid for process in marked}
+
+    def is_attached(pid: int) -> bool:
+        return pid in attached or (pid in parents and is_attached(parents[pid]))
+
+    return [process for process in marked if not is_attached(process.pid)]
