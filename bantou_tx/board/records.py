@@ -64,6 +64,14 @@ class Table(Generic[R]):
         ids = self.starting_with(tx, prefix)
         return self.get(tx, ids[0]) if len(ids) == 1 else None
 
+    def completed(self, tx: Transaction, prefix: str | None) -> str | None:
+        """For a filter: the whole id, or else the prefix as it is, which matches nothing."""
+        ids = self.starting_with(tx, prefix) if prefix else []
+        return ids[0] if len(ids) == 1 else prefix
+
+    def has(self, tx: Transaction, whole_id: str) -> bool:
+        return bool(tx.row(f"SELECT 1 FROM {self.name} WHERE id = ?", whole_id))
+
     def get(self, tx: Transaction, whole_id: str) -> R:
         return self.select(tx, "id = ?", whole_id)[0]
 

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 MOST_PER_PAGE = 10_000
 EVERYTHING = 2**62
+BAD_CURSOR = '"cursor" is not one that this list gave out: leave it out to start over'
 
 Limit = Annotated[int, Meta(ge=1, le=MOST_PER_PAGE)]
 
@@ -32,7 +33,7 @@ class Page(Params, kw_only=True):
         if self.cursor in (None, ""):
             return None
         if not re.fullmatch(r"-?[0-9]{1,18}", str(self.cursor)):
-            raise Invalid('"cursor" is not one that this list gave out: leave it out to start over')
+            raise Invalid(BAD_CURSOR)
         return int(self.cursor)
 
     @property

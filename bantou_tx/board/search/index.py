@@ -1,0 +1,99 @@
+"""Brings the index up to date when a search needs it, so that writing a record pays nothing."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from msgspec import Struct, convert, json
+
+from bantou_tx.board.search import terms
+from bantou_tx.board.search.sources import SOURCES, Source
+from bantou_tx.store import Store, Transaction, facts
+
+MOST_CHARACTERS = 200_000
+"""How much of one record is indexed."""
+# A step holds the writer, so every other write waits for it.
+STEP_RECORDS = 200
+STEP_CHARACTERS = 50_000
+
+
+class Progress(Struct):
+    last: int = 0
+    """The newest record that was looked at."""
+    unfinished: list[int] = []
+    """Those up to `last` that were still changing."""
+
+
+async def catch_up(store: Store, sources: Iterable[Source] = SOURCES) -> None:
+    """Index what the store holds now. What arrives meanwhile does not keep this from ending."""
+    for source in sources:
+        goal = await store.read(_newest, source)
+        while await store.read(_is_behind, source, goal):
+            await store.write(step, source)
+
+
+def step(tx: Transaction, source: Source) -> None:
+    progress, room = _progress(tx, source), STEP_CHARACTERS
+    for key in _due(tx, source, progress):
+        is_final, agent, sender, structured, *texts = tx.rows(
+            f"SELECT {source.is_final}, {source.agent}, {source.sender}, {source.json},"
+            f" {source.texts} FROM {source.table} WHERE {source.key} = ?",
+            key,
+        )[0]
+        progress.last = max(progress.last, key)
+        if not is_final:
+            progress.unfinished.append(key)
+            continue
+        if key in progress.unfinished:
+            progress.unfinished.remove(key)
+        text = _text(structured, texts)
+        tx.execute(
+            f"INSERT INTO search_{source.table} (rowid, text, marks) VALUES (?, ?, ?)",
+            *(key, text, terms.marks(text, filter(None, (agent, sender)))),
+        )
+        if (room := room - len(text)) <= 0:
+            break
+    facts.put(tx, f"search.{source.table}", progress)
+
+
+def _progress(tx: Transaction, source: Source) -> Progress:
+    return convert(facts.get(tx, f"search.{source.table}", {}), Progress)
+
+
+def _newest(tx: Transaction, source: Source) -> int:
+    return tx.value(f"SELECT max({source.key}) FROM {source.table}") or 0
+
+
+def _is_behind(tx: Transaction, source: Source, goal: int) -> bool:
+    return any(key <= goal for key in _due(tx, source, _progress(tx, source)))
+
+
+def _due(tx: Transaction, source: Source, progress: Progress) -> list[int]:
+    select = f"SELECT {source.key} FROM {source.table} WHERE {source.key}"
+    finished = [k for k in progress.unfinished if tx.row(f"{select} = ? AND {source.is_final}", k)]
+    new = tx.column(f"{select} > ? ORDER BY {source.key} LIMIT ?", progress.last, STEP_RECORDS)
+    return [*finished, *new]
+
+
+def _text(structured: str | None, texts: Iterable[str | None]) -> str:
+    pieces, room = [], MOST_CHARACTERS
+    for piece in chain(filter(None, texts), _words(structured)):
+        pieces.append(piece[:room])
+        if (room := room - len(piece) - 1) <= 0:
+            break
+    return terms.plain(" ".join(pieces))
+
+
+def _words(structured: str | None) -> Iterator[str]:
+    """JSON without its quotes and escapes, which would split a phrase."""
+    stack = [json.decode(structured or "null")]
+    while stack:
+        match stack.pop():
+            case str(text):
+                yield text
+            case dict(fields):
+                for name, value in reversed(fields.items()):
+                    stack += [value, f"{name}:"]
+            case list(items):
+                stack += reversed(items)
+            case value if value is not None:
+                yield json.encode(value).decode()

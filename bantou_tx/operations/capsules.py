@@ -1,0 +1,188 @@
+"""capsule.*"""
+
+from typing import Annotated
+
+from msgspec import Meta, structs
+
+from bantou_tx.board import capsules
+from bantou_tx.board.capsules import ACTIVE, CAPSULES, Capsule, Status
+from bantou_tx.board.initiatives import INITIATIVES
+from bantou_tx.board.records import ScopeType, edited
+from bantou_tx.board.tasks import TASKS
+from bantou_tx.mail.mailbox import HUMAN
+from bantou_tx.operations.board_params import (
+    INITIATIVE,
+    MOST_PER_LIST,
+    SCOPE_TYPE,
+    STATUS_FILTER,
+    SUBSYSTEM,
+    ById,
+    Id,
+    Name,
+    Names,
+    Signature,
+    Unchanged,
+    Word,
+    signed,
+)
+from bantou_tx.operations.declare import ANYONE, Caller, Params, Result, Text, operation
+from bantou_tx.operations.paging import Page, Paged
+from bantou_tx.store import Transaction
+
+# wanman's clients rely on this default.
+REVIEWER = "cto"
+
+Paths = Annotated[list[Name], Meta(min_length=1, max_length=MOST_PER_LIST)]
+
+GOAL = Meta(description="What the change achieves.")
+OWNER = Meta(description="The agent that makes it.")
+BRANCH = Meta(description="The branch that holds it.")
+BASE = Meta(description="The commit that the branch starts from.")
+PATHS = Meta(description="The files that it may touch, which no active capsule may share.")
+ACCEPTANCE = Meta(description="How to tell that it is finished.")
+
+
+class CapsuleFields(Params, kw_only=True):
+    reviewer: Annotated[Word | None, Meta(description=f"Who reviews it. At first, {REVIEWER}.")] = (
+        None
+    )
+    task_id: Annotated[Word | None, Meta(description="The task that it carries out.")] = None
+    initiative_id: Annotated[Word | None, INITIATIVE] = None
+    subsystem: Annotated[Word | None, SUBSYSTEM] = None
+    scope_type: Annotated[ScopeType | Unchanged, SCOPE_TYPE] = None
+    blocked_by: Annotated[Names | None, Meta(description="Capsules to merge first.")] = None
+    supersedes: Annotated[Word | None, Meta(description="The capsule that it replaces.")] = None
+    agent: Signature = None
+
+    def applied_to(self, tx: Transaction, capsule: Capsule) -> Capsule:
+        return edited(
+            capsule,
+            reviewer=self.reviewer,
+            task_id=TASKS.refer(tx, self.task_id, "taskId"),
+            initiative_id=INITIATIVES.refer(tx, self.initiative_id, "initiativeId"),
+            subsystem=self.subsystem,
+            scope_type=self.scope_type,
+            blocked_by=self.blocked_by and CAPSULES.refer_all(tx, self.blocked_by, "blockedBy"),
+            supersedes=CAPSULES.refer(tx, self.supersedes, "supersedes"),
+        )
+
+
+class CreateCapsule(CapsuleFields):
+    goal: Annotated[Text, GOAL]
+    owner_agent: Annotated[Name, OWNER]
+    branch: Annotated[Name, BRANCH]
+    base_commit: Annotated[Name, BASE]
+    allowed_paths: Annotated[Paths, PATHS]
+    acceptance: Annotated[Text, ACCEPTANCE]
+
+
+class UpdateCapsule(CapsuleFields):
+    id: Id
+    status: Annotated[Status | Unchanged, Meta(description="The new status.")] = None
+    goal: Annotated[str | None, GOAL] = None
+    owner_agent: Annotated[Word | None, OWNER] = None
+    branch: Annotated[Word | None, BRANCH] = None
+    base_commit: Annotated[Word | None, BASE] = None
+    allowed_paths: Annotated[Paths | None, PATHS] = None
+    acceptance: Annotated[str | None, ACCEPTANCE] = None
+
+
+class ListCapsules(Page):
+    status: Annotated[Status | None, STATUS_FILTER] = None
+    owner_agent: Annotated[Word | None, Meta(description="Only this owner's.")] = None
+    reviewer: Annotated[Word | None, Meta(description="Only this reviewer's.")] = None
+    initiative_id: Annotated[Word | None, Meta(description="Only this initiative's.")] = None
+
+
+class MyCapsules(Page):
+    status: Annotated[Status | None, Meta(description="Default: open or in_review.")] = None
+    agent: Signature = None
+
+
+class Neighbour(Result):
+    capsule_id: str
+    level: str
+    reason: str
+
+
+class Created(Capsule, frozen=True, kw_only=True):
+    conflicts: list[Neighbour]
+
+
+class Capsules(Paged):
+    capsules: list[Capsule]
+
+
+@operation("capsule.create", callers=ANYONE)
+def create_capsule(tx: Transaction, caller: Caller, params: CreateCapsule) -> Created:
+    """Propose a change of about one pull request. The result names capsules close to it."""
+    blank = Capsule(
+        id=CAPSULES.new_id(tx),
+        status="open",
+        created_at=tx.now,
+        updated_at=tx.now,
+        version=1,
+        goal=params.goal,
+        owner_agent=params.owner_agent,
+        branch=params.branch,
+        base_commit=params.base_commit,
+        allowed_paths=params.allowed_paths,
+        acceptance=params.acceptance,
+        reviewer=REVIEWER,
+        blocked_by=[],
+    )
+    by = caller.signed(params.agent or HUMAN)
+    capsule = capsules.create(tx, params.applied_to(tx, blank), by)
+    conflicts = [
+        Neighbour(other, "weak_conflict", "it is in the same subsystem or directory")
+        for other in capsules.neighbours(tx, capsule)
+    ]
+    return Created(**structs.asdict(capsule), conflicts=conflicts)
+
+
+@operation("capsule.get", callers=ANYONE, reads=True)
+def get_capsule(tx: Transaction, caller: Caller, params: ById) -> Capsule:
+    """Read one capsule."""
+    return CAPSULES.require(tx, params.id)
+
+
+@operation("capsule.list", callers=ANYONE, reads=True)
+def list_capsules(tx: Transaction, caller: Caller, params: ListCapsules) -> Capsules:
+    """List capsules, the oldest first."""
+    filters = {
+        "status": params.status,
+        "owner_agent": params.owner_agent,
+        "reviewer": params.reviewer,
+        "initiative_id": INITIATIVES.completed(tx, params.initiative_id),
+    }
+    found, cursor = params.cut(CAPSULES.page(tx, filters, params.after, params.count))
+    return Capsules(capsules=found, next_cursor=cursor)
+
+
+@operation("capsule.mine", callers=ANYONE, reads=True)
+def my_capsules(tx: Transaction, caller: Caller, params: MyCapsules) -> Capsules:
+    """List the capsules that you own, the oldest first."""
+    owner = signed(caller, params.agent)
+    pages = (
+        CAPSULES.page(tx, {"owner_agent": owner, "status": status}, params.after, params.count)
+        for status in ([params.status] if params.status else ACTIVE)
+    )
+    found, cursor = params.cut(sorted(pair for page in pages for pair in page))
+    return Capsules(capsules=found, next_cursor=cursor)
+
+
+@operation("capsule.update", callers=ANYONE)
+def update_capsule(tx: Transaction, caller: Caller, params: UpdateCapsule) -> Capsule:
+    """Change a capsule. What is not given stays as it is."""
+    old = CAPSULES.require(tx, params.id)
+    new = edited(
+        params.applied_to(tx, old),
+        status=params.status,
+        goal=params.goal,
+        owner_agent=params.owner_agent,
+        branch=params.branch,
+        base_commit=params.base_commit,
+        allowed_paths=params.allowed_paths,
+        acceptance=params.acceptance,
+    )
+    return capsules.update(tx, old, new, caller.signed(params.agent or HUMAN))

@@ -1,0 +1,196 @@
+"""task.*"""
+
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from bantou_tx.agents.directory import in_team
+from bantou_tx.board import assignments, tasks
+from bantou_tx.board.capsules import CAPSULES
+from bantou_tx.board.initiatives import INITIATIVES
+from bantou_tx.board.records import ScopeType, edited, short
+from bantou_tx.board.scopes import Scope
+from bantou_tx.board.tasks import TASKS, Status, Task
+from bantou_tx.errors import Conflict
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM
+from bantou_tx.operations.board_params import (
+    INITIATIVE,
+    PRIORITY,
+    SCOPE_TYPE,
+    STATUS_FILTER,
+    SUBSYSTEM,
+    ById,
+    Id,
+    Names,
+    NewTitle,
+    Number,
+    Priority,
+    Signature,
+    Title,
+    Unchanged,
+    Word,
+    signed,
+)
+from bantou_tx.operations.declare import ANYONE, Caller, Params, operation
+from bantou_tx.operations.paging import Page, Paged
+from bantou_tx.store import Transaction
+
+
+class GivenScope(Params):
+    paths: Annotated[Names | None, Meta(description="Files.")] = None
+    patterns: Annotated[Names | None, Meta(description="Whole directories, as src/api/**.")] = None
+
+    def as_scope(self) -> Scope:
+        return Scope(self.paths or [], self.patterns or [])
+
+
+class TaskFields(Params, kw_only=True):
+    description: Annotated[str | None, Meta(description="What to do, in full.")] = None
+    assignee: Annotated[Word | None, Meta(description="The agent to do it, who is told.")] = None
+    priority: Annotated[Priority | None, PRIORITY] = None
+    depends_on: Annotated[Names | None, Meta(description="Tasks that must be done first.")] = None
+    scope: Annotated[
+        GivenScope | None, Meta(description="Its files, which no active task may share.")
+    ] = None
+    initiative_id: Annotated[Word | None, INITIATIVE] = None
+    capsule_id: Annotated[Word | None, Meta(description="The capsule that carries it.")] = None
+    subsystem: Annotated[Word | None, SUBSYSTEM] = None
+    scope_type: Annotated[ScopeType | Unchanged, SCOPE_TYPE] = None
+    execution_profile: Annotated[Word | None, Meta(description="A label for how to work.")] = None
+    agent: Signature = None
+    sender: Annotated[
+        Word | None, Meta(description="Who signs the assignee's message. Agents need not give it.")
+    ] = field(name="from", default=None)
+
+    def applied_to(self, tx: Transaction, task: Task) -> Task:
+        return edited(
+            task,
+            description=self.description,
+            assignee=self.assignee,
+            priority=self.priority,
+            depends_on=self.depends_on and TASKS.refer_all(tx, self.depends_on, "dependsOn"),
+            scope=self.scope and self.scope.as_scope(),
+            initiative_id=INITIATIVES.refer(tx, self.initiative_id, "initiativeId"),
+            capsule_id=CAPSULES.refer(tx, self.capsule_id, "capsuleId"),
+            subsystem=self.subsystem,
+            scope_type=self.scope_type,
+            execution_profile=self.execution_profile,
+        )
+
+
+class CreateTask(TaskFields):
+    title: Annotated[NewTitle, Meta(description="What to do, in a line.")]
+    parent_id: Annotated[Word | None, Meta(description="The task that it is a part of.")] = None
+
+
+class UpdateTask(TaskFields):
+    id: Id
+    status: Annotated[Status | Unchanged, Meta(description="The new status.")] = None
+    result: Annotated[str | None, Meta(description="What came of it.")] = None
+    title: Annotated[Title | None, Meta(description="What to do, in a line.")] = None
+    expected_version: Annotated[
+        Number | None, Meta(description="Refuse unless the task has this version.")
+    ] = None
+    expected_status: Annotated[
+        Status | None, Meta(description="Refuse unless the task has this status.")
+    ] = None
+
+
+class ListTasks(Page):
+    status: Annotated[Status | None, STATUS_FILTER] = None
+    assignee: Annotated[Word | None, Meta(description="Only this agent's.")] = None
+    initiative_id: Annotated[Word | None, Meta(description="Only this initiative's.")] = None
+    capsule_id: Annotated[Word | None, Meta(description="Only this capsule's.")] = None
+
+
+class ClaimTask(Params):
+    id: Annotated[
+        Word | None, Meta(description="Default: the most urgent free task that can start.")
+    ] = None
+    agent: Signature = None
+
+
+class ReleaseTask(ById):
+    agent: Signature = None
+
+
+class Tasks(Paged):
+    tasks: list[Task]
+
+
+@operation("task.create", callers=ANYONE)
+def create_task(tx: Transaction, caller: Caller, params: CreateTask) -> Task:
+    """Add a task to the board, and tell its assignee."""
+    blank = Task(
+        id=TASKS.new_id(tx),
+        status="assigned" if params.assignee else "pending",
+        created_at=tx.now,
+        updated_at=tx.now,
+        version=1,
+        title=params.title,
+        description="",
+        scope=Scope([]),
+        priority=5,
+        depends_on=[],
+        created_by=caller.signed(params.agent or HUMAN),
+        parent_id=TASKS.refer(tx, params.parent_id, "parentId"),
+    )
+    task = params.applied_to(tx, blank)
+    if task.capsule_id and not task.initiative_id:
+        task = edited(task, initiative_id=CAPSULES.get(tx, task.capsule_id).initiative_id)
+    return assignments.create(tx, task, caller.signed(params.sender or SYSTEM), in_team)
+
+
+@operation("task.get", callers=ANYONE, reads=True)
+def get_task(tx: Transaction, caller: Caller, params: ById) -> Task:
+    """Read one task."""
+    return TASKS.require(tx, params.id)
+
+
+@operation("task.list", callers=ANYONE, reads=True)
+def list_tasks(tx: Transaction, caller: Caller, params: ListTasks) -> Tasks:
+    """List tasks: the largest priority first, and then the oldest."""
+    filters = {
+        "status": params.status,
+        "assignee": params.assignee,
+        "initiative_id": INITIATIVES.completed(tx, params.initiative_id),
+        "capsule_id": CAPSULES.completed(tx, params.capsule_id),
+    }
+    found, cursor = params.cut(TASKS.page(tx, filters, params.after, params.count))
+    return Tasks(tasks=found, next_cursor=cursor)
+
+
+@operation("task.update", callers=ANYONE)
+def update_task(tx: Transaction, caller: Caller, params: UpdateTask) -> Task:
+    """Change a task: start it, finish it, or hand it to another agent. The rest stays as it is."""
+    old = TASKS.require(tx, params.id)
+    _compare(old, params)
+    new = edited(old, status=params.status, result=params.result, title=params.title)
+    new = params.applied_to(tx, new)
+    by = caller.signed(params.agent or HUMAN)
+    if caller.agent or in_team(tx, by):
+        new = assignments.as_agent(old, new, by)
+    return assignments.update(tx, old, new, by, caller.signed(params.sender or SYSTEM), in_team)
+
+
+@operation("task.claim", callers=ANYONE)
+def claim_task(tx: Transaction, caller: Caller, params: ClaimTask) -> Task | None:
+    """Take and start a task that nobody else holds. The result is null if none is free."""
+    agent = signed(caller, params.agent)
+    task = TASKS.require(tx, params.id) if params.id else tasks.next_free(tx)
+    return assignments.claim(tx, task, agent) if task else None
+
+
+@operation("task.release", callers=ANYONE)
+def release_task(tx: Transaction, caller: Caller, params: ReleaseTask) -> Task:
+    """Take a task from its assignee, so that any agent can claim it."""
+    return tasks.unassign(tx, TASKS.require(tx, params.id), caller.signed(params.agent or HUMAN))
+
+
+def _compare(task: Task, params: UpdateTask) -> None:
+    is_same_version = params.expected_version in (None, task.version)
+    if not is_same_version or params.expected_status not in (None, task.status):
+        raise Conflict(
+            f'Task {short([task.id])} is not as expected: it is "{task.status}",'
+            f" at version {task.version}. Read it again"
+        )
