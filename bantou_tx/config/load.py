@@ -32,6 +32,11 @@ def load(path: Path | None, environ: Environ) -> Loaded:
         raise BadConfig("environment", error) from None
     _inherit_session(document)
     _anchor_paths(document, environ)
+    warnings += [
+        one_line(f"{key} names {document[key]}, which is not a directory")
+        for key in ("gitRoot", "roleGuides", "skills")
+        if document.get(key) and not os.path.isdir(document[key])
+    ]
     config = msgspec.convert(document, schema.Config)
     try:
         rules.check(config)
@@ -59,6 +64,8 @@ def _read(path: Path, environ: Environ) -> tuple[Document, list[str]]:
     except ValueError as error:
         raise BadConfig(path, error) from None
     document["workspace"] = str(places.workspace_of(path, document, environ))
+    if "agents" in document:
+        _adopt_project_directories(document, path.parent)
     return document, [one_line(f"{path}: {warning}") for warning in warnings]
 
 
@@ -84,6 +91,13 @@ def _take_port(document: Document, port: object) -> None:
     if rpc.get("port") not in (None, port):
         raise ValueError("port and rpc.port are the same setting; remove one")
     rpc["port"] = port
+
+
+def _adopt_project_directories(document: Document, project: Path) -> None:
+    """A wanman project keeps its guides and skills beside its `agents.json`."""
+    for key, name in ("roleGuides", "agents"), ("skills", "skills"):
+        if os.path.isdir(project / name):
+            document.setdefault(key, str(project / name))
 
 
 def _inherit_session(document: Document) -> None:

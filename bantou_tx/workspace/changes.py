@@ -72,7 +72,7 @@ def _digest(status: str, changed: list[Path], files: Iterator[str]) -> str | Non
     own = list(islice(files, MOST_FILES + 1))
     if len(own) > MOST_FILES:
         return None
-    stamps = [(str(path), stamp(path)) for path in (*changed, *sorted(own))]
+    stamps = [(path, stamp(path)) for path in (*map(str, changed), *sorted(own))]
     return hashlib.sha256(ascii((status, stamps)).encode()).hexdigest()[:16]
 
 

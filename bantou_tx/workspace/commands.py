@@ -5,11 +5,13 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import psutil
 from msgspec import Struct
+from twisted.internet.base import DelayedCall
 from twisted.internet.defer import CancelledError, Deferred
-from twisted.internet.interfaces import IDelayedCall, IReactorProcess, IReactorTime
+from twisted.internet.error import ProcessDone, ProcessTerminated
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
@@ -30,8 +32,8 @@ class Completed(Struct, frozen=True):
 
 
 async def run(
-    reactor: IReactorProcess,
-    clock: IReactorTime,
+    reactor: Any,
+    clock: Any,
     argv: Sequence[str],
     cwd: Path,
     env: Mapping[str, str],
@@ -39,7 +41,7 @@ async def run(
     most_output: int = MOST_OUTPUT,
 ) -> Completed:
     """Longer output loses its middle. Once cancelled, it raises when the command has ended."""
-    command = _Command(IReactorTime(reactor), most_output)
+    command = _Command(reactor, most_output)
     keep = [sys.executable, "-I", "-S", keeper.__file__, str(cwd), *argv]
     reactor.spawnProcess(command, keep[0], list(map(os.fsencode, keep)), _encoded(env))
     timeout = clock.callLater(timeout_ms / SECOND, command.stop)
@@ -79,18 +81,19 @@ class _Output:
 
 
 class _Command(ProcessProtocol):
-    def __init__(self, timers: IReactorTime, most_output: int) -> None:
+    transport: Any
+
+    def __init__(self, reactor: Any, most_output: int) -> None:
         self.output = {1: _Output(most_output), 2: _Output(most_output)}
-        self._timers = timers
+        self._reactor = reactor
         self._ended: Deferred[int] = Deferred()
-        self._drain: IDelayedCall | None = None
+        self._drain: DelayedCall | None = None
 
     def when_ended(self) -> Deferred[int]:
         self._ended = Deferred()
         return self._ended
 
     def stop(self) -> None:
-        assert self.transport is not None
         if self.transport.pid is not None:
             _kill_detached(self.transport.pid)
         self.transport.closeStdin()
@@ -105,16 +108,16 @@ class _Command(ProcessProtocol):
         if self._drain and self._drain.active():
             self._drain.cancel()
         ending = reason.value
-        self._ended.callback(128 + ending.signal if ending.signal else ending.exitCode)
+        assert isinstance(ending, ProcessDone | ProcessTerminated)
+        self._ended.callback(128 + ending.signal if ending.signal else ending.exitCode or 0)
 
     def _close_when_quiet(self, heard_before: int, drains: int) -> None:
         """A process that the command has detached may hold the pipes for ever."""
-        assert self.transport is not None
         heard = sum(output.size for output in self.output.values())
         if heard == heard_before or not drains:
             self.transport.loseConnection()
         else:
-            self._drain = self._timers.callLater(
+            self._drain = self._reactor.callLater(
                 DRAIN_SECONDS, self._close_when_quiet, heard, drains - 1
             )
 

@@ -3,6 +3,22 @@
 import os
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Stamp(NamedTuple):
+    inode: int
+    size: int
+    changed_ns: int
+
+
+def stamp(path: Path | str) -> Stamp | None:
+    """Differs once a file has been written, or a directory's entries have changed."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return Stamp(status.st_ino, status.st_size, status.st_ctime_ns)
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
@@ -18,6 +34,11 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
     except BaseException:
         os.unlink(draft)
         raise
+
+
+def append_privately(path: Path, data: bytes) -> None:
+    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(data)
 
 
 def make_private_directory(path: Path) -> None:

@@ -4,9 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
-
-from twisted.internet.interfaces import IReactorProcess, IReactorTime
+from typing import Any, Literal
 
 from bantou_tx.errors import Refusal
 from bantou_tx.text import mask_credentials
@@ -19,7 +17,7 @@ CAP_FILES = ("state.json", "logs/")
 REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 """Set for a daemon started from a git hook, they would aim every command at that repository."""
 
-_SETTINGS = ("-c", "protocol.ext.allow=never", "-c", "protocol.fd.allow=never")
+_SETTINGS = ("protocol.ext.allow=never", "protocol.fd.allow=never", "core.quotePath=false")
 _MOST_STDERR = 4000
 
 Kind = Literal["failed", "timeout", "missing"]
@@ -41,9 +39,7 @@ class GitFailed(Refusal):
 
 
 class Git:
-    def __init__(
-        self, reactor: IReactorProcess, clock: IReactorTime, env: Mapping[str, str]
-    ) -> None:
+    def __init__(self, reactor: Any, clock: Any, env: Mapping[str, str]) -> None:
         self._reactor = reactor
         self._clock = clock
         self._env = {name: value for name, value in env.items() if name not in REPOSITORY_VARIABLES}
@@ -79,7 +75,8 @@ class Git:
         program = shutil.which("git", path=self._env.get("PATH"))
         if program is None:
             raise GitFailed(command, "missing")
-        argv = [program, *_SETTINGS, command, *arguments]
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        argv = [program, *settings, command, *arguments]
         whole_env = {**self._env, **(env or {})}
         try:
             done = await commands.run(

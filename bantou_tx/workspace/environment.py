@@ -1,0 +1,64 @@
+"""The environment of a team agent's processes."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from bantou_tx.config import places
+from bantou_tx.config.schema import Agent, Config
+from bantou_tx.config.secrets import ANTHROPIC_CREDENTIALS
+from bantou_tx.workspace.git import REPOSITORY_VARIABLES
+from bantou_tx.workspace.layout import Layout
+
+QUIET = {
+    "DISABLE_AUTOUPDATER": "1",
+    "DISABLE_TELEMETRY": "1",
+    "DISABLE_ERROR_REPORTING": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+}
+NO_KEY = "none"
+
+_USERS_OWN = {
+    *REPOSITORY_VARIABLES,
+    *("GIT_CONFIG_GLOBAL", "NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "PWD", "OLDPWD"),
+}
+
+
+def for_agent(
+    config: Config, layout: Layout, base: Mapping[str, str], name: str, definition: Agent
+) -> dict[str, str]:
+    env = QUIET | _away_from_home(base) | definition.env
+    if definition.base_url or definition.api_key:
+        _use_own_endpoint(env, definition, config.session.env)
+    home = layout.home(name)
+    return env | {
+        "HOME": str(home),
+        "PATH": f"{home / 'bin'}:{env.get('PATH', os.defpath)}",
+        "SHELL": "/bin/bash",
+        "WANMAN_AGENT_NAME": name,
+        # These often lie inside the user's checkout, which git must not climb into.
+        "GIT_CEILING_DIRECTORIES": f"{layout.agents}:{layout.worktree(name).parent}",
+    }
+
+
+def _away_from_home(base: Mapping[str, str]) -> dict[str, str]:
+    """Without the variables that would lead a program back to the user's own files."""
+    user_home = places.home(base)
+    env = {name: value for name, value in base.items() if name not in _USERS_OWN}
+    for name in [name for name in env if name.startswith("XDG_")]:
+        entries = env.pop(name).split(":")
+        outside = [entry for entry in entries if not Path(entry).is_relative_to(user_home)]
+        if outside and not name.endswith("_HOME"):
+            env[name] = ":".join(outside)
+    return env
+
+
+def _use_own_endpoint(env: dict[str, str], definition: Agent, for_all: Mapping[str, str]) -> None:
+    for name in (*ANTHROPIC_CREDENTIALS, "ANTHROPIC_CUSTOM_HEADERS"):
+        if definition.env.get(name) in (None, for_all.get(name)):
+            env.pop(name, None)
+    if definition.base_url:
+        env["ANTHROPIC_BASE_URL"] = definition.base_url
+    # With no key at all, claude would send the user's subscription login there.
+    if definition.api_key or not any(env.get(name) for name in ANTHROPIC_CREDENTIALS):
+        env["ANTHROPIC_AUTH_TOKEN"] = definition.api_key or NO_KEY

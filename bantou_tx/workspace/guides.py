@@ -1,0 +1,41 @@
+"""An agent's own directory, with its role guide and its `output/`."""
+
+from pathlib import Path
+
+from bantou_tx.config.schema import Config
+from bantou_tx.workspace.files import make_private_directory, write_atomically
+from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.problems import NotPrepared
+
+GUIDE = "AGENT.md"
+MOST_BYTES = 1024 * 1024
+
+
+class AgentDirectory:
+    def __init__(self, config: Config, layout: Layout, name: str, template: str) -> None:
+        self.path = layout.agent_dir(name)
+        self._guide = self.path / GUIDE
+        self._sources: list[Path] = []
+        if name != template:
+            self._sources += [layout.agent_dir(template) / file for file in (GUIDE, "CLAUDE.md")]
+        if config.role_guides:
+            self._sources.append(Path(config.role_guides, template, GUIDE))
+
+    @property
+    def landmarks(self) -> list[Path]:
+        """When one of these comes or goes, `make` is due again."""
+        return [self.path / "output", self._guide, *self._sources]
+
+    def make(self) -> None:
+        """A file that is there already is the agent's or the user's, and stays."""
+        make_private_directory(self.path / "output")
+        for source in self._sources:
+            if source.is_file() and not (self.path / source.name).exists():
+                write_atomically(self.path / source.name, source.read_bytes())
+
+    def read_guide(self) -> str:
+        if not self._guide.is_file():
+            return ""
+        if self._guide.stat().st_size > MOST_BYTES:
+            raise NotPrepared(f"{self._guide} may be {MOST_BYTES >> 20} MiB at most; shorten it")
+        return self._guide.read_text("utf-8-sig", errors="replace")

@@ -1,0 +1,7 @@
+from bantou_tx.errors import Refusal
+
+
+class NotPrepared(Refusal):
+    """An agent's directories are not fit for a turn. The text says what to do."""
+
+    reason = "not_prepared"
