@@ -1,6 +1,5 @@
 """Runs operations for every door: checks the caller and the parameters, then finds the thread."""
 
-import sqlite3
 from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -110,19 +109,27 @@ class _Batch:
 
     async def _run(self, steps: list[_Step], answer: Deferred[list[Outcome]]) -> None:
         for group in _groups(steps):
-            outcomes: Sequence[Outcome]
-            try:
-                if group[0].is_rule:
-                    outcomes = await self._run_rules(group)
-                else:
-                    outcomes = [await self._run_coroutine(group[0])]
-            except Exception as error:
-                outcomes = [as_refusal(error)] * len(group)
-            for step, outcome in zip(group, outcomes, strict=True):
-                self._outcomes[step.place] = outcome
-                self._room -= _size(outcome)
+            await self._run_group(group)
         if not self._hung_up:
             answer.callback(self._outcomes)
+
+    async def _run_group(self, group: list[_Step]) -> None:
+        outcomes: Sequence[Outcome]
+        try:
+            if group[0].is_rule:
+                outcomes = await self._run_rules(group)
+            else:
+                outcomes = [await self._run_coroutine(group[0])]
+        except Exception as error:
+            if len(group) > 1:
+                # A bug or the store undid the whole job. Alone, only the calls at fault fail.
+                for step in group:
+                    await self._run_group([step])
+                return
+            outcomes = [as_refusal(error)]
+        for step, outcome in zip(group, outcomes, strict=True):
+            self._outcomes[step.place] = outcome
+            self._room -= _size(outcome)
 
     def _run_rules(self, steps: list[_Step]) -> Deferred[list[Outcome]]:
         store = self._core.store
@@ -156,11 +163,8 @@ def _apply_all(tx: Transaction, caller: Caller, steps: list[_Step], room: int) -
         try:
             outcomes.append(tx.attempt(_apply, tx, caller, step, room))
             room -= _size(outcomes[-1])
-        except sqlite3.OperationalError:
-            # The store itself failed, and may have undone the calls before this one.
-            raise
-        except Exception as error:
-            outcomes.append(as_refusal(error))
+        except Refusal as refusal:
+            outcomes.append(refusal)
     return outcomes
 
 
