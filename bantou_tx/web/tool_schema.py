@@ -16,6 +16,8 @@ _SAYS_LITTLE: list[tuple[str, object]] = [
     ("minLength", 1),
     ("items", {}),
 ]
+_SAME_AS_ABSENT = [{"type": "null"}, {"enum": [""]}]
+LONGEST_NAME = 4096
 
 
 @cache
@@ -24,8 +26,20 @@ def input_schema(params: type[msgspec.Struct]) -> Schema:
     return _compact(root, definitions)
 
 
+def _is_worth_saying(key: str, value: Any) -> bool:
+    """A bound that only guards the store is left to the error that names it."""
+    match key:
+        case "maxLength":
+            return bool(value > LONGEST_NAME)
+        case "maximum":
+            return bool(value < 2**31)
+        case "maxItems":
+            return bool(value < 1000)
+    return (key, value) not in _SAYS_LITTLE
+
+
 def _compact(schema: Schema, definitions: dict[str, Schema]) -> Schema:
-    schema = {key: value for key, value in schema.items() if (key, value) not in _SAYS_LITTLE}
+    schema = {key: value for key, value in schema.items() if _is_worth_saying(key, value)}
     if name := schema.pop("$ref", None):
         # A type that contains itself is spelled out once.
         definition = definitions.get(name, {"type": "object"})
@@ -34,8 +48,9 @@ def _compact(schema: Schema, definitions: dict[str, Schema]) -> Schema:
         bare = {k: v for k, v in definition.items() if k not in ("title", "description")}
         return _compact(bare | schema, definitions)
     if "anyOf" in schema:
-        # Leaving a parameter out says the same as null.
-        options = [_compact(o, definitions) for o in schema.pop("anyOf") if o != {"type": "null"}]
+        options = [
+            _compact(o, definitions) for o in schema.pop("anyOf") if o not in _SAME_AS_ABSENT
+        ]
         return (options[0] if len(options) == 1 else {"anyOf": options}) | schema
     if "properties" in schema:
         fields = schema["properties"].items()

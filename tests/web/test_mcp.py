@@ -166,7 +166,8 @@ class Node(Struct):
 class Plan(Struct):
     """For programmers."""
 
-    title: Annotated[str, Meta(min_length=1, description="What.")]
+    title: Annotated[str, Meta(min_length=1, max_length=1024, description="What.")]
+    text: Annotated[str, Meta(max_length=20_000)] = ""
     default: Literal["a", "b"] = "a"
     root: Annotated[Node | None, Meta(description="Where.")] = None
     payload: Any = None
@@ -178,6 +179,7 @@ class SchemaTests(SynchronousTestCase):
         root = {"type": "object", "properties": {"children": children}, "description": "Where."}
         properties = {
             "title": {"type": "string", "description": "What."},
+            "text": {"type": "string", "maxLength": 20_000},
             "default": {"enum": ["a", "b"], "default": "a"},
             "root": root,
             "payload": {},
