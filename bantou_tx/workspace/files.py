@@ -36,11 +36,6 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
         raise
 
 
-def append_privately(path: Path, data: bytes) -> None:
-    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(data)
-
-
 def make_private_directory(path: Path) -> None:
     """Missing parents are private too. A directory that exists keeps its mode."""
     if not path.parent.exists():

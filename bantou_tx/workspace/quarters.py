@@ -73,7 +73,6 @@ class Quarters:
         env: Mapping[str, str],
     ) -> None:
         """`env` is the daemon's environment without its secrets."""
-        self.user_home = places.home({**env, **config.session.env})
         self._reactor = reactor
         self._config = config
         self._layout = layout

@@ -110,7 +110,10 @@ class Worktrees:
 
     async def _add(self, name: str, path: Path, earlier: Progress | None) -> Progress:
         exists = await self._resolve(_ref(name))
-        base = earlier.base if earlier and exists else await self._fork_point(name)
+        if exists and earlier and earlier.stage != "adding":
+            base = earlier.base
+        else:
+            base = await self._fork_point(name)
         await self._record(path, Progress("adding", base))
         if path.exists():
             path.rmdir()
@@ -180,4 +183,7 @@ def _set_aside(path: Path) -> None:
     if path.exists():
         aside = tempfile.mkdtemp(prefix=f"{path.name}.cut-off-", dir=path.parent)
         os.replace(path, aside)
+        # Through this pointer, git would act on the worktree that replaces it.
+        if (pointer := Path(aside, ".git")).is_file():
+            pointer.rename(pointer.with_name(".git-before"))
         log.warn("moved the half-made worktree {path} to {aside}", path=path, aside=aside)

@@ -79,6 +79,14 @@ class Keys(ConfigTestCase):
         [warning] = loaded.warnings
         self.assertIn("brain is not used", warning)
 
+    def test_guides_and_skills_beside_a_teams_file_are_found(self):
+        write(self.home, {"agents/dev/AGENT.md": "", "skills/a/SKILL.md": ""})
+        config = self.load(team()).config
+        self.assertEqual(config.role_guides, f"{self.home}/agents")
+        self.assertEqual(config.skills, f"{self.home}/skills")
+        [warning] = self.load(team(skills="~/skils")).warnings
+        self.assertEqual(warning, f"skills names {self.home}/skils, which is not a directory")
+
     def test_session_is_the_default_of_each_agent(self):
         session = {"timeoutMs": 7, "env": {"A": "1", "B": "1"}, "claude": "~/claude", "warm": {}}
         own = agent("own", timeoutMs=9, env={"B": "2"})

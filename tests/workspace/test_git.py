@@ -2,6 +2,7 @@ from twisted.internet import reactor
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.trial.unittest import TestCase
 
+from bantou_tx.workspace.changes import cap_fingerprint
 from bantou_tx.workspace.git import Git, GitFailed
 from tests.support.git import ISOLATED, commit, git, new_repo, write
 from tests.support.store import new_clock, scratch
@@ -83,3 +84,12 @@ class Cloning(TestCase):
     async def test_a_missing_git_is_told_apart(self):
         without = Git(reactor, self.clock, {"PATH": str(self.caps)})
         self.assertEqual((await self.failure(without.fetch(self.origin))).kind, "missing")
+
+    async def test_a_caps_fingerprint_follows_its_work_and_not_the_daemons_files(self):
+        await self.git.clone(str(self.origin), None, self.cap)
+        for cap in self.cap, self.caps / "without-repo":
+            before = await cap_fingerprint(reactor, self.git, cap)
+            write(cap, {"state.json": "{}", "logs/a.jsonl": ""})
+            self.assertEqual(await cap_fingerprint(reactor, self.git, cap), before)
+            write(cap, {"work.txt": ""})
+            self.assertNotEqual(await cap_fingerprint(reactor, self.git, cap), before)

@@ -1,0 +1,49 @@
+import subprocess
+
+import msgspec
+from twisted.internet import reactor
+from twisted.internet.defer import Deferred
+from twisted.trial.unittest import TestCase
+
+from bantou_tx.config.schema import Agent, Config
+from bantou_tx.errors import Refusal
+from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.quarters import Quarters
+from tests.config.files import agent
+from tests.support.git import ISOLATED
+from tests.support.store import new_clock, scratch
+
+URL = "http://127.0.0.1:1/agent/it's-secret"
+
+
+def shell(place, script):
+    """Runs as the agent would, and returns stdout."""
+    done = subprocess.run(
+        ["/bin/sh", "-ec", script], cwd=place.cwd, env=place.env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+class QuartersTestCase(TestCase):
+    def setUp(self):
+        self.user = scratch(self) / "the user's home"
+        self.user.mkdir()
+        self.env = ISOLATED | {"HOME": str(self.user)}
+        self.keys = {"workspace": str(self.user / "work space")}
+        self.start()
+
+    def start(self, **keys):
+        """As a new daemon would, with these keys added to the config."""
+        self.keys |= keys
+        config = msgspec.convert(self.keys, Config)
+        self.layout = Layout(config)
+        self.layout.create()
+        self.quarters = Quarters(reactor, new_clock(), config, self.layout, self.env)
+
+    def prepare(self, name="dev", template=None, url=URL, guide=None, **fields):
+        definition = msgspec.convert(agent(template or name, **fields), Agent)
+        return Deferred.fromCoroutine(self.quarters.prepare(name, definition, url, guide))
+
+    async def refusal(self, *args, **fields):
+        return str(await self.assertFailure(self.prepare(*args, **fields), Refusal))
