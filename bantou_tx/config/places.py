@@ -12,6 +12,7 @@ from bantou_tx.text import one_line
 TEAM_WORKSPACE = ".wanman"
 ADDRESSES_FILE = "daemon.json"
 TOKEN_FILE = "token"
+LOCK_FILE = "daemon.lock"
 MOST_BYTES = 4 * 1024 * 1024
 
 Document = dict[str, Any]

@@ -16,7 +16,7 @@ class Layout:
     def __init__(self, config: Config) -> None:
         self.root = Path(config.workspace)
         self.store = self.root / "bantou.db"
-        self.lock = self.root / "daemon.lock"
+        self.lock = self.root / places.LOCK_FILE
         self.lock_holder = self.root / "daemon.lock.pid"
         self.token = self.root / places.TOKEN_FILE
         self.addresses = self.root / places.ADDRESSES_FILE
