@@ -9,16 +9,7 @@ from twisted.internet.defer import Deferred
 
 from bantou_tx.config.schema import Settings
 from bantou_tx.runtimes.events import Event, Finished
-
-
-class ProcessId(Struct, frozen=True):
-    """A pid alone may come to name a bystander."""
-
-    pid: int
-    started: float
-    mark: str
-    """In the environment of the process, and so of all that it starts: `<owner>/<random>`."""
-    keeps_workers: bool
+from bantou_tx.runtimes.processes import ProcessId as ProcessId
 
 
 class Team(Struct, frozen=True):

@@ -239,7 +239,8 @@ class _Exchange(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self._whole(404, {}, {})
+        # 426 tells codex at once that there is no WebSocket.
+        self._whole(426 if "upgrade" in self.headers else 404, {}, {})
 
     def do_POST(self):
         arrived = time.monotonic()

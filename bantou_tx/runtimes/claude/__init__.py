@@ -1,0 +1,1 @@
+"""Claude Code, driven through stream-json on its standard input and output."""

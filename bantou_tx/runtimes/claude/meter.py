@@ -1,0 +1,62 @@
+"""Works out one turn's spending from claude's running totals and from its stream."""
+
+from bantou_tx.runtimes.events import Spend
+from bantou_tx.runtimes.wire import Json
+
+_TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_STREAMED = (
+    "input_tokens",
+    "output_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+)
+
+
+class Meter:
+    """Only the totals have prices, and only the stream knows of a request that a kill cut off."""
+
+    def __init__(self) -> None:
+        self._totals = self._baseline = Json()
+        self._is_settled = False
+        self._model = ""
+        self._streamed = [0] * len(_STREAMED)
+        self._request = [0] * len(_STREAMED)
+
+    def begin_turn(self) -> None:
+        self._baseline, self._is_settled = self._totals, False
+        self._streamed = [0] * len(_STREAMED)
+
+    def read_totals(self, totals: Json) -> None:
+        """Per model, since the session began."""
+        if totals:
+            self._totals = totals
+
+    def read_result(self, result: Json) -> None:
+        self.read_totals(result["modelUsage"])
+        self._is_settled = bool(result["modelUsage"])
+
+    def read_stream(self, event: Json) -> None:
+        usage = event["usage"]
+        if event["type"].text == "message_start":
+            self._model, usage = event["message"]["model"].text, event["message"]["usage"]
+            self._request = [0] * len(_STREAMED)
+        for index, name in enumerate(_STREAMED if usage else ()):
+            more = max(usage[name].count - self._request[index], 0)
+            self._request[index] += more
+            self._streamed[index] += more
+
+    def spends(self) -> tuple[Spend, ...]:
+        tokens, usd = {}, {}
+        for model in self._totals.fields:
+            now, before = self._totals[model], self._baseline[model]
+            tokens[model] = [max(now[name].count - before[name].count, 0) for name in _TOTALS]
+            usd[model] = round(max(now["costUSD"].amount - before["costUSD"].amount, 0), 10)
+        for index, streamed in enumerate(() if self._is_settled else self._streamed):
+            unpriced = streamed - sum(counts[index] for counts in tokens.values())
+            if unpriced > 0:
+                tokens.setdefault(self._model, [0] * len(_TOTALS))[index] += unpriced
+        return tuple(
+            Spend(model, fresh, output, read, written, usd.get(model))
+            for model, (fresh, output, read, written) in tokens.items()
+            if fresh or output or read or written
+        )

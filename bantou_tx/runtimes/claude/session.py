@@ -1,0 +1,164 @@
+"""One claude process."""
+
+import uuid
+from typing import Any, ClassVar
+
+from msgspec import structs
+
+from bantou_tx import times
+from bantou_tx.runtimes.claude import command, output
+from bantou_tx.runtimes.claude.meter import Meter
+from bantou_tx.runtimes.events import Finished, PermissionRequest, Spend, Started
+from bantou_tx.runtimes.session import QUESTION, CannotStart, CliSession, Turn
+from bantou_tx.runtimes.wire import Json
+
+
+class ClaudeSession(CliSession):
+    tiers: ClassVar = {"high": "opus", "standard": "sonnet"}
+    log_in = ("auth", "login")
+    check_login = ("auth", "status")
+    payer = staticmethod(command.payer)
+    translate = staticmethod(output.translate)
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._meter = Meter()
+        self._api_error = ""
+        self._is_reading_meter = self._is_meter_stale = False
+
+    def _command(self) -> tuple[list[str], dict[str, str]]:
+        self.id = self.id or str(uuid.uuid4())
+        return command.command(self.launch, self.id, self._is_new)
+
+    async def _greet(self) -> None:
+        self._control("initialize", appendSystemPrompt=self.launch.system_prompt)
+        if not self._is_new:
+            # A resumed session's totals start from whatever its last process saved.
+            self._read_meter()
+        reply = await self._reply_to("initialize")
+        if reply["subtype"].text == "error":
+            raise CannotStart(Finished("exited", error=reply["error"].text))
+        if self._is_reading_meter:
+            await self._reply_to("get_usage")
+
+    def _send_prompt(self, turn: Turn, prompt: str) -> None:
+        # claude drops a prompt whose uuid it has seen, so each gets a new one.
+        turn.id, self._api_error = str(uuid.uuid4()), ""
+        self._meter.begin_turn()
+        # Without `client_composed`, it would run a `/command` and inline an `@file`.
+        message = {"role": "user", "content": prompt}
+        self._send({"type": "user", "uuid": turn.id, "client_composed": True, "message": message})
+
+    def _send_interrupt(self, turn: Turn) -> None:
+        self._control("interrupt", cancel_queued=True)
+
+    def _send_answer(self, turn: Turn, request: Json, allow: bool, message: str) -> None:
+        call = request["request"]
+        decision: dict[str, Any] = {"behavior": "allow"}
+        if not allow:
+            self._deny(turn, call["tool_use_id"].text)
+            decision = {"behavior": "deny", "message": message or "Not allowed."}
+        elif call["tool_name"].text == QUESTION:
+            answers = {
+                asked["question"].text: message for asked in call["input"]["questions"].items
+            }
+            decision["updatedInput"] = call["input"].fields | {"answers": answers}
+        self._respond(request, subtype="success", response=decision)
+
+    def _spends(self) -> tuple[Spend, ...]:
+        return self._meter.spends()
+
+    def _is_worth_keeping(self, message: Json) -> bool:
+        return message["type"].text not in ("stream_event", "control_response")
+
+    def _receive(self, message: Json) -> None:
+        kind, turn = message["type"].text, self._turn
+        if kind == "control_response":
+            self._receive_reply(message["response"])
+        elif kind == "result":
+            self._receive_result(message)
+        elif kind == "control_request" and not (
+            turn and message["request"]["subtype"].text == "can_use_tool"
+        ):
+            self._respond(message, subtype="error", error="Nobody is here to answer this.")
+        elif turn and kind == "stream_event":
+            self._receive_stream(turn, message["event"])
+        elif turn:
+            self._note(turn, message)
+            for event in output.translate(message):
+                turn.has_begun |= isinstance(event, Started)
+                if isinstance(event, PermissionRequest):
+                    self._ask(turn, event, message)
+                else:
+                    self._emit(turn, event)
+
+    def _receive_reply(self, reply: Json) -> None:
+        request = reply["request_id"].text
+        if request == "get_usage":
+            self._is_reading_meter = False
+            self._meter.read_totals(reply["response"]["session"]["model_usage"])
+            if self._turn:
+                self._report_usage(self._turn)
+            if self._turn and self._is_meter_stale:
+                self._read_meter()
+        self._replied(request, reply)
+
+    def _receive_stream(self, turn: Turn, event: Json) -> None:
+        turn.refused_logins = 0
+        self._meter.read_stream(event)
+        if event["delta"]["stop_reason"].text not in ("", "end_turn"):
+            self._read_meter()
+
+    def _receive_result(self, result: Json) -> None:
+        finished, turn = output.finished(result, self._api_error), self._turn
+        prompts = [prompt.text for prompt in result["user_message_uuids"].items]
+        if turn is None:
+            self._fail_start(finished)
+        elif turn.id in prompts or not (prompts or result["origin"]):
+            self._meter.read_result(result)
+            if (
+                self.launch.team
+                and result["terminal_reason"].text == "completed"
+                and finished.denied
+            ):
+                # `auto` calls it an error when it could not check a call. A retry would only
+                # repeat the rest of the turn's work.
+                finished = structs.replace(finished, ending="completed")
+            self._finish(turn, finished)
+
+    def _note(self, turn: Turn, message: Json) -> None:
+        match message["type"].text, message["subtype"].text:
+            case "command_lifecycle", _ if message["command_uuid"].text == turn.id:
+                turn.has_begun |= message["state"].text == "started"
+                if message["state"].text == "cancelled" and not turn.has_begun:
+                    self._finish(turn, Finished("interrupted"))
+            case "assistant", _ if message["error"] and not turn.resets_at:
+                self._api_error = message["error"].text
+            case "rate_limit_event", _:
+                limit = message["rate_limit_info"]
+                is_hit = limit["status"].text == "rejected" and not limit["isUsingOverage"]
+                turn.resets_at = (is_hit and limit["resetsAt"].count * times.SECOND) or None
+                self._api_error = "limit" if is_hit else ""
+            case "system", "api_retry":
+                self._retrying(turn, message["error_status"].count)
+            case "system", "permission_denied":
+                self._deny(turn, message["tool_use_id"].text)
+            case "control_cancel_request", _:
+                turn.requests.pop(message["request_id"].text, None)
+            case _ if message["parent_tool_use_id"] or message["subtype"].text == "task_progress":
+                # A subagent's requests are not streamed.
+                self._read_meter()
+
+    def _read_meter(self) -> None:
+        self._is_meter_stale = self._is_reading_meter
+        if not self._is_reading_meter:
+            self._is_reading_meter = True
+            self._control("get_usage", skip_behaviors=True)
+
+    def _control(self, subtype: str, **fields: Any) -> None:
+        request = {"subtype": subtype, **fields}
+        self._send({"type": "control_request", "request_id": subtype, "request": request})
+
+    def _respond(self, request: Json, **fields: Any) -> None:
+        response = {"request_id": request["request_id"].text, **fields}
+        self._send({"type": "control_response", "response": response})

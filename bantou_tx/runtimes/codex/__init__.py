@@ -1,0 +1,1 @@
+"""Codex, driven through the JSON-RPC of `codex app-server`."""

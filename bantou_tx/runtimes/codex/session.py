@@ -1,0 +1,207 @@
+"""One `codex app-server` process, which holds one thread."""
+
+import hashlib
+import itertools
+from collections import Counter
+from typing import Any, ClassVar
+
+from msgspec import structs
+
+from bantou_tx import __version__, times
+from bantou_tx.runtimes.codex import command, output
+from bantou_tx.runtimes.events import Ending, Finished, PermissionRequest, Spend, Started
+from bantou_tx.runtimes.session import CannotStart, CliSession, Turn
+from bantou_tx.runtimes.wire import Json
+
+_TOKENS = ("inputTokens", "outputTokens", "cachedInputTokens", "cacheWriteInputTokens")
+_LOST = ("no rollout found", "invalid session id", "failed to read", "is empty", "is archived")
+
+
+class CodexSession(CliSession):
+    tiers: ClassVar = {"high": "gpt-5.4", "standard": "gpt-5.4"}
+    tier_aliases: ClassVar = {"opus": "high", "sonnet": "standard", "haiku": "standard"}
+    log_in = ("login", "--device-auth")
+    check_login = ("login", "status")
+    payer = staticmethod(command.payer)
+    translate = staticmethod(output.translate)
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._serial = itertools.count(1)
+        self._model = self._prompt_request = ""
+        self._totals: dict[str, Json] = {}
+        """By thread, since a subagent has its own."""
+        self._spent: Counter[str] = Counter()
+        self._has_answered = False
+
+    def _command(self) -> tuple[list[str], dict[str, str]]:
+        return command.command(self.launch)
+
+    async def _greet(self) -> None:
+        launch, team = self.launch, self.launch.team
+        client = {"name": "bantou", "version": __version__}
+        await self._call("initialize", clientInfo=client, capabilities={"experimentalApi": True})
+        self._send({"method": "initialized"})
+        await self._log_in()
+        servers: dict[str, Any] = {}
+        if team:
+            await self._call("skills/extraRoots/set", extraRoots=[str(team.skills)])
+            if not command.api_key(launch.env):
+                servers = (await self._call("config/read"))["config"]["mcp_servers"].fields
+        thread = command.thread(launch, self._child.mark, servers)
+        if self._is_new:
+            opened = await self._call("thread/start", **thread)
+            self.id = opened["thread"]["id"].text
+        else:
+            opened = await self._call(
+                "thread/resume", threadId=self.id, excludeTurns=True, **thread
+            )
+            if opened["thread"]["name"].text != self._title:
+                # codex ignores new instructions on resume. The title says which ones it has had.
+                await self._reply_to(self._instruct(launch.system_prompt))
+                self._request("thread/name/set", threadId=self.id, name=self._title)
+        self._model = opened["model"].text
+
+    async def _log_in(self) -> None:
+        login = await self._call("account/read")
+        if not login["requiresOpenaiAuth"]:
+            return
+        if key := command.api_key(self.launch.env):
+            await self._call("account/login/start", type="apiKey", apiKey=key)
+        elif not login["account"]:
+            error = "Not logged in. Run `codex login`, or set OPENAI_API_KEY."
+            raise CannotStart(Finished("logged_out", error=error))
+
+    @property
+    def _title(self) -> str:
+        instructions = self.launch.system_prompt.encode(errors="replace")
+        return f"bantou {hashlib.sha256(instructions).hexdigest()[:12]}"
+
+    def _send_prompt(self, turn: Turn, prompt: str) -> None:
+        self._spent.clear()
+        self._has_answered = False
+        text = {"type": "text", "text": prompt.encode(errors="replace").decode()}
+        self._prompt_request = self._request("turn/start", threadId=self.id, input=[text])
+        if self._is_new:
+            self._request("thread/name/set", threadId=self.id, name=self._title)
+
+    def _send_interrupt(self, turn: Turn) -> None:
+        if turn.has_begun:
+            self._request("turn/interrupt", threadId=self.id, turnId=turn.id)
+
+    def _send_answer(self, turn: Turn, request: Json, allow: bool, message: str) -> None:
+        params = request["params"]
+        decision = "accept" if allow else "decline"
+        answers = {asked["id"].text: {"answers": [message]} for asked in params["questions"].items}
+        results: dict[str, dict[str, Any]] = {
+            output.GRANT_REQUEST: {"permissions": params["permissions"].fields if allow else {}},
+            output.QUESTION_REQUEST: {"answers": answers if allow else {}},
+            output.MCP_REQUEST: {"action": decision, "content": {} if allow else None},
+        }
+        if not allow:
+            self._deny(turn, params["itemId"].text)
+            if message:
+                # A refusal has no field for its reason.
+                self._instruct(f"The request for approval was declined: {message}")
+        result = results.get(request["method"].text, {"decision": decision})
+        self._send({"id": request["id"].raw, "result": result})
+
+    def _spends(self) -> tuple[Spend, ...]:
+        given, made, read, written = (self._spent[name] for name in _TOKENS)
+        spend = Spend(self._model, max(given - read - written, 0), made, read, written)
+        return (spend,) if given or made else ()
+
+    def _is_worth_keeping(self, message: Json) -> bool:
+        return not message["method"].text.lower().endswith("delta")
+
+    def _receive(self, message: Json) -> None:
+        method, turn = message["method"].text, self._turn
+        if not method:
+            self._receive_reply(message)
+        elif method == "thread/tokenUsage/updated":
+            self._count(message["params"])
+        elif message["id"].raw is not None:
+            self._receive_request(message)
+        elif turn:
+            self._note(turn, method, message["params"])
+            if not method.startswith("turn/"):
+                for event in output.translate(message):
+                    self._emit(turn, event)
+            elif method == "turn/completed" and message["params"]["turn"]["id"].text == turn.id:
+                self._receive_result(turn, message)
+
+    def _receive_reply(self, reply: Json) -> None:
+        request = reply["id"].text
+        if self._turn and request == self._prompt_request and reply["error"]:
+            self._finish(self._turn, Finished("failed", error=reply["error"]["message"].text))
+        self._replied(request, reply)
+
+    def _receive_request(self, message: Json) -> None:
+        request, turn = next(output.translate(message), None), self._turn
+        if turn and isinstance(request, PermissionRequest):
+            # A request to edit names its files only through the call that it belongs to.
+            call = turn.calls.get(message["params"]["itemId"].text)
+            if call and call.tool == request.tool:
+                request = structs.replace(request, input=call.input | request.input)
+            self._ask(turn, request, message)
+        else:
+            error = {"code": -32601, "message": "Nobody is here to answer this."}
+            self._send({"id": message["id"].raw, "error": error})
+
+    def _receive_result(self, turn: Turn, message: Json) -> None:
+        finished = next(output.translate(message))
+        assert isinstance(finished, Finished)
+        if turn.is_interrupted:
+            # An interrupt alone leaves the command running.
+            self._request("thread/backgroundTerminals/clean", threadId=self.id)
+        self._finish(turn, finished)
+
+    def _note(self, turn: Turn, method: str, params: Json) -> None:
+        match method:
+            case "turn/started" if params["threadId"].text == self.id and not turn.has_begun:
+                turn.id, turn.has_begun = params["turn"]["id"].text, True
+                if turn.is_interrupted:
+                    self._send_interrupt(turn)
+                self._emit(turn, Started(params["threadId"].text, self._model))
+            case "item/started" if params["item"]["type"].text != "userMessage":
+                self._has_answered, turn.refused_logins = True, 0
+            case "item/completed" if output.was_denied(params["item"]):
+                self._deny(turn, params["item"]["id"].text)
+            case "error" if params["willRetry"]:
+                self._retrying(turn, output.http_status(params["error"]))
+            case "account/rateLimits/updated":
+                windows = [params["rateLimits"][name] for name in ("primary", "secondary")]
+                resets = [w["resetsAt"].count for w in windows if w["usedPercent"].amount >= 100]
+                turn.resets_at = max(resets, default=0) * times.SECOND or None
+            case "serverRequest/resolved":
+                turn.requests.pop(str(params["requestId"].raw), None)
+
+    def _count(self, params: Json) -> None:
+        """Totals cover the thread's whole life, and a failed request repeats the last figures."""
+        thread, usage = params["threadId"].text, params["tokenUsage"]
+        before, self._totals[thread] = self._totals.get(thread), usage["total"]
+        for name in _TOKENS:
+            if before is not None:
+                self._spent[name] += max(usage["total"][name].count - before[name].count, 0)
+            elif self._has_answered:
+                self._spent[name] += usage["last"][name].count
+        if self._turn:
+            self._report_usage(self._turn)
+
+    def _instruct(self, text: str) -> str:
+        content = [{"type": "input_text", "text": text}]
+        item = {"type": "message", "role": "developer", "content": content}
+        return self._request("thread/inject_items", threadId=self.id, items=[item])
+
+    def _request(self, method: str, **params: Any) -> str:
+        request = str(next(self._serial))
+        self._send({"id": request, "method": method, "params": params})
+        return request
+
+    async def _call(self, method: str, **params: Any) -> Json:
+        reply = await self._reply_to(self._request(method, **params))
+        if error := reply["error"]["message"].text:
+            is_lost = method == "thread/resume" and any(sign in error for sign in _LOST)
+            ending: Ending = "session_lost" if is_lost else "exited"
+            raise CannotStart(Finished(ending, error=error))
+        return reply["result"]

@@ -1,0 +1,309 @@
+"""All of a session that is the same for every CLI. A runtime is a subclass of `CliSession`."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from msgspec import structs
+from twisted.internet.defer import Deferred
+from twisted.internet.interfaces import IReactorTime
+from twisted.logger import Logger
+
+from bantou_tx import times
+from bantou_tx.runtimes import wire
+from bantou_tx.runtimes.child import Child
+from bantou_tx.runtimes.contract import Launch, ProcessId
+from bantou_tx.runtimes.events import (
+    Event,
+    Finished,
+    Notice,
+    PermissionRequest,
+    Spend,
+    Text,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
+from bantou_tx.runtimes.lines import Lines
+from bantou_tx.runtimes.payers import Payer
+from bantou_tx.runtimes.session_log import SessionLog, secrets_of, size_of
+from bantou_tx.runtimes.spawned import Latch
+from bantou_tx.runtimes.watchdog import Watchdog
+from bantou_tx.runtimes.wire import Json
+
+INTERRUPT_SECONDS = 0.5
+QUESTION = "AskUserQuestion"
+
+# An id becomes a file's name and an argument.
+_SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)
+_log = Logger()
+
+
+class CannotStart(Exception):
+    def __init__(self, finished: Finished) -> None:
+        self.finished = finished
+
+
+@dataclass
+class Turn:
+    listen: Callable[[Event], None]
+    log: SessionLog
+    id: str = ""
+    """The CLI's name for it."""
+    has_begun: bool = False
+    is_interrupted: bool = False
+    text: str = ""
+    spends: tuple[Spend, ...] = ()
+    refused_logins: int = 0
+    resets_at: int | None = None
+    calls: dict[str, ToolCall] = field(default_factory=dict)
+    """Those that have no result yet."""
+    requests: dict[str, Json] = field(default_factory=dict)
+    denied: dict[str, ToolCall] = field(default_factory=dict)
+    result: Finished | None = None
+    over: Latch = field(default_factory=Latch)
+
+
+class CliSession(ABC):
+    tiers: ClassVar[Mapping[str, str]]
+    """The model for `high` and for `standard`."""
+    tier_aliases: ClassVar[Mapping[str, str]] = {}
+    log_in: ClassVar[tuple[str, ...]]
+    check_login: ClassVar[tuple[str, ...]]
+    """The arguments with which the CLI exits 0 if it is logged in."""
+
+    def __init__(
+        self,
+        reactor: Any,
+        clock: IReactorTime,
+        watchdog: Watchdog,
+        launch: Launch,
+        resume: str | None,
+    ) -> None:
+        self.launch = launch
+        self.id = resume
+        self.last_heard = times.now(clock)
+        self._reactor = reactor
+        self._clock = clock
+        self._is_new = resume is None
+        self._is_stopping = False
+        self._secrets = secrets_of(launch)
+        self._lines = Lines(self._line, self._spill)
+        self._child = Child(reactor, watchdog, launch.owner, self._output, launch.keeps_workers)
+        self._turn: Turn | None = None
+        self._replies: dict[str, Deferred[Json]] = {}
+        self._child.exited.wait().addCallback(lambda _: self._lines.end_line())
+        self._child.ended.wait().addCallback(lambda _: self._ended())
+
+    # What each runtime supplies.
+
+    @staticmethod
+    @abstractmethod
+    def payer(env: Mapping[str, str], user_home: Path) -> Payer: ...
+
+    @staticmethod
+    @abstractmethod
+    def translate(message: Json) -> Iterator[Event]:
+        """The events that one line holds, whether it comes from the process or from a log."""
+
+    @abstractmethod
+    def _command(self) -> tuple[list[str], dict[str, str]]:
+        """Its argv and environment. It may write the files that these point to."""
+
+    @abstractmethod
+    async def _greet(self) -> None:
+        """Make it ready and set `id`, or raise `CannotStart`."""
+
+    @abstractmethod
+    def _send_prompt(self, turn: Turn, prompt: str) -> None: ...
+
+    @abstractmethod
+    def _send_interrupt(self, turn: Turn) -> None: ...
+
+    @abstractmethod
+    def _send_answer(self, turn: Turn, request: Json, allow: bool, message: str) -> None: ...
+
+    @abstractmethod
+    def _receive(self, message: Json) -> None: ...
+
+    @abstractmethod
+    def _spends(self) -> tuple[Spend, ...]:
+        """All that the running turn is known to have spent."""
+
+    @abstractmethod
+    def _is_worth_keeping(self, message: Json) -> bool:
+        """False for a fragment of what a later line gives whole."""
+
+    # The contract.
+
+    @property
+    def process(self) -> ProcessId | None:
+        return self._child.process
+
+    @property
+    def alive(self) -> bool:
+        return bool(self.process) and not self._child.exited.is_set and not self._is_stopping
+
+    @property
+    def log_size(self) -> int:
+        return size_of(self._log_path) if self.id else 0
+
+    async def start(self) -> Finished | None:
+        if self._is_stopping:
+            return Finished("interrupted")
+        try:
+            self._spawn()
+            await self._greet()
+        except CannotStart as failure:
+            await self.stop()
+            return failure.finished
+        return None
+
+    async def run(self, prompt: str, listen: Callable[[Event], None]) -> Finished:
+        assert self._turn is None, "a session runs one turn at a time"
+        if not self.alive:
+            return self._death(has_begun=False)
+        self.last_heard = times.now(self._clock)
+        mode = "new" if self._is_new else "resume"
+        heading = f"# {times.to_iso(self.last_heard)} mode={mode} session={self.id}"
+        turn = self._turn = Turn(listen, SessionLog(self._log_path, heading, self._secrets))
+        self._send_prompt(turn, prompt)
+        self._is_new = False
+        await turn.over.wait()
+        assert turn.result
+        return turn.result
+
+    def interrupt(self) -> None:
+        if (turn := self._turn) and not turn.is_interrupted:
+            turn.is_interrupted = True
+            self._send_interrupt(turn)
+
+    def answer(self, request: str, allow: bool, message: str) -> None:
+        if (turn := self._turn) and request in turn.requests:
+            self.last_heard = times.now(self._clock)
+            self._send_answer(turn, turn.requests.pop(request), allow, message)
+
+    def when_ended(self) -> Deferred[None]:
+        return self._child.ended.wait()
+
+    async def stop(self) -> None:
+        self._is_stopping = True
+        if turn := self._turn:
+            self.interrupt()
+            await turn.over.wait_at_most(INTERRUPT_SECONDS, self._reactor)
+        await self._child.stop()
+
+    # What a runtime builds on.
+
+    def _send(self, message: dict[str, Any]) -> None:
+        self._child.write(wire.encode(message))
+
+    async def _reply_to(self, request: str) -> Json:
+        """For `_greet`. `_receive` passes the reply to `_replied`."""
+        if self._child.ended.is_set:
+            raise CannotStart(self._death(has_begun=False))
+        reply = self._replies[request] = Deferred()
+        return await reply
+
+    def _replied(self, request: str, reply: Json) -> None:
+        if request in self._replies:
+            self._replies.pop(request).callback(reply)
+
+    def _fail_start(self, finished: Finished) -> None:
+        while self._replies:
+            self._replies.popitem()[1].errback(CannotStart(finished))
+
+    def _emit(self, turn: Turn, event: Event) -> None:
+        if isinstance(event, Text):
+            turn.text = event.text
+        elif isinstance(event, ToolCall):
+            turn.calls[event.id] = event
+        elif isinstance(event, ToolResult):
+            turn.calls.pop(event.id, None)
+        with _log.failuresHandled("while passing on an event"):
+            turn.listen(event)
+
+    def _ask(self, turn: Turn, request: PermissionRequest, message: Json) -> None:
+        turn.requests[request.id] = message
+        self._emit(turn, request)
+
+    def _deny(self, turn: Turn, call: str) -> None:
+        if call in turn.calls:
+            turn.denied[call] = turn.calls[call]
+
+    def _report_usage(self, turn: Turn) -> None:
+        if (spends := self._spends()) != turn.spends:
+            turn.spends = spends
+            self._emit(turn, Usage(spends))
+
+    def _retrying(self, turn: Turn, status: int) -> None:
+        """One 401 may be mended by a refreshed token. After two, waiting minutes will not help."""
+        turn.refused_logins = turn.refused_logins + 1 if status == 401 else 0
+        if turn.refused_logins >= 2:
+            self.interrupt()
+
+    def _finish(self, turn: Turn, finished: Finished) -> None:
+        if turn is not self._turn:
+            return
+        self._turn = None
+        self._report_usage(turn)
+        if finished.ending == "interrupted" and turn.refused_logins >= 2:
+            finished = Finished("logged_out", error="The model's API refused the login (401).")
+        turn.denied |= {call.id: call for call in finished.denied}
+        turn.result = structs.replace(
+            finished,
+            resets_at=turn.resets_at if finished.ending == "usage_limit" else None,
+            denied=tuple(turn.denied.values()),
+        )
+        turn.log.close()
+        turn.over.set()
+
+    @property
+    def _log_path(self) -> Path:
+        return self.launch.log_dir / f"{self.id}.jsonl"
+
+    def _spawn(self) -> None:
+        if self.id is not None and not _SESSION_ID.fullmatch(self.id):
+            error, self.id = f"{self.id[:200]!r} is not a session id", None
+            raise CannotStart(Finished("session_lost", error=error))
+        try:
+            argv, env = self._command()
+        except OSError as failure:
+            raise CannotStart(Finished("cannot_start", error=str(failure))) from failure
+        self._child.start(argv, self.launch.cwd, env)
+
+    def _output(self, data: bytes) -> None:
+        self.last_heard = times.now(self._clock)
+        self._lines.feed(data)
+
+    def _spill(self, piece: bytes) -> None:
+        if self._turn:
+            self._turn.log.write(piece)
+
+    def _line(self, line: bytes, was_spilled: bool) -> None:
+        message = wire.decode(line)
+        if turn := self._turn:
+            if not was_spilled and self._is_worth_keeping(message):
+                turn.log.write(line + b"\n")
+            elif was_spilled and not message:
+                self._emit(turn, Notice("A line of output was too long to read."))
+        self._receive(message)
+
+    def _ended(self) -> None:
+        self._fail_start(self._death(has_begun=False))
+        if turn := self._turn:
+            self._finish(turn, self._death(turn.has_begun))
+
+    def _death(self, has_begun: bool) -> Finished:
+        child = self._child
+        if child.launch_error:
+            return Finished("cannot_start", error=child.launch_error)
+        if self._is_stopping:
+            return Finished("interrupted")
+        stderr = child.stderr
+        for secret in self._secrets:
+            stderr = stderr.replace(secret.decode(errors="replace"), "[hidden]")
+        return Finished("crashed" if has_begun else "exited", "", stderr, child.exit_code)

@@ -1,0 +1,115 @@
+"""A process in a session of its own, which a terminal's Ctrl-C does not reach."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from twisted.internet import defer
+from twisted.internet.defer import Deferred
+from twisted.internet.error import ConnectionDone
+from twisted.internet.protocol import ProcessProtocol
+from twisted.python.failure import Failure
+
+from bantou_tx.runtimes import launcher
+
+STDERR_TAIL = 8192
+PIPE_CAPACITY = 1024 * 1024
+
+_TERMINAL_CODES = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|\][^\x07\x1b]*(\x07|\x1b\\))")
+
+
+def plain(output: bytes) -> str:
+    """Both CLIs colour their output even in a pipe."""
+    return _TERMINAL_CODES.sub("", output.decode(errors="replace"))
+
+
+class Latch:
+    """Something that happens once, for any number to wait on."""
+
+    def __init__(self) -> None:
+        self.is_set = False
+        self._waiting: list[Deferred[None]] = []
+
+    def set(self) -> None:
+        self.is_set = True
+        while self._waiting:
+            self._waiting.pop(0).callback(None)
+
+    def wait(self) -> Deferred[None]:
+        waiter: Deferred[None] = Deferred(self._waiting.remove)
+        self._waiting.append(waiter)
+        if self.is_set:
+            self.set()
+        return waiter
+
+    async def wait_at_most(self, seconds: float, reactor: Any) -> None:
+        with suppress(defer.TimeoutError):
+            await self.wait().addTimeout(seconds, reactor)
+
+
+class Spawned(ProcessProtocol):
+    transport: Any
+
+    def __init__(self, on_output: Callable[[bytes], None]) -> None:
+        self.pid = 0
+        self.exited = Latch()
+        """Set once it has gone and its output has been read, whoever else holds the pipes."""
+        self.exit_code: int | None = None
+        """Minus the signal's number if a signal ended it."""
+        self.launch_error = ""
+        self.on_stderr: Callable[[bytes], None] = self._keep_tail
+        self._on_output = on_output
+        self._stderr = b""
+
+    def spawn(self, reactor: Any, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
+        command = [sys.executable, "-I", "-S", launcher.__file__, str(cwd), *argv]
+        try:
+            reactor.spawnProcess(
+                self,
+                sys.executable,
+                [os.fsencode(word) for word in command],
+                {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
+                childFDs={0: "w", 1: "r", 2: "r", launcher.FAILURE_FD: "r"},
+            )
+        except (OSError, TypeError, ValueError) as error:
+            # Twisted's text for a bad argument would quote the whole environment.
+            why = error.strerror if isinstance(error, OSError) else "invalid argument or variable"
+            self.launch_error = f"{argv[0]}: {why}"
+            self.exited.set()
+
+    @property
+    def stderr(self) -> str:
+        return plain(self._stderr).strip()
+
+    def write(self, data: bytes) -> None:
+        if self.transport:
+            self.transport.write(data)
+
+    def connectionMade(self) -> None:
+        self.pid = self.transport.pid
+
+    def childDataReceived(self, childFD: int, data: bytes) -> None:
+        if childFD == 1:
+            self._on_output(data)
+        elif childFD == 2:
+            self.on_stderr(data)
+        else:
+            self.launch_error += data.decode(errors="replace")
+
+    def processExited(self, reason: Failure) -> None:
+        ending: Any = reason.value
+        self.exit_code = -ending.signal if ending.signal else ending.exitCode
+        # All that it wrote is in the pipes by now, and a descendant may never close them.
+        for number, pipe in list(self.transport.pipes.items()):
+            with suppress(OSError):
+                if number and (rest := os.read(pipe.fileno(), PIPE_CAPACITY)):
+                    self.childDataReceived(number, rest)
+            pipe.connectionLost(Failure(ConnectionDone()))  # type: ignore[no-untyped-call]
+        self.exited.set()
+
+    def _keep_tail(self, data: bytes) -> None:
+        self._stderr = (self._stderr + data)[-STDERR_TAIL:]
