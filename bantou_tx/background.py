@@ -4,6 +4,7 @@ from collections.abc import Awaitable
 from typing import Any
 
 from twisted.internet.defer import CancelledError, Deferred
+from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
 from bantou_tx.errors import StoreUnavailable
@@ -38,3 +39,7 @@ async def _logged(work: Awaitable[Any]) -> None:
         log.error("{error}", error=error)
     except Exception:
         log.failure("background work failed")
+
+
+def sleep(clock: Any, seconds: float) -> Deferred[None]:
+    return deferLater(clock, seconds)

@@ -3,8 +3,7 @@
 import json
 from typing import TextIO
 
-from twisted.logger import ILogObserver, LogEvent, Logger, LogLevel, formatEvent
-from zope.interface import implementer
+from twisted.logger import LogEvent, Logger, LogLevel, formatEvent
 
 from bantou_tx import phrases, times
 from bantou_tx.text import mask_credentials, one_line
@@ -17,7 +16,6 @@ def say(event: str, level: LogLevel = LogLevel.info, /, **fields: object) -> Non
     _log.emit(level, phrases.LINES[event], event=event, **fields)
 
 
-@implementer(ILogObserver)
 class Printer:
     def __init__(self, stream: TextIO, format: str, level: str) -> None:
         self._stream = stream

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from twisted.internet.interfaces import IDelayedCall
 from twisted.logger import Logger
 
 from bantou_tx import times
@@ -17,6 +16,7 @@ from bantou_tx.agents.slot import Slot
 from bantou_tx.errors import Refusal
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.store import Transaction
+from bantou_tx.times import Timer
 
 log = Logger()
 
@@ -29,7 +29,7 @@ class Agent:
         self._services = services
         self._slot = Slot(services.slots)
         self._is_woken = self._is_working = False
-        self._timer: IDelayedCall | None = None
+        self._timer: Timer | None = None
         self._stop_request: tuple[int, StopReason] | None = None
 
     def wake(self) -> None:

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-from twisted.internet.interfaces import IDelayedCall, IReactorTime
-
 from bantou_tx import times
 from bantou_tx.config.schema import Settings
+from bantou_tx.times import Clock, Timer
 
 
 class Deadline:
@@ -13,7 +12,7 @@ class Deadline:
 
     def __init__(
         self,
-        clock: IReactorTime,
+        clock: Clock,
         settings: Settings,
         last_heard: Callable[[], int],
         expire: Callable[[str], None],
@@ -24,7 +23,7 @@ class Deadline:
         self._expire = expire
         self._left = settings.timeout_ms
         self._since = 0
-        self._timer: IDelayedCall | None = None
+        self._timer: Timer | None = None
 
     def run(self) -> None:
         self._since = times.now(self._clock)

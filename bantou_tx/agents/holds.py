@@ -42,7 +42,8 @@ def jittered(delay: int) -> int:
 def place(tx: Transaction, hold: Hold) -> None:
     tx.execute(
         "INSERT INTO holds (scope, reason, detail, until) VALUES (?, ?, ?, ?)"
-        " ON CONFLICT (scope, reason) DO UPDATE SET detail = excluded.detail, until = excluded.until",
+        " ON CONFLICT (scope, reason) DO UPDATE"
+        " SET detail = excluded.detail, until = excluded.until",
         *(hold.scope, hold.reason, hold.detail, hold.until),
     )
     tx.record("hold.placed", None, scope=hold.scope, reason=hold.reason, until=hold.until)

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from twisted.internet.defer import Deferred
-from twisted.internet.interfaces import IReactorTime
 
 from bantou_tx import times
 from bantou_tx.runtimes.events import Event, ToolCall, ToolResult
 from bantou_tx.store import Change
+from bantou_tx.times import Clock
 
 # A client that polls is away for a moment between two requests.
 STILL_WATCHING = 10 * times.SECOND
 
 
 class Live:
-    def __init__(self, clock: IReactorTime) -> None:
+    def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._tools: dict[str, ToolCall] = {}
         self._listeners: dict[str, list[Callable[[], object]]] = {}
@@ -31,7 +31,7 @@ class Live:
         self._stir(agent)
 
     def follow(self, changes: list[Change]) -> None:
-        stirred = set()
+        stirred: set[str] = set()
         for change in changes:
             if change.agent is None:
                 if change.kind.startswith("hold."):

@@ -2,7 +2,6 @@
 
 import psutil
 from twisted.internet.defer import Deferred, gatherResults
-from twisted.internet.interfaces import IDelayedCall, IReactorTime
 
 from bantou_tx import times
 from bantou_tx.agents.child import Child
@@ -11,13 +10,14 @@ from bantou_tx.config.schema import Warm
 from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.registry import Runtimes
 from bantou_tx.store import Store
+from bantou_tx.times import Clock, Timer
 
 MB = 1024 * 1024
 MEMORY_CHECK = 30 * times.SECOND
 
 
 class Pool:
-    def __init__(self, clock: IReactorTime, store: Store, runtimes: Runtimes, warm: Warm) -> None:
+    def __init__(self, clock: Clock, store: Store, runtimes: Runtimes, warm: Warm) -> None:
         self._clock = clock
         self._store = store
         self._runtimes = runtimes
@@ -25,7 +25,7 @@ class Pool:
         self._children: set[Child] = set()
         self._idle: dict[str, tuple[Child, int]] = {}
         """By agent, with the time since when it has been idle, oldest first."""
-        self._timer: IDelayedCall | None = None
+        self._timer: Timer | None = None
         self._background = Background()
 
     @property

@@ -1,15 +1,12 @@
 """At start: ends what the last daemon left running, and reopens the turns that it cut off."""
 
 from collections.abc import Callable
-from typing import Literal
 
 from bantou_tx.agents import holds, processes, settlement, turns
 from bantou_tx.agents.role import Role
 from bantou_tx.runtimes import processes as children
-from bantou_tx.runtimes.contract import ProcessId
+from bantou_tx.runtimes.processes import Finding, ProcessId
 from bantou_tx.store import Transaction, facts
-
-Finding = Literal["killed", "gone", "stuck"]
 
 
 def end_orphans(orphans: list[tuple[str, ProcessId]]) -> dict[str, Finding]:

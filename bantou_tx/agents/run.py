@@ -2,7 +2,6 @@
 
 from msgspec import structs
 from twisted.internet.defer import CancelledError, Deferred
-from twisted.internet.interfaces import IDelayedCall
 
 from bantou_tx.agents import budgets, leases
 from bantou_tx.agents.child import Child
@@ -15,6 +14,7 @@ from bantou_tx.agents.settlement import Report
 from bantou_tx.agents.slot import Slot
 from bantou_tx.errors import Refusal
 from bantou_tx.runtimes.events import Event, Finished, PermissionRequest, Spend, ToolCall, Usage
+from bantou_tx.times import Timer
 
 # How long a CLI has to obey an interrupt before its process is ended.
 GRACE_SECONDS = 2
@@ -32,7 +32,7 @@ class Run:
         self._lease = lease
         self._slot = slot
         self._preparing: Deferred[None] | None = None
-        self._grace: IDelayedCall | None = None
+        self._grace: Timer | None = None
         self._stopped: tuple[StopReason, str] | None = None
         self._is_prompted = self._is_over = self._used_tools = False
         self._spends: tuple[Spend, ...] | None = None

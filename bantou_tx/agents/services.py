@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Concatenate, ParamSpec, TypeVar
 
 from twisted.internet.defer import DeferredSemaphore
-from twisted.internet.interfaces import IReactorTime
-from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
 from bantou_tx.agents.live import Live
 from bantou_tx.agents.pool import Pool
-from bantou_tx.background import Background
+from bantou_tx.background import Background, sleep
 from bantou_tx.config.schema import Config
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.store import Store, Transaction
+from bantou_tx.times import Clock
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,7 +25,7 @@ log = Logger()
 
 @dataclass
 class Services:
-    clock: IReactorTime
+    clock: Clock
     config: Config
     store: Store
     pool: Pool
@@ -48,5 +47,5 @@ class Services:
                 if self.is_stopping:
                     raise
                 log.error("{error}; trying again in {pause} s", error=error, pause=pause)
-            await deferLater(self.clock, pause)
+            await sleep(self.clock, pause)
             pause = min(pause * 2, LONGEST_PAUSE_SECONDS)

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from twisted.internet.interfaces import IDelayedCall
-
 from bantou_tx import times
 from bantou_tx.agents import directory, recovery
 from bantou_tx.agents.agent import Agent
@@ -12,6 +10,7 @@ from bantou_tx.agents.services import Services
 from bantou_tx.board import is_progress
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Change, Transaction
+from bantou_tx.times import Timer
 
 WAKES = {"message.posted", "message.waiting", "agent.added"}
 
@@ -22,7 +21,7 @@ class Supervisor:
         self._role_of = role_of
         self._agents: dict[str, Agent] = {}
         self._running: dict[int, Agent] = {}
-        self._pulse: IDelayedCall | None = None
+        self._pulse: Timer | None = None
         self._unwatch: Callable[[], None] = lambda: None
 
     async def start(self) -> None:

@@ -16,7 +16,7 @@ MOST_AGENTS = 2000
 
 
 def configure(tx: Transaction, members: Sequence[schema.Agent]) -> None:
-    """An agent that has left the config keeps its mail, tasks and running turn, in case it returns."""
+    """An agent that has left the config keeps its mail and tasks, in case it returns."""
     for name in directory.enrol(tx, members):
         directory.remove(tx, name)
         if waiting := mailbox.depth(tx, name):

@@ -102,7 +102,7 @@ def following(tx: Transaction, agent: str, after: int) -> int | None:
 
 
 def tally(tx: Transaction, since: int) -> list[Row]:
-    """Per agent: finished turns, how many completed, how many were steered, and their total time."""
+    """Per agent: its finished turns, the completed and the steered ones, and their time."""
     return tx.rows(
         "SELECT agent, count(*), count(*) FILTER (WHERE outcome = 'completed'),"
         " count(*) FILTER (WHERE outcome = 'steered'), sum(finished_at - started_at)"

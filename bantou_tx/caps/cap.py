@@ -19,6 +19,7 @@ from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.store import Transaction
 from bantou_tx.times import to_iso
+from bantou_tx.workspace import changes
 from bantou_tx.workspace.files import make_private_directory, write_atomically
 from bantou_tx.workspace.git import GitFailed
 
@@ -151,8 +152,10 @@ class Cap:
         return "exited" if gave_up else finished.ending
 
     async def fingerprint(self, lease: Lease) -> str | None:
-        is_report = lease.messages[0].kind == "report"
-        return await self._site.fingerprint(self.folder) if is_report else None
+        # Only reports form chains, so a kick need not wait for this.
+        if lease.messages[0].kind != "report":
+            return None
+        return await changes.cap_fingerprint(self._site.reactor, self._site.git, self.folder)
 
     def conclude(self, tx: Transaction, turn: Turn, done: list[Message]) -> None:
         session = self._site.config.session

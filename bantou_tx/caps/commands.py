@@ -1,4 +1,4 @@
-"""Takes commands from the server peer's mailbox: each is queued or answered, and settled, at once."""
+"""Takes commands from the server peer's mailbox. One commit settles and obeys each."""
 
 from collections.abc import Callable
 

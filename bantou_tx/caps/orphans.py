@@ -1,4 +1,4 @@
-"""At start: no state.json may go on saying `running`, and no claude behind one may go on working."""
+"""At start: fails each state.json that says `running`, and ends the claude behind it."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -8,11 +8,12 @@ from pathlib import Path
 import psutil
 
 from bantou_tx import phrases
-from bantou_tx.agents.recovery import Finding, end_orphans
+from bantou_tx.agents.recovery import end_orphans
 from bantou_tx.caps import state_file, wire
 from bantou_tx.caps.cap import Cap, folders
 from bantou_tx.caps.state_file import BadState, State
 from bantou_tx.runtimes import processes
+from bantou_tx.runtimes.processes import Finding
 from bantou_tx.store import Transaction
 from bantou_tx.workspace.layout import Layout
 

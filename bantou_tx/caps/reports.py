@@ -1,23 +1,27 @@
 """The MCP listener, where workers report to their cap."""
 
 import os
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
+from twisted.internet.defer import DeferredLock
 from twisted.logger import Logger
-from twisted.web.resource import IResource
+from twisted.web.resource import Resource
 from twisted.web.server import Request
 
 from bantou_tx import phrases, times
 from bantou_tx.caps import jobs, wire
 from bantou_tx.caps.site import Site
 from bantou_tx.errors import Invalid, Refusal
+from bantou_tx.operations.parameters import Parameters
 from bantou_tx.store import Store, Transaction
 from bantou_tx.text import mask_credentials
 from bantou_tx.web.errors import new_app
 from bantou_tx.web.mcp import McpServer, Tool
-from bantou_tx.workspace.files import append_privately
+from bantou_tx.workspace.files import make_private_directory
+from bantou_tx.workspace.threads import in_thread
 
 REPORTS_FILE = "logs/reports.jsonl"
 
@@ -37,20 +41,24 @@ TOOL = Tool(
 )
 
 
+_arguments = Parameters(Arguments)
+
+
 class Reports:
     def __init__(self, store: Store, site: Site) -> None:
         self.is_open = False
         self._store = store
         self._site = site
+        self._appending = DeferredLock()
 
-    def resource(self) -> IResource:
+    def resource(self) -> Resource:
         app = new_app()
         app.route("/mcp")(McpServer("bantou", lambda request: [TOOL], self._report).serve)
         return app.resource()
 
     async def _report(self, request: Request, tool: str, arguments: msgspec.Raw) -> str:
         cap_id, worker_id = _sender(request)
-        said = decode_arguments(arguments, Arguments)
+        said = _arguments.decode(arguments)
         if not self.is_open:
             raise Refusal(phrases.NOT_ACCEPTING)
         job = wire.Report(worker_id, said.kind, said.text)
@@ -58,7 +66,7 @@ class Reports:
         line = {"at": times.to_iso(at), "worker_id": worker_id, "kind": job.kind, "text": job.text}
         path = self._site.layout.cap_dir(cap_id) / REPORTS_FILE
         try:
-            append_privately(path, msgspec.json.encode(line) + b"\n")
+            await self._appending.run(in_thread, self._site.reactor, _append, path, line)
         except OSError as error:
             log.error("the report is kept, but not in {path}: {error}", path=path, error=error)
         return "accepted"
@@ -73,6 +81,13 @@ class Reports:
             "report.received", None, cap=cap_id, worker=job.worker_id, kind=job.kind, text=text
         )
         return tx.now
+
+
+def _append(path: Path, line: object) -> None:
+    make_private_directory(path.parent)
+    path.touch(0o600)
+    with path.open("ab") as file:
+        file.write(msgspec.json.encode(line) + b"\n")
 
 
 def _sender(request: Request) -> tuple[str, str]:

@@ -1,7 +1,5 @@
 """The processes that caps have detached. They are known by the mark that they inherit."""
 
-import os
-
 from msgspec import Struct
 
 from bantou_tx.agents import processes as children
@@ -25,9 +23,7 @@ async def alive(core: Core) -> list[Worker]:
     found = await _detached(core, prefix)
     pids = {process.pid for process in found}
     return [
-        Worker(
-            p.mark.removeprefix(prefix).partition("/")[0], p.pid, mask_credentials(p.command)[:200]
-        )
+        Worker(p.mark.removeprefix(prefix).partition("/")[0], p.pid, mask_credentials(p.command))
         for p in found
         if p.ppid not in pids
     ]
@@ -41,11 +37,5 @@ async def end(core: Core, cap_id: str) -> int:
 
 
 async def _detached(core: Core, prefix: str) -> list[processes.Marked]:
-    marked = await in_thread(core.reactor, processes.marked, prefix)
-    attached = {os.getpid(), *(p.pid for _, p in await core.store.read(children.remembered))}
-    parents = {process.pid: process.ppid for process in marked}
-
-    def is_attached(pid: int) -> bool:
-        return pid in attached or (pid in parents and is_attached(parents[pid]))
-
-    return [process for process in marked if not is_attached(process.pid)]
+    attached = [process for _, process in await core.store.read(children.remembered)]
+    return await in_thread(core.reactor, processes.marked, prefix, attached)

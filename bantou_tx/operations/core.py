@@ -2,23 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-
-from twisted.internet.base import ReactorBase
-from twisted.internet.interfaces import IReactorTime
+from typing import Any
 
 from bantou_tx.agents.live import Live
 from bantou_tx.agents.role import Role
 from bantou_tx.config.schema import Config
 from bantou_tx.runtimes.logins import Logins
 from bantou_tx.store import Store
+from bantou_tx.times import Clock
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.quarters import Quarters
 
 
 @dataclass
 class Core:
-    reactor: ReactorBase
-    clock: IReactorTime
+    reactor: Any
+    clock: Clock
     config: Config
     layout: Layout
     store: Store

@@ -25,7 +25,7 @@ WaitMs = Annotated[
 EXCERPT = 300
 
 
-class Summary(Result):
+class Summary(Result, kw_only=True):
     id: int
     agent: str
     runtime: str
@@ -41,10 +41,10 @@ class Summary(Result):
     session_id: str | None = None
     task: str | None = None
     snapshot: str | None = None
-    denied: list[Any] = []
+    denied: tuple[Any, ...] = ()
 
 
-class Detail(Summary):
+class Detail(Summary, kw_only=True):
     error: str
     account: str
     spends: list[Spend]
@@ -62,7 +62,7 @@ def _fields(tx: Transaction, turn: Turn) -> dict[str, Any]:
         "model": spends[0].model if spends else turn.model,
         "tokens": spent.tokens,
         "usd": spent.usd if any(spend.usd is not None for spend in spends) else None,
-        "denied": json.decode(turn.denied),
+        "denied": tuple(json.decode(turn.denied)),
     }
 
 

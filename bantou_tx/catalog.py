@@ -1,0 +1,44 @@
+"""Every operation that the daemon serves."""
+
+from bantou_tx.caps import operations as caps
+from bantou_tx.messenger import operations as peers
+from bantou_tx.operations import (
+    agents,
+    approvals,
+    artifacts,
+    auth,
+    capsules,
+    context,
+    events,
+    guides,
+    hypotheses,
+    importing,
+    initiatives,
+    messages,
+    search,
+    spending,
+    tasks,
+    turns,
+)
+from bantou_tx.operations.declare import declared_in
+
+OPERATIONS = declared_in(
+    agents,
+    approvals,
+    artifacts,
+    auth,
+    caps,
+    capsules,
+    context,
+    events,
+    guides,
+    hypotheses,
+    importing,
+    initiatives,
+    messages,
+    peers,
+    search,
+    spending,
+    tasks,
+    turns,
+)

@@ -1,0 +1,257 @@
+"""Builds the daemon: the only file that knows every part."""
+
+import os
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec import json, structs
+from twisted.application.service import Service
+from twisted.internet.defer import Deferred, DeferredLock, DeferredSemaphore
+from twisted.logger import Logger, LogLevel
+
+from bantou_tx import __version__, phrases, times
+from bantou_tx.agents import budgets, directory, logbook, processes, recovery, team
+from bantou_tx.agents.live import Live
+from bantou_tx.agents.member import Member
+from bantou_tx.agents.pool import Pool
+from bantou_tx.agents.role import Role
+from bantou_tx.agents.services import Services
+from bantou_tx.agents.supervisor import Supervisor
+from bantou_tx.api import routes
+from bantou_tx.background import Background
+from bantou_tx.board.wanman import import_wanman
+from bantou_tx.caps import wire
+from bantou_tx.caps.orphans import Sweep
+from bantou_tx.caps.reports import Reports
+from bantou_tx.caps.server import Server
+from bantou_tx.caps.site import Site
+from bantou_tx.catalog import OPERATIONS
+from bantou_tx.config.load import Loaded
+from bantou_tx.config.schema import Config
+from bantou_tx.config.secrets import child_environment
+from bantou_tx.errors import Invalid, StartupError
+from bantou_tx.logs import say
+from bantou_tx.messenger import discovery
+from bantou_tx.messenger.broker import Broker
+from bantou_tx.operations.core import Core
+from bantou_tx.operations.dispatch import Dispatcher
+from bantou_tx.runtimes.logins import Logins
+from bantou_tx.runtimes.registry import Runtimes
+from bantou_tx.store import Store, Transaction, facts
+from bantou_tx.web import tokens
+from bantou_tx.web.access import Gate, agent_credential
+from bantou_tx.web.listener import Listening, listen
+from bantou_tx.workspace import lock
+from bantou_tx.workspace.files import write_atomically
+from bantou_tx.workspace.git import Git
+from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.quarters import Quarters
+from bantou_tx.workspace.threads import in_thread
+
+PORTS = {"broker": 7901, "mcp": 7902, "rpc": 3120}
+RELOADED = ("agents", "goal", "goal_language", "budget", "approvals", "hooks", "retention")
+
+log = Logger()
+
+
+class Daemon(Service):
+    """Leaves signals, logging and the exit code to whoever runs it."""
+
+    def __init__(
+        self, reactor: Any, loaded: Loaded, environ: Mapping[str, str], clock: Any = None
+    ) -> None:
+        self.urls: dict[str, str] = {}
+        self.started: Deferred[None] = Deferred()
+        """Fires once `startService` has brought it up, or fails with the StartupError."""
+        self._reactor, self._clock = reactor, clock or reactor
+        self._loaded = loaded
+        self._environ = environ
+        self._layout = Layout(loaded.config)
+        self._parts = AsyncExitStack()
+        self._changing = DeferredLock()
+
+    def startService(self) -> None:
+        self.running = True
+        Deferred.fromCoroutine(self.start()).chainDeferred(self.started)
+
+    def stopService(self) -> Deferred[None]:
+        self.running = False
+        return Deferred.fromCoroutine(self.stop())
+
+    async def start(self) -> None:
+        async with self._changing, AsyncExitStack() as self._parts:
+            say("daemon.starting")
+            for warning in self._loaded.warnings:
+                log.warn("{warning}", warning=warning)
+            self._open_workspace()
+            self._build()
+            await self._recover()
+            await self._open_doors()
+            await self._set_to_work()
+            say("daemon.ready")
+            self._parts = self._parts.pop_all()
+
+    async def stop(self) -> None:
+        async with self._changing:
+            await self._parts.aclose()
+
+    async def reload(self, loaded: Loaded) -> None:
+        """Running turns end as they began. The next ones follow the new definitions."""
+        async with self._changing:
+            old, new = self.core.config, loaded.config
+            config = structs.replace(old, **{key: getattr(new, key) for key in RELOADED})
+            self.core.config = self._services.config = config
+            self.core.quarters.set_environment(child_environment(config, self._environ))
+            await self.core.store.write(_configure, config)
+            await self._supervisor.wake_all()
+            for warning in loaded.warnings:
+                log.warn("{warning}", warning=warning)
+            later = "" if config == new else "; its other changes need a restart"
+            log.info("reloaded the config's {keys}{later}", keys=", ".join(RELOADED), later=later)
+
+    def _open_workspace(self) -> None:
+        layout = self._layout
+        layout.create()
+        self._parts.callback(lock.hold(layout).release)
+        self._token = tokens.load_or_create(layout.token)
+        self._store = Store(layout.store, self._reactor, self._clock)
+        self._parts.push_async_callback(self._store.close)
+
+    def _build(self) -> None:
+        reactor, clock, store, layout = self._reactor, self._clock, self._store, self._layout
+        config = self._loaded.config
+        env = child_environment(config, self._environ)
+        runtimes = Runtimes(reactor, clock)
+        self._parts.push_async_callback(runtimes.close)
+        logins = Logins(reactor, clock, config.session, env | config.session.env)
+        self._parts.push_async_callback(logins.close)
+        live = Live(clock)
+        store.watch(live.follow)
+        store.watch(logbook.follow)
+        quarters = Quarters(reactor, clock, config, layout, env)
+        self.core = Core(
+            reactor, clock, config, layout, store, live, quarters, logins, self._role_of
+        )
+        pool = Pool(clock, store, runtimes, config.session.warm)
+        slots = DeferredSemaphore(config.session.max_concurrent)
+        self._services = Services(clock, config, store, pool, live, slots, Background())
+        git = Git(reactor, clock, env)
+        self._site = Site(reactor, config, layout, env, git, times.now(clock))
+        self._server = Server(self._services, self._site)
+        self._supervisor = Supervisor(self._services, self._role_of)
+
+    def _role_of(self, address: str) -> Role:
+        if address.startswith(directory.CAP_PREFIX):
+            return self._server.cap(wire.cap_id(address))
+        return Member(self._services, self._layout, self.core.quarters, self._agent_url, address)
+
+    def _agent_url(self, name: str) -> str:
+        return f"{self.urls['rpc']}/as/{agent_credential(self._token, name)}"
+
+    async def _recover(self) -> None:
+        store, reactor = self._store, self._reactor
+        orphans = await store.read(processes.remembered)
+        findings = await in_thread(reactor, recovery.end_orphans, orphans)
+        sweep = await in_thread(reactor, Sweep, self._layout, findings)
+        await store.write(sweep.record, self._server.cap)
+        say("orphans.swept", **sweep.counts)
+        await store.write(_configure, self.core.config)
+        await store.write(facts.put, "run", f"run-{times.now(self._clock):x}")
+        self._findings = findings
+        await self._import_once(Path(self.core.config.db_path))
+
+    async def _import_once(self, path: Path) -> None:
+        fact = f"imported:{path}"
+        if not path.is_file() or await self._store.read(facts.get, fact):
+            return
+        try:
+            counts = await import_wanman(self._store, self._reactor, path)
+        except Invalid as error:
+            raise StartupError(f"dbPath: {error}") from None
+        await self._store.write(facts.put, fact, True)
+        log.info("imported {path}: {counts}", path=path, counts=json.encode(counts).decode())
+
+    async def _open_doors(self) -> None:
+        config, parts, is_team = self.core.config, self._parts, self._loaded.is_team
+        broker = Broker(self._store, self._clock, config.broker, self._layout.root)
+        await broker.start()
+        parts.push_async_callback(broker.stop)
+        await self._server.register()
+        await self._store.write(recovery.reopen, self._role_of, self._findings)
+
+        # Nothing is awaited from here on, so whoever finds a port open finds the daemon whole.
+        token = config.broker.token
+        gate = Gate("broker", config.broker, token or self._token, token_required=bool(token))
+        broker.port = self._listen(gate, broker.resource(), relied_on=not is_team).port
+        parts.push_async_callback(broker.stop)
+        self._announce(broker, gate)
+        self._warn_if_unguarded(gate)
+
+        self._reports = Reports(self._store, self._site)
+        gate = Gate("mcp", config.mcp, self._token)
+        self._site.mcp_url = self._listen(gate, self._reports.resource(), not is_team).url + "/mcp"
+        say("mcp.started", url=self._site.mcp_url, bind=gate.bind)
+
+        app = routes.resource(Dispatcher(self.core, OPERATIONS))
+        gate = Gate("rpc", config.rpc, self._token, agent_paths=True)
+        self._listen(gate, app.resource(), relied_on=is_team)
+        log.info("rpc started: url={url} bind={bind}", url=self.urls["rpc"], bind=gate.bind)
+        self._record_addresses()
+
+    def _listen(self, gate: Gate, resource: Any, relied_on: bool) -> Listening:
+        named = getattr(self.core.config, gate.name).port
+        port = PORTS[gate.name] if named is None else named
+        must = relied_on or named is not None
+        listening = listen(self._reactor, self._clock, gate, resource, port, must=must)
+        self.urls[gate.name] = listening.url
+        if f"{gate.name}.stopped" in phrases.LINES:
+            self._parts.callback(say, f"{gate.name}.stopped")
+        self._parts.push_async_callback(listening.stop)
+        return listening
+
+    def _announce(self, broker: Broker, gate: Gate) -> None:
+        section = self.core.config.broker
+        say(
+            "broker.started",
+            port=broker.port,
+            bind=section.bind,
+            discovery=section.discovery,
+            token=phrases.PRESENCE[bool(section.token)],
+            id=broker.id,
+        )
+        if section.discovery == "off":
+            return
+        where = (str(gate.address), broker.port, section.discovery_port)
+        if udp := discovery.listen(self._reactor, broker.id, *where, admits=gate.admits_address):
+            self._parts.push_async_callback(udp.stopListening)
+
+    def _warn_if_unguarded(self, gate: Gate) -> None:
+        if gate.warning:
+            warning = phrases.open_bind(gate.bind, gate.advice)
+            say("listener.unguarded", LogLevel.warn, warning=warning)
+
+    def _record_addresses(self) -> None:
+        config = self._loaded.path and str(self._loaded.path)
+        addresses = {"pid": os.getpid(), "version": __version__, "config": config, **self.urls}
+        write_atomically(self._layout.addresses, json.encode(addresses))
+        self._parts.callback(partial(self._layout.addresses.unlink, missing_ok=True))
+
+    async def _set_to_work(self) -> None:
+        parts = self._parts
+        self._reports.is_open = True
+        parts.push_async_callback(self._supervisor.stop)
+        parts.push_async_callback(self._server.stop)
+        parts.callback(setattr, self._reports, "is_open", False)
+        self._server.open(self.urls["broker"])
+        await self._supervisor.start()
+        budget = budgets.describe(await self._store.read(budgets.in_force))
+        log.info("budget: {budget}", budget=budget)
+
+
+def _configure(tx: Transaction, config: Config) -> None:
+    team.configure(tx, config.agents)
+    budgets.configure(tx, config.budget)
+    tx.record("config.loaded")

@@ -1,0 +1,28 @@
+"""The daemon on a clock that runs ahead of the real one by the seconds written in a file."""
+
+import sys
+import time
+from pathlib import Path
+
+from twisted.internet.task import Clock, LoopingCall
+
+from bantou_tx import program
+
+
+class MovedClock(Clock):
+    def __init__(self, offset_file):
+        super().__init__()
+        self._file = offset_file
+        self._offset = 0
+        LoopingCall(self._tick).start(0.01)
+
+    def seconds(self):
+        return time.time() + self._offset
+
+    def _tick(self):
+        self._offset = float(self._file.read_text())
+        self.advance(0)
+
+
+if __name__ == "__main__":
+    program.run(sys.argv[1], MovedClock(Path(sys.argv[2])))
