@@ -33,11 +33,12 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
     return new
 
 
-def as_agent(old: Task, new: Task, agent: str) -> Task:
+def as_agent(old: Task, new: Task, agent: str, asked_status: str | None) -> Task:
     """An agent's update. It may hand any task on, but not take or start one that another holds."""
     if new.assignee not in (old.assignee, agent):
         return new
-    starts = new.status == "in_progress" and old.status != "in_progress"
+    # Sending work back from review to its assignee is not starting it.
+    starts = asked_status == "in_progress" and old.status != "review"
     if starts or new.assignee != old.assignee:
         require_not_held(old, agent)
         return edited(new, assignee=new.assignee or agent)

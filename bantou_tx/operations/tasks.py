@@ -169,7 +169,7 @@ def update_task(tx: Transaction, caller: Caller, params: UpdateTask) -> Task:
     new = params.applied_to(tx, new)
     by = caller.signed(params.agent or HUMAN)
     if caller.agent or in_team(tx, by):
-        new = assignments.as_agent(old, new, by)
+        new = assignments.as_agent(old, new, by, params.status)
     return assignments.update(tx, old, new, by, caller.signed(params.sender or SYSTEM), in_team)
 
 

@@ -4,11 +4,10 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from msgspec import Struct, json, structs
 from twisted.internet.base import ReactorBase
-from twisted.internet.threads import deferToThreadPool
 
 from bantou_tx.board import capsules, context, dependencies, initiatives, tasks
 from bantou_tx.board.wanman.rows import Letter, Reader
@@ -16,9 +15,7 @@ from bantou_tx.board.wanman.snapshot import Fields, Snapshot
 from bantou_tx.errors import Invalid
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Store, Transaction
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from bantou_tx.workspace.threads import in_thread
 
 STEP = 200
 """How many records share a transaction. Every other write waits for it."""
@@ -40,19 +37,15 @@ class Imported(Struct, rename="camel"):
 
 async def import_wanman(store: Store, reactor: ReactorBase, path: Path) -> Imported:
     """Raises Invalid if the file is not a wanman database or cannot be read."""
-
-    async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await deferToThreadPool(reactor, reactor.getThreadPool(), function, *args, **kwargs)
-
     total = Imported()
     try:
-        snapshot = await in_thread(Snapshot, path, store.path.parent)
+        snapshot = await in_thread(reactor, Snapshot, path, store.path.parent)
         try:
             records = _records(snapshot)
-            while batch := await in_thread(lambda: list(islice(records, STEP))):
+            while batch := await in_thread(reactor, lambda: list(islice(records, STEP))):
                 total = await store.write(_add_all, batch, total)
         finally:
-            await in_thread(snapshot.close)
+            await in_thread(reactor, snapshot.close)
     except (Invalid, OSError, ValueError, sqlite3.Error) as error:
         raise Invalid(f"cannot import {path}: {error}") from error
     return total

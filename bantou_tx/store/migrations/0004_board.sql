@@ -32,6 +32,7 @@ CREATE TABLE tasks (
     description TEXT NOT NULL,
     result TEXT
 );
+-- Here and below, each filter of a list and each pair of them has an index.
 CREATE INDEX tasks_in_order ON tasks (place);
 CREATE INDEX tasks_by_status ON tasks (status, place);
 CREATE INDEX tasks_by_assignee ON tasks (assignee, place) WHERE assignee IS NOT NULL;
@@ -44,6 +45,10 @@ CREATE INDEX tasks_by_initiative_assignee ON tasks (initiative_id, assignee, pla
     WHERE initiative_id IS NOT NULL;
 CREATE INDEX tasks_by_capsule ON tasks (capsule_id, place) WHERE capsule_id IS NOT NULL;
 CREATE INDEX tasks_by_capsule_status ON tasks (capsule_id, status, place)
+    WHERE capsule_id IS NOT NULL;
+CREATE INDEX tasks_by_capsule_assignee ON tasks (capsule_id, assignee, place)
+    WHERE capsule_id IS NOT NULL;
+CREATE INDEX tasks_by_capsule_initiative ON tasks (capsule_id, initiative_id, place)
     WHERE capsule_id IS NOT NULL;
 
 CREATE TABLE initiatives (
@@ -90,8 +95,11 @@ CREATE INDEX capsules_by_owner ON capsules (owner_agent, seq);
 CREATE INDEX capsules_by_owner_status ON capsules (owner_agent, status, seq);
 CREATE INDEX capsules_by_reviewer ON capsules (reviewer, seq);
 CREATE INDEX capsules_by_reviewer_status ON capsules (reviewer, status, seq);
+CREATE INDEX capsules_by_owner_reviewer ON capsules (owner_agent, reviewer, seq);
 CREATE INDEX capsules_by_initiative ON capsules (initiative_id, seq);
 CREATE INDEX capsules_by_initiative_status ON capsules (initiative_id, status, seq);
+CREATE INDEX capsules_by_initiative_owner ON capsules (initiative_id, owner_agent, seq);
+CREATE INDEX capsules_by_initiative_reviewer ON capsules (initiative_id, reviewer, seq);
 
 -- Tasks' `depends_on` and capsules' `blocked_by`, read from the other end.
 CREATE TABLE dependencies (
