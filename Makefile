@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TESTS ?= tests
 
-.PHONY: run test lint benchmark
+.PHONY: run test lint generated benchmark
 
 run: .venv/.run
 	$(BIN)/twistd -n bantou
@@ -15,6 +15,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+generated: .venv/.dev
+	$(BIN)/python -m tools.generate
 
 benchmark: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
