@@ -1,1 +1,12 @@
-"""The Python client."""
+"""A blocking client of the daemon. docs/api.md lists the operations, and `shapes` their results.
+
+with Client() as client:
+    client.agent_send("dev", payload="Run the tests.")
+    for task in client.iter_task_list(status="done"):
+        print(task["title"])
+"""
+
+from bantou_tx.client.errors import ClientError, Disconnected, NoDaemon, Refused
+from bantou_tx.client.methods import Client
+
+__all__ = ["Client", "ClientError", "Disconnected", "NoDaemon", "Refused"]

@@ -1,0 +1,18 @@
+"""What the board's commands share."""
+
+from bantou_tx.cli.declare import Argument
+
+ID = Argument("id", help="The id, or any unique start of it.")
+PRIORITY = Argument("--priority", dest="priority", type=int, help="Larger is more urgent: 1 to 10.")
+INITIATIVE = Argument("--initiative", dest="initiative_id", help="Its initiative's id.")
+SUBSYSTEM = Argument("--subsystem", dest="subsystem", help="A label for the part of the project.")
+SCOPE_TYPE = Argument(
+    "--scope-type",
+    dest="scope_type",
+    choices=("code", "docs", "tests", "ops", "mixed"),
+    help="The kind of work.",
+)
+
+
+def short(*ids: str | None) -> str:
+    return ",".join(id[:8] for id in ids if id)

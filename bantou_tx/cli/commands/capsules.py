@@ -1,0 +1,104 @@
+"""Proposed changes, each of about one pull request."""
+
+from argparse import Namespace
+
+from bantou_tx.cli.board import ID, INITIATIVE, SCOPE_TYPE, SUBSYSTEM, short
+from bantou_tx.cli.declare import Argument, command, commas, given, me
+from bantou_tx.cli.output import show, show_table
+from bantou_tx.client import Client
+from bantou_tx.text import one_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from bantou_tx.client.shapes import Capsule
+
+STATUS = Argument(
+    "--status",
+    dest="status",
+    choices=("open", "in_review", "merged", "abandoned"),
+    help="Its status.",
+)
+REVIEWER = Argument("--reviewer", dest="reviewer", help="Who reviews it. At first, `cto`.")
+FILTERS = (STATUS, Argument("--owner", dest="owner_agent", help="Its owner."), INITIATIVE, REVIEWER)
+
+
+def _fields(required: bool) -> tuple[Argument, ...]:
+    return (
+        Argument("--goal", dest="goal", required=required, help="What the change achieves."),
+        Argument("--owner", dest="owner_agent", required=required, help="Who makes it."),
+        Argument("--branch", dest="branch", required=required, help="The branch that holds it."),
+        Argument(
+            "--base", dest="base_commit", required=required, help="The branch's first parent."
+        ),
+        Argument(
+            "--paths",
+            dest="allowed_paths",
+            required=required,
+            metavar="FILE,…",
+            type=commas,
+            help="The files that it may touch.",
+        ),
+        Argument("--acceptance", dest="acceptance", required=required, help="When it is finished."),
+        REVIEWER,
+        INITIATIVE,
+        Argument("--task", dest="task_id", help="The task that it carries out."),
+        SUBSYSTEM,
+        SCOPE_TYPE,
+        Argument(
+            "--blocked-by", dest="blocked_by", metavar="ID,…", type=commas, help="To merge first."
+        ),
+        Argument("--supersedes", dest="supersedes", help="The capsule that it replaces."),
+    )
+
+
+NEW, CHANGES = _fields(required=True), (STATUS, *_fields(required=False))
+
+
+def _row(capsule: "Capsule") -> dict[str, object]:
+    return {
+        "capsule": short(capsule["id"]),
+        "status": capsule["status"],
+        "owner": capsule["ownerAgent"],
+        "branch": capsule["branch"],
+        "initiative": short(capsule.get("initiativeId")),
+        "task": short(capsule.get("taskId")),
+        "goal": capsule["goal"],
+    }
+
+
+@command(*NEW)
+def create(client: Client, args: Namespace) -> None:
+    """Propose a change, and reserve its files."""
+    made = client.capsule_create(agent=me(), **given(args, NEW))
+    text = one_line(f"Capsule {made['id']} created on {made['branch']} [{made['status']}]")
+    if near := [f"{short(each['capsuleId'])}({each['level']})" for each in made["conflicts"]]:
+        text += f"\nWeak conflicts: {', '.join(near)}"
+    show(args, made, text)
+
+
+@command(*FILTERS)
+def listing(client: Client, args: Namespace) -> None:
+    """List capsules."""
+    found = client.capsule_list(**given(args, FILTERS))
+    show_table(args, found, map(_row, found["capsules"]), "No capsules found.")
+
+
+@command(Argument("--agent", help="Whose. Default: `WANMAN_AGENT_NAME`."), STATUS)
+def mine(client: Client, args: Namespace) -> None:
+    """List your own active capsules."""
+    found = client.capsule_mine(agent=args.agent or me(), status=args.status)
+    rows = ({**_row(each), "acceptance": each["acceptance"]} for each in found["capsules"])
+    show_table(args, found, rows, "No owned capsules found.")
+
+
+@command(ID)
+def get(client: Client, args: Namespace) -> None:
+    """Print a capsule as JSON."""
+    show(args, client.capsule_get(args.id))
+
+
+@command(ID, *CHANGES)
+def update(client: Client, args: Namespace) -> None:
+    """Change a capsule."""
+    changed = client.capsule_update(args.id, agent=me(), **given(args, CHANGES))
+    show(args, changed, f"Capsule {changed['id']} updated [{changed['status']}]")

@@ -1,0 +1,38 @@
+"""The values that every agent can read."""
+
+from argparse import Namespace
+
+from bantou_tx.cli.declare import Argument, Text, command, me
+from bantou_tx.cli.output import gist, show, show_table
+from bantou_tx.client import Client
+
+KEY = Argument("key", help="The value's name.")
+
+
+@command(KEY)
+def get(client: Client, args: Namespace) -> None:
+    """Print a shared value."""
+    entry = client.context_get(args.key)
+    show(args, entry, entry["value"] if entry else f'Key "{args.key}" not found.')
+
+
+@command(
+    KEY,
+    Text("value", help="The text; `-` reads it from standard input."),
+    Argument("--if-version", metavar="N", type=int, help="Refuse at another version; 0 is unset."),
+)
+def put(client: Client, args: Namespace) -> None:
+    """Store a value that every agent can read."""
+    stored = client.context_set(args.key, args.value, expected_version=args.if_version, agent=me())
+    show(args, stored, f'Set "{args.key}" = "{gist(args.value, 200)}"')
+
+
+@command()
+def listing(client: Client, args: Namespace) -> None:
+    """List the shared values."""
+    entries = list(client.iter_context_list())
+    rows = (
+        {"key": e["key"], "version": e["version"], "by": e["updatedBy"], "value": gist(e["value"])}
+        for e in entries
+    )
+    show_table(args, {"entries": entries}, rows, "No values are set.")

@@ -1,0 +1,59 @@
+"""Long-lived goals."""
+
+from argparse import Namespace
+
+from bantou_tx.cli.board import ID, PRIORITY, short
+from bantou_tx.cli.declare import Argument, Text, command, commas, given, me
+from bantou_tx.cli.output import gist, show, show_table
+from bantou_tx.client import Client
+from bantou_tx.text import one_line
+
+STATUSES = ("active", "paused", "completed", "abandoned")
+GOAL = "What it is to achieve."
+
+FIELDS = (
+    Argument("--summary", dest="summary", help="Where it stands."),
+    PRIORITY,
+    Argument("--source", dest="sources", metavar="FILE,…", type=commas, help="What it comes from."),
+    Argument("--status", dest="status", choices=STATUSES, help="At first, active."),
+)
+
+
+@command(Text("title", help="Its name."), Argument("--goal", required=True, help=GOAL), *FIELDS)
+def create(client: Client, args: Namespace) -> None:
+    """Add a goal that tasks and capsules can belong to."""
+    made = client.initiative_create(args.title, args.goal, agent=me(), **given(args, FIELDS))
+    line = f'Initiative {made["id"]} created: "{made["title"]}" [{made["status"]}]'
+    show(args, made, one_line(line))
+
+
+@command(Argument("--status", choices=STATUSES, help="Only those with this status."))
+def listing(client: Client, args: Namespace) -> None:
+    """List initiatives."""
+    found = client.initiative_list(status=args.status)
+    rows = (
+        {
+            "initiative": short(each["id"]),
+            "status": each["status"],
+            "pri": each["priority"],
+            "title": each["title"],
+            "summary": gist(each["summary"]),
+        }
+        for each in found["initiatives"]
+    )
+    show_table(args, found, rows, "No initiatives found.")
+
+
+@command(ID)
+def get(client: Client, args: Namespace) -> None:
+    """Print an initiative as JSON."""
+    show(args, client.initiative_get(args.id))
+
+
+@command(ID, Argument("--title", help="Its name."), Argument("--goal", help=GOAL), *FIELDS)
+def update(client: Client, args: Namespace) -> None:
+    """Change an initiative."""
+    changed = client.initiative_update(
+        args.id, title=args.title, goal=args.goal, agent=me(), **given(args, FIELDS)
+    )
+    show(args, changed, f"Initiative {changed['id']} updated [{changed['status']}]")

@@ -1,0 +1,143 @@
+"""Giving a cap a prompt, and seeing it through."""
+
+from __future__ import annotations
+
+import os
+import sys
+import uuid
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bantou_tx.cli import asking, transcript
+from bantou_tx.cli.declare import Argument, Failed, Text, as_unicode, command
+from bantou_tx.cli.output import note, show
+from bantou_tx.cli.patience import LONG_POLL_MS, patiently
+from bantou_tx.client import Client, Disconnected
+from bantou_tx.text import printable
+
+if TYPE_CHECKING:
+    from bantou_tx.client.shapes import Progress
+
+GLANCE_MS = 3000
+PASSING = ("turn", "slot", "backoff")
+"""Waits that are worth a line only if they last."""
+
+
+@command(
+    Argument("cap", help="Letters, digits, `_` and `-`. A new name makes a new cap."),
+    Text("prompt", help="What to do; `-` reads it from standard input."),
+    Argument("--repo", type=str, help="A URL or path, whose commits are cloned on first use."),
+    Argument("--branch", help="The branch to clone."),
+)
+def kick(client: Client, args: Namespace) -> int:
+    """Give a cap a prompt, and wait for the result.
+
+    Progress goes to stderr and the result to stdout. On a terminal, it asks you what the cap asks.
+    """
+    attends = asking.can_ask()
+    queue = partial(
+        client.cap_kick,
+        args.cap,
+        args.prompt,
+        repo=args.repo and as_unicode(_as_the_daemon_sees(args.repo)),
+        branch=args.branch,
+        attend=attends,
+        idempotency_key=str(uuid.uuid4()),
+    )
+    try:
+        queued = queue()
+    except Disconnected:
+        queued = patiently(queue)
+    try:
+        result = _Wait(client, queued["number"], attends).until_it_ends()
+    except KeyboardInterrupt:
+        cap = args.cap
+        note(f"The kick goes on: `bantou logs {cap} -f` follows it, `bantou stop {cap}` stops it.")
+        raise
+    if args.json or result["ok"]:
+        show(args, {**result, "path": queued["path"]}, result.get("result_text"))
+    if not result["ok"]:
+        raise Failed(_failure(args.cap, result))
+    note(f"The work is in {queued['path']}")
+    return 0
+
+
+def _as_the_daemon_sees(repo: str) -> str:
+    """It has a directory of its own, and git clones only from the top of a checkout."""
+    if not (os.path.exists(repo) or repo.startswith(".")):
+        return repo
+    path = Path(repo).resolve()
+    if not path.is_dir() or (path / "HEAD").is_file():
+        return str(path)
+    return str(next((top for top in (path, *path.parents) if (top / ".git").exists()), path))
+
+
+def _failure(cap: str, result: dict[str, Any]) -> str:
+    story = " ".join(result["story"].split())
+    if result.get("reason") == "cannot_start":
+        return f"{cap} {story}; install Claude Code, or set session.claude in the config"
+    return f"the turn of {cap} {story}"
+
+
+class _Wait:
+    def __init__(self, client: Client, number: int, attends: bool) -> None:
+        self._client, self._number, self._attends = client, number, attends
+        self._turn = self._cursor = 0
+        self._last_text: str | None = None
+        self._told: set[object] = set()
+
+    def until_it_ends(self) -> dict[str, Any]:
+        progress = self._poll(0)
+        while True:
+            self._turn, self._cursor = progress["turn"], progress["cursor"]
+            if progress.get("waitsFor") == "logged_out":
+                raise Failed(f"{progress['why']}; the kick stays queued")
+            for event in progress["events"]:
+                self._print(event)
+            if result := progress.get("result"):
+                return result
+            self._attend_to(progress)
+            progress = self._next(progress)
+
+    def _next(self, last: Progress) -> Progress:
+        reason = last.get("waitsFor")
+        key = (reason, last["why"] if reason == "approval" else None)
+        if reason is None or key in self._told or (reason == "approval" and self._attends):
+            return self._poll(LONG_POLL_MS)
+        if reason in PASSING:
+            later = self._poll(GLANCE_MS)
+            if later != {**last, "events": []}:
+                return later
+        self._told.add(key)
+        note(f"{last['why']}{'; this kick is queued behind it' if reason == 'turn' else ''}.")
+        return self._poll(LONG_POLL_MS)
+
+    def _poll(self, wait_ms: int) -> Progress:
+        wait = partial(self._client.cap_wait, self._number, turn=self._turn, cursor=self._cursor)
+        return patiently(
+            partial(wait, wait_ms=wait_ms, attend=self._attends),
+            "; the kick is kept, and goes on when the daemon starts",
+        )
+
+    def _print(self, event: Any) -> None:
+        """A text is held until more follows: the last one is the result, which goes to stdout."""
+        line = transcript.describe(event)
+        if event["type"] == "finished":
+            self._last_text = None
+        if line is None or event["type"] == "permission_request":
+            return
+        lines = [self._last_text, line]
+        self._last_text = lines.pop() if event["type"] == "text" else None
+        for each in filter(None, lines):
+            print(printable(each), file=sys.stderr, flush=True)
+
+    def _attend_to(self, progress: Progress) -> None:
+        if not (self._attends and progress["approvals"]):
+            return
+        approval = progress["approvals"][0]
+        try:
+            asking.ask(self._client, approval, lambda: approval in self._poll(0)["approvals"])
+        except EOFError:
+            self._attends = False

@@ -1,0 +1,61 @@
+"""Sending and receiving messages."""
+
+from argparse import Namespace
+
+from bantou_tx.cli.declare import Argument, Failed, Switch, Text, command, me
+from bantou_tx.cli.output import indented, show, text_of
+from bantou_tx.client import Client
+from bantou_tx.text import one_line
+
+MESSAGE = Text("message", help="The text; `-` reads it from standard input.")
+
+
+@command(
+    Argument("to", help="An agent's name, or `human` for the operator."),
+    MESSAGE,
+    Switch("--steer", help="Interrupt its turn, and go first."),
+    Argument(
+        "--type",
+        type=str.lower,
+        choices=("message", "decision", "blocker"),
+        default="message",
+        help="What kind of message it is.",
+    ),
+)
+def send(client: Client, args: Namespace) -> None:
+    """Send a message, which wakes its agent."""
+    sent = client.agent_send(
+        args.to,
+        payload=args.message,
+        sender=me(),
+        type=args.type,
+        priority="steer" if args.steer else "normal",
+    )
+    manner = f"{args.type}, {'steer' if args.steer else 'normal'}"
+    show(args, sent, f"Message {sent['id']} {sent['status']} → {args.to} ({manner})")
+
+
+@command(MESSAGE)
+def escalate(client: Client, args: Namespace) -> None:
+    """Steer the agent named `ceo`."""
+    sent = client.agent_send("ceo", payload=args.message, sender=me(), priority="steer")
+    show(args, sent, f"Escalated to CEO: {sent['id']} ({sent['status']})")
+
+
+@command(
+    Argument("--agent", help="Whose mail. Default: `WANMAN_AGENT_NAME`."),
+    Argument("--limit", type=int, default=10, help="The most to take. Default: 10."),
+)
+def receive(client: Client, args: Namespace) -> None:
+    """Take the messages that wait for an agent."""
+    from bantou_tx.times import to_iso
+
+    if not (agent := args.agent or me("")):
+        raise Failed("whose mail? Give --agent or set WANMAN_AGENT_NAME; yours is `bantou inbox`")
+    taken = client.agent_recv(agent=agent, limit=args.limit)
+    lines = []
+    for message in taken["messages"]:
+        tag = "STEER" if message["priority"] == "steer" else message["type"]
+        head = one_line(f"[{tag}] {message['from']} ({to_iso(message['timestamp'])})")
+        lines.append(f"{head}: {indented(text_of(message['payload']))}")
+    show(args, taken, "\n".join(lines) or "No pending messages.")

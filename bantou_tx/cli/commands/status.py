@@ -1,0 +1,60 @@
+"""Who is there: caps, their workers, the team, and the messenger's peers."""
+
+from argparse import Namespace
+
+from bantou_tx.cli.commands.agents import agent_row
+from bantou_tx.cli.declare import command
+from bantou_tx.cli.output import gist, print_table, say, show, show_table
+from bantou_tx.client import Client
+
+
+@command()
+def status(client: Client, args: Namespace) -> None:
+    """Show the caps, their detached workers, and the team."""
+    found, team = client.cap_status(), client.agent_list()["agents"]
+    if args.json:
+        show(args, {**found, "agents": team})
+        return
+    folders = [
+        [
+            {
+                kind: each["id"],
+                "state": each["state"],
+                "queued": each["queued"] or None,
+                "now": each.get("why"),
+                "last error": gist(each.get("last_error") or ""),
+                "path": each["path"],
+            }
+            for each in listed
+        ]
+        for kind, listed in (("cap", found["caps"]), ("worker", found["workers"]))
+    ]
+    detached = [
+        {"detached by": each["cap"], "pid": each["pid"], "command": each["command"]}
+        for each in found["detached"]
+    ]
+    tables = [rows for rows in (*folders, detached, list(map(agent_row, team))) if rows]
+    for number, rows in enumerate(tables):
+        if number:
+            say("")
+        print_table(rows)
+    if not tables:
+        say("The daemon is running, with no caps yet: `bantou kick CAP PROMPT` makes one.")
+
+
+@command()
+def peers(client: Client, args: Namespace) -> None:
+    """List the messenger's live peers."""
+    found = client.peer_list()
+    rows = (
+        {
+            "id": peer["id"],
+            "name": peer["name"],
+            "host": peer["hostname"],
+            "waiting": peer["waiting"],
+            "last seen": peer["last_seen"],
+            "summary": gist(peer["summary"]),
+        }
+        for peer in found["peers"]
+    )
+    show_table(args, found, rows, "No peers.")

@@ -1,0 +1,136 @@
+"""The board's tasks."""
+
+from argparse import Namespace
+
+from bantou_tx.cli.board import ID, INITIATIVE, PRIORITY, SCOPE_TYPE, SUBSYSTEM, short
+from bantou_tx.cli.declare import Argument, Failed, Text, command, commas, given, me
+from bantou_tx.cli.output import show, show_table
+from bantou_tx.client import Client
+from bantou_tx.text import one_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from bantou_tx.client.shapes import GivenScope, Task
+
+STATUSES = ("pending", "assigned", "in_progress", "review", "blocked", "done", "failed")
+
+CAPSULE = Argument("--capsule", dest="capsule_id", help="Its capsule's id.")
+FIELDS = (
+    Argument("--assign", "--assignee", dest="assignee", metavar="AGENT", help="Who does it."),
+    PRIORITY,
+    Argument("--desc", dest="description", help="What to do, in full."),
+    Argument(
+        "--after", dest="depends_on", metavar="ID,…", type=commas, help="Tasks to be done first."
+    ),
+    INITIATIVE,
+    CAPSULE,
+    SUBSYSTEM,
+    SCOPE_TYPE,
+    Argument("--profile", dest="execution_profile", help="A label for how to work."),
+)
+SCOPE = (
+    Argument("--path", metavar="FILE,…", type=commas, help="Files that no other task may have."),
+    Argument("--pattern", metavar="DIR,…", type=commas, help="Whole directories, likewise."),
+)
+FILTERS = (
+    Argument("--status", dest="status", choices=STATUSES, help="Only those with this status."),
+    Argument("--assignee", dest="assignee", help="Only this agent's."),
+    INITIATIVE,
+    CAPSULE,
+)
+
+
+def standing(task: "Task") -> str:
+    is_waiting = task.get("unmetDependencies") and task["status"] not in ("done", "failed")
+    return "blocked" if is_waiting else task["status"]
+
+
+def _scope(args: Namespace) -> "GivenScope | None":
+    if args.path is None and args.pattern is None:
+        return None
+    return {"paths": args.path or [], "patterns": args.pattern or []}
+
+
+@command(
+    Text("title", help="What to do, in a line."),
+    *FIELDS,
+    *SCOPE,
+    Argument("--parent", help="The task that it is a part of."),
+)
+def create(client: Client, args: Namespace) -> None:
+    """Add a task, and tell its assignee."""
+    task = client.task_create(
+        args.title, scope=_scope(args), parent_id=args.parent, agent=me(), **given(args, FIELDS)
+    )
+    show(args, task, one_line(f'Task {task["id"]} created: "{task["title"]}" [{task["status"]}]'))
+
+
+@command(*FILTERS)
+def listing(client: Client, args: Namespace) -> None:
+    """List tasks, the most urgent first.
+
+    One that waits for another shows as blocked.
+    """
+    tasks = list(client.iter_task_list(**given(args, FILTERS)))
+    rows = (
+        {
+            "task": short(task["id"]),
+            "status": standing(task),
+            "pri": task["priority"],
+            "assignee": task.get("assignee"),
+            "after": short(*task["dependsOn"]),
+            "initiative": short(task.get("initiativeId")),
+            "capsule": short(task.get("capsuleId")),
+            "title": task["title"],
+        }
+        for task in tasks
+    )
+    show_table(args, {"tasks": tasks}, rows, "No tasks found.")
+
+
+@command(ID)
+def get(client: Client, args: Namespace) -> None:
+    """Print a task as JSON."""
+    show(args, client.task_get(args.id))
+
+
+CHANGES = (
+    Argument("--status", dest="status", choices=STATUSES, help="The new status."),
+    Argument("--result", dest="result", help="What came of it."),
+    Argument("--title", dest="title", help="What to do, in a line."),
+    *FIELDS,
+    Argument("--if-version", dest="expected_version", type=int, help="Refuse at another version."),
+)
+
+
+@command(ID, *CHANGES, *SCOPE)
+def update(client: Client, args: Namespace) -> None:
+    """Change a task."""
+    task = client.task_update(args.id, scope=_scope(args), agent=me(), **given(args, CHANGES))
+    show(args, task, f"Task {task['id']} updated [{task['status']}]")
+
+
+@command(ID, Text("result", required=False, help="What came of it."))
+def done(client: Client, args: Namespace) -> None:
+    """Finish a task, which wakes those that wait for it."""
+    task = client.task_update(args.id, status="done", result=args.result, agent=me())
+    show(args, task, f"Task {args.id} marked done.")
+
+
+@command(
+    Argument("id", nargs="?", help="Default: the most urgent free task that can start."),
+    Argument("--agent", help="For whom. Default: `WANMAN_AGENT_NAME`."),
+)
+def claim(client: Client, args: Namespace) -> None:
+    """Take and start a task that nobody holds."""
+    task = client.task_claim(id=args.id, agent=args.agent or me())
+    if task is None:
+        raise Failed("no task is free")
+    show(args, task, one_line(f'Task {task["id"]} claimed: "{task["title"]}"'))
+
+
+@command(ID)
+def release(client: Client, args: Namespace) -> None:
+    """Take a task from its assignee, so that anyone can claim it."""
+    task = client.task_release(args.id, agent=me())
+    show(args, task, f"Task {task['id']} released [{task['status']}]")

@@ -1,0 +1,105 @@
+"""Runs a command line, and turns whatever goes wrong into one line and an exit code."""
+
+import io
+import os
+import sys
+
+from bantou_tx import __version__
+from bantou_tx.cli import parsing, table
+from bantou_tx.cli.declare import Failed
+from bantou_tx.cli.output import note, say
+from bantou_tx.client import Client, ClientError, NoDaemon
+
+USAGE = "usage: {program} [--config <path>] [<command> ...]"
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+def main(words: list[str] | None = None) -> int:
+    program = "wanman" if os.path.basename(sys.argv[0]) == "wanman" else "bantou"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        return _run(program, sys.argv[1:] if words is None else words) or 0
+    except parsing.Unknown as error:
+        note(f"{program}: {error}")
+        note(f"{USAGE.format(program=program)}; `{program} --help` lists the commands")
+        return 2
+    except BrokenPipeError:
+        # Otherwise Python complains when it flushes on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except (Failed, ClientError, OSError) as error:
+        note(f"{program}: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _run(program: str, words: list[str]) -> int | None:
+    if words[:1] == ["help"]:
+        words = [*words[1:], "--help"]
+    name, words = parsing.split(words)
+    if name not in table.COMMANDS:
+        return _without_command(program, name, words)
+    parser = parsing.Parser(name, program)
+    args = parser.read(words)
+    with Client(args.url, config=args.config) as client:
+        try:
+            return parser.command.run(client, args)
+        except NoDaemon as error:
+            start = f"bantou --config {args.config}" if args.config else "bantou"
+            raise Failed(f"{error}; start one with `{start}`") from None
+
+
+def _without_command(program: str, group: str, words: list[str]) -> int | None:
+    # wanman prints its help, and an agent never means to start a second daemon.
+    only_helps = program == "wanman" or "/as/" in os.environ.get("WANMAN_URL", "")
+    if any(word in parsing.HELP for word in words) or (only_helps and not (group or words)):
+        say(_help(program, group))
+    elif group:
+        choices = ", ".join(name.split()[1] for name in table.beneath(group))
+        raise Failed(f"`{program} {group}` needs one of: {choices}")
+    elif words == ["--version"]:
+        say(f"bantou-tx {__version__}")
+    else:
+        _run_daemon(_config_in(words))
+    return None
+
+
+def _config_in(words: list[str]) -> str | None:
+    if words and words[0].startswith("--config="):
+        words = [*words[0].split("=", 1), *words[1:]]
+    match words:
+        case []:
+            return None
+        case ["--config", path] if path:
+            return path
+        case ["--config"] | ["--config", ""]:
+            raise parsing.Unknown("--config needs a path")
+    raise parsing.Unknown(f"unknown argument: {words[2 if words[0] == '--config' else 0]}")
+
+
+def _run_daemon(config: str | None) -> None:
+    from bantou_tx import program
+    from bantou_tx.client.discovery import project_config
+
+    if config is None and (nearby := project_config()):
+        config = str(nearby)
+        note(f"Running the team in {config}")
+    program.run(config)
+
+
+def _help(program: str, group: str) -> str:
+    def listed(names: list[str]) -> list[str]:
+        return [f"  {name:19} {table.load(name).summary}" for name in names]
+
+    lines = [USAGE.format(program=program), ""]
+    if group:
+        lines += listed(table.beneath(group))
+    else:
+        lines.append("With no command, runs the daemon: on ./agents.json, or the default config.")
+        for heading, section in table.SECTIONS.items():
+            lines += ["", f"{heading}:", *listed(list(section))]
+    ending = f"Each takes --json, --url, --config and --help. `{program} --version` names this one."
+    return "\n".join([*lines, "", ending])

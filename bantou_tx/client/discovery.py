@@ -1,0 +1,98 @@
+"""Finds the daemon that a caller means, when no URL is given."""
+
+import fcntl
+import json
+import os
+from pathlib import Path
+
+from bantou_tx.client.address import Address
+from bantou_tx.client.errors import ClientError, NoDaemon
+from bantou_tx.config import places
+from bantou_tx.errors import StartupError
+
+TEAM_CONFIG = "agents.json"
+LAST_RESORT = "http://127.0.0.1:3120"
+
+
+def nearest_project() -> Path | None:
+    """The nearest directory of ours with a `.wanman/`, or this one if it has an `agents.json`."""
+    try:
+        here = Path.cwd()
+    except FileNotFoundError:
+        return None
+    # A worktree lies inside its team's workspace, and may have a copy of the config.
+    if places.TEAM_WORKSPACE not in here.parts and _is_ours(here / TEAM_CONFIG):
+        return here
+    return next((d for d in (here, *here.parents) if _is_ours(d / places.TEAM_WORKSPACE)), None)
+
+
+def project_config() -> Path | None:
+    """What a bare `bantou` runs here in place of the default config."""
+    project = None if os.environ.get("WANMAN_CONFIG") else nearest_project()
+    return project / TEAM_CONFIG if project and _is_ours(project / TEAM_CONFIG) else None
+
+
+def choose_workspace(config: str | os.PathLike[str] | None) -> Path | None:
+    """None leaves the last resort. A team whose daemon is down never falls to another daemon."""
+    try:
+        if config:
+            return _workspace_of(places.expand_home(os.fspath(config), os.environ))
+        return _project_workspace() or _default_workspace()
+    except StartupError as error:
+        raise ClientError(str(error)) from None
+
+
+def address_in(workspace: Path) -> Address:
+    """Raises NoDaemon unless the daemon that wrote its addresses there is alive."""
+    try:
+        recorded = json.loads((workspace / places.ADDRESSES_FILE).read_bytes())
+        os.kill(recorded["pid"], 0)
+        if _is_locked(workspace):
+            return Address(recorded["rpc"], (workspace / places.TOKEN_FILE).read_text().strip())
+    except (OSError, ValueError, LookupError, TypeError):
+        pass
+    raise NoDaemon(f"no daemon is running in {workspace}")
+
+
+def _project_workspace() -> Path | None:
+    if (project := nearest_project()) is None:
+        return None
+    workspace, config = project / places.TEAM_WORKSPACE, project / TEAM_CONFIG
+    if (workspace / places.ADDRESSES_FILE).exists():
+        return workspace
+    if not config.exists():
+        return workspace if (workspace / places.TOKEN_FILE).exists() else None
+    try:
+        workspace = _workspace_of(config)
+    except StartupError:
+        # Other programs have an agents.json too.
+        if not workspace.exists():
+            return None
+    return workspace if workspace.exists() else None
+
+
+def _default_workspace() -> Path | None:
+    config = places.default_config_path()
+    workspace = _workspace_of(config) if config.exists() else places.default_workspace()
+    return workspace if (workspace / places.ADDRESSES_FILE).exists() else None
+
+
+def _workspace_of(config: Path) -> Path:
+    return places.workspace_of(config, places.read_document(config, os.environ), os.environ)
+
+
+def _is_locked(workspace: Path) -> bool:
+    """A pid and a port may both have passed to someone else. The lock dies with its daemon."""
+    with open(workspace / places.LOCK_FILE, "rb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        return path.stat().st_uid == os.geteuid()
+    except OSError:
+        return False

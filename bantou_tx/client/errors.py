@@ -1,0 +1,27 @@
+"""What a call can raise."""
+
+
+class ClientError(Exception):
+    """The text is for a person, and holds no credential."""
+
+
+class NoDaemon(ClientError):
+    """Nothing was sent."""
+
+
+class Disconnected(ClientError):
+    """The request was sent and no answer came, so it may or may not have been carried out."""
+
+
+class Refused(ClientError):
+    """The daemon said no, and changed nothing."""
+
+    def __init__(self, message: str, code: int, reason: str) -> None:
+        super().__init__(message, code, reason)
+        self.code = code
+        """JSON-RPC's, or the HTTP status if the request never reached an operation."""
+        self.reason = reason
+        """A word such as `invalid`, `not_found`, `conflict`, `unknown_agent` or `forbidden`."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])

@@ -1,0 +1,572 @@
+"""What the operations take and return. `make generated` writes this file."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+
+class Limit(TypedDict):
+    usd: NotRequired[float | None]
+    tokens: NotRequired[int | None]
+
+
+class GivenScope(TypedDict):
+    paths: NotRequired[list[str] | None]
+    patterns: NotRequired[list[str] | None]
+
+
+class Destroyed(TypedDict):
+    destroyed: bool
+
+
+class ToolCall(TypedDict):
+    type: Literal["tool_call"]
+    id: str
+    tool: str
+    input: dict[str, Any]
+
+
+class Agent(TypedDict):
+    name: str
+    kind: Literal["cap", "clone", "member"]
+    state: Literal["error", "idle", "paused", "running", "stopped"]
+    lifecycle: str
+    model: str
+    runtime: str
+    why: str
+    queued: int
+    tokensToday: int
+    usdToday: float
+    waitsFor: NotRequired[str | None]
+    until: NotRequired[int | None]
+    turn: NotRequired[int | None]
+    tool: NotRequired[ToolCall | None]
+
+
+class Agents(TypedDict):
+    agents: list[Agent]
+    nextCursor: NotRequired[str | None]
+
+
+class Status(TypedDict):
+    status: str
+
+
+Mail = TypedDict(
+    "Mail",
+    {
+        "id": str,
+        "number": int,
+        "from": str,
+        "to": str,
+        "type": str,
+        "payload": Any,
+        "priority": Literal["normal", "steer"],
+        "timestamp": int,
+        "delivered": bool,
+        "state": Literal["dead", "held", "leased", "settled", "waiting"],
+        "attempts": NotRequired[int],
+        "cause": NotRequired[int | None],
+        "turn": NotRequired[int | None],
+    },
+)
+
+
+class Mails(TypedDict):
+    messages: list[Mail]
+    nextCursor: NotRequired[str | None]
+
+
+class Queued(TypedDict):
+    id: str
+    status: str
+    number: int
+
+
+class Spawned(TypedDict):
+    name: str
+
+
+class Approval(TypedDict):
+    id: int
+    agent: str
+    turn: int
+    tool: str
+    input: dict[str, Any]
+    askedAt: int
+    expiresAt: int
+    status: Literal["allowed", "denied", "expired", "pending", "withdrawn"]
+    message: str
+
+
+class Approvals(TypedDict):
+    approvals: list[Approval]
+    nextCursor: NotRequired[str | None]
+
+
+class Rule(TypedDict):
+    id: int
+    agent: str
+    tool: str
+    subject: str
+    decision: Literal["allow", "deny"]
+
+
+class Rules(TypedDict):
+    rules: list[Rule]
+
+
+class Artifact(TypedDict):
+    id: int
+    agent: str
+    kind: str
+    path: str | None
+    task_id: str | None
+    content_length: int | None
+    metadata: dict[str, Any]
+    created_at: str
+    content: str | None
+
+
+class ArtifactsSummary(TypedDict):
+    id: int
+    agent: str
+    kind: str
+    path: str | None
+    task_id: str | None
+    content_length: int | None
+    metadata: dict[str, Any]
+    created_at: str
+
+
+class Login(TypedDict):
+    name: str
+    status: Literal["authenticated", "error", "pending", "unauthenticated"]
+    loginUrl: NotRequired[str | None]
+    loginCode: NotRequired[str | None]
+    error: NotRequired[str | None]
+
+
+class Providers(TypedDict):
+    providers: list[Login]
+
+
+class Budget(TypedDict):
+    perTurn: Limit
+    perAgentPerDay: Limit
+    perDay: Limit
+
+
+class Spent(TypedDict):
+    tokens: int
+    usd: float
+
+
+class Budgets(TypedDict):
+    budget: Budget
+    text: str
+    today: Spent
+
+
+class Worker(TypedDict):
+    cap: str
+    pid: int
+    command: str
+
+
+class CapStatus(TypedDict):
+    caps: list[dict[str, Any]]
+    workers: list[dict[str, Any]]
+    detached: list[Worker]
+
+
+class Stopped(TypedDict):
+    stopped: bool
+    workers: int
+
+
+class Started(TypedDict):
+    type: Literal["started"]
+    sessionId: str
+    model: str
+
+
+class Text(TypedDict):
+    type: Literal["text"]
+    text: str
+
+
+class ToolResult(TypedDict):
+    type: Literal["tool_result"]
+    id: str
+    text: str
+    isError: bool
+
+
+class PermissionRequest(TypedDict):
+    type: Literal["permission_request"]
+    id: str
+    tool: str
+    input: dict[str, Any]
+
+
+class Notice(TypedDict):
+    type: Literal["notice"]
+    text: str
+
+
+class Spend(TypedDict):
+    model: str
+    inputTokens: int
+    outputTokens: int
+    cacheReadTokens: int
+    cacheWriteTokens: int
+    usd: float | None
+
+
+class EventsUsage(TypedDict):
+    type: Literal["usage"]
+    spends: list[Spend]
+
+
+class Finished(TypedDict):
+    type: Literal["finished"]
+    ending: Literal[
+        "cannot_start",
+        "completed",
+        "crashed",
+        "exited",
+        "failed",
+        "interrupted",
+        "logged_out",
+        "overloaded",
+        "session_lost",
+        "usage_limit",
+    ]
+    text: str
+    error: str
+    exitCode: int | None
+    resetsAt: int | None
+    denied: list[ToolCall]
+
+
+class Progress(TypedDict):
+    turn: int
+    cursor: int
+    events: list[
+        Started | Text | ToolCall | ToolResult | PermissionRequest | Notice | EventsUsage | Finished
+    ]
+    approvals: list[Approval]
+    why: str
+    waitsFor: NotRequired[str | None]
+    result: NotRequired[dict[str, Any] | None]
+
+
+class Neighbour(TypedDict):
+    capsuleId: str
+    level: str
+    reason: str
+
+
+class Created(TypedDict):
+    id: str
+    status: str
+    createdAt: int
+    updatedAt: int
+    version: int
+    goal: str
+    ownerAgent: str
+    branch: str
+    baseCommit: str
+    allowedPaths: list[str]
+    acceptance: str
+    reviewer: str
+    blockedBy: list[str]
+    initiativeId: NotRequired[str | None]
+    taskId: NotRequired[str | None]
+    subsystem: NotRequired[str | None]
+    scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
+    supersedes: NotRequired[str | None]
+    conflicts: list[Neighbour]
+
+
+class Capsule(TypedDict):
+    id: str
+    status: str
+    createdAt: int
+    updatedAt: int
+    version: int
+    goal: str
+    ownerAgent: str
+    branch: str
+    baseCommit: str
+    allowedPaths: list[str]
+    acceptance: str
+    reviewer: str
+    blockedBy: list[str]
+    initiativeId: NotRequired[str | None]
+    taskId: NotRequired[str | None]
+    subsystem: NotRequired[str | None]
+    scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
+    supersedes: NotRequired[str | None]
+
+
+class Capsules(TypedDict):
+    capsules: list[Capsule]
+    nextCursor: NotRequired[str | None]
+
+
+class Entry(TypedDict):
+    key: str
+    value: str
+    updatedBy: str
+    updatedAt: int
+    version: int
+
+
+class Entries(TypedDict):
+    entries: list[Entry]
+    nextCursor: NotRequired[str | None]
+
+
+class Stored(TypedDict):
+    status: str
+    version: int
+
+
+class Health(TypedDict):
+    status: str
+    agents: list[dict[str, str]]
+    timestamp: str
+    loop: dict[str, Any]
+    runtime: dict[str, Any]
+    problems: list[str]
+
+
+class Body(TypedDict):
+    body: Any
+
+
+class BurstsSummary(TypedDict):
+    id: int
+    type: str
+    summary: Any
+    sender: NotRequired[str | None]
+
+
+class Deliveries(TypedDict):
+    deliveries: list[BurstsSummary]
+    nextCursor: NotRequired[str | None]
+
+
+class Hypothesis(TypedDict):
+    id: int
+    parent_id: int | None
+    agent: str
+    title: str
+    rationale: str | None
+    expected_value: str | None
+    estimated_cost: str | None
+    status: Literal["abandoned", "active", "proposed", "rejected", "validated"]
+    outcome: str | None
+    evidence_artifact_ids: list[int]
+    created_at: str
+    resolved_at: str | None
+
+
+class Initiative(TypedDict):
+    id: str
+    status: str
+    createdAt: int
+    updatedAt: int
+    version: int
+    title: str
+    goal: str
+    summary: str
+    priority: int
+    sources: list[str]
+    createdBy: str
+
+
+class Initiatives(TypedDict):
+    initiatives: list[Initiative]
+    nextCursor: NotRequired[str | None]
+
+
+class Hit(TypedDict):
+    kind: Literal["artifact", "message", "turn"]
+    id: int
+    at: int
+    agent: str
+    label: str | None
+    sender: NotRequired[str | None]
+    snippet: NotRequired[str]
+
+
+class Hits(TypedDict):
+    hits: list[Hit]
+    nextCursor: NotRequired[str | None]
+
+
+class Version(TypedDict):
+    id: int
+    agent: str
+    version: int
+    content: str
+    createdBy: str
+    isActive: bool
+    createdAt: str
+    evalPassRate: None
+
+
+class Guide(TypedDict):
+    agent: str
+    content: str | None
+    versions: list[Version]
+    nextCursor: NotRequired[str | None]
+
+
+class Metric(TypedDict):
+    agent: str
+    runs: int
+    successRate: float
+    avgDurationMs: float
+    avgSteerCount: float
+    interventionRate: float
+
+
+class Metrics(TypedDict):
+    metrics: list[Metric]
+    underperformers: list[Metric]
+
+
+class Success(TypedDict):
+    success: bool
+
+
+class Copy(TypedDict):
+    path: str
+    bytes: int
+
+
+class Imported(TypedDict):
+    context: int
+    initiatives: int
+    tasks: int
+    capsules: int
+    messages: int
+    undelivered: int
+    droppedReferences: int
+
+
+class Supervision(TypedDict):
+    status: str
+    agents: int
+
+
+class Scope(TypedDict):
+    paths: list[str]
+    patterns: NotRequired[list[str]]
+
+
+class Task(TypedDict):
+    id: str
+    status: str
+    createdAt: int
+    updatedAt: int
+    version: int
+    title: str
+    description: str
+    scope: Scope
+    priority: int
+    dependsOn: list[str]
+    createdBy: str
+    unmetDependencies: NotRequired[int]
+    assignee: NotRequired[str | None]
+    parentId: NotRequired[str | None]
+    result: NotRequired[str | None]
+    initiativeId: NotRequired[str | None]
+    capsuleId: NotRequired[str | None]
+    subsystem: NotRequired[str | None]
+    scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
+    executionProfile: NotRequired[str | None]
+
+
+class Tasks(TypedDict):
+    tasks: list[Task]
+    nextCursor: NotRequired[str | None]
+
+
+class Events(TypedDict):
+    events: list[
+        Started | Text | ToolCall | ToolResult | PermissionRequest | Notice | EventsUsage | Finished
+    ]
+    cursor: int
+    skipped: bool
+    ended: bool
+
+
+class Detail(TypedDict):
+    id: int
+    agent: str
+    runtime: str
+    startedAt: int
+    story: str
+    result: str
+    tokens: int
+    usd: NotRequired[float | None]
+    model: NotRequired[str | None]
+    finishedAt: NotRequired[int | None]
+    outcome: NotRequired[str | None]
+    sessionId: NotRequired[str | None]
+    task: NotRequired[str | None]
+    snapshot: NotRequired[str | None]
+    denied: NotRequired[list[Any]]
+    error: str
+    account: str
+    spends: list[Spend]
+    messages: list[Mail]
+    sent: list[Mail]
+    log: NotRequired[str | None]
+
+
+class TurnsSummary(TypedDict):
+    id: int
+    agent: str
+    runtime: str
+    startedAt: int
+    story: str
+    result: str
+    tokens: int
+    usd: NotRequired[float | None]
+    model: NotRequired[str | None]
+    finishedAt: NotRequired[int | None]
+    outcome: NotRequired[str | None]
+    sessionId: NotRequired[str | None]
+    task: NotRequired[str | None]
+    snapshot: NotRequired[str | None]
+    denied: NotRequired[list[Any]]
+
+
+class Turns(TypedDict):
+    turns: list[TurnsSummary]
+    nextCursor: NotRequired[str | None]
+
+
+class NextTurn(TypedDict):
+    id: NotRequired[int | None]
+
+
+class Line(TypedDict):
+    key: str | None
+    turns: int
+    inputTokens: int
+    outputTokens: int
+    cacheReadTokens: int
+    cacheWriteTokens: int
+    usd: float | None
+    unpricedTokens: int
+
+
+class SpendingUsage(TypedDict):
+    by: str
+    lines: list[Line]
+    note: str
