@@ -41,6 +41,12 @@ from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.runtimes.logins import Logins
 from bantou_tx.runtimes.registry import Runtimes
 from bantou_tx.store import Store, Transaction, facts
+from bantou_tx.triggers.cron import Cron
+from bantou_tx.triggers.hooks import OPEN_ROUTE, Hooks
+from bantou_tx.upkeep.disk_watch import DiskWatch
+from bantou_tx.upkeep.metrics import Metrics
+from bantou_tx.upkeep.notify import Notifier
+from bantou_tx.upkeep.retention import Retention
 from bantou_tx.web import tokens
 from bantou_tx.web.access import Gate, agent_credential
 from bantou_tx.web.listener import Listening, listen
@@ -52,7 +58,16 @@ from bantou_tx.workspace.quarters import Quarters
 from bantou_tx.workspace.threads import in_thread
 
 PORTS = {"broker": 7901, "mcp": 7902, "rpc": 3120}
-RELOADED = ("agents", "goal", "goal_language", "budget", "approvals", "hooks", "retention")
+RELOADED = (
+    "agents",
+    "goal",
+    "goal_language",
+    "budget",
+    "approvals",
+    "hooks",
+    "notify",
+    "retention",
+)
 
 log = Logger()
 
@@ -88,6 +103,8 @@ class Daemon(Service):
                 log.warn("{warning}", warning=warning)
             self._open_workspace()
             self._build()
+            # Recovery already raises alerts.
+            await self._start_parts(self._notifier)
             await self._recover()
             await self._open_doors()
             await self._set_to_work()
@@ -142,6 +159,12 @@ class Daemon(Service):
         self._site = Site(reactor, config, layout, env, git, times.now(clock))
         self._server = Server(self._services, self._site)
         self._supervisor = Supervisor(self._services, self._role_of)
+        self._notifier = Notifier(self.core)
+
+    async def _start_parts(self, *parts: Any) -> None:
+        for part in parts:
+            await part.start()
+            self._parts.push_async_callback(part.stop)
 
     def _role_of(self, address: str) -> Role:
         if address.startswith(directory.CAP_PREFIX):
@@ -180,6 +203,8 @@ class Daemon(Service):
         await broker.start()
         parts.push_async_callback(broker.stop)
         await self._server.register()
+        hooks, metrics = Hooks(self.core), Metrics(self.core)
+        await self._start_parts(hooks, metrics)
         await self._store.write(recovery.reopen, self._role_of, self._findings)
 
         # Nothing is awaited from here on, so whoever finds a port open finds the daemon whole.
@@ -196,7 +221,9 @@ class Daemon(Service):
         say("mcp.started", url=self._site.mcp_url, bind=gate.bind)
 
         app = routes.resource(Dispatcher(self.core, OPERATIONS))
-        gate = Gate("rpc", config.rpc, self._token, agent_paths=True)
+        hooks.add_routes(app)
+        metrics.add_routes(app)
+        gate = Gate("rpc", config.rpc, self._token, open_routes=[OPEN_ROUTE], agent_paths=True)
         self._listen(gate, app.resource(), relied_on=is_team)
         log.info("rpc started: url={url} bind={bind}", url=self.urls["rpc"], bind=gate.bind)
         self._record_addresses()
@@ -205,7 +232,7 @@ class Daemon(Service):
         named = getattr(self.core.config, gate.name).port
         port = PORTS[gate.name] if named is None else named
         must = relied_on or named is not None
-        listening = listen(self._reactor, self._clock, gate, resource, port, must=must)
+        listening = listen(self._reactor, self._reactor, gate, resource, port, must=must)
         self.urls[gate.name] = listening.url
         if f"{gate.name}.stopped" in phrases.LINES:
             self._parts.callback(say, f"{gate.name}.stopped")
@@ -247,6 +274,8 @@ class Daemon(Service):
         parts.callback(setattr, self._reports, "is_open", False)
         self._server.open(self.urls["broker"])
         await self._supervisor.start()
+        core = self.core
+        await self._start_parts(Cron(core), Retention(core), DiskWatch(core, self._notifier.alert))
         budget = budgets.describe(await self._store.read(budgets.in_force))
         log.info("budget: {budget}", budget=budget)
 

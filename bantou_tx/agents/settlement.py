@@ -59,7 +59,8 @@ def _record(tx: Transaction, turn: Turn, entry: Entry | None, report: Report) ->
     turn.result, turn.error, turn.exit_code = finished.text, finished.error, finished.exit_code
     turn.denied = json.encode(finished.denied).decode()
     turn.log_end, turn.used_tools = report.log_end, report.used_tools
-    changed_files = entry is not None and report.fingerprint not in (None, entry.fingerprint)
+    before = entry.fingerprint if entry else None
+    changed_files = before is not None and report.fingerprint not in (None, before)
     turn.progress = report.changed_board or changed_files
     turns.save(tx, turn)
     if report.spends is not None:

@@ -1,8 +1,9 @@
 """The processes that caps have detached. They are known by the mark that they inherit."""
 
+import os
+
 from msgspec import Struct
 
-from bantou_tx.agents import processes as children
 from bantou_tx.agents.role import owner
 from bantou_tx.caps import wire
 from bantou_tx.operations.core import Core
@@ -37,5 +38,5 @@ async def end(core: Core, cap_id: str) -> int:
 
 
 async def _detached(core: Core, prefix: str) -> list[processes.Marked]:
-    attached = [process for _, process in await core.store.read(children.remembered)]
-    return await in_thread(core.reactor, processes.marked, prefix, attached)
+    daemon = processes.identify(os.getpid(), "", keeps_workers=True)
+    return await in_thread(core.reactor, processes.marked, prefix, besides=[daemon])

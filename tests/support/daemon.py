@@ -21,7 +21,8 @@ from tests.support.store import scratch
 
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).resolve().parents[2]
-PATIENCE = 90
+PATIENCE = int(os.environ.get("PATIENCE", 90))
+"""Seconds that a test waits for anything."""
 
 
 class RpcError(Exception):
@@ -166,7 +167,8 @@ class Daemon:
 
     def rpc(self, method, url=None, /, **params):
         call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        _, reply = request(f"{url or self.urls['rpc']}/rpc", call)
+        status, reply = request(f"{url or self.urls['rpc']}/rpc", call)
+        assert status == 200, reply
         if "result" not in reply:
             raise RpcError(reply["error"])
         return reply["result"]
