@@ -21,17 +21,21 @@ from bantou_tx.operations import (
     turns,
 )
 from bantou_tx.operations.declare import declared_in
+from bantou_tx.triggers import operations as hooks
+from bantou_tx.upkeep import backup
 
 OPERATIONS = declared_in(
     agents,
     approvals,
     artifacts,
     auth,
+    backup,
     caps,
     capsules,
     context,
     events,
     guides,
+    hooks,
     hypotheses,
     importing,
     initiatives,

@@ -174,7 +174,7 @@ class Hook(Section, frozen=True):
         Meta(description="Accept only bodies whose dotted fields have one of these values."),
     ] = {}
     merge_ms: Annotated[
-        Count, Meta(description="Deliveries this close to the first share its turn.")
+        Count, Meta(description="A delivery this soon after another shares its turn.")
     ] = 2000
 
 

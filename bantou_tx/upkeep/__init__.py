@@ -1,0 +1,1 @@
+"""What keeps an unattended daemon well: notifications, pruning, backups and metrics."""

@@ -1,0 +1,140 @@
+"""Prunes history by age and by size, a step at a time."""
+
+from collections.abc import Callable
+
+from twisted.logger import Logger
+
+from bantou_tx import times
+from bantou_tx.agents import alerts, ledger
+from bantou_tx.agents.disk import MB
+from bantou_tx.background import Background
+from bantou_tx.errors import StoreUnavailable
+from bantou_tx.operations.core import Core
+from bantou_tx.routine import Routine
+from bantou_tx.store import Change, Transaction
+from bantou_tx.upkeep import history, session_logs
+from bantou_tx.upkeep.session_logs import Log
+from bantou_tx.workspace.threads import in_thread
+
+EVERY = 15 * times.MINUTE
+ALWAYS_KEPT = times.HOUR
+"""However large the store is: callers wait for results, and loops are found in recent turns."""
+KEYS_ALWAYS_KEPT = times.DAY
+
+log = Logger()
+
+
+class Retention:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self.routine = Routine(core.clock, "pruning", self._step)
+        self._background = Background()
+        self._in_use: dict[str, list[Log]] = {}
+        """By agent, the logs to rotate as soon as its turn ends."""
+
+    async def start(self) -> None:
+        self._unwatch = self._core.store.watch(self._follow)
+        self.routine.wake()
+
+    async def stop(self) -> None:
+        self._unwatch()
+        await self.routine.stop()
+        await self._background.finished()
+
+    def _follow(self, changes: list[Change]) -> None:
+        for change in changes:
+            if change.kind == "config.loaded":
+                self.routine.wake()
+            elif change.kind == "turn.finished" and change.agent in self._in_use:
+                # Handed in now, it runs before the next turn of an agent that is never idle.
+                for each in self._in_use.pop(change.agent):
+                    self._background.run(self._rotate_and_prune(each))
+
+    async def _rotate_and_prune(self, each: Log) -> None:
+        await self._core.store.write(session_logs.rotate, each)
+        self.routine.wake()
+
+    async def _step(self) -> int:
+        now = times.now(self._core.clock)
+        await self.prune()
+        return now + EVERY
+
+    async def prune(self) -> None:
+        """Logs go first: on a full disk, the store needs room even to delete."""
+        now, limits = times.now(self._core.clock), self._core.config.retention
+        before = round(max(now - limits.days * times.DAY, 0))
+        await self._prune_logs(before, limits.logs_mb * MB)
+        await self._prune_history(before)
+        await self._repeat(history.forget_requests, min(before, now - KEYS_ALWAYS_KEPT))
+        await self._prune_peers(before)
+        await self._shrink(limits.store_mb, now - ALWAYS_KEPT)
+
+    async def _prune_logs(self, before: int, most_bytes: int) -> None:
+        core = self._core
+        logs = await in_thread(core.reactor, session_logs.find, core.layout)
+        going = session_logs.surplus(logs, before, most_bytes)
+        self._in_use.clear()
+        for each in logs:
+            if self.routine.is_stopped:
+                return
+            if each in going or each.size > most_bytes // session_logs.PARTS:
+                try:
+                    await self._prune_log(each, is_going=each in going)
+                except (OSError, StoreUnavailable) as error:
+                    log.warn("cannot prune {path}: {error}", path=each.path, error=error)
+
+    async def _prune_log(self, each: Log, *, is_going: bool) -> None:
+        core = self._core
+        is_ended = await core.store.read(session_logs.use_of, each) == "ended"
+        path = each.path if is_ended else await core.store.write(session_logs.rotate, each)
+        if path is None:
+            self._in_use.setdefault(each.agent, []).append(each)
+        elif is_going:
+            await in_thread(core.reactor, path.unlink, missing_ok=True)
+
+    async def _prune_history(self, before: int) -> bool:
+        """Says whether anything went."""
+        store, went = self._core.store, False
+        for table in history.TABLES:
+            after: int | None = 0
+            while after is not None and not self.routine.is_stopped:
+                keys, after = await store.read(history.find, table, before, after)
+                if keys:
+                    await store.write(history.delete, table, keys)
+                    went = True
+        return went
+
+    async def _prune_peers(self, before: int) -> None:
+        store = self._core.store
+        await self._repeat(history.date_former_peers)
+        await self._repeat(history.forget_empty_mailboxes)
+        ids = await store.read(history.forgettable_peers, before)
+        for start in range(0, len(ids), history.STEP_ROWS):
+            await store.write(history.forget_peers, ids[start : start + history.STEP_ROWS])
+
+    async def _shrink(self, most_mb: int, latest: int) -> None:
+        store = self._core.store
+
+        async def fits() -> bool:
+            return self.routine.is_stopped or await store.read(history.bytes_in_use) <= most_mb * MB
+
+        if await fits():
+            return
+        for before in await store.read(history.tenths):
+            if await self._prune_history(min(before, latest)):
+                await self._repeat(history.compact_search)
+            if await fits():
+                return
+        await store.write(_tell_too_large, most_mb)
+
+    async def _repeat(self, step: Callable[..., bool], *args: object) -> None:
+        while not self.routine.is_stopped and await self._core.store.write(step, *args):
+            pass
+
+
+def _tell_too_large(tx: Transaction, most_mb: int) -> None:
+    text = (
+        f"The store holds {history.bytes_in_use(tx) // MB} MB, and retention.storeMb is {most_mb}."
+        " The rest is open mail, the board and the last hour's history, which are never pruned."
+    )
+    alerts.alert(tx, "store_size", None, text, once=ledger.day_of(tx.now))
