@@ -37,7 +37,6 @@ def _formatted(path: str, source: str) -> str:
 
 
 if __name__ == "__main__":
-    # The command line's reference imports the client, which therefore comes first.
     for files in (client, manual):
         for path, text in files().items():
             (ROOT / path).write_text(text, encoding="utf-8")

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import inspect
@@ -14,7 +15,11 @@ from bantou_tx.operations.declare import OPERATOR, Operation
 from tools.shapes import Shapes, parameters_of, parts_of, result_of
 from tools.typed_client import takes_key
 
+if TYPE_CHECKING:
+    from bantou_tx.cli.declare import Argument
+
 NOTICE = "<!-- `make generated` writes this page from the code and tools/introductions/. -->"
+EACH: dict[type, str] = {inspect.VarTupleType: "[]", inspect.DictType: ".<name>"}
 
 
 def api(introduction: str, by_name: dict[str, Operation]) -> str:
@@ -70,30 +75,17 @@ def _sections(path: str, struct: inspect.StructType) -> Iterator[str]:
     yield _fields("Key", [field for field in fields if not _struct_in(field)])
     for field in fields:
         if inner := _struct_in(field):
-            kinds = {type(part) for part in [*parts_of(field.type)][-1:]}
-            each = "[]" * (inspect.VarTupleType in kinds) + ".<name>" * (inspect.DictType in kinds)
+            whole = field.type.type if isinstance(field.type, inspect.Metadata) else field.type
+            each = EACH.get(type(whole), "")
             yield from _sections(f"{path}.{field.encode_name}{each}".lstrip("."), inner)
 
 
 def cli(introduction: str) -> str:
+    # The commands import the client, which must be written first.
     from bantou_tx.cli import table
-    from bantou_tx.cli.declare import COMMON, Argument
+    from bantou_tx.cli.declare import COMMON
 
-    def described(arguments: Iterable[Argument]) -> str:
-        return _table(("Argument", "Meaning"), [(_spelled(a), _meaning(a)) for a in arguments])
-
-    def _spelled(argument: Argument) -> str:
-        if not argument.is_option:
-            return f"`{argument.names[0].upper()}`"
-        default = argument.names[-1].lstrip("-").upper()
-        value = "|".join(argument.settings.get("choices", ()))
-        value = value or argument.settings.get("metavar", default)
-        return f"`{', '.join(argument.names)}{f' {value}' if argument.takes_value else ''}`"
-
-    def _meaning(argument: Argument) -> str:
-        return argument.help + (" Required." if argument.settings.get("required") else "")
-
-    parts = [NOTICE, introduction, "## Options of every command", described(COMMON)]
+    parts = [NOTICE, introduction, "## Options of every command", _arguments(COMMON)]
     for heading, section in table.SECTIONS.items():
         parts.append(f"## {heading}")
         for name in section:
@@ -105,8 +97,25 @@ def cli(introduction: str) -> str:
                 if not each.is_option
             ]
             parts += [f"### `{' '.join(['bantou', name, *values])}`", command.description]
-            parts.append(described(command.arguments))
+            parts.append(_arguments(command.arguments))
     return _page(parts)
+
+
+def _arguments(arguments: Iterable["Argument"]) -> str:
+    rows = [
+        (_spelled(each), each.help + (" Required." if each.settings.get("required") else ""))
+        for each in arguments
+    ]
+    return _table(("Argument", "Meaning"), rows)
+
+
+def _spelled(argument: "Argument") -> str:
+    default = argument.names[-1].lstrip("-").upper()
+    if not argument.is_option:
+        return f"`{default}`"
+    choices = "|".join(argument.settings.get("choices", ()))
+    value = choices or argument.settings.get("metavar", default)
+    return f"`{', '.join(argument.names)}{f' {value}' if argument.takes_value else ''}`"
 
 
 def _struct_in(field: inspect.Field) -> inspect.StructType | None:
@@ -123,7 +132,7 @@ def _fields(heading: str, fields: Iterable[inspect.Field]) -> str:
 
 
 def _allowed(field: inspect.Field) -> str:
-    allowed = allowed_by(field.type).replace(', ""', "").replace('one of "", ', "one of ")
+    allowed = allowed_by(field.type).replace(' or one of ""', "")
     if struct := _struct_in(field):
         allowed += f" with {', '.join(f'`{each.encode_name}`' for each in struct.fields)}"
     return re.sub(r"from (\d) to \d{16,}", r"of \1 or more", allowed)

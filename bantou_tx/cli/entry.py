@@ -60,7 +60,7 @@ def _without_command(program: str, group: str, words: list[str]) -> int | None:
     elif group:
         choices = ", ".join(name.split()[1] for name in table.beneath(group))
         raise Failed(f"`{program} {group}` needs one of: {choices}")
-    elif words == ["--version"]:
+    elif "--version" in words:
         say(f"bantou-tx {__version__}")
     else:
         _run_daemon(_config_in(words))
@@ -101,5 +101,5 @@ def _help(program: str, group: str) -> str:
         lines.append("With no command, runs the daemon: on ./agents.json, or the default config.")
         for heading, section in table.SECTIONS.items():
             lines += ["", f"{heading}:", *listed(list(section))]
-    ending = f"Each takes --json, --url, --config and --help. `{program} --version` names this one."
+    ending = "Every command takes --json, --url, --config and --help. There is also --version."
     return "\n".join([*lines, "", ending])

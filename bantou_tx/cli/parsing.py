@@ -7,6 +7,7 @@ import os
 
 from bantou_tx.cli import table
 from bantou_tx.cli.declare import COMMON, Argument, Failed, Text, as_unicode
+from bantou_tx.cli.output import say
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,6 +48,9 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise Failed(f"{message}; see `{self.prog} --help`")
+
+    def print_help(self, file: object = None) -> None:
+        say(self.format_help().rstrip())
 
     def read(self, words: list[str]) -> argparse.Namespace:
         options, values = self.sort(words)

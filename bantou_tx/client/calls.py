@@ -100,13 +100,15 @@ class Calls:
     def _exchange(self, calls: list[tuple[str, Params]], as_batch: bool) -> list[Any]:
         requests = [_request(id, method, params) for id, (method, params) in enumerate(calls)]
         text = json.dumps(requests if as_batch else requests[0], ensure_ascii=False)
+        # A lone surrogate becomes JSON's escape for it, and the daemon names the fault.
+        sent = text.encode(errors="backslashreplace")
         try:
-            status, body = self._post(text.encode())
+            status, body = self._post(sent)
         except Disconnected as error:
             is_slow = isinstance(error.__cause__, TimeoutError)
             if is_slow or not all(self._is_repeatable(*call) for call in calls):
                 raise
-            status, body = self._post(text.encode())
+            status, body = self._post(sent)
         try:
             return _outcomes(status, json.loads(body), len(calls))
         except (ValueError, LookupError, TypeError, AttributeError):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
+import time
 import uuid
 from argparse import Namespace
 from functools import partial
@@ -13,14 +15,16 @@ from typing import TYPE_CHECKING, Any
 from bantou_tx.cli import asking, transcript
 from bantou_tx.cli.declare import Argument, Failed, Text, as_unicode, command
 from bantou_tx.cli.output import note, show
-from bantou_tx.cli.patience import LONG_POLL_MS, patiently
+from bantou_tx.cli.patience import patiently
 from bantou_tx.client import Client, Disconnected
 from bantou_tx.text import printable
 
 if TYPE_CHECKING:
-    from bantou_tx.client.shapes import Progress
+    from bantou_tx.client.shapes import Approval, Progress
 
-GLANCE_MS = 3000
+POLL_MS = 1000
+"""Events end a poll at once. A hold that begins between two polls shows only at its end."""
+PASSING_SECONDS = 5
 PASSING = ("turn", "slot", "backoff")
 """Waits that are worth a line only if they last."""
 
@@ -31,11 +35,13 @@ PASSING = ("turn", "slot", "backoff")
     Argument("--repo", type=str, help="A URL or path, whose commits are cloned on first use."),
     Argument("--branch", help="The branch to clone."),
 )
-def kick(client: Client, args: Namespace) -> int:
+def kick(client: Client, args: Namespace) -> None:
     """Give a cap a prompt, and wait for the result.
 
     Progress goes to stderr and the result to stdout. On a terminal, it asks you what the cap asks.
     """
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", args.cap):
+        raise Failed(f'a cap\'s name has only letters, digits, _ and -, unlike "{args.cap[:80]}"')
     attends = asking.can_ask()
     queue = partial(
         client.cap_kick,
@@ -61,7 +67,6 @@ def kick(client: Client, args: Namespace) -> int:
     if not result["ok"]:
         raise Failed(_failure(args.cap, result))
     note(f"The work is in {queued['path']}")
-    return 0
 
 
 def _as_the_daemon_sees(repo: str) -> str:
@@ -86,6 +91,7 @@ class _Wait:
         self._client, self._number, self._attends = client, number, attends
         self._turn = self._cursor = 0
         self._last_text: str | None = None
+        self._began = time.monotonic()
         self._told: set[object] = set()
 
     def until_it_ends(self) -> dict[str, Any]:
@@ -93,26 +99,26 @@ class _Wait:
         while True:
             self._turn, self._cursor = progress["turn"], progress["cursor"]
             if progress.get("waitsFor") == "logged_out":
-                raise Failed(f"{progress['why']}; the kick stays queued")
+                cause = progress["why"].split(": ", 1)[-1]
+                raise Failed(f"{cause}; the kick stays queued")
             for event in progress["events"]:
                 self._print(event)
             if result := progress.get("result"):
                 return result
-            self._attend_to(progress)
-            progress = self._next(progress)
+            if self._attends and progress["approvals"]:
+                self._ask(progress["approvals"][0])
+            else:
+                self._tell_of_wait(progress)
+            progress = self._poll(POLL_MS)
 
-    def _next(self, last: Progress) -> Progress:
-        reason = last.get("waitsFor")
-        key = (reason, last["why"] if reason == "approval" else None)
-        if reason is None or key in self._told or (reason == "approval" and self._attends):
-            return self._poll(LONG_POLL_MS)
-        if reason in PASSING:
-            later = self._poll(GLANCE_MS)
-            if later != {**last, "events": []}:
-                return later
-        self._told.add(key)
-        note(f"{last['why']}{'; this kick is queued behind it' if reason == 'turn' else ''}.")
-        return self._poll(LONG_POLL_MS)
+    def _tell_of_wait(self, progress: Progress) -> None:
+        reason = progress.get("waitsFor")
+        wait = (reason, *(approval["id"] for approval in progress["approvals"]))
+        is_early = reason in PASSING and time.monotonic() < self._began + PASSING_SECONDS
+        if reason is None or is_early or wait in self._told:
+            return
+        self._told.add(wait)
+        note(f"{progress['why']}{'; this kick is queued behind it' if reason == 'turn' else ''}.")
 
     def _poll(self, wait_ms: int) -> Progress:
         wait = partial(self._client.cap_wait, self._number, turn=self._turn, cursor=self._cursor)
@@ -133,10 +139,7 @@ class _Wait:
         for each in filter(None, lines):
             print(printable(each), file=sys.stderr, flush=True)
 
-    def _attend_to(self, progress: Progress) -> None:
-        if not (self._attends and progress["approvals"]):
-            return
-        approval = progress["approvals"][0]
+    def _ask(self, approval: Approval) -> None:
         try:
             asking.ask(self._client, approval, lambda: approval in self._poll(0)["approvals"])
         except EOFError:

@@ -95,6 +95,9 @@ def _parse(parser: parsing.Parser, words: list[str]) -> None:
         return word.replace(ANYTHING, choices[0] if choices else "1")
 
     options, values = parser.sort(words)
+    if flags := [value for value in values if re.fullmatch(r"--[a-z][\w-]*", value)]:
+        # It would pass as text, which is hardly what a skill means.
+        raise Failed(f"unknown option: {flags[0]}")
     if "--help" not in options:
         parser.check(
             [filled(option, parser.options[option.partition("=")[0]]) for option in options],
