@@ -32,7 +32,7 @@ class GuardTests:
         daemon.advance(601)
         for number in numbers:
             turn = daemon.settled(number)
-            self.assertEqual([m.get("attempts", 0) for m in turn["messages"]][0], 0)
+            self.assertEqual({m.get("attempts", 0) for m in turn["messages"]}, {0})
 
     def test_a_lost_login_holds_the_mail_with_one_alert(self):
         daemon = self.team("a")

@@ -1,0 +1,55 @@
+import re
+
+from tests.support.daemon import DaemonTestCase, member, until
+from tests.support.git import git, new_repo
+from tests.support.model import Reply
+
+
+class TeamTests(DaemonTestCase):
+    def work(self, request):
+        """Each writes a file, commits it and closes its task, with only the default permissions."""
+        name = request.api
+        task = re.findall(r'"taskId":"([0-9a-f-]+)"', "".join(request.prompts))[0]
+        if name == "claude":
+            path = self.daemon.workspace / "worktree" / name / "claude.txt"
+            edit = Reply(tool="Write", input={"file_path": str(path), "content": "design"})
+        else:
+            edit = Reply(bash="echo built > codex.txt")
+        steps = [
+            edit,
+            Reply(bash=f"git add {name}.txt"),
+            Reply(bash=f"git commit -m 'Work of {name}'"),
+            Reply(bash=f"wanman task done {task[:8]} finished"),
+        ]
+        if name == "claude" and not any("[steer/" in prompt for prompt in request.prompts):
+            return Reply("thinking", wait="never")
+        if name == "codex" and len(request.prompts) == 1 and request.step == 2:
+            return Reply("thinking", wait="never")
+        return steps[request.step] if request.step < len(steps) else Reply("done")
+
+    def test_claude_and_codex_pass_a_task_on_through_a_steer_and_a_kill(self):
+        repo = new_repo(self)
+        (repo / "README.md").write_text("the user's own edit")
+        agents = [member(name, runtime=name) for name in ("claude", "codex")]
+        self.model.script = self.work
+        config = {"agents": agents, "gitRoot": str(repo), "session": {"permissionMode": "auto"}}
+        daemon = self.start(config)
+        design = daemon.rpc("task.create", title="Design", assignee="claude")["id"]
+        build = daemon.rpc("task.create", title="Build", assignee="codex", dependsOn=[design])["id"]
+
+        self.model.wait_for("Design")
+        self.assertEqual(daemon.turns("codex"), [])
+        self.assertEqual(daemon.cli("send", "claude", "get on with it", "--steer").returncode, 0)
+        self.model.wait_for(lambda request: request.api == "codex" and request.step == 2)
+        daemon.kill()
+        daemon.start()
+        until(lambda: daemon.rpc("task.get", id=build)["status"] == "done")
+
+        for name in ("claude", "codex"):
+            self.assertEqual(
+                git(repo, "log", "-1", "--format=%s", f"bantou/{name}"), f"Work of {name}"
+            )
+        self.assertEqual(daemon.outcomes("claude")[0], "steered")
+        self.assertEqual(daemon.outcomes("codex", finished=2), ["cut_off", "completed"])
+        self.assertEqual([turn for turn in daemon.turns() if turn.get("denied")], [])
+        self.assertEqual(git(repo, "status", "--porcelain"), "M README.md")
