@@ -70,8 +70,8 @@ def _method(operation: Operation, shapes: Shapes) -> str:
     return (
         f"    def {_name(operation)}({_signature(fields, shapes)}) -> {result}:\n"
         f'        """{summary} """\n'
-        f'        result: {result} = self.call("{operation.name}", {_params(fields)})\n'
-        "        return result\n"
+        f'        _answer: {result} = self.call("{operation.name}", {_params(fields)})\n'
+        "        return _answer\n"
     )
 
 

@@ -93,29 +93,29 @@ class Client(Calls):
 
     def agent_destroy(self, name: str, *, idempotency_key: str | None = None) -> shapes.Destroyed:
         """Remove a clone, and free its tasks."""
-        result: shapes.Destroyed = self.call(
+        _answer: shapes.Destroyed = self.call(
             "agent.destroy", {"name": name, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def agent_list(
         self, *, caps: bool | None = None, limit: int | None = None, cursor: str | int | None = None
     ) -> shapes.Agents:
         """The team, with each agent's state and queue."""
-        result: shapes.Agents = self.call(
+        _answer: shapes.Agents = self.call(
             "agent.list", {"caps": caps, "limit": limit, "cursor": cursor}
         )
-        return result
+        return _answer
 
     def iter_agent_list(self, *, caps: bool | None = None) -> Iterator[shapes.Agent]:
         return self.each("agent.list", {"caps": caps}, "agents")
 
     def agent_pause(self, agent: str, *, idempotency_key: str | None = None) -> shapes.Status:
         """Interrupt an agent's turn and start no other. The turn goes on when it is resumed."""
-        result: shapes.Status = self.call(
+        _answer: shapes.Status = self.call(
             "agent.pause", {"agent": agent, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def agent_recv(
         self,
@@ -125,17 +125,17 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Mails:
         """Take the messages that have come since your turn began, steers first."""
-        result: shapes.Mails = self.call(
+        _answer: shapes.Mails = self.call(
             "agent.recv", {"agent": agent, "limit": limit, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def agent_resume(self, agent: str, *, idempotency_key: str | None = None) -> shapes.Status:
         """Let an agent try now, after a pause, a failure or a lost login."""
-        result: shapes.Status = self.call(
+        _answer: shapes.Status = self.call(
             "agent.resume", {"agent": agent, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def agent_send(
         self,
@@ -149,7 +149,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Queued:
         """Send a message, which wakes its agent."""
-        result: shapes.Queued = self.call(
+        _answer: shapes.Queued = self.call(
             "agent.send",
             {
                 "to": to,
@@ -161,29 +161,29 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def agent_spawn(
         self, template: str, *, name: str | None = None, idempotency_key: str | None = None
     ) -> shapes.Spawned:
         """Add an on-demand clone of an agent."""
-        result: shapes.Spawned = self.call(
+        _answer: shapes.Spawned = self.call(
             "agent.spawn", {"template": template, "name": name, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def agent_stop(self, agent: str, *, idempotency_key: str | None = None) -> shapes.Status:
         """End an agent's turn and all its processes. A team agent's messages become dead
         letters."""
-        result: shapes.Status = self.call(
+        _answer: shapes.Status = self.call(
             "agent.stop", {"agent": agent, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def agent_why(self, agent: str) -> shapes.Agent:
         """What an agent is doing, or what it waits for and until when."""
-        result: shapes.Agent = self.call("agent.why", {"agent": agent})
-        return result
+        _answer: shapes.Agent = self.call("agent.why", {"agent": agent})
+        return _answer
 
     def approval_answer(
         self,
@@ -195,7 +195,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Approval:
         """Allow or deny a request."""
-        result: shapes.Approval = self.call(
+        _answer: shapes.Approval = self.call(
             "approval.answer",
             {
                 "id": id,
@@ -205,14 +205,14 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def approval_forget(self, id: int, *, idempotency_key: str | None = None) -> shapes.Status:
         """Remove a rule."""
-        result: shapes.Status = self.call(
+        _answer: shapes.Status = self.call(
             "approval.forget", {"id": id, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def approval_list(
         self,
@@ -222,10 +222,10 @@ class Client(Calls):
         cursor: str | int | None = None,
     ) -> shapes.Approvals:
         """The requests that wait for an answer, or those that have had one, oldest first."""
-        result: shapes.Approvals = self.call(
+        _answer: shapes.Approvals = self.call(
             "approval.list", {"status": status, "limit": limit, "cursor": cursor}
         )
-        return result
+        return _answer
 
     def iter_approval_list(
         self,
@@ -236,13 +236,13 @@ class Client(Calls):
 
     def approval_rules(self) -> shapes.Rules:
         """The answers that were given with `always`."""
-        result: shapes.Rules = self.call("approval.rules", {})
-        return result
+        _answer: shapes.Rules = self.call("approval.rules", {})
+        return _answer
 
     def artifact_get(self, id: int) -> list[shapes.Artifact]:
         """Read one artifact with its content. The result is empty if there is none."""
-        result: list[shapes.Artifact] = self.call("artifact.get", {"id": id})
-        return result
+        _answer: list[shapes.Artifact] = self.call("artifact.get", {"id": id})
+        return _answer
 
     def artifact_list(
         self,
@@ -254,11 +254,11 @@ class Client(Calls):
         cursor: str | int | None = None,
     ) -> list[shapes.ArtifactsSummary]:
         """List artifacts without their content, the newest first."""
-        result: list[shapes.ArtifactsSummary] = self.call(
+        _answer: list[shapes.ArtifactsSummary] = self.call(
             "artifact.list",
             {"agent": agent, "kind": kind, "verified": verified, "limit": limit, "cursor": cursor},
         )
-        return result
+        return _answer
 
     def iter_artifact_list(
         self, *, agent: str | None = None, kind: str | None = None, verified: bool | None = None
@@ -281,7 +281,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> list[shapes.ArtifactsSummary]:
         """Keep a finding or an output for the whole team. It starts unverified."""
-        result: list[shapes.ArtifactsSummary] = self.call(
+        _answer: list[shapes.ArtifactsSummary] = self.call(
             "artifact.put",
             {
                 "kind": kind,
@@ -295,7 +295,7 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def artifact_verify(
         self,
@@ -306,33 +306,33 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> list[shapes.ArtifactsSummary]:
         """Mark an artifact as checked by you."""
-        result: list[shapes.ArtifactsSummary] = self.call(
+        _answer: list[shapes.ArtifactsSummary] = self.call(
             "artifact.verify",
             {"id": id, "verified": verified, "agent": agent, "idempotencyKey": idempotency_key},
         )
-        return result
+        return _answer
 
     def auth_providers(self) -> shapes.Providers:
         """Say which of Claude, Codex and GitHub have a key or a login."""
-        result: shapes.Providers = self.call("auth.providers", {})
-        return result
+        _answer: shapes.Providers = self.call("auth.providers", {})
+        return _answer
 
     def auth_start(
         self, provider: Literal["claude", "codex", "github"], *, code: str | None = None
     ) -> shapes.Login:
         """Run a CLI's own login, and return the link to open."""
-        result: shapes.Login = self.call("auth.start", {"provider": provider, "code": code})
-        return result
+        _answer: shapes.Login = self.call("auth.start", {"provider": provider, "code": code})
+        return _answer
 
     def auth_status(self, provider: Literal["claude", "codex", "github"]) -> shapes.Login:
         """Say how the login begun by `auth.start` stands."""
-        result: shapes.Login = self.call("auth.status", {"provider": provider})
-        return result
+        _answer: shapes.Login = self.call("auth.status", {"provider": provider})
+        return _answer
 
     def budget_get(self) -> shapes.Budgets:
         """The budget in force, and today's spending."""
-        result: shapes.Budgets = self.call("budget.get", {})
-        return result
+        _answer: shapes.Budgets = self.call("budget.get", {})
+        return _answer
 
     def budget_set(
         self,
@@ -343,7 +343,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Budgets:
         """Replace the limits that are named, until the config's own budget changes."""
-        result: shapes.Budgets = self.call(
+        _answer: shapes.Budgets = self.call(
             "budget.set",
             {
                 "perTurn": per_turn,
@@ -352,7 +352,7 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def cap_kick(
         self,
@@ -365,7 +365,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> Any:
         """Queue a prompt for a cap. Gives the `number` to wait on, and the cap's `path`."""
-        result: Any = self.call(
+        _answer: Any = self.call(
             "cap.kick",
             {
                 "cap": cap,
@@ -376,17 +376,17 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def cap_status(self) -> shapes.CapStatus:
         """Every cap, as a peer's `status` shows it, and the workers that are alive."""
-        result: shapes.CapStatus = self.call("cap.status", {})
-        return result
+        _answer: shapes.CapStatus = self.call("cap.status", {})
+        return _answer
 
     def cap_stop(self, cap: str, *, workers: bool | None = None) -> shapes.Stopped:
         """Stop a cap's turn, or the one that it is waiting to begin."""
-        result: shapes.Stopped = self.call("cap.stop", {"cap": cap, "workers": workers})
-        return result
+        _answer: shapes.Stopped = self.call("cap.stop", {"cap": cap, "workers": workers})
+        return _answer
 
     def cap_wait(
         self,
@@ -398,11 +398,11 @@ class Client(Calls):
         attend: bool | None = None,
     ) -> shapes.Progress:
         """What a kick has done since the last call, and in the end its result."""
-        result: shapes.Progress = self.call(
+        _answer: shapes.Progress = self.call(
             "cap.wait",
             {"number": number, "turn": turn, "cursor": cursor, "waitMs": wait_ms, "attend": attend},
         )
-        return result
+        return _answer
 
     def capsule_create(
         self,
@@ -424,7 +424,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Created:
         """Propose a change of about one pull request. The result names capsules close to it."""
-        result: shapes.Created = self.call(
+        _answer: shapes.Created = self.call(
             "capsule.create",
             {
                 "goal": goal,
@@ -444,12 +444,12 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def capsule_get(self, id: str) -> shapes.Capsule:
         """Read one capsule."""
-        result: shapes.Capsule = self.call("capsule.get", {"id": id})
-        return result
+        _answer: shapes.Capsule = self.call("capsule.get", {"id": id})
+        return _answer
 
     def capsule_list(
         self,
@@ -462,7 +462,7 @@ class Client(Calls):
         cursor: str | int | None = None,
     ) -> shapes.Capsules:
         """List capsules, the oldest first."""
-        result: shapes.Capsules = self.call(
+        _answer: shapes.Capsules = self.call(
             "capsule.list",
             {
                 "status": status,
@@ -473,7 +473,7 @@ class Client(Calls):
                 "cursor": cursor,
             },
         )
-        return result
+        return _answer
 
     def iter_capsule_list(
         self,
@@ -503,10 +503,10 @@ class Client(Calls):
         cursor: str | int | None = None,
     ) -> shapes.Capsules:
         """List the capsules that you own, the oldest first."""
-        result: shapes.Capsules = self.call(
+        _answer: shapes.Capsules = self.call(
             "capsule.mine", {"status": status, "agent": agent, "limit": limit, "cursor": cursor}
         )
-        return result
+        return _answer
 
     def iter_capsule_mine(
         self,
@@ -538,7 +538,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Capsule:
         """Change a capsule. What is not given stays as it is."""
-        result: shapes.Capsule = self.call(
+        _answer: shapes.Capsule = self.call(
             "capsule.update",
             {
                 "id": id,
@@ -560,19 +560,19 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def context_get(self, key: str) -> shapes.Entry | None:
         """Read a shared value. The result is null if the key is unset."""
-        result: shapes.Entry | None = self.call("context.get", {"key": key})
-        return result
+        _answer: shapes.Entry | None = self.call("context.get", {"key": key})
+        return _answer
 
     def context_list(
         self, *, limit: int | None = None, cursor: str | int | None = None
     ) -> shapes.Entries:
         """List the shared values, in the order that their keys were first set."""
-        result: shapes.Entries = self.call("context.list", {"limit": limit, "cursor": cursor})
-        return result
+        _answer: shapes.Entries = self.call("context.list", {"limit": limit, "cursor": cursor})
+        return _answer
 
     def iter_context_list(self) -> Iterator[shapes.Entry]:
         return self.each("context.list", {}, "entries")
@@ -588,7 +588,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Stored:
         """Store a value that every agent can read."""
-        result: shapes.Stored = self.call(
+        _answer: shapes.Stored = self.call(
             "context.set",
             {
                 "key": key,
@@ -599,7 +599,7 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def event_push(
         self,
@@ -612,7 +612,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Status:
         """Send an event to every agent that subscribes to its type."""
-        result: shapes.Status = self.call(
+        _answer: shapes.Status = self.call(
             "event.push",
             {
                 "type": type,
@@ -623,26 +623,26 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def health_check(self) -> shapes.Health:
         """`ok`, or `degraded` while an agent is in error or stopped, with the reasons."""
-        result: shapes.Health = self.call("health.check", {})
-        return result
+        _answer: shapes.Health = self.call("health.check", {})
+        return _answer
 
     def hook_get(self, id: int) -> shapes.Body:
         """The whole body of one webhook delivery."""
-        result: shapes.Body = self.call("hook.get", {"id": id})
-        return result
+        _answer: shapes.Body = self.call("hook.get", {"id": id})
+        return _answer
 
     def hook_list(
         self, burst: int, *, limit: int | None = None, cursor: str | int | None = None
     ) -> shapes.Deliveries:
         """The webhook deliveries of one burst, oldest first and abridged."""
-        result: shapes.Deliveries = self.call(
+        _answer: shapes.Deliveries = self.call(
             "hook.list", {"burst": burst, "limit": limit, "cursor": cursor}
         )
-        return result
+        return _answer
 
     def iter_hook_list(self, burst: int) -> Iterator[shapes.BurstsSummary]:
         return self.each("hook.list", {"burst": burst}, "deliveries")
@@ -659,7 +659,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> list[shapes.Hypothesis]:
         """Propose an idea to try."""
-        result: list[shapes.Hypothesis] = self.call(
+        _answer: list[shapes.Hypothesis] = self.call(
             "hypothesis.create",
             {
                 "title": title,
@@ -671,7 +671,7 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def hypothesis_list(
         self,
@@ -682,11 +682,11 @@ class Client(Calls):
         cursor: str | int | None = None,
     ) -> list[shapes.Hypothesis]:
         """List hypotheses, the newest first, or one tree of them."""
-        result: list[shapes.Hypothesis] = self.call(
+        _answer: list[shapes.Hypothesis] = self.call(
             "hypothesis.list",
             {"status": status, "treeRoot": tree_root, "limit": limit, "cursor": cursor},
         )
-        return result
+        return _answer
 
     def iter_hypothesis_list(
         self,
@@ -707,7 +707,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> list[shapes.Hypothesis]:
         """Record how a hypothesis stands. The result is empty if there is none with that number."""
-        result: list[shapes.Hypothesis] = self.call(
+        _answer: list[shapes.Hypothesis] = self.call(
             "hypothesis.update",
             {
                 "id": id,
@@ -718,7 +718,7 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def initiative_create(
         self,
@@ -733,7 +733,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Initiative:
         """Add a long-lived goal that tasks and capsules can belong to."""
-        result: shapes.Initiative = self.call(
+        _answer: shapes.Initiative = self.call(
             "initiative.create",
             {
                 "title": title,
@@ -746,12 +746,12 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def initiative_get(self, id: str) -> shapes.Initiative:
         """Read one initiative."""
-        result: shapes.Initiative = self.call("initiative.get", {"id": id})
-        return result
+        _answer: shapes.Initiative = self.call("initiative.get", {"id": id})
+        return _answer
 
     def initiative_list(
         self,
@@ -761,10 +761,10 @@ class Client(Calls):
         cursor: str | int | None = None,
     ) -> shapes.Initiatives:
         """List initiatives: the largest priority first, and then the oldest."""
-        result: shapes.Initiatives = self.call(
+        _answer: shapes.Initiatives = self.call(
             "initiative.list", {"status": status, "limit": limit, "cursor": cursor}
         )
-        return result
+        return _answer
 
     def iter_initiative_list(
         self, *, status: Literal["abandoned", "active", "completed", "paused"] | None = None
@@ -785,7 +785,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Initiative:
         """Change an initiative. What is not given stays as it is."""
-        result: shapes.Initiative = self.call(
+        _answer: shapes.Initiative = self.call(
             "initiative.update",
             {
                 "id": id,
@@ -799,21 +799,21 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def message_dismiss(
         self, numbers: list[int], *, idempotency_key: str | None = None
     ) -> shapes.Status:
         """Clear messages from the inbox, or give up dead and held ones."""
-        result: shapes.Status = self.call(
+        _answer: shapes.Status = self.call(
             "message.dismiss", {"numbers": numbers, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def message_get(self, number: int) -> shapes.Mail:
         """One message, whatever has become of it."""
-        result: shapes.Mail = self.call("message.get", {"number": number})
-        return result
+        _answer: shapes.Mail = self.call("message.get", {"number": number})
+        return _answer
 
     def message_list(
         self,
@@ -824,10 +824,10 @@ class Client(Calls):
         cursor: str | int | None = None,
     ) -> shapes.Mails:
         """Look at a mailbox, oldest first, without taking anything. The operator's is `human`."""
-        result: shapes.Mails = self.call(
+        _answer: shapes.Mails = self.call(
             "message.list", {"limit": limit, "agent": agent, "state": state, "cursor": cursor}
         )
-        return result
+        return _answer
 
     def iter_message_list(
         self,
@@ -841,22 +841,22 @@ class Client(Calls):
         self, number: int, text: str, *, idempotency_key: str | None = None
     ) -> shapes.Queued:
         """Answer an agent's message to the operator, and clear it from the inbox."""
-        result: shapes.Queued = self.call(
+        _answer: shapes.Queued = self.call(
             "message.reply", {"number": number, "text": text, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def message_retry(self, number: int, *, idempotency_key: str | None = None) -> shapes.Status:
         """Give a dead letter its attempts back, or let a held chain go on."""
-        result: shapes.Status = self.call(
+        _answer: shapes.Status = self.call(
             "message.retry", {"number": number, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def peer_list(self) -> Any:
         """List the messenger's live peers, and how much mail waits for each."""
-        result: Any = self.call("peer.list", {})
-        return result
+        _answer: Any = self.call("peer.list", {})
+        return _answer
 
     def search(
         self,
@@ -868,38 +868,38 @@ class Client(Calls):
         cursor: str | None = None,
     ) -> shapes.Hits:
         """Find text in artifacts, messages and turns, the newest first."""
-        result: shapes.Hits = self.call(
+        _answer: shapes.Hits = self.call(
             "search",
             {"query": query, "kinds": kinds, "agent": agent, "limit": limit, "cursor": cursor},
         )
-        return result
+        return _answer
 
     def skill_get(
         self, agent: str, *, limit: int | None = None, cursor: str | int | None = None
     ) -> shapes.Guide:
         """Read an agent's role guide and its versions, the newest first."""
-        result: shapes.Guide = self.call(
+        _answer: shapes.Guide = self.call(
             "skill.get", {"agent": agent, "limit": limit, "cursor": cursor}
         )
-        return result
+        return _answer
 
     def iter_skill_get(self, agent: str) -> Iterator[shapes.Version]:
         return self.each("skill.get", {"agent": agent}, "versions")
 
     def skill_metrics(self) -> shapes.Metrics:
         """How each team agent's turns of the last 30 days went; rates are in percent."""
-        result: shapes.Metrics = self.call("skill.metrics", {})
-        return result
+        _answer: shapes.Metrics = self.call("skill.metrics", {})
+        return _answer
 
     def skill_rollback(
         self, agent: str, *, version: int | None = None, idempotency_key: str | None = None
     ) -> shapes.Success:
         """Go back to the previous version of an agent's role guide, or to a given one."""
-        result: shapes.Success = self.call(
+        _answer: shapes.Success = self.call(
             "skill.rollback",
             {"agent": agent, "version": version, "idempotencyKey": idempotency_key},
         )
-        return result
+        return _answer
 
     def skill_update(
         self,
@@ -911,7 +911,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Version:
         """Add a version of an agent's role guide."""
-        result: shapes.Version = self.call(
+        _answer: shapes.Version = self.call(
             "skill.update",
             {
                 "agent": agent,
@@ -921,40 +921,40 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def store_backup(self, *, path: str | None = None) -> shapes.Copy:
         """Write a consistent copy of the store. It never replaces a file."""
-        result: shapes.Copy = self.call("store.backup", {"path": path})
-        return result
+        _answer: shapes.Copy = self.call("store.backup", {"path": path})
+        return _answer
 
     def store_import(self, path: str) -> shapes.Imported:
         """Copy a wanman database's board and mail into the store. Repeating it adds nothing."""
-        result: shapes.Imported = self.call("store.import", {"path": path})
-        return result
+        _answer: shapes.Imported = self.call("store.import", {"path": path})
+        return _answer
 
     def supervisor_pause(self, *, idempotency_key: str | None = None) -> shapes.Supervision:
         """Interrupt every turn, the caps' too, and start no other."""
-        result: shapes.Supervision = self.call(
+        _answer: shapes.Supervision = self.call(
             "supervisor.pause", {"idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def supervisor_resume(self, *, idempotency_key: str | None = None) -> shapes.Supervision:
         """End every pause, and try again whatever waits after a failure or a lost login."""
-        result: shapes.Supervision = self.call(
+        _answer: shapes.Supervision = self.call(
             "supervisor.resume", {"idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def task_claim(
         self, *, id: str | None = None, agent: str | None = None, idempotency_key: str | None = None
     ) -> shapes.Task | None:
         """Take and start a task that nobody else holds. The result is null if none is free."""
-        result: shapes.Task | None = self.call(
+        _answer: shapes.Task | None = self.call(
             "task.claim", {"id": id, "agent": agent, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def task_create(
         self,
@@ -976,7 +976,7 @@ class Client(Calls):
         idempotency_key: str | None = None,
     ) -> shapes.Task:
         """Add a task to the board, and tell its assignee."""
-        result: shapes.Task = self.call(
+        _answer: shapes.Task = self.call(
             "task.create",
             {
                 "title": title,
@@ -996,12 +996,12 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def task_get(self, id: str) -> shapes.Task:
         """Read one task."""
-        result: shapes.Task = self.call("task.get", {"id": id})
-        return result
+        _answer: shapes.Task = self.call("task.get", {"id": id})
+        return _answer
 
     def task_list(
         self,
@@ -1015,7 +1015,7 @@ class Client(Calls):
         cursor: str | int | None = None,
     ) -> shapes.Tasks:
         """List tasks: the largest priority first, and then the oldest."""
-        result: shapes.Tasks = self.call(
+        _answer: shapes.Tasks = self.call(
             "task.list",
             {
                 "status": status,
@@ -1026,7 +1026,7 @@ class Client(Calls):
                 "cursor": cursor,
             },
         )
-        return result
+        return _answer
 
     def iter_task_list(
         self,
@@ -1052,10 +1052,10 @@ class Client(Calls):
         self, id: str, *, agent: str | None = None, idempotency_key: str | None = None
     ) -> shapes.Task:
         """Take a task from its assignee, so that any agent can claim it."""
-        result: shapes.Task = self.call(
+        _answer: shapes.Task = self.call(
             "task.release", {"id": id, "agent": agent, "idempotencyKey": idempotency_key}
         )
-        return result
+        return _answer
 
     def task_update(
         self,
@@ -1087,7 +1087,7 @@ class Client(Calls):
     ) -> shapes.Task:
         """Change a task: start it, finish it, or hand it to another agent. The rest stays as it
         is."""
-        result: shapes.Task = self.call(
+        _answer: shapes.Task = self.call(
             "task.update",
             {
                 "id": id,
@@ -1111,7 +1111,7 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
-        return result
+        return _answer
 
     def turn_events(
         self,
@@ -1122,34 +1122,34 @@ class Client(Calls):
         wait_ms: int | None = None,
     ) -> shapes.Events:
         """A page of a turn's transcript: text, tool calls and their results."""
-        result: shapes.Events = self.call(
+        _answer: shapes.Events = self.call(
             "turn.events", {"id": id, "cursor": cursor, "tail": tail, "waitMs": wait_ms}
         )
-        return result
+        return _answer
 
     def turn_get(self, id: int) -> shapes.Detail:
         """One turn, with the messages that caused it and those that it sent."""
-        result: shapes.Detail = self.call("turn.get", {"id": id})
-        return result
+        _answer: shapes.Detail = self.call("turn.get", {"id": id})
+        return _answer
 
     def turn_list(
         self, *, limit: int | None = None, agent: str | None = None, cursor: str | int | None = None
     ) -> shapes.Turns:
         """Turns, newest first, each with the start of its result."""
-        result: shapes.Turns = self.call(
+        _answer: shapes.Turns = self.call(
             "turn.list", {"limit": limit, "agent": agent, "cursor": cursor}
         )
-        return result
+        return _answer
 
     def iter_turn_list(self, *, agent: str | None = None) -> Iterator[shapes.TurnsSummary]:
         return self.each("turn.list", {"agent": agent}, "turns")
 
     def turn_next(self, agent: str, after: int, *, wait_ms: int | None = None) -> shapes.NextTurn:
         """The id of an agent's next turn, if it has begun."""
-        result: shapes.NextTurn = self.call(
+        _answer: shapes.NextTurn = self.call(
             "turn.next", {"agent": agent, "after": after, "waitMs": wait_ms}
         )
-        return result
+        return _answer
 
     def usage_summary(
         self,
@@ -1159,7 +1159,7 @@ class Client(Calls):
         agent: str | None = None,
     ) -> shapes.SpendingUsage:
         """Tokens and dollars by agent, task, model or day."""
-        result: shapes.SpendingUsage = self.call(
+        _answer: shapes.SpendingUsage = self.call(
             "usage.summary", {"by": by, "days": days, "agent": agent}
         )
-        return result
+        return _answer

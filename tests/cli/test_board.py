@@ -1,6 +1,9 @@
 import re
+import sqlite3
+from contextlib import closing
 
 from tests.cli.running import CliTestCase
+from tests.operations.test_importing import TABLES
 from tests.support.daemon import member
 
 DEV = {"WANMAN_AGENT_NAME": "dev"}
@@ -142,7 +145,13 @@ class BoardTests(CliTestCase):
         self.out("budget --per-day-usd none --per-turn-usd none")
         self.assertIn("Budget: 2,000 tokens per day", self.out("budget"))
 
-    def test_import_hands_the_daemon_an_absolute_path(self):
-        (self.root / "sub").mkdir()
-        (self.root / "sub" / "wanman.db").write_text("no database")
-        self.assertFails("import wanman.db", "sub/wanman.db", cwd=self.root / "sub")
+    def test_import_takes_a_path_from_where_it_is_run(self):
+        old = self.root / "old"
+        old.mkdir()
+        with closing(sqlite3.connect(old / "wanman.db", isolation_level=None)) as source:
+            for table in TABLES:
+                source.execute(f"CREATE TABLE {table}")
+            source.execute("INSERT INTO context VALUES ('k', 'kept', 'qa', 3)")
+        self.assertIn("1 context", self.out("import wanman.db", cwd=old))
+        self.assertEqual(self.out("context get k"), "kept\n")
+        self.assertFails("import absent.db", "old/absent.db", cwd=old)

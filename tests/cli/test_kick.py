@@ -2,7 +2,7 @@ import json
 import signal
 
 from tests.cli.running import CliTestCase, Screen
-from tests.support.daemon import PATIENCE, member, until
+from tests.support.daemon import PATIENCE, is_alive, member, until
 from tests.support.git import git, new_repo
 
 ASKS = {"session": {"permissionMode": "manual"}}
@@ -70,6 +70,26 @@ class KickTests(CliTestCase):
         self.assertEqual(self.out("stop a"), "Stopped a.\n")
         self.assertEqual(self.daemon.outcomes(finished=1), ["stopped"])
         self.assertIn("not running", self.out("stop a --workers"))
+
+    def test_status_lists_a_detached_worker_and_stop_ends_it(self):
+        self.start({"session": {"allowedTools": ["Bash"]}})
+        self.out("kick a '[[bash:setsid sleep 600 > /dev/null 2>&1 & echo $! > pid]]'")
+        pid = int((self.daemon.workspace / "caps" / "a" / "pid").read_text())
+        self.assertRegex(self.out("status"), f"a +{pid} +.*sleep 600")
+        self.assertIn("ended: 1", self.out("stop a --workers"))
+        self.assertFalse(is_alive(pid))
+
+    def test_following_the_logs_rides_out_a_restart(self):
+        self.start()
+        self.out("kick a first")
+        logs = self.spawn("logs a -f")
+        screen = Screen(logs, logs.stdout.fileno())
+        screen.wait_for("The turn completed.")
+        self.daemon.stop()
+        self.daemon.start()
+        self.out("kick a second")
+        screen.wait_for("echo: second")
+        self.assertEqual(screen.text.count("echo: first"), 1)
 
 
 class ApprovalTests(CliTestCase):

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -45,11 +46,11 @@ def usage(client: Client, args: Namespace) -> None:
 
 
 def _amount(number: Callable[[str], float], text: str) -> object:
-    try:
-        if text == LIFTED or 0 < (amount := number(text.replace(",", "_").lstrip("$"))) < 2**53:
-            return LIFTED if text == LIFTED else amount
-    except ValueError:
-        pass
+    if text == LIFTED:
+        return LIFTED
+    with suppress(ValueError):
+        if 0 < (amount := number(text.replace(",", "_").lstrip("$"))) < 2**53:
+            return amount
     raise ArgumentTypeError(f"give a {'whole ' * (number is int)}number above 0, or `{LIFTED}`")
 
 
