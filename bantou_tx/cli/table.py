@@ -72,6 +72,7 @@ SECTIONS = {
         "init": "init.init",
         "config check": "config_check.check",
         "import": "importing.import_database",
+        "backup": "backup.backup",
         "skill:check": "skill_check.check",
         "completion": "completion.completion",
     },

@@ -7,6 +7,7 @@ from bantou_tx.agents import disk
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.operations.core import Core
 from bantou_tx.routine import Routine
+from bantou_tx.store import Transaction, facts
 
 EVERY = times.MINUTE
 
@@ -29,9 +30,7 @@ class DiskWatch:
         core = self._core
         due = times.now(core.clock) + EVERY
         try:
-            await core.store.write(
-                disk.guard, core.layout.root, core.config.retention.min_free_disk_mb
-            )
+            await core.store.write(self._check)
         except StoreUnavailable as error:
             if not self._is_failing:
                 self._alert("disk", f"No message is accepted and no turn starts: {error}.")
@@ -39,3 +38,8 @@ class DiskWatch:
             raise
         self._is_failing = False
         return due
+
+    def _check(self, tx: Transaction) -> None:
+        disk.guard(tx, self._core.layout.root, self._core.config.retention.min_free_disk_mb)
+        # A quota or a read-only disk has free space to report, so only a write shows it.
+        facts.put(tx, "disk.checked_at", tx.now)

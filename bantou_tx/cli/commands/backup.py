@@ -19,5 +19,5 @@ def backup(client: Client, args: Namespace) -> None:
     To restore a copy, put it into a new workspace as `bantou.db`.
     """
     client.timeout = PATIENCE_SECONDS
-    copy = client.call("store.backup", {"path": args.path and os.path.join(os.getcwd(), args.path)})
+    copy = client.store_backup(path=args.path and os.path.join(os.getcwd(), args.path))
     show(args, copy, f"Wrote {copy['path']} ({copy['bytes'] / 2**20:,.1f} MB).")
