@@ -21,8 +21,10 @@ from bantou_tx.agents.role import Role
 from bantou_tx.agents.services import Services
 from bantou_tx.agents.supervisor import Supervisor
 from bantou_tx.api import routes
+from bantou_tx.api.websocket import route as websocket
 from bantou_tx.background import Background
 from bantou_tx.board.wanman import import_wanman
+from bantou_tx.brain.mirror import Mirror
 from bantou_tx.caps import wire
 from bantou_tx.caps.orphans import Sweep
 from bantou_tx.caps.reports import Reports
@@ -32,7 +34,9 @@ from bantou_tx.catalog import OPERATIONS
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import Config
 from bantou_tx.config.secrets import child_environment
+from bantou_tx.dashboard.routes import OPEN_ROUTES, Dashboard
 from bantou_tx.errors import Invalid, StartupError
+from bantou_tx.landing.service import Landing
 from bantou_tx.logs import say
 from bantou_tx.messenger import discovery
 from bantou_tx.messenger.broker import Broker
@@ -67,6 +71,7 @@ RELOADED = (
     "hooks",
     "notify",
     "retention",
+    "brain",
 )
 
 log = Logger()
@@ -104,8 +109,9 @@ class Daemon(Service):
             self._open_workspace()
             self._build()
             # Recovery already raises alerts.
-            await self._start_parts(self._notifier)
+            await self._start_parts(self._notifier, self.core.mirror)
             await self._recover()
+            await self._start_parts(self.landing)
             await self._open_doors()
             await self._set_to_work()
             say("daemon.ready")
@@ -160,6 +166,8 @@ class Daemon(Service):
         self._server = Server(self._services, self._site)
         self._supervisor = Supervisor(self._services, self._role_of)
         self._notifier = Notifier(self.core)
+        self.landing = Landing(self.core, self._environ)
+        self.core.mirror = Mirror(self.core)
 
     async def _start_parts(self, *parts: Any) -> None:
         for part in parts:
@@ -220,13 +228,25 @@ class Daemon(Service):
         self._site.mcp_url = self._listen(gate, self._reports.resource(), not is_team).url + "/mcp"
         say("mcp.started", url=self._site.mcp_url, bind=gate.bind)
 
-        app = routes.resource(Dispatcher(self.core, OPERATIONS))
+        dispatcher, dashboard = Dispatcher(self.core, OPERATIONS), Dashboard(self.core, self._token)
+        app = routes.resource(dispatcher)
+        websocket.add_route(app, self.core, dispatcher)
+        dashboard.add_routes(app)
         hooks.add_routes(app)
         metrics.add_routes(app)
-        gate = Gate("rpc", config.rpc, self._token, open_routes=[OPEN_ROUTE], agent_paths=True)
+        gate = Gate(
+            "rpc",
+            config.rpc,
+            self._token,
+            open_routes=[OPEN_ROUTE, *OPEN_ROUTES],
+            agent_paths=True,
+            has_cookie=dashboard.cookies.admit,
+        )
         self._listen(gate, app.resource(), relied_on=is_team)
         log.info("rpc started: url={url} bind={bind}", url=self.urls["rpc"], bind=gate.bind)
+        log.info("dashboard: {url}/", url=self.urls["rpc"])
         self._record_addresses()
+        await broker.open(self.urls["broker"])
 
     def _listen(self, gate: Gate, resource: Any, relied_on: bool) -> Listening:
         named = getattr(self.core.config, gate.name).port

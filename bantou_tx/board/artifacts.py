@@ -61,6 +61,11 @@ def get(tx: Transaction, key: int) -> Artifact | None:
     return Artifact(*_decoded(row)) if row else None
 
 
+def following(tx: Transaction, key: int) -> Artifact | None:
+    found = tx.value("SELECT min(id) FROM artifacts WHERE id > ?", key)
+    return None if found is None else get(tx, found)
+
+
 def newest(
     tx: Transaction, filters: listing.Filters, before: int | None, count: int
 ) -> list[Summary]:

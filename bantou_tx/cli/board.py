@@ -1,11 +1,12 @@
 """What the board's commands share."""
 
-from bantou_tx.cli.declare import Argument
+from bantou_tx.cli.declare import Argument, Switch
 
 ID = Argument("id", help="The id, or any unique start of it.")
 PRIORITY = Argument("--priority", dest="priority", type=int, help="Larger is more urgent: 1 to 10.")
 INITIATIVE = Argument("--initiative", dest="initiative_id", help="Its initiative's id.")
 SUBSYSTEM = Argument("--subsystem", dest="subsystem", help="A label for the part of the project.")
+BRAIN = Switch("--brain", help="Read from the brain, which pools other runs and machines.")
 SCOPE_TYPE = Argument(
     "--scope-type",
     dest="scope_type",

@@ -17,6 +17,7 @@ class Client(Calls):
 
     READS = frozenset(
         [
+            "agent.diff",
             "agent.list",
             "agent.why",
             "approval.list",
@@ -25,6 +26,11 @@ class Client(Calls):
             "artifact.list",
             "auth.providers",
             "auth.status",
+            "brain.artifact.get",
+            "brain.artifact.list",
+            "brain.context.get",
+            "brain.context.list",
+            "brain.status",
             "budget.get",
             "cap.status",
             "cap.wait",
@@ -36,21 +42,29 @@ class Client(Calls):
             "health.check",
             "hook.get",
             "hook.list",
+            "host.list",
             "hypothesis.list",
             "initiative.get",
             "initiative.list",
+            "journal.read",
             "message.get",
             "message.list",
+            "overview.get",
             "peer.list",
             "search",
             "skill.get",
             "skill.metrics",
+            "skill.snapshot",
+            "task.board",
             "task.get",
+            "task.graph",
             "task.list",
             "turn.events",
             "turn.get",
             "turn.list",
             "turn.next",
+            "turn.timeline",
+            "usage.daily",
             "usage.summary",
         ]
     )
@@ -70,6 +84,7 @@ class Client(Calls):
             "budget.set",
             "cap.kick",
             "capsule.create",
+            "capsule.review",
             "capsule.update",
             "context.set",
             "event.push",
@@ -96,6 +111,11 @@ class Client(Calls):
         _answer: shapes.Destroyed = self.call(
             "agent.destroy", {"name": name, "idempotencyKey": idempotency_key}
         )
+        return _answer
+
+    def agent_diff(self, agent: str) -> shapes.Diff:
+        """All that an agent has changed in its worktree, up to 1 MiB. Empty if it has none."""
+        _answer: shapes.Diff = self.call("agent.diff", {"agent": agent})
         return _answer
 
     def agent_list(
@@ -329,6 +349,56 @@ class Client(Calls):
         _answer: shapes.Login = self.call("auth.status", {"provider": provider})
         return _answer
 
+    def brain_artifact_get(self, id: int) -> list[shapes.PooledArtifact]:
+        """Read one artifact by its number in the brain. The result is empty if there is none."""
+        _answer: list[shapes.PooledArtifact] = self.call("brain.artifact.get", {"id": id})
+        return _answer
+
+    def brain_artifact_list(
+        self,
+        *,
+        agent: str | None = None,
+        kind: str | None = None,
+        verified: bool | None = None,
+        limit: int | None = None,
+        cursor: str | int | None = None,
+    ) -> list[shapes.PooledSummary]:
+        """List the artifacts in the brain without their content, the last to arrive first."""
+        _answer: list[shapes.PooledSummary] = self.call(
+            "brain.artifact.list",
+            {"agent": agent, "kind": kind, "verified": verified, "limit": limit, "cursor": cursor},
+        )
+        return _answer
+
+    def iter_brain_artifact_list(
+        self, *, agent: str | None = None, kind: str | None = None, verified: bool | None = None
+    ) -> Iterator[shapes.PooledSummary]:
+        return self.each(
+            "brain.artifact.list", {"agent": agent, "kind": kind, "verified": verified}, None
+        )
+
+    def brain_context_get(self, key: str) -> shapes.PooledEntry | None:
+        """Read the value that a key was last given in any workspace, or null."""
+        _answer: shapes.PooledEntry | None = self.call("brain.context.get", {"key": key})
+        return _answer
+
+    def brain_context_list(
+        self, *, limit: int | None = None, cursor: str | int | None = None
+    ) -> shapes.PooledEntries:
+        """List the values in the brain: one for each key and workspace."""
+        _answer: shapes.PooledEntries = self.call(
+            "brain.context.list", {"limit": limit, "cursor": cursor}
+        )
+        return _answer
+
+    def iter_brain_context_list(self) -> Iterator[shapes.PooledEntry]:
+        return self.each("brain.context.list", {}, "entries")
+
+    def brain_status(self) -> shapes.MirrorStatus:
+        """Whether the brain has all of this workspace's artifacts and context."""
+        _answer: shapes.MirrorStatus = self.call("brain.status", {})
+        return _answer
+
     def budget_get(self) -> shapes.Budgets:
         """The budget in force, and today's spending."""
         _answer: shapes.Budgets = self.call("budget.get", {})
@@ -340,6 +410,7 @@ class Client(Calls):
         per_turn: shapes.Limit | None = None,
         per_agent_per_day: shapes.Limit | None = None,
         per_day: shapes.Limit | None = None,
+        total: shapes.Limit | None = None,
         idempotency_key: str | None = None,
     ) -> shapes.Budgets:
         """Replace the limits that are named, until the config's own budget changes."""
@@ -349,6 +420,7 @@ class Client(Calls):
                 "perTurn": per_turn,
                 "perAgentPerDay": per_agent_per_day,
                 "perDay": per_day,
+                "total": total,
                 "idempotencyKey": idempotency_key,
             },
         )
@@ -516,6 +588,30 @@ class Client(Calls):
     ) -> Iterator[shapes.Capsule]:
         return self.each("capsule.mine", {"status": status, "agent": agent}, "capsules")
 
+    def capsule_review(
+        self,
+        id: str,
+        verdict: Literal["approve", "reject"],
+        *,
+        comment: str | None = None,
+        commit: str | None = None,
+        agent: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> shapes.Capsule:
+        """Approve a capsule that you review, so that it lands, or send it back to its owner."""
+        _answer: shapes.Capsule = self.call(
+            "capsule.review",
+            {
+                "id": id,
+                "verdict": verdict,
+                "comment": comment,
+                "commit": commit,
+                "agent": agent,
+                "idempotencyKey": idempotency_key,
+            },
+        )
+        return _answer
+
     def capsule_update(
         self,
         id: str,
@@ -537,7 +633,7 @@ class Client(Calls):
         agent: str | None = None,
         idempotency_key: str | None = None,
     ) -> shapes.Capsule:
-        """Change a capsule. What is not given stays as it is."""
+        """Change a capsule. The status `in_review` submits it. What is not given stays as it is."""
         _answer: shapes.Capsule = self.call(
             "capsule.update",
             {
@@ -601,6 +697,11 @@ class Client(Calls):
         )
         return _answer
 
+    def dashboard_link(self) -> shapes.Link:
+        """A link that signs one browser in, if it is opened within five minutes."""
+        _answer: shapes.Link = self.call("dashboard.link", {})
+        return _answer
+
     def event_push(
         self,
         *,
@@ -646,6 +747,12 @@ class Client(Calls):
 
     def iter_hook_list(self, burst: int) -> Iterator[shapes.BurstsSummary]:
         return self.each("hook.list", {"burst": burst}, "deliveries")
+
+    def host_list(self) -> shapes.Hosts:
+        """List this host and those of the mesh, with their agents and the mail that waits for
+        each."""
+        _answer: shapes.Hosts = self.call("host.list", {})
+        return _answer
 
     def hypothesis_create(
         self,
@@ -801,6 +908,11 @@ class Client(Calls):
         )
         return _answer
 
+    def journal_read(self, *, cursor: int | None = None, tail: int | None = None) -> shapes.Changes:
+        """Up to 1,000 changes that follow a cursor, oldest first."""
+        _answer: shapes.Changes = self.call("journal.read", {"cursor": cursor, "tail": tail})
+        return _answer
+
     def message_dismiss(
         self, numbers: list[int], *, idempotency_key: str | None = None
     ) -> shapes.Status:
@@ -853,6 +965,13 @@ class Client(Calls):
         )
         return _answer
 
+    def overview_get(
+        self, *, limit: int | None = None, match: str | None = None
+    ) -> shapes.Overview:
+        """Totals, holds, and the agents and caps that matter most right now."""
+        _answer: shapes.Overview = self.call("overview.get", {"limit": limit, "match": match})
+        return _answer
+
     def peer_list(self) -> Any:
         """List the messenger's live peers, and how much mail waits for each."""
         _answer: Any = self.call("peer.list", {})
@@ -901,6 +1020,11 @@ class Client(Calls):
         )
         return _answer
 
+    def skill_snapshot(self, id: str, *, file: str | None = None) -> shapes.Skills:
+        """The files of the skills that a turn had."""
+        _answer: shapes.Skills = self.call("skill.snapshot", {"id": id, "file": file})
+        return _answer
+
     def skill_update(
         self,
         agent: str,
@@ -947,6 +1071,19 @@ class Client(Calls):
         )
         return _answer
 
+    def task_board(
+        self,
+        *,
+        limit: int | None = None,
+        assignee: str | None = None,
+        initiative_id: str | None = None,
+    ) -> shapes.Board:
+        """The most urgent tasks of each status, in brief."""
+        _answer: shapes.Board = self.call(
+            "task.board", {"limit": limit, "assignee": assignee, "initiativeId": initiative_id}
+        )
+        return _answer
+
     def task_claim(
         self, *, id: str | None = None, agent: str | None = None, idempotency_key: str | None = None
     ) -> shapes.Task | None:
@@ -971,6 +1108,7 @@ class Client(Calls):
         subsystem: str | None = None,
         scope_type: Literal["code", "docs", "mixed", "ops", "tests"] | Literal[""] | None = None,
         execution_profile: str | None = None,
+        check: str | None = None,
         agent: str | None = None,
         sender: str | None = None,
         idempotency_key: str | None = None,
@@ -991,6 +1129,7 @@ class Client(Calls):
                 "subsystem": subsystem,
                 "scopeType": scope_type,
                 "executionProfile": execution_profile,
+                "check": check,
                 "agent": agent,
                 "from": sender,
                 "idempotencyKey": idempotency_key,
@@ -1001,6 +1140,11 @@ class Client(Calls):
     def task_get(self, id: str) -> shapes.Task:
         """Read one task."""
         _answer: shapes.Task = self.call("task.get", {"id": id})
+        return _answer
+
+    def task_graph(self, *, id: str | None = None, limit: int | None = None) -> shapes.Graph:
+        """Tasks that are linked by their dependencies, in brief."""
+        _answer: shapes.Graph = self.call("task.graph", {"id": id, "limit": limit})
         return _answer
 
     def task_list(
@@ -1081,6 +1225,7 @@ class Client(Calls):
         subsystem: str | None = None,
         scope_type: Literal["code", "docs", "mixed", "ops", "tests"] | Literal[""] | None = None,
         execution_profile: str | None = None,
+        check: str | None = None,
         agent: str | None = None,
         sender: str | None = None,
         idempotency_key: str | None = None,
@@ -1106,6 +1251,7 @@ class Client(Calls):
                 "subsystem": subsystem,
                 "scopeType": scope_type,
                 "executionProfile": execution_profile,
+                "check": check,
                 "agent": agent,
                 "from": sender,
                 "idempotencyKey": idempotency_key,
@@ -1149,6 +1295,16 @@ class Client(Calls):
         _answer: shapes.NextTurn = self.call(
             "turn.next", {"agent": agent, "after": after, "waitMs": wait_ms}
         )
+        return _answer
+
+    def turn_timeline(self, *, minutes: int | None = None) -> shapes.Timeline:
+        """When each of the last 500 turns began and ended, oldest first."""
+        _answer: shapes.Timeline = self.call("turn.timeline", {"minutes": minutes})
+        return _answer
+
+    def usage_daily(self, *, days: int | None = None) -> shapes.Daily:
+        """What each day has cost, as budgets count it, and the 20 agents that spent most."""
+        _answer: shapes.Daily = self.call("usage.daily", {"days": days})
         return _answer
 
     def usage_summary(

@@ -17,6 +17,10 @@ class Destroyed(TypedDict):
     destroyed: bool
 
 
+class Diff(TypedDict):
+    diff: str
+
+
 class ToolCall(TypedDict):
     type: Literal["tool_call"]
     id: str
@@ -149,10 +153,58 @@ class Providers(TypedDict):
     providers: list[Login]
 
 
+class PooledArtifact(TypedDict):
+    id: int
+    agent: str
+    kind: str
+    path: str | None
+    task_id: str | None
+    content_length: int | None
+    metadata: dict[str, Any]
+    created_at: str
+    origin: str
+    local_id: int
+    content: str | None
+
+
+class PooledSummary(TypedDict):
+    id: int
+    agent: str
+    kind: str
+    path: str | None
+    task_id: str | None
+    content_length: int | None
+    metadata: dict[str, Any]
+    created_at: str
+    origin: str
+    local_id: int
+
+
+class PooledEntry(TypedDict):
+    key: str
+    value: str
+    updatedBy: str
+    updatedAt: int
+    version: int
+    origin: str
+
+
+class PooledEntries(TypedDict):
+    entries: list[PooledEntry]
+    nextCursor: NotRequired[str | None]
+
+
+class MirrorStatus(TypedDict):
+    state: Literal["catching_up", "current", "off", "unavailable"]
+    origin: str
+    trouble: NotRequired[str | None]
+
+
 class Budget(TypedDict):
     perTurn: Limit
     perAgentPerDay: Limit
     perDay: Limit
+    total: Limit
 
 
 class Spent(TypedDict):
@@ -285,6 +337,13 @@ class Created(TypedDict):
     subsystem: NotRequired[str | None]
     scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
     supersedes: NotRequired[str | None]
+    stage: NotRequired[
+        Literal["approved", "draft", "landed", "landing", "new", "review", "submitted"] | None
+    ]
+    headCommit: NotRequired[str | None]
+    approvedBy: NotRequired[str | None]
+    landedCommit: NotRequired[str | None]
+    feedback: NotRequired[str | None]
     conflicts: list[Neighbour]
 
 
@@ -307,6 +366,13 @@ class Capsule(TypedDict):
     subsystem: NotRequired[str | None]
     scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
     supersedes: NotRequired[str | None]
+    stage: NotRequired[
+        Literal["approved", "draft", "landed", "landing", "new", "review", "submitted"] | None
+    ]
+    headCommit: NotRequired[str | None]
+    approvedBy: NotRequired[str | None]
+    landedCommit: NotRequired[str | None]
+    feedback: NotRequired[str | None]
 
 
 class Capsules(TypedDict):
@@ -332,6 +398,12 @@ class Stored(TypedDict):
     version: int
 
 
+class Link(TypedDict):
+    path: str
+    expiresAt: int
+    addresses: list[str]
+
+
 class Health(TypedDict):
     status: str
     agents: list[dict[str, str]]
@@ -355,6 +427,23 @@ class BurstsSummary(TypedDict):
 class Deliveries(TypedDict):
     deliveries: list[BurstsSummary]
     nextCursor: NotRequired[str | None]
+
+
+class Host(TypedDict):
+    id: str
+    kind: Literal["local", "mesh"]
+    url: str
+    self: bool
+    state: Literal["down", "up"]
+    lastSeen: int | None
+    peers: int
+    waiting: int
+    agents: list[str]
+    problem: NotRequired[str | None]
+
+
+class Hosts(TypedDict):
+    hosts: list[Host]
 
 
 class Hypothesis(TypedDict):
@@ -389,6 +478,48 @@ class Initiative(TypedDict):
 class Initiatives(TypedDict):
     initiatives: list[Initiative]
     nextCursor: NotRequired[str | None]
+
+
+class Change(TypedDict):
+    at: int
+    kind: str
+    agent: str | None
+    turn: int | None
+    detail: dict[str, Any]
+    seq: int
+
+
+class Changes(TypedDict):
+    changes: list[Change]
+    cursor: int
+    missed: int
+    more: bool
+
+
+class Hold(TypedDict):
+    scope: str
+    reason: Literal[
+        "backoff", "budget", "disk", "logged_out", "paused", "turn_budget", "usage_limit"
+    ]
+    detail: str
+    until: int | None
+
+
+class Overview(TypedDict):
+    now: int
+    members: int
+    caps: int
+    running: int
+    queued: int
+    inbox: int
+    today: Spent
+    dailyBudget: Limit
+    tasks: dict[str, int]
+    holds: list[Hold]
+    held: list[Agent]
+    heldCount: int
+    agents: list[Agent]
+    matched: int
 
 
 class Hit(TypedDict):
@@ -442,6 +573,11 @@ class Success(TypedDict):
     success: bool
 
 
+class Skills(TypedDict):
+    files: list[str]
+    text: NotRequired[str]
+
+
 class Copy(TypedDict):
     path: str
     bytes: int
@@ -460,6 +596,27 @@ class Imported(TypedDict):
 class Supervision(TypedDict):
     status: str
     agents: int
+
+
+class Card(TypedDict):
+    id: str
+    title: str
+    status: str
+    priority: int
+    assignee: str | None
+    unmetDependencies: int
+    dependsOn: list[str]
+
+
+class Column(TypedDict):
+    status: str
+    tasks: list[Card]
+    more: bool
+    total: NotRequired[int | None]
+
+
+class Board(TypedDict):
+    columns: list[Column]
 
 
 class Scope(TypedDict):
@@ -488,6 +645,13 @@ class Task(TypedDict):
     subsystem: NotRequired[str | None]
     scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
     executionProfile: NotRequired[str | None]
+    check: NotRequired[str | None]
+    checking: NotRequired[int | None]
+
+
+class Graph(TypedDict):
+    tasks: list[Card]
+    more: bool
 
 
 class Tasks(TypedDict):
@@ -502,6 +666,7 @@ class Events(TypedDict):
     cursor: int
     skipped: bool
     ended: bool
+    more: NotRequired[bool]
 
 
 class Detail(TypedDict):
@@ -553,6 +718,31 @@ class Turns(TypedDict):
 
 class NextTurn(TypedDict):
     id: NotRequired[int | None]
+
+
+class Span(TypedDict):
+    id: int
+    agent: str
+    startedAt: int
+    finishedAt: int | None
+    outcome: str | None
+
+
+class Timeline(TypedDict):
+    since: int
+    now: int
+    turns: list[Span]
+
+
+class Share(TypedDict):
+    key: str
+    tokens: int
+    usd: float
+
+
+class Daily(TypedDict):
+    days: list[Share]
+    agents: list[Share]
 
 
 class Line(TypedDict):

@@ -73,13 +73,24 @@ def _check(document: Document, environ: Environ) -> list[str]:
     """Also takes out the keys that only the originals have."""
     if isinstance(session := document.get("session"), dict) and "command" in session:
         raise ValueError(phrases.SESSION_COMMAND_RETIRED)
-    port, brain = document.pop("port", None), document.pop("brain", None)
-    warnings = shape.check(document, schema.Config)
+    port = document.pop("port", None)
+    warnings = _choose_brain(document, environ) + shape.check(document, schema.Config)
     if port is not None:
         _take_port(document, port)
-    if brain and environ.get("WANMAN_NO_BRAIN") != "1":
-        warnings.append("brain is not used: artifacts and hypotheses are kept in the local store")
     return warnings
+
+
+def _choose_brain(document: Document, environ: Environ) -> list[str]:
+    """A key that an unset `${NAME}` has left empty counts as absent."""
+    if environ.get("WANMAN_NO_BRAIN") == "1":
+        document.pop("brain", None)
+    if not isinstance(brain := document.get("brain"), dict):
+        return []
+    document["brain"] = {key: value for key, value in brain.items() if value != ""}
+    if document["brain"].keys() & {"url", "token"}:
+        return []
+    del document["brain"]
+    return ["brain has neither a url nor a token, so nothing is mirrored"]
 
 
 def _take_port(document: Document, port: object) -> None:

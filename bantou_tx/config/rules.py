@@ -1,11 +1,12 @@
 """What a config must satisfy beyond its types. Each rule raises ValueError, naming the key."""
 
 import ipaddress
+import re
 import time
 from pathlib import PurePosixPath
 
 from bantou_tx.config import cron
-from bantou_tx.config.schema import Agent, Config
+from bantou_tx.config.schema import Agent, Brain, Config
 from bantou_tx.config.shape import quoted
 from bantou_tx.times import SECOND
 
@@ -18,6 +19,9 @@ def check(config: Config) -> None:
     for section in ("broker", "mcp", "rpc"):
         for entry in getattr(config, section).allow:
             _check_network(entry, f"{section}.allow")
+    if config.brain:
+        _check_brain(config.brain)
+    _check_landing(config)
     # Names become directories and branches, which macOS compares without case.
     taken: set[str] = set()
     for agent in config.agents:
@@ -32,6 +36,14 @@ def check(config: Config) -> None:
         _check_shares(agent, where)
 
 
+def _check_landing(config: Config) -> None:
+    landing, prefix = config.landing, config.worktree.branch_prefix
+    if landing.branch.startswith(prefix):
+        raise ValueError(f"landing.branch may not start with {quoted(prefix)}, as agents' do")
+    if landing.pull_request and not landing.push:
+        raise ValueError('landing.pullRequest needs landing.push, such as "origin"')
+
+
 def _check_network(entry: str, where: str) -> None:
     try:
         ipaddress.ip_network(entry, strict=False)
@@ -40,6 +52,17 @@ def _check_network(entry: str, where: str) -> None:
             f'{where} must hold addresses or networks, such as "192.168.1.0/24",'
             f" not {quoted(entry)}"
         ) from None
+
+
+def _check_brain(brain: Brain) -> None:
+    if brain.url and brain.token:
+        raise ValueError("brain takes a url or db9's token, not both; remove one")
+    # A stray @ or / would turn a part of the password into a host, which errors name.
+    if brain.url and not re.fullmatch(r"postgres(ql)?://([^/@]*@)?[^@?]*(\?[^@]*)?", brain.url):
+        raise ValueError(
+            "brain.url must look like postgresql://user:password@host/database,"
+            " with %40 for any other @ and %2F for a / in the password"
+        )
 
 
 def _check_crons(agent: Agent, where: str) -> None:

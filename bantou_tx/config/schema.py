@@ -15,6 +15,8 @@ Port = Annotated[int, Meta(ge=0, le=65535)]
 Text = Annotated[str, Meta(min_length=1)]
 Argument = Annotated[str, Meta(pattern=r"^[^\x00]*\Z")]
 Name = Annotated[str, Meta(pattern=NAME_PATTERN)]
+Branch = Annotated[str, Meta(pattern=r"^(?!.*(\.\.|//|/\.))\w[\w./-]*\Z")]
+CommandPrefix = Annotated[str, Meta(pattern=r"^[\w./][\w./@:=+ -]*\Z")]
 
 PermissionMode = Literal["auto", "acceptEdits", "bypassPermissions", "manual", "dontAsk", "plan"]
 Lifecycle = Literal["24/7", "on-demand", "idle_cached"]
@@ -127,6 +129,7 @@ class Budget(Section, frozen=True):
     per_turn: Limit = Limit()
     per_agent_per_day: Limit = Limit()
     per_day: Limit = Limit()
+    total: Limit = Limit()
 
 
 class Agent(Settings, frozen=True, kw_only=True):
@@ -146,6 +149,10 @@ class Agent(Settings, frozen=True, kw_only=True):
     share: Annotated[
         tuple[Text, ...], Meta(description="Entries of your home to link into its own.")
     ] = ()
+    commands: Annotated[
+        tuple[CommandPrefix, ...],
+        Meta(description="More commands that it may run unasked, such as `npm test`."),
+    ] = ()
 
     @property
     def cron_lines(self) -> tuple[str, ...]:
@@ -159,6 +166,37 @@ class Worktree(Section, frozen=True):
     setup: Annotated[
         Text | tuple[Text, ...], Meta(description="Shell commands to run once in a new one.")
     ] = ()
+    branch_prefix: Annotated[
+        Branch, Meta(description="An agent's branch is this, followed by its name.")
+    ] = "bantou/"
+
+
+class Landing(Section, frozen=True):
+    branch: Annotated[Branch, Meta(description="The branch on which capsules land.")] = (
+        "bantou-integration"
+    )
+    check: Annotated[
+        Argument, Meta(description="A shell command that must pass before that branch moves.")
+    ] = ""
+    timeout_ms: Annotated[Positive, Meta(description="Longest check, a task's included.")] = (
+        15 * MINUTE
+    )
+    env: Annotated[
+        dict[Annotated[str, Meta(pattern=r"^[^\x00=]+\Z")], Argument],
+        Meta(description="Variables for checks, which otherwise get no secret."),
+    ] = {}
+    reviewer: Annotated[
+        Name | None, Meta(description="Reviews the capsules that name no reviewer.")
+    ] = None
+    push: Annotated[
+        Argument, Meta(description="A remote to push the branch to after each landing.")
+    ] = ""
+    pull_request: Annotated[
+        bool, Meta(description="After a push, open a pull request with `gh`.")
+    ] = False
+    output_branch: Annotated[
+        Branch, Meta(description="The branch on which the agents' `output/` is committed.")
+    ] = "bantou-output"
 
 
 class Hook(Section, frozen=True):
@@ -209,6 +247,17 @@ class Retention(Section, frozen=True):
     ] = 200
 
 
+class Brain(Section, frozen=True):
+    url: Annotated[str, Meta(description="A PostgreSQL that pools artifacts and context.")] = ""
+    token: Annotated[str, Meta(description="In place of `url`: a token for db9's API.")] = ""
+    db_name: Annotated[str, Meta(description="The db9 database; created if it is missing.")] = (
+        "wanman-brain-local"
+    )
+    base_url: Annotated[
+        Annotated[str, Meta(pattern="^https?://")], Meta(description="db9's API.")
+    ] = "https://db9.ai/api"
+
+
 class Log(Section, frozen=True):
     format: Annotated[Literal["text", "json"], Meta(description="One line per event.")] = "text"
     level: Annotated[
@@ -249,9 +298,11 @@ class Config(Section, frozen=True):
         False
     )
     worktree: Worktree = Worktree()
+    landing: Landing = field(default_factory=Landing)
     hooks: dict[Name, Hook] = {}
     budget: Budget = Budget()
     approvals: Approvals = Approvals()
     notify: Notify | None = None
     retention: Retention = Retention()
+    brain: Brain | None = None
     log: Log = Log()

@@ -1,5 +1,7 @@
 """Keeps the daemon's secrets out of its children's environment."""
 
+import re
+
 from bantou_tx.config.places import Environ
 from bantou_tx.config.schema import Config
 
@@ -25,6 +27,8 @@ def child_environment(config: Config, environ: Environ) -> dict[str, str]:
     own = [config.broker.token, *(hook.secret for hook in config.hooks.values())]
     if config.notify:
         own += [config.notify.secret, config.notify.url]
+    if config.brain:
+        own += [config.brain.token, config.brain.url, *_passwords_in(config.brain.url)]
     with_keys = [*own, *(agent.api_key for agent in config.agents)]
 
     def is_secret(name: str, value: str) -> bool:
@@ -36,6 +40,10 @@ def child_environment(config: Config, environ: Environ) -> dict[str, str]:
         for name, value in environ.items()
         if name in _ESSENTIAL or not is_secret(name, value)
     }
+
+
+def _passwords_in(url: str) -> list[str]:
+    return re.findall(r"://[^/:@]*:([^/@]+)@", url) + re.findall(r"[?&]password=([^&]+)", url)
 
 
 def _holds(value: str, secret: str) -> bool:

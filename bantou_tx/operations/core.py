@@ -25,3 +25,5 @@ class Core:
     quarters: Quarters
     logins: Logins
     role_of: Callable[[str], Role]
+    mirror: Any = None
+    """The brain's, for the operations of that door."""

@@ -76,8 +76,7 @@ class Keys(ConfigTestCase):
         self.assertEqual((config.rpc.port, config.db_path), (4000, ""))
         self.assertEqual(config.workspace_root, str(Path.cwd() / "agents"))
         self.assertEqual(config.git_root, str(Path.cwd()))
-        [warning] = loaded.warnings
-        self.assertIn("brain is not used", warning)
+        self.assertEqual((config.brain.token, loaded.warnings), ("t", []))
 
     def test_guides_and_skills_beside_a_teams_file_are_found(self):
         write(self.home, {"agents/dev/AGENT.md": "", "skills/a/SKILL.md": ""})

@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 
+from bantou_tx.cli.board import BRAIN
 from bantou_tx.cli.declare import Argument, Failed, Switch, Text, command, me
 from bantou_tx.cli.output import as_json, note, show, show_table
 from bantou_tx.client import Client
@@ -86,13 +87,13 @@ def _text_in(path: str) -> str:
     Argument("--kind", help="Only those of this kind."),
     Switch("--unverified", help="Only those that nobody has verified."),
     Argument("-n", "--limit", type=int, help="How many. Default: 100."),
+    BRAIN,
 )
 def listing(client: Client, args: Namespace) -> None:
     """List the newest artifacts."""
     verified = False if args.unverified else None
-    found = client.artifact_list(
-        agent=args.agent, kind=args.kind, verified=verified, limit=args.limit
-    )
+    read = client.brain_artifact_list if args.brain else client.artifact_list
+    found = read(agent=args.agent, kind=args.kind, verified=verified, limit=args.limit)
     rows = (
         {
             "id": each["id"],
@@ -103,23 +104,26 @@ def listing(client: Client, args: Namespace) -> None:
             "confidence": each["metadata"].get("confidence"),
             "length": each["content_length"],
             "source": each["metadata"].get("source"),
+            "origin": each.get("origin"),
         }
         for each in found
     )
     show_table(args, found, rows, "No artifacts found.")
 
 
-@command(ID)
+@command(ID, BRAIN)
 def get(client: Client, args: Namespace) -> None:
     """Print an artifact with its content."""
-    if not (found := client.artifact_get(args.id)):
+    read = client.brain_artifact_get if args.brain else client.artifact_get
+    if not (found := read(args.id)):
         raise Failed(f"Artifact #{args.id} not found")
     artifact = found[0]
     lines = [
         f"# Artifact #{artifact['id']}",
         *(
             one_line(f"{key}: {artifact.get(key)}")
-            for key in ("kind", "agent", "path", "created_at")
+            for key in ("kind", "agent", "path", "created_at", "origin")
+            if key in artifact
         ),
         f"metadata: {as_json(artifact['metadata'], 2)}",
         "",

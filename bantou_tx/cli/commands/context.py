@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from bantou_tx.cli.board import BRAIN
 from bantou_tx.cli.declare import Argument, Text, command, me
 from bantou_tx.cli.output import gist, show, show_table
 from bantou_tx.client import Client
@@ -9,10 +10,10 @@ from bantou_tx.client import Client
 KEY = Argument("key", help="The value's name.")
 
 
-@command(KEY)
+@command(KEY, BRAIN)
 def get(client: Client, args: Namespace) -> None:
     """Print a shared value."""
-    entry = client.context_get(args.key)
+    entry = client.brain_context_get(args.key) if args.brain else client.context_get(args.key)
     show(args, entry, entry["value"] if entry else f'Key "{args.key}" not found.')
 
 
@@ -27,12 +28,18 @@ def put(client: Client, args: Namespace) -> None:
     show(args, stored, f'Set "{args.key}" = "{gist(args.value, 200)}"')
 
 
-@command()
+@command(BRAIN)
 def listing(client: Client, args: Namespace) -> None:
     """List the shared values."""
-    entries = list(client.iter_context_list())
+    entries = list(client.iter_brain_context_list() if args.brain else client.iter_context_list())
     rows = (
-        {"key": e["key"], "version": e["version"], "by": e["updatedBy"], "value": gist(e["value"])}
+        {
+            "key": e["key"],
+            "version": e["version"],
+            "by": e["updatedBy"],
+            "origin": e.get("origin"),
+            "value": gist(e["value"]),
+        }
         for e in entries
     )
     show_table(args, {"entries": entries}, rows, "No values are set.")

@@ -1,0 +1,112 @@
+"""One connection to the brain. It blocks only threads of its own, which no shutdown waits for."""
+
+import os
+import socket
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from threading import Thread
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
+
+from bantou_tx import times
+from bantou_tx.brain import tables
+from bantou_tx.brain.problems import BrainUnavailable
+
+if TYPE_CHECKING:
+    from bantou_tx.brain.tables import Cursor
+
+T = TypeVar("T")
+
+NO_PSYCOPG = "psycopg is not installed; run: pip install 'bantou-tx[postgres]'"
+OPTIONS: dict[str, Any] = {
+    "client_encoding": "UTF8",
+    "connect_timeout": 10,
+    "fallback_application_name": "bantou",
+    # A router that forgets an idle connection would cost the next read its whole timeout.
+    "keepalives_idle": 60,
+    # Connection poolers lose prepared statements.
+    "prepare_threshold": None,
+}
+
+
+class Connection:
+    def __init__(self, reactor: Any) -> None:
+        self._reactor = reactor
+        self._connection: Any = None
+        self._socket: socket.socket | None = None
+        self._is_busy = self._is_closed = False
+
+    def open(self, where: Mapping[str, Any]) -> Deferred[None]:
+        """`where` holds arguments of `psycopg.connect`."""
+        return self._in_thread(self._connect, where)
+
+    def transact(self, seconds: int, work: Callable[["Cursor"], T]) -> Deferred[T]:
+        return self._in_thread(self._transact, seconds, work)
+
+    def close(self) -> None:
+        self._is_closed = True
+        if self._socket:
+            # This wakes a thread that waits for a server that will never answer.
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RD)
+        if not self._is_busy:
+            for each in filter(None, (self._connection, self._socket)):
+                each.close()
+
+    def _connect(self, where: Mapping[str, Any]) -> None:
+        with _explained() as psycopg:
+            try:
+                self._connection = psycopg.connect(**where, **OPTIONS)
+            except (psycopg.ProgrammingError, UnicodeError):
+                # Its own words would quote the URL.
+                raise BrainUnavailable("its URL is not one that PostgreSQL can read") from None
+            self._socket = socket.socket(fileno=os.dup(self._connection.fileno()))
+            encoding = self._connection.info.parameter_status("server_encoding")
+        if encoding not in (None, "UTF8"):
+            raise BrainUnavailable(f"its database has the encoding {encoding}, and needs UTF8")
+
+    def _transact(self, seconds: int, work: Callable[["Cursor"], T]) -> T:
+        with _explained(), self._connection.transaction(), self._connection.cursor() as sql:
+            # A daemon that is cut off must not leave its locks behind.
+            for timeout in ("statement_timeout", "idle_in_transaction_session_timeout"):
+                sql.execute(f"SET LOCAL {timeout} = {seconds * times.SECOND:d}")
+            tables.create(sql)
+            return work(sql)
+
+    def _in_thread(self, work: Callable[..., T], *args: object) -> Deferred[T]:
+        result: Deferred[Any] = Deferred()
+
+        def run() -> None:
+            outcome: object
+            try:
+                outcome = work(*args)
+            except Exception:
+                outcome = Failure()
+            self._reactor.callFromThread(finish, outcome)
+
+        def finish(outcome: object) -> None:
+            self._is_busy = False
+            if self._is_closed:
+                self.close()
+            elif isinstance(outcome, Failure):
+                result.errback(outcome)
+            else:
+                result.callback(outcome)
+
+        self._is_busy = True
+        Thread(target=run, name="brain", daemon=True).start()
+        return result
+
+
+@contextmanager
+def _explained() -> Iterator[Any]:
+    try:
+        import psycopg
+    except ImportError:
+        raise BrainUnavailable(NO_PSYCOPG) from None
+    try:
+        yield psycopg
+    except psycopg.Error as error:
+        raise BrainUnavailable(str(error).partition("\n")[0].strip()) from None

@@ -1,0 +1,98 @@
+"""Runs transactions in the brain, one at a time and each within a time limit."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+
+from twisted.internet.defer import Deferred, DeferredLock
+
+from bantou_tx.brain.connection import Connection
+from bantou_tx.brain.problems import BrainUnavailable
+from bantou_tx.config.schema import Brain
+from bantou_tx.operations.core import Core
+from bantou_tx.workspace.threads import in_thread
+
+if TYPE_CHECKING:
+    from bantou_tx.brain.tables import Cursor
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Link:
+    def __init__(self, core: Core, seconds: int, locating: DeferredLock) -> None:
+        """Links that share `locating` do not create a database each."""
+        self._core = core
+        self._seconds = seconds
+        self._locating = locating
+        self._turn = DeferredLock()
+        self._calls: set[Deferred[Any]] = set()
+        self._idle: tuple[Brain, Connection] | None = None
+
+    async def run(
+        self,
+        brain: Brain,
+        work: Callable[Concatenate["Cursor", P], T],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """`work` may run twice. Raises BrainUnavailable."""
+        call = Deferred.fromCoroutine(self._run(brain, lambda sql: work(sql, *args, **kwargs)))
+        timeout = self._core.clock.callLater(self._seconds, call.cancel)
+        self._calls.add(call)
+        try:
+            return await call
+        except Exception:
+            if timeout.active():
+                raise
+            raise BrainUnavailable(f"no answer within {self._seconds} s") from None
+        finally:
+            self._calls.discard(call)
+            if timeout.active():
+                timeout.cancel()
+
+    def hang_up(self) -> None:
+        """Cancels what is running. A later call connects again."""
+        for call in list(self._calls):
+            call.cancel()
+        if self._idle:
+            self._idle[1].close()
+            self._idle = None
+
+    async def _run(self, brain: Brain, work: Callable[["Cursor"], T]) -> T:
+        async with self._turn:
+            idle, self._idle = self._idle, None
+            if idle and idle[0] == brain:
+                try:
+                    return await self._use(brain, idle[1], work)
+                except BrainUnavailable:
+                    # The server may merely have restarted since the last call.
+                    pass
+            elif idle:
+                idle[1].close()
+            return await self._use(brain, await self._connect(brain), work)
+
+    async def _connect(self, brain: Brain) -> Connection:
+        reactor = self._core.reactor
+        where = {"conninfo": brain.url}
+        if not brain.url:
+            db9 = await in_thread(reactor, import_module, "bantou_tx.brain.db9")
+            async with self._locating:
+                where = await db9.locate(reactor, brain)
+        connection = Connection(reactor)
+        try:
+            await connection.open(where)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    async def _use(self, brain: Brain, connection: Connection, work: Callable[["Cursor"], T]) -> T:
+        try:
+            result = await connection.transact(self._seconds, work)
+        except BaseException:
+            connection.close()
+            raise
+        self._idle = brain, connection
+        return result

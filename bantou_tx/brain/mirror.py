@@ -1,0 +1,123 @@
+"""Follows the journal into the brain. Nothing else in the daemon waits for it."""
+
+import socket
+
+from twisted.internet.defer import CancelledError, Deferred, DeferredLock
+from twisted.logger import Logger
+
+from bantou_tx import times
+from bantou_tx.agents.holds import backoff
+from bantou_tx.brain import backlog, tables
+from bantou_tx.brain.link import Link
+from bantou_tx.brain.problems import BrainUnavailable
+from bantou_tx.config.schema import Brain
+from bantou_tx.operations.core import Core
+from bantou_tx.routine import Routine
+from bantou_tx.store import Change
+from bantou_tx.text import one_line
+
+READ_SECONDS = 5
+WRITE_SECONDS = 120
+FIRST_RETRY = times.SECOND
+LONGEST_RETRY = times.MINUTE
+
+log = Logger()
+
+
+class Mirror:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        locating = DeferredLock()
+        self.reader = Link(core, READ_SECONDS, locating)
+        """Apart from the writer, so that a read waits for no batch."""
+        self._writer = Link(core, WRITE_SECONDS, locating)
+        self.routine = Routine(core.clock, "the brain's mirror", self._step)
+        self.origin = one_line(f"{socket.gethostname()}:{core.layout.root}")
+        self.is_behind = False
+        self.trouble: str | None = None
+        self._brain: Brain | None = None
+        self._source = ""
+        self._seen = self._failures = self._retry_at = 0
+        self._catching_up: Deferred[None] | None = None
+
+    async def start(self) -> None:
+        self._unwatch = self._core.store.watch(self._follow)
+        self._follow_config()
+
+    async def stop(self) -> None:
+        self._unwatch()
+        stopped = Deferred.fromCoroutine(self.routine.stop())
+        self._hang_up()
+        await stopped
+
+    def _follow(self, changes: list[Change]) -> None:
+        if self._brain != self._core.config.brain:
+            self._follow_config()
+        elif self._brain and (
+            any(map(backlog.is_mirrored, changes))
+            # Left far behind, the position would be pruned, which costs a whole copy.
+            or changes[-1].seq - self._seen >= backlog.WINDOW
+        ):
+            self.is_behind = True
+            self.routine.wake()
+
+    def _follow_config(self) -> None:
+        self._brain, self.trouble = self._core.config.brain, None
+        self._failures = self._retry_at = 0
+        self.is_behind = self._brain is not None
+        self._hang_up()
+        self.routine.wake()
+
+    def _hang_up(self) -> None:
+        if self._catching_up:
+            self._catching_up.cancel()
+        self._writer.hang_up()
+        self.reader.hang_up()
+
+    async def _step(self) -> int | None:
+        brain, clock = self._brain, self._core.clock
+        if brain is None:
+            return None
+        if times.now(clock) < self._retry_at:
+            return self._retry_at
+        self._catching_up = Deferred.fromCoroutine(self._catch_up(brain))
+        try:
+            await self._catching_up
+        except CancelledError:
+            return None
+        except BrainUnavailable as error:
+            is_current = brain is self._brain and not self.routine.is_stopped
+            return self._back_off(str(error)) if is_current else None
+        finally:
+            self._catching_up = None
+        if self.trouble:
+            log.info("the brain is back, and has caught up")
+        self.trouble, self._failures = None, 0
+        return None
+
+    async def _catch_up(self, brain: Brain) -> None:
+        store, writer = self._core.store, self._writer
+        source = self._source = self._source or await store.write(backlog.source)
+        position = await writer.run(brain, tables.position, source)
+        while True:
+            self.is_behind = True
+            batch = await store.read(backlog.after, position)
+            self._seen = batch.position.seq
+            if batch.position == position:
+                self.is_behind = False
+                return
+            if await writer.run(brain, tables.add, source, self.origin, position, batch):
+                position = batch.position
+            else:
+                position = await writer.run(brain, tables.position, source)
+
+    def _back_off(self, trouble: str) -> int:
+        if trouble != self.trouble:
+            log.warn(
+                "the brain is unavailable, and will be caught up later: {trouble}", trouble=trouble
+            )
+        self.trouble, self.is_behind = trouble, True
+        self._failures += 1
+        wait = min(backoff(FIRST_RETRY, self._failures), LONGEST_RETRY)
+        self._retry_at = times.now(self._core.clock) + wait
+        return self._retry_at

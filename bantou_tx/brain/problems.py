@@ -1,0 +1,7 @@
+from bantou_tx.errors import Refusal
+
+
+class BrainUnavailable(Refusal):
+    """The text holds neither the URL nor the token."""
+
+    reason = "brain_unavailable"
