@@ -13,7 +13,12 @@ from bantou_tx.runtimes.events import Spend
 from bantou_tx.store import Transaction, facts
 
 WARN_AT = 0.8
-LABELS = {"per_turn": "per turn", "per_agent_per_day": "per agent per day", "per_day": "per day"}
+LABELS = {
+    "per_turn": "per turn",
+    "per_agent_per_day": "per agent per day",
+    "per_day": "per day",
+    "total": "in all",
+}
 
 
 def in_force(tx: Transaction) -> Budget:
@@ -71,9 +76,9 @@ def charge(tx: Transaction, turn_id: int, totals: Sequence[Spend]) -> None:
 
 
 def enforce_daily(tx: Transaction, agent: str) -> list[str]:
-    """Hold until midnight the scopes that have used up their day, and return them."""
+    """Hold the scopes that have used up their day or the total, and return them."""
     budget = in_force(tx)
-    over = []
+    over = _enforce_total(tx, budget.total)
     for scope, limit in ((agent, budget.per_agent_per_day), (EVERYONE, budget.per_day)):
         used = share(ledger.today(tx, scope), limit)
         if used < WARN_AT:
@@ -89,6 +94,19 @@ def enforce_daily(tx: Transaction, agent: str) -> list[str]:
         alerts.alert(tx, "budget", concerned, f"{who} stopped: {detail}.", once)
         over.append(scope)
     return over
+
+
+def _enforce_total(tx: Transaction, limit: Limit) -> list[str]:
+    if limit == Limit() or (used := share(ledger.total(tx), limit)) < WARN_AT:
+        return []
+    if used < 1:
+        text = f"The agents have used {used:.0%} of the total budget of {_amount(limit)}."
+        alerts.alert(tx, "budget_warning", None, text, once=(ledger.TOTAL, limit))
+        return []
+    detail = f"the total budget of {_amount(limit)} is used up; `bantou budget` raises it"
+    holds.place(tx, Hold(EVERYONE, "budget", detail, None))
+    alerts.alert(tx, "budget", None, f"The agents have stopped: {detail}.", (ledger.TOTAL, limit))
+    return [EVERYONE]
 
 
 def enforce_per_turn(tx: Transaction, turn: Turn) -> None:

@@ -14,6 +14,8 @@ from bantou_tx.times import SECOND
 
 Dimension = Literal["agent", "task", "model", "day"]
 
+TOTAL = "total"
+"""In place of a day. It sorts after every date, so it is never pruned."""
 SUMS = (
     "sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens),"
     " sum(usd)"
@@ -94,7 +96,10 @@ def _add(tx: Transaction, turn: Turn, day: str, spend: Spend) -> None:
         "INSERT INTO daily_spend (day, agent, tokens, usd) VALUES (?, ?, ?, ?)"
         " ON CONFLICT (day, agent) DO UPDATE SET"
         " tokens = daily_spend.tokens + excluded.tokens, usd = daily_spend.usd + excluded.usd",
-        [(day, agent, spent.tokens, spent.usd) for agent in (turn.agent, EVERYONE)],
+        [
+            (*key, spent.tokens, spent.usd)
+            for key in ((day, turn.agent), (day, EVERYONE), (TOTAL, EVERYONE))
+        ],
     )
 
 
@@ -109,6 +114,16 @@ def today(tx: Transaction, agent: str = EVERYONE) -> Spent:
         *(day_of(tx.now).isoformat(), agent),
     )
     return Spent(*row or ())
+
+
+def total(tx: Transaction) -> Spent:
+    """Since the store was made, or since the latest mission began."""
+    row = tx.row("SELECT tokens, usd FROM daily_spend WHERE day = ? AND agent = ?", TOTAL, EVERYONE)
+    return Spent(*row or ())
+
+
+def restart_total(tx: Transaction) -> None:
+    tx.execute("DELETE FROM daily_spend WHERE day = ?", TOTAL)
 
 
 def today_by_agent(tx: Transaction) -> dict[str, Spent]:

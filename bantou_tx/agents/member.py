@@ -9,7 +9,7 @@ from bantou_tx.agents.outcomes import Outcome
 from bantou_tx.agents.role import Lease, owner
 from bantou_tx.agents.services import Services
 from bantou_tx.agents.turns import Turn
-from bantou_tx.board import context, guides, tasks
+from bantou_tx.board import context, guides, queue, tasks
 from bantou_tx.mail.mailbox import SYSTEM, Message
 from bantou_tx.runtimes.contract import Launch, Team
 from bantou_tx.runtimes.events import Ending, Finished
@@ -45,6 +45,7 @@ class Member:
         self._quarters = quarters
         self._url_of = url_of
         self._snapshot: str | None = None
+        self._landed: str | None = None
 
     async def launch(self) -> Launch | None:
         name, config = self.address, self._services.config
@@ -62,7 +63,7 @@ class Member:
             cwd=place.cwd,
             log_dir=self._layout.logs(name),
             env=place.env,
-            system_prompt=prompts.system(name, definition, config, place.role_guide),
+            system_prompt=prompts.system(name, definition, config, place),
             model=model_for(definition.runtime, definition.model, place.env),
             team=Team(
                 home=place.home,
@@ -86,6 +87,7 @@ class Member:
     def brief(self, tx: Transaction, lease: Lease) -> None:
         lease.turn.task = tasks.current(tx, self.address)
         lease.turn.snapshot = self._snapshot
+        self._landed = queue.tip(tx) if self._services.config.git_root else None
         lease.prompt = prompts.turn(
             lease.messages,
             leases.repeat_note(tx, lease.messages),
@@ -93,7 +95,8 @@ class Member:
         )
 
     async def prepare(self, lease: Lease) -> None:
-        """`launch` has done it."""
+        if self._landed and not await self._quarters.pick_up(self.address, self._landed):
+            lease.prompt += "\n\n" + prompts.BEHIND.format(self._services.config.landing.branch)
 
     def launched(self, tx: Transaction, turn: Turn) -> None:
         """The turn's record says all."""

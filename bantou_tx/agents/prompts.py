@@ -6,6 +6,7 @@ from bantou_tx.board.tasks import Task
 from bantou_tx.config import schema
 from bantou_tx.mail.mailbox import STEER, Message
 from bantou_tx.text import one_line
+from bantou_tx.workspace.quarters import Prepared
 
 STEERED = "A steer outranks the other messages and what you were doing: follow it first."
 NO_MAIL = (
@@ -20,15 +21,29 @@ tasks and the rest of the board. Set a task to in_progress when you begin it and
 is finished. Never wait or poll for an answer: end your turn, and the answer will start the next. \
 Do not answer a message that only acknowledges."""
 
+HOW_TO_LAND = """\
+You work in a git worktree on the branch {branch}. A commit counts only once it has landed on \
+{landing}: describe it with `bantou capsule create --task`, then run `bantou capsule submit`, and \
+end your turn. It is reviewed, merged and checked{check}, and its task is then done by itself. \
+Deliverables that do not belong in the repository go in {output}."""
+BEHIND = (
+    "[bantou] New work has landed, and could not be merged into your worktree for you. Commit what"
+    " you have, run `git merge {}`, and resolve any conflict."
+)
 
-def system(name: str, definition: schema.Agent, config: schema.Config, role_guide: str) -> str:
+
+def system(name: str, definition: schema.Agent, config: schema.Config, place: Prepared) -> str:
     parts = [definition.system_prompt, HOW_TO_WORK.format(name=name)]
     parts.append(f"The team: {', '.join(member.name for member in config.agents[:100])}.")
     if config.goal:
         parts.append(f"The team's goal: {config.goal}")
     if config.goal and config.goal_language:
         parts.append("Write in the language of the goal.")
-    return "\n\n".join(filter(None, [*parts, role_guide]))
+    if place.branch:
+        check = f" with `{config.landing.check}`" if config.landing.check else ""
+        where = {"landing": config.landing.branch, "output": place.writable[0] / "output"}
+        parts.append(HOW_TO_LAND.format(branch=place.branch, check=check, **where))
+    return "\n\n".join(filter(None, [*parts, place.role_guide]))
 
 
 def turn(messages: list[Message], repeat_note: str, tasks: list[Task], has_more: bool) -> str:

@@ -63,6 +63,11 @@ def claim(tx: Transaction, task: Task, agent: str) -> Task:
     return tasks.save(tx, task, claimed, agent)[0]
 
 
+def notify(tx: Transaction, to: str, kind: str, text: str, in_team: InTeam) -> None:
+    """What is for someone outside the team goes to the operator."""
+    mailbox.post(tx, to if in_team(tx, to) else mailbox.HUMAN, mailbox.SYSTEM, kind, text)
+
+
 def _tell(tx: Transaction, task: Task, kind: str, sender: str, in_team: InTeam) -> None:
     to = task.assignee
     if not to or task.status not in ACTIVE or not (to == mailbox.HUMAN or in_team(tx, to)):

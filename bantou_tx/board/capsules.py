@@ -10,6 +10,7 @@ from bantou_tx.errors import Invalid
 from bantou_tx.store import Transaction
 
 Status = Literal["open", "in_review", "merged", "abandoned"]
+Stage = Literal["new", "draft", "submitted", "review", "approved", "landing", "landed"]
 
 ACTIVE = ("open", "in_review")
 
@@ -28,6 +29,14 @@ class Capsule(Record, frozen=True):
     subsystem: str | None = None
     scope_type: ScopeType | None = None
     supersedes: str | None = None
+    stage: Stage | None = None
+    """Where it stands in the merge queue. One with no stage is only a record."""
+    head_commit: str | None = None
+    """The commit that was submitted. That one is reviewed and lands, wherever the branch goes."""
+    approved_by: str | None = None
+    landed_commit: str | None = None
+    feedback: str | None = None
+    """Why it was last sent back."""
 
 
 CAPSULES = Table("capsules", "capsule", Capsule, key="seq")

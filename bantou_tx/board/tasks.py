@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import structs
+from msgspec import field, structs
 
 from bantou_tx.board import dependencies, reservations, scopes
 from bantou_tx.board.records import Record, ScopeType, Table, transition
@@ -37,6 +37,10 @@ class Task(Record, frozen=True):
     subsystem: str | None = None
     scope_type: ScopeType | None = None
     execution_profile: str | None = None
+    check_command: str | None = field(name="check", default=None)
+    """The operator's shell command, which must pass before the task is done."""
+    checking: int | None = None
+    """While that is to run: the version at which the task was said to be done."""
 
 
 TASKS = Table("tasks", "task", Task, key="place")

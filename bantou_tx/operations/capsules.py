@@ -4,12 +4,13 @@ from typing import Annotated
 
 from msgspec import Meta, structs
 
-from bantou_tx.board import capsules
+from bantou_tx.board import capsules, queue
 from bantou_tx.board.capsules import ACTIVE, CAPSULES, Capsule, Status
 from bantou_tx.board.initiatives import INITIATIVES
 from bantou_tx.board.records import ScopeType, edited
 from bantou_tx.board.tasks import TASKS
 from bantou_tx.mail.mailbox import HUMAN
+from bantou_tx.operations import reviews
 from bantou_tx.operations.board_params import (
     INITIATIVE,
     MOST_PER_LIST,
@@ -43,9 +44,10 @@ ACCEPTANCE = Meta(description="How to tell that it is finished.")
 
 
 class CapsuleFields(Params, kw_only=True):
-    reviewer: Annotated[Word | None, Meta(description=f"Who reviews it. At first, {REVIEWER}.")] = (
-        None
-    )
+    reviewer: Annotated[
+        Word | None,
+        Meta(description=f"Who reviews it. At first, `landing.reviewer` or {REVIEWER}."),
+    ] = None
     task_id: Annotated[Word | None, Meta(description="The task that it carries out.")] = None
     initiative_id: Annotated[Word | None, INITIATIVE] = None
     subsystem: Annotated[Word | None, SUBSYSTEM] = None
@@ -116,6 +118,7 @@ class Capsules(Paged):
 @operation("capsule.create", callers=ANYONE)
 def create_capsule(tx: Transaction, caller: Caller, params: CreateCapsule) -> Created:
     """Propose a change of about one pull request. The result names capsules close to it."""
+    policy = queue.policy(tx)
     blank = Capsule(
         id=CAPSULES.new_id(tx),
         status="open",
@@ -128,8 +131,9 @@ def create_capsule(tx: Transaction, caller: Caller, params: CreateCapsule) -> Cr
         base_commit=params.base_commit,
         allowed_paths=params.allowed_paths,
         acceptance=params.acceptance,
-        reviewer=REVIEWER,
+        reviewer=(policy and policy.reviewer) or REVIEWER,
         blocked_by=[],
+        stage=reviews.first_stage(tx, policy, params.branch) if policy else None,
     )
     by = caller.signed(params.agent or HUMAN)
     capsule = capsules.create(tx, params.applied_to(tx, blank), by)
@@ -173,7 +177,7 @@ def my_capsules(tx: Transaction, caller: Caller, params: MyCapsules) -> Capsules
 
 @operation("capsule.update", callers=ANYONE)
 def update_capsule(tx: Transaction, caller: Caller, params: UpdateCapsule) -> Capsule:
-    """Change a capsule. What is not given stays as it is."""
+    """Change a capsule. The status `in_review` submits it. What is not given stays as it is."""
     old = CAPSULES.require(tx, params.id)
     new = edited(
         params.applied_to(tx, old),
@@ -185,4 +189,7 @@ def update_capsule(tx: Transaction, caller: Caller, params: UpdateCapsule) -> Ca
         allowed_paths=params.allowed_paths,
         acceptance=params.acceptance,
     )
-    return capsules.update(tx, old, new, caller.signed(params.agent or HUMAN))
+    by = caller.signed(params.agent or HUMAN)
+    if policy := queue.policy(tx):
+        return reviews.update(tx, policy, old, new, by)
+    return capsules.update(tx, old, new, by)

@@ -48,6 +48,7 @@ class SetBudget(Params):
     per_turn: Annotated[Limit | None, Meta(description="`{}` lifts a limit.")] = None
     per_agent_per_day: Limit | None = None
     per_day: Limit | None = None
+    total: Limit | None = None
 
 
 @operation("budget.set", callers=OPERATOR)

@@ -2,16 +2,17 @@
 
 from typing import Annotated
 
-from msgspec import Meta, field
+from msgspec import Meta, field, structs
 
 from bantou_tx.agents.directory import in_team
-from bantou_tx.board import assignments, tasks
+from bantou_tx.board import assignments, checks, tasks
 from bantou_tx.board.capsules import CAPSULES
 from bantou_tx.board.initiatives import INITIATIVES
 from bantou_tx.board.records import ScopeType, edited, short
 from bantou_tx.board.scopes import Scope
 from bantou_tx.board.tasks import TASKS, Status, Task
-from bantou_tx.errors import Conflict
+from bantou_tx.config.schema import Argument
+from bantou_tx.errors import Conflict, Forbidden
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.operations.board_params import (
     INITIATIVE,
@@ -57,12 +58,20 @@ class TaskFields(Params, kw_only=True):
     subsystem: Annotated[Word | None, SUBSYSTEM] = None
     scope_type: Annotated[ScopeType | Unchanged, SCOPE_TYPE] = None
     execution_profile: Annotated[Word | None, Meta(description="A label for how to work.")] = None
+    check: Annotated[
+        Argument | None,
+        Meta(description='A command that must pass before it is done; "" for none. Operator only.'),
+    ] = None
     agent: Signature = None
     sender: Annotated[
         Word | None, Meta(description="Who signs the assignee's message. Agents need not give it.")
     ] = field(name="from", default=None)
 
-    def applied_to(self, tx: Transaction, task: Task) -> Task:
+    def applied_to(self, tx: Transaction, task: Task, by: str) -> Task:
+        if self.check is not None and self.check != (task.check_command or ""):
+            if in_team(tx, by):
+                raise Forbidden("only the operator sets a check: send a message to human")
+            task = structs.replace(task, check_command=self.check or None)
         return edited(
             task,
             description=self.description,
@@ -135,7 +144,7 @@ def create_task(tx: Transaction, caller: Caller, params: CreateTask) -> Task:
         created_by=caller.signed(params.agent or HUMAN),
         parent_id=TASKS.refer(tx, params.parent_id, "parentId"),
     )
-    task = params.applied_to(tx, blank)
+    task = params.applied_to(tx, blank, blank.created_by)
     if task.capsule_id and not task.initiative_id:
         task = edited(task, initiative_id=CAPSULES.get(tx, task.capsule_id).initiative_id)
     return assignments.create(tx, task, caller.signed(params.sender or SYSTEM), in_team)
@@ -166,10 +175,13 @@ def update_task(tx: Transaction, caller: Caller, params: UpdateTask) -> Task:
     old = TASKS.require(tx, params.id)
     _compare(old, params)
     new = edited(old, status=params.status, result=params.result, title=params.title)
-    new = params.applied_to(tx, new)
     by = caller.signed(params.agent or HUMAN)
+    new = params.applied_to(tx, new, by)
     if caller.agent or in_team(tx, by):
         new = assignments.as_agent(old, new, by, params.status)
+        if new.status == "done" != old.status:
+            checks.require_landed(tx, old)
+    new = checks.gated(old, new)
     return assignments.update(tx, old, new, by, caller.signed(params.sender or SYSTEM), in_team)
 
 

@@ -27,7 +27,7 @@ _USERS_OWN = {
 def for_agent(
     config: Config, layout: Layout, base: Mapping[str, str], name: str, definition: Agent
 ) -> dict[str, str]:
-    env = QUIET | _away_from_home(base) | definition.env
+    env = QUIET | away_from_home(base) | definition.env
     if definition.base_url or definition.api_key:
         _use_own_endpoint(env, definition, config.session.env)
     home = layout.home(name)
@@ -36,12 +36,16 @@ def for_agent(
         "PATH": f"{home / 'bin'}:{env.get('PATH', os.defpath)}",
         "SHELL": "/bin/bash",
         "WANMAN_AGENT_NAME": name,
-        # These often lie inside the user's checkout, which git must not climb into.
-        "GIT_CEILING_DIRECTORIES": f"{layout.agents}:{layout.worktree(name).parent}",
+        "GIT_CEILING_DIRECTORIES": ceilings(layout),
     }
 
 
-def _away_from_home(base: Mapping[str, str]) -> dict[str, str]:
+def ceilings(layout: Layout) -> str:
+    """These often lie inside the user's checkout, which git must not climb into."""
+    return f"{layout.agents}:{layout.worktree('any').parent}"
+
+
+def away_from_home(base: Mapping[str, str]) -> dict[str, str]:
     """Without the variables that would lead a program back to the user's own files."""
     user_home = places.home(base)
     env = {name: value for name, value in base.items() if name not in _USERS_OWN}

@@ -94,6 +94,14 @@ def confined_to(directory: Path) -> dict[str, str]:
     return {"GIT_CEILING_DIRECTORIES": str(directory.parent)}
 
 
+def with_settings(settings: Mapping[str, str]) -> dict[str, str]:
+    """Variables that outrank git's config files."""
+    env = {"GIT_CONFIG_COUNT": str(len(settings))}
+    for number, (key, value) in enumerate(settings.items()):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return env
+
+
 def _fresh_drafts(directory: Path) -> Path:
     """Also removes those that a crash left behind, which nobody has worked in."""
     prefix = f".{directory.name[:200]}.cloning-"

@@ -12,12 +12,13 @@ from twisted.internet.defer import DeferredLock
 
 from bantou_tx.config import places, schema
 from bantou_tx.errors import Invalid
-from bantou_tx.workspace import changes, environment
+from bantou_tx.workspace import changes, environment, pickup
 from bantou_tx.workspace.git import Git
 from bantou_tx.workspace.guides import AgentDirectory
 from bantou_tx.workspace.homes import Home
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
+from bantou_tx.workspace.repository import own_git
 from bantou_tx.workspace.snapshots import Snapshot, Snapshots
 from bantou_tx.workspace.threads import in_thread
 from bantou_tx.workspace.worktrees import Worktrees, progress_of
@@ -29,6 +30,7 @@ _TEAM_COMMANDS = (
 _GIT_COMMANDS = (
     *("status", "diff", "log", "show", "blame", "ls-files", "rev-parse", "branch --show-current"),
     *("add", "rm", "mv", "restore --staged", "commit"),
+    *("merge", "merge-base", "revert", "restore --source", "checkout --ours", "checkout --theirs"),
 )
 COMMANDS = (
     *(f"{program} {command}" for program in ("bantou", "wanman") for command in _TEAM_COMMANDS),
@@ -46,6 +48,8 @@ class Prepared(Struct, frozen=True):
     snapshot: Snapshot
     commands: tuple[str, ...]
     """Prefixes of the commands that it may run with nobody watching."""
+    branch: str | None
+    """Its worktree's."""
 
 
 class _Made(Struct):
@@ -78,6 +82,8 @@ class Quarters:
         self._layout = layout
         self._env = dict(env)
         self._git = Git(reactor, clock, env)
+        self._own_git = own_git(reactor, clock, env)
+        self._picked_up: dict[str, str] = {}
         self._worktrees = Worktrees(reactor, clock, config, layout, self._git)
         skills = Path(config.skills) if config.skills else None
         self._snapshots = Snapshots(reactor, layout.snapshots, skills)
@@ -123,8 +129,18 @@ class Quarters:
             writable=(made.directory.path,) if made.worktree else (),
             role_guide=role_guide,
             snapshot=snapshot,
-            commands=COMMANDS,
+            commands=COMMANDS + definition.commands,
+            branch=made.worktree and self._worktrees.branch_of(name),
         )
+
+    async def pick_up(self, name: str, tip: str) -> bool:
+        """Merge what has landed, and say whether it has it. Once it has, this costs nothing."""
+        if self._picked_up.get(name) != tip and (worktree := self._worktree(name)):
+            branch = self._worktrees.branch_of(name)
+            if not await pickup.pick_up(self._own_git, worktree, branch, tip):
+                return False
+            self._picked_up[name] = tip
+        return True
 
     async def fingerprint(self, name: str) -> str | None:
         """Differs once the agent has committed or written a file. None if that cannot be told."""

@@ -14,7 +14,7 @@ from twisted.logger import Logger
 from bantou_tx.config.schema import Config
 from bantou_tx.text import mask_credentials
 from bantou_tx.times import MINUTE
-from bantou_tx.workspace import commands, untracked
+from bantou_tx.workspace import commands, submodules, untracked
 from bantou_tx.workspace.files import make_private_directory, write_atomically
 from bantou_tx.workspace.git import Git, GitFailed, confined_to
 from bantou_tx.workspace.layout import Layout
@@ -35,10 +35,6 @@ class Progress(msgspec.Struct):
     """The commit that the branch started from."""
 
 
-def branch_of(name: str) -> str:
-    return f"bantou/{name}"
-
-
 def progress_of(worktree: Path) -> Progress | None:
     try:
         return msgspec.json.decode(_progress_file(worktree).read_bytes(), type=Progress)
@@ -51,14 +47,18 @@ class Worktrees:
         self._reactor = reactor
         self._clock = clock
         self._settings = config.worktree
+        self._integration = config.landing.branch
         self._root = Path(config.git_root)
         self._layout = layout
         self._git = git
         # Two `git worktree add` in one repository trip over each other's half-made records.
         self._adding = DeferredLock()
 
-    async def provide(self, name: str, setup_env: Mapping[str, str]) -> Path | None:
-        """None if `gitRoot` has no commit to branch from."""
+    def branch_of(self, name: str) -> str:
+        return self._settings.branch_prefix + name
+
+    async def provide(self, name: str, setup_env: Mapping[str, str] | None) -> Path | None:
+        """None if `gitRoot` has no commit to branch from. With no `setup_env` it is not set up."""
         path = self._layout.worktree(name)
         progress = progress_of(path)
         if progress and progress.stage == "adding":
@@ -77,8 +77,8 @@ class Worktrees:
                 agent=name,
             )
             return None
-        if progress.stage != "ready":
-            await self._set_up(path, setup_env)
+        if progress.stage != "ready" and setup_env is not None:
+            await self.set_up(path, setup_env)
             await self._record(path, Progress("ready", progress.base))
         return path
 
@@ -102,14 +102,18 @@ class Worktrees:
             raise
 
     async def _fork_point(self, name: str) -> str:
-        """HEAD, for a branch that does not exist yet or shares no history with it."""
+        """A new branch starts from what has landed, or else from HEAD."""
+        start = await self._resolve(f"refs/heads/{self._integration}") or "HEAD"
         try:
-            return await self._ask("merge-base", "HEAD", _ref(name))
+            return await self._ask("merge-base", start, self._ref(name))
         except GitFailed:
-            return await self._ask("rev-parse", "HEAD")
+            return await self._ask("rev-parse", start)
+
+    def _ref(self, name: str) -> str:
+        return f"refs/heads/{self.branch_of(name)}"
 
     async def _add(self, name: str, path: Path, earlier: Progress | None) -> Progress:
-        exists = await self._resolve(_ref(name))
+        exists = await self._resolve(self._ref(name))
         if exists and earlier and earlier.stage != "adding":
             base = earlier.base
         else:
@@ -121,8 +125,8 @@ class Worktrees:
         with contextlib.suppress(GitFailed):
             await self._ask("worktree", "remove", "-f", "-f", str(path.resolve()))
         if not exists:
-            await self._ask("branch", "--no-track", branch_of(name), base)
-        await self._ask("worktree", "add", "--quiet", str(path), branch_of(name))
+            await self._ask("branch", "--no-track", self.branch_of(name), base)
+        await self._ask("worktree", "add", "--quiet", str(path), self.branch_of(name))
         return await self._record(path, Progress("added", base))
 
     async def _check_is_ours(self, path: Path) -> None:
@@ -137,9 +141,11 @@ class Worktrees:
             " repository has moved, run `git worktree repair` there with that path"
         )
 
-    async def _set_up(self, path: Path, env: Mapping[str, str]) -> None:
-        if patterns := self._settings.copy:
+    async def set_up(self, path: Path, env: Mapping[str, str]) -> None:
+        if (patterns := self._settings.copy) or (path / ".gitmodules").exists():
             checkout = Path(await self._ask("rev-parse", "--show-toplevel"))
+            await submodules.fill(self._git, checkout, path)
+        if patterns:
             workspace = self._layout.root
             await in_thread(self._reactor, untracked.copy, patterns, checkout, path, workspace)
         setup = self._settings.setup
@@ -168,10 +174,6 @@ class Worktrees:
         data = msgspec.json.encode(progress)
         await in_thread(self._reactor, write_atomically, _progress_file(path), data)
         return progress
-
-
-def _ref(name: str) -> str:
-    return f"refs/heads/{branch_of(name)}"
 
 
 def _progress_file(worktree: Path) -> Path:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from bantou_tx.cli.board import ID, INITIATIVE, SCOPE_TYPE, SUBSYSTEM, short
-from bantou_tx.cli.declare import Argument, command, commas, given, me
+from bantou_tx.cli.declare import Argument, Text, command, commas, given, me
 from bantou_tx.cli.output import show, show_table
 from bantou_tx.client import Client
 from bantou_tx.text import one_line
@@ -18,7 +18,7 @@ STATUS = Argument(
     choices=("open", "in_review", "merged", "abandoned"),
     help="Its status.",
 )
-REVIEWER = Argument("--reviewer", dest="reviewer", help="Who reviews it. At first, `cto`.")
+REVIEWER = Argument("--reviewer", dest="reviewer", help="Who reviews it.")
 FILTERS = (STATUS, Argument("--owner", dest="owner_agent", help="Its owner."), INITIATIVE, REVIEWER)
 
 
@@ -58,6 +58,7 @@ def _row(capsule: "Capsule") -> dict[str, object]:
     return {
         "capsule": short(capsule["id"]),
         "status": capsule["status"],
+        "stage": capsule.get("stage"),
         "owner": capsule["ownerAgent"],
         "branch": capsule["branch"],
         "initiative": short(capsule.get("initiativeId")),
@@ -102,3 +103,24 @@ def update(client: Client, args: Namespace) -> None:
     """Change a capsule."""
     changed = client.capsule_update(args.id, agent=me(), **given(args, CHANGES))
     show(args, changed, f"Capsule {changed['id']} updated [{changed['status']}]")
+
+
+@command(ID)
+def submit(client: Client, args: Namespace) -> None:
+    """Hand in what is committed on a capsule's branch, to be reviewed and merged."""
+    capsule = client.capsule_update(args.id, status="in_review", agent=me())
+    show(args, capsule, f"Capsule {capsule['id']} submitted. You are told if it is sent back.")
+
+
+@command(ID, Argument("--commit", help="Refuse unless this is the commit in review."))
+def approve(client: Client, args: Namespace) -> None:
+    """Let a capsule that you review be merged and checked."""
+    capsule = client.capsule_review(args.id, "approve", commit=args.commit, agent=me())
+    show(args, capsule, f"Capsule {capsule['id']} approved.")
+
+
+@command(ID, Text("comment", help="What its owner must mend."))
+def reject(client: Client, args: Namespace) -> None:
+    """Send a capsule that you review back to its owner."""
+    capsule = client.capsule_review(args.id, "reject", comment=args.comment, agent=me())
+    show(args, capsule, f"Capsule {capsule['id']} sent back.")

@@ -10,7 +10,12 @@ from bantou_tx.cli.declare import Argument, command
 from bantou_tx.cli.output import dollars, say, show, show_table
 from bantou_tx.client import Client
 
-LIMITS = {"per-turn": "perTurn", "per-agent-per-day": "perAgentPerDay", "per-day": "perDay"}
+LIMITS = {
+    "per-turn": "perTurn",
+    "per-agent-per-day": "perAgentPerDay",
+    "per-day": "perDay",
+    "total": "total",
+}
 LIFTED = "none"
 
 

@@ -27,6 +27,7 @@ FIELDS = (
     SUBSYSTEM,
     SCOPE_TYPE,
     Argument("--profile", dest="execution_profile", help="A label for how to work."),
+    Argument("--check", dest="check", help="A command that must pass first. Operator only."),
 )
 SCOPE = (
     Argument("--path", metavar="FILE,…", type=commas, help="Files that no other task may have."),
@@ -114,7 +115,8 @@ def update(client: Client, args: Namespace) -> None:
 def done(client: Client, args: Namespace) -> None:
     """Finish a task, which wakes those that wait for it."""
     task = client.task_update(args.id, status="done", result=args.result, agent=me())
-    show(args, task, f"Task {args.id} marked done.")
+    standing = "is done once its check has passed" if task.get("checking") else "marked done"
+    show(args, task, f"Task {args.id} {standing}.")
 
 
 @command(

@@ -1,0 +1,1 @@
+"""Makes finished mean checked and merged: the merge queue, tasks' checks and auto-commit."""

@@ -1,0 +1,121 @@
+"""Wakes the parts of landing as the journal tells it to."""
+
+import socket
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+
+from twisted.internet.defer import CancelledError, Deferred
+
+from bantou_tx.board import queue
+from bantou_tx.config.places import Environ
+from bantou_tx.config.secrets import child_environment
+from bantou_tx.landing.checking import Checker, without_secrets
+from bantou_tx.landing.intake import Intake
+from bantou_tx.landing.merging import Merger
+from bantou_tx.landing.outputs import Outputs
+from bantou_tx.landing.publishing import Publisher
+from bantou_tx.landing.scratch import Scratch
+from bantou_tx.landing.task_checks import TaskChecks
+from bantou_tx.operations.core import Core
+from bantou_tx.routine import Routine
+from bantou_tx.store import Change, Transaction
+from bantou_tx.workspace.git import Git
+from bantou_tx.workspace.repository import Repository, own_git
+
+Step = Callable[[], Awaitable[int | None]]
+
+
+class Landing:
+    def __init__(self, core: Core, environ: Environ) -> None:
+        self._core = core
+        self._name = f"{socket.gethostname()}:{core.layout.root}"
+        self._running: set[Deferred[int | None]] = set()
+        reactor, clock, config = core.reactor, core.clock, core.config
+        root, users_env = Path(config.git_root), child_environment(config, environ)
+        self.repository = Repository(
+            own_git(reactor, clock, without_secrets(config, environ)), root
+        )
+        checker = Checker(core, environ)
+        scratch = Scratch(core, self.repository.git, checker)
+        publisher = Publisher(core, Repository(Git(reactor, clock, users_env), root), users_env)
+        self._outputs = Outputs(core, self.repository)
+        self._intake = self._in_the_queue("intake", Intake(core, self.repository).step)
+        self._merging = self._in_the_queue("merging", Merger(core, self.repository, scratch).step)
+        self._publishing = self._in_the_queue("publishing", publisher.step)
+        checks = TaskChecks(core, checker, self.repository, scratch)
+        self._checking = Routine(clock, "task checks", partial(self._stoppable, checks.step))
+        self._committing = Routine(clock, "auto-commit", self._outputs.step)
+        self._routines = (
+            *(self._intake, self._merging, self._publishing),
+            *(self._checking, self._committing),
+        )
+
+    async def start(self) -> None:
+        await self._core.store.write(self._take_office)
+        self._unwatch = self._core.store.watch(self._follow)
+        for routine in self._routines if self._core.config.git_root else [self._checking]:
+            routine.wake()
+
+    async def stop(self) -> None:
+        """A check that is cut off runs again after the next start."""
+        self._unwatch()
+        stopping = [Deferred.fromCoroutine(routine.stop()) for routine in self._routines]
+        for step in list(self._running):
+            step.cancel()
+        for stopped in stopping:
+            await stopped
+
+    async def at_rest(self) -> None:
+        for routine in self._routines:
+            await routine.at_rest()
+
+    async def published(self) -> None:
+        await self._publishing.at_rest()
+
+    def _take_office(self, tx: Transaction) -> None:
+        """Of the daemons that share a store, the last to start with a gitRoot lands."""
+        config = self._core.config
+        if config.git_root:
+            landing, prefix = config.landing, config.worktree.branch_prefix
+            queue.set_policy(tx, queue.Policy(self._name, landing.branch, prefix, landing.reviewer))
+        elif self._is_lander(tx):
+            queue.set_policy(tx, None)
+
+    def _is_lander(self, tx: Transaction) -> bool:
+        policy = queue.policy(tx)
+        return policy is not None and policy.lander == self._name
+
+    def _in_the_queue(self, name: str, step: Step) -> Routine:
+        async def if_lander() -> int | None:
+            return await step() if await self._core.store.read(self._is_lander) else None
+
+        return Routine(self._core.clock, name, partial(self._stoppable, if_lander))
+
+    async def _stoppable(self, step: Step) -> int | None:
+        async def run() -> int | None:
+            return await step()
+
+        running = Deferred.fromCoroutine(run())
+        self._running.add(running)
+        try:
+            return await running
+        except CancelledError:
+            return None
+        finally:
+            self._running.discard(running)
+
+    def _follow(self, changes: list[Change]) -> None:
+        has_root = bool(self._core.config.git_root)
+        for change in changes:
+            if change.kind == "task.updated":
+                if "checking" in change.detail["fields"]:
+                    self._checking.wake()
+                if has_root and change.detail["from"] != change.detail["to"] == "done":
+                    self._outputs.note_done(change.detail["task"])
+                    self._committing.wake()
+            elif has_root and change.kind in ("capsule.created", "capsule.updated"):
+                self._intake.wake()
+                self._merging.wake()
+            elif has_root and change.kind == "capsule.landed":
+                self._publishing.wake()

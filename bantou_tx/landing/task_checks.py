@@ -1,0 +1,61 @@
+"""Runs the check of each task that is said to be done."""
+
+from pathlib import Path
+
+from bantou_tx.agents.directory import in_team
+from bantou_tx.board import checks
+from bantou_tx.board.tasks import Task
+from bantou_tx.landing.checking import SCRATCH, Checker
+from bantou_tx.landing.scratch import Scratch
+from bantou_tx.operations.core import Core
+from bantou_tx.store import Transaction
+from bantou_tx.workspace.files import make_private_directory
+from bantou_tx.workspace.git import GitFailed
+from bantou_tx.workspace.problems import NotPrepared
+from bantou_tx.workspace.repository import Repository
+
+
+class TaskChecks:
+    def __init__(
+        self, core: Core, checker: Checker, repository: Repository, scratch: Scratch
+    ) -> None:
+        self._core = core
+        self._checker = checker
+        self._repository = repository
+        self._scratch = scratch
+
+    async def step(self) -> None:
+        store = self._core.store
+        for task in await store.read(checks.due):
+            try:
+                failure = await self._failure_of(task)
+            except (GitFailed, NotPrepared, OSError) as error:
+                failure = f"The check could not run: {error}"
+            await store.write(checks.conclude, task, failure, in_team)
+
+    async def _failure_of(self, task: Task) -> str | None:
+        """Work that has landed is checked on the integration branch, and other work in place."""
+        assert task.check_command
+        config, repository = self._core.config, self._repository
+        worker = await self._core.store.read(_holder_of_the_work, task)
+        if worker is None and config.git_root:
+            tip = await repository.tip_of(config.landing.branch) or await repository.head()
+            if tip:
+                async with self._scratch.lock:
+                    await self._scratch.start_at(tip)
+                    return await self._scratch.failure_of(task.check_command)
+        return await self._checker.failure_of(task.check_command, self._place_of(worker))
+
+    def _place_of(self, worker: str | None) -> Path:
+        layout = self._core.layout
+        if worker and (layout.worktree(worker) / ".git").exists():
+            return layout.worktree(worker)
+        place = layout.agent_dir(worker) if worker else layout.home(SCRATCH)
+        make_private_directory(place)
+        return place
+
+
+def _holder_of_the_work(tx: Transaction, task: Task) -> str | None:
+    if any(capsule.stage == "landed" for capsule in checks.capsules_of(tx, task)):
+        return None
+    return task.assignee if task.assignee and in_team(tx, task.assignee) else None

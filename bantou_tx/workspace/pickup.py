@@ -1,0 +1,37 @@
+"""Brings what has landed into an agent's worktree, where that can lose nothing."""
+
+import contextlib
+from pathlib import Path
+
+from bantou_tx.workspace.git import Git, GitFailed
+from bantou_tx.workspace.repository import Repository
+
+_CAREFULLY = ("--quiet", "--no-edit", "--no-overwrite-ignore")
+
+
+async def pick_up(git: Git, worktree: Path, own_branch: str, tip: str) -> bool:
+    """Says whether the worktree has `tip` now. If not, it is as it was."""
+    here = Repository(git, worktree)
+    try:
+        if await here.contains("HEAD", tip):
+            return True
+        if await here.ask("branch", "--show-current") != own_branch or await _is_merging(here):
+            return False
+        if await here.ask("status", "--porcelain", "--untracked-files=no"):
+            # Git refuses a fast-forward that would touch a changed file.
+            await here.ask("merge", "--ff-only", *_CAREFULLY, tip)
+            return True
+    except GitFailed:
+        return False
+    try:
+        await here.ask("merge", "--ff", *_CAREFULLY, "-m", "Pick up what has landed", tip)
+    except GitFailed:
+        # All was committed before, so this undoes only our own attempt.
+        with contextlib.suppress(GitFailed):
+            await here.ask("merge", "--abort")
+        return False
+    return True
+
+
+async def _is_merging(here: Repository) -> bool:
+    return bool(await here.ask("rev-list", "-1", "--ignore-missing", "MERGE_HEAD", "--"))
