@@ -23,10 +23,12 @@ def main(recordings):
     ]
     model, failures = StandInModel().start(), 0
     for kind, door, config, env in runs:
-        with tempfile.TemporaryDirectory() as root:
-            with closing(Daemon(Path(root), model, config, env=env)) as daemon:
-                replay = [sys.executable, recordings / "replay.py", kind, daemon.start().urls[door]]
-                failures += subprocess.run(replay).returncode
+        with (
+            tempfile.TemporaryDirectory() as root,
+            closing(Daemon(Path(root), model, config, env=env)) as daemon,
+        ):
+            replay = [sys.executable, recordings / "replay.py", kind, daemon.start().urls[door]]
+            failures += subprocess.run(replay).returncode
     return failures
 
 

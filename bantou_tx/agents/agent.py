@@ -25,7 +25,7 @@ class Agent:
     def __init__(self, services: Services, role: Role) -> None:
         self.role = role
         self.run: Run | None = None
-        self.is_held = False
+        self._is_held = False
         self._services = services
         self._slot = Slot(services.slots)
         self._is_woken = self._is_working = False
@@ -37,6 +37,16 @@ class Agent:
         if not self._is_working and not self._services.is_stopping:
             self._is_working = True
             self._services.background.run(self._work())
+
+    def mail_came(self) -> None:
+        # Mail lifts no hold, so a flood of it need not be looked at.
+        if not self._is_held:
+            self.wake()
+
+    def hold_lifted(self) -> None:
+        # The release may share a commit with the look that found the hold.
+        if self._is_held or self._is_working:
+            self.wake()
 
     def interrupt(self, turn: int, reason: StopReason) -> None:
         # The request may share a commit with the lease, and so arrive before the run exists.
@@ -63,6 +73,7 @@ class Agent:
 
     async def _step(self) -> None:
         services = self._services
+        self._is_held = False
         if services.is_stopping:
             return
         try:
@@ -118,7 +129,7 @@ class Agent:
             services.pool.dismiss(child)
 
     def _wait(self, wait: Wait) -> None:
-        self.is_held = wait.held
+        self._is_held = wait.held
         self._wake_at(None if self._services.is_stopping else wait.until)
 
     def _wake_at(self, when: int | None) -> None:

@@ -49,9 +49,11 @@ class Member:
 
     async def launch(self) -> Launch | None:
         name, config = self.address, self._services.config
+        if config.headless:
+            return None
         template, guide = await self._services.store.read(self._template_and_guide)
         definition = next((each for each in config.agents if each.name == template), None)
-        if definition is None or config.headless:
+        if definition is None:
             return None
         url = self._url_of(name)
         place = await self._quarters.prepare(name, definition, url, guide)

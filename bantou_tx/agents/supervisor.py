@@ -63,11 +63,10 @@ class Supervisor:
             address = change.agent
             if change.kind in WAKES:
                 if address and directory.could_be_agent(address):
-                    self._agent(address).wake()
+                    self._agent(address).mail_came()
             elif change.kind == "hold.released":
                 for agent in list(self._agents.values()):
-                    if agent.is_held:
-                        agent.wake()
+                    agent.hold_lifted()
             elif address in self._agents:
                 self._concerns(self._agents[address], change)
             if (actor := self._running.get(change.turn or 0)) and actor.run and is_progress(change):
