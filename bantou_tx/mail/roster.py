@@ -12,10 +12,15 @@ from bantou_tx.times import SECOND
 
 LIVE_FOR = 60 * SECOND
 MOST_PEERS = 10_000
+SERVER_NAME = "bantou-server"
+HERE = ""
+"""The origin of this broker's own peers."""
 
 _COLUMNS = (
-    "id, name, pid, hostname, cwd, git_root, tty, summary, registered_at, last_seen, resident"
+    "id, name, pid, hostname, cwd, git_root, tty, summary, registered_at, last_seen, resident,"
+    " team, origin"
 )
+_CLIENT = "NOT resident AND origin = ''"
 
 
 class Peer(Struct):
@@ -31,12 +36,21 @@ class Peer(Struct):
     last_seen: int
     resident: bool
     """One of the daemon's own: always live, and out of a client's reach."""
+    team: bool = False
+    """It stands for the team agent of its name, or for the operator."""
+    origin: str = HERE
+    """The other broker, if this is a copy of one of its peers."""
+
+    @property
+    def is_client(self) -> bool:
+        return not (self.resident or self.origin)
 
 
 class FormerPeer(Struct):
     id: str
     name: str
     hostname: str
+    origin: str = HERE
 
 
 def address(peer_id: str) -> str:
@@ -54,15 +68,18 @@ def register(
     tty: str | None = None,
     summary: str = "",
     resident: bool = False,
+    team: bool = False,
 ) -> str:
     """Replaces the client that the same process registered before, if it gave a host name."""
     replaced = [] if resident else _select(tx, "pid = ? AND hostname = ?", pid, hostname)
-    replaced = [peer for peer in replaced if not peer.resident]
-    if not (resident or replaced) and tx.value("SELECT count(*) FROM peers") >= MOST_PEERS:
+    replaced = [peer for peer in replaced if peer.is_client]
+    count = "SELECT count(*) FROM peers WHERE origin = ''"
+    if not (resident or replaced) and tx.value(count) >= MOST_PEERS:
         raise OverLimit(f"the roster is full: the limit is {MOST_PEERS:,} peers")
     peer_id = "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(8))
     now = tx.now
     peer = Peer(peer_id, name, pid, hostname or "", cwd, git_root, tty, summary, now, now, resident)
+    peer.team = team
     # The newcomer goes in first, or a namesake would look like the sole heir in between.
     add(tx, peer)
     for old in replaced:
@@ -73,10 +90,11 @@ def register(
 
 def add(tx: Transaction, peer: Peer) -> None:
     tx.execute(
-        f"INSERT INTO peers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        f"INSERT INTO peers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         *structs.astuple(peer),
     )
-    tx.record("peer.registered", address(peer.id), name=peer.name, hostname=peer.hostname)
+    if not peer.origin:
+        tx.record("peer.registered", address(peer.id), name=peer.name, hostname=peer.hostname)
 
 
 def remove(tx: Transaction, peer_id: str) -> None:
@@ -88,7 +106,7 @@ def remove(tx: Transaction, peer_id: str) -> None:
 
 def remove_leftovers(tx: Transaction, name: str, hostname: str) -> None:
     """Call this before registering a resident, which then inherits from those of earlier runs."""
-    for peer in named(tx, name):
+    for peer in named_here(tx, name):
         if peer.resident or peer.hostname == hostname:
             _retire(tx, peer)
     # The machine may have had another name then.
@@ -125,7 +143,7 @@ def get(tx: Transaction, peer_id: str) -> Peer | None:
 def client(tx: Transaction, peer_id: str) -> Peer | None:
     """The peer that a request from outside may act as."""
     peer = get(tx, peer_id)
-    return peer if peer and not peer.resident else None
+    return peer if peer and peer.is_client else None
 
 
 def require_client(tx: Transaction, peer_id: str, refusal: str = "unknown peer") -> Peer:
@@ -135,12 +153,41 @@ def require_client(tx: Transaction, peer_id: str, refusal: str = "unknown peer")
 
 
 def former(tx: Transaction, peer_id: str) -> FormerPeer | None:
-    row = tx.row("SELECT id, name, hostname FROM former_peers WHERE id = ?", peer_id)
+    row = tx.row("SELECT id, name, hostname, origin FROM former_peers WHERE id = ?", peer_id)
     return FormerPeer(*row) if row else None
+
+
+def formerly_named(tx: Transaction, name: str, host: str) -> FormerPeer | None:
+    """`host` is a host name, or another broker's id."""
+    row = tx.row(
+        "SELECT id, name, hostname, origin FROM former_peers"
+        " WHERE name = ? AND (hostname = ? OR origin = ?) LIMIT 1",
+        *(name, host, host),
+    )
+    return FormerPeer(*row) if row else None
+
+
+def remember(tx: Transaction, peer: FormerPeer, resident: bool = False) -> None:
+    """Only a name can have an heir. A copy may come and go more than once."""
+    if peer.name:
+        tx.execute(
+            "INSERT INTO former_peers (id, name, hostname, origin, resident)"
+            " VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+            *structs.astuple(peer),
+            resident,
+        )
 
 
 def named(tx: Transaction, name: str) -> list[Peer]:
     return _select(tx, "name = ?", name) if name else []
+
+
+def named_here(tx: Transaction, name: str) -> list[Peer]:
+    return [peer for peer in named(tx, name) if not peer.origin]
+
+
+def of_broker(tx: Transaction, origin: str) -> list[Peer]:
+    return _select(tx, "origin = ?", origin)
 
 
 def live(tx: Transaction) -> list[Peer]:
@@ -159,18 +206,19 @@ def is_live(tx: Transaction, peer: Peer) -> bool:
 
 
 def sole_live(tx: Transaction, name: str, hostname: str | None = None) -> Peer | None:
-    found = [p for p in named(tx, name) if is_live(tx, p) and hostname in (None, p.hostname)]
+    """Among this broker's own."""
+    found = [p for p in named_here(tx, name) if is_live(tx, p) and hostname in (None, p.hostname)]
     return found[0] if len(found) == 1 else None
 
 
 def longest_silence(tx: Transaction) -> int | None:
     """When the client that has been silent longest was last seen."""
-    last_seen: int | None = tx.value("SELECT min(last_seen) FROM peers WHERE NOT resident")
+    last_seen: int | None = tx.value(f"SELECT min(last_seen) FROM peers WHERE {_CLIENT}")
     return last_seen
 
 
 def silent_since(tx: Transaction, moment: int) -> list[str]:
-    return tx.column("SELECT id FROM peers WHERE NOT resident AND last_seen <= ?", moment)
+    return tx.column(f"SELECT id FROM peers WHERE {_CLIENT} AND last_seen <= ?", moment)
 
 
 def pass_mail_on(tx: Transaction, name: str) -> None:
@@ -178,8 +226,8 @@ def pass_mail_on(tx: Transaction, name: str) -> None:
     if not unclaimed.exists(tx, name):
         return
     on_host: dict[str, list[str]] = {}
-    for peer in named(tx, name):
-        if is_live(tx, peer):
+    for peer in named_here(tx, name):
+        if is_live(tx, peer) and not peer.team:
             on_host.setdefault(peer.hostname, []).append(address(peer.id))
     for hostname, (heir, *rivals) in on_host.items():
         if rivals:
@@ -193,6 +241,8 @@ def pass_mail_on(tx: Transaction, name: str) -> None:
 
 def _welcome(tx: Transaction, peer: Peer) -> None:
     """Relayed mail goes to whoever takes its name next, even beside a namesake."""
+    if peer.team:
+        return
     for hostname in {peer.hostname, ""}:
         unclaimed.hand_over(tx, peer.name, hostname, "relayed", address(peer.id))
     pass_mail_on(tx, peer.name)
@@ -200,11 +250,7 @@ def _welcome(tx: Transaction, peer: Peer) -> None:
 
 def _retire(tx: Transaction, peer: Peer) -> None:
     tx.execute("DELETE FROM peers WHERE id = ?", peer.id)
-    if peer.name:
-        tx.execute(
-            "INSERT INTO former_peers (id, name, hostname, resident) VALUES (?, ?, ?, ?)",
-            *(peer.id, peer.name, peer.hostname, peer.resident),
-        )
+    remember(tx, FormerPeer(peer.id, peer.name, peer.hostname), peer.resident)
     tx.record("peer.removed", address(peer.id), name=peer.name, hostname=peer.hostname)
     unclaimed.add_mailbox(tx, address(peer.id), peer.name, peer.hostname)
 
@@ -213,7 +259,7 @@ def _select(tx: Transaction, condition: str, *args: object) -> list[Peer]:
     rows = tx.rows(f"SELECT {_COLUMNS} FROM peers WHERE {condition} ORDER BY arrival", *args)
     peers = [Peer(*row) for row in rows]
     for peer in peers:
-        peer.resident = bool(peer.resident)
+        peer.resident, peer.team = bool(peer.resident), bool(peer.team)
         if peer.resident:
             peer.last_seen = tx.now
     return peers

@@ -11,7 +11,7 @@ from twisted.web.server import Request
 
 from bantou_tx.config import schema
 from bantou_tx.errors import Missing, Refusal, StoreUnavailable
-from bantou_tx.mail import letters, numbers, protocols, roster
+from bantou_tx.mail import brokers, letters, numbers, protocols, roster
 from bantou_tx.messenger import broker_json, wire
 from bantou_tx.messenger.flush import write_and_flush
 from bantou_tx.messenger.polls import Polls
@@ -53,6 +53,10 @@ class Broker:
         await self._store.write(numbers.start)
         self._unwatch = [self._store.watch(part.notice) for part in (self._polls, self._sweeper)]
         await self._sweeper.start()
+
+    async def open(self, url: str) -> None:
+        """Call this once the listener is bound."""
+        await self._store.write(brokers.introduce, self.id, url)
 
     async def stop(self) -> None:
         while self._unwatch:

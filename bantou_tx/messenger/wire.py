@@ -116,7 +116,7 @@ class Relay(Struct):
 
 def peer(tx: Transaction, peer: roster.Peer) -> dict[str, Any]:
     shown = structs.asdict(peer)
-    del shown["resident"]
+    del shown["resident"], shown["team"], shown["origin"]
     shown |= {"registered_at": to_iso(peer.registered_at), "last_seen": to_iso(peer.last_seen)}
     if declared := protocols.declared_by(tx, peer.id):
         shown["protocols"] = declared

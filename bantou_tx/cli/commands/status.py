@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from bantou_tx.cli.commands.agents import agent_row
 from bantou_tx.cli.declare import command
-from bantou_tx.cli.output import gist, print_table, say, show, show_table
+from bantou_tx.cli.output import gist, print_table, say, show, show_table, when
 from bantou_tx.client import Client
 
 
@@ -58,3 +58,24 @@ def peers(client: Client, args: Namespace) -> None:
         for peer in found["peers"]
     )
     show_table(args, found, rows, "No peers.")
+
+
+@command()
+def hosts(client: Client, args: Namespace) -> None:
+    """List this host and the others that it knows."""
+    found = client.host_list()
+    rows = (
+        {
+            "host": host["id"],
+            "kind": host["kind"],
+            "state": host["state"],
+            "url": host["url"],
+            "peers": host["peers"],
+            "waiting": host["waiting"] or None,
+            "last seen": when(host["lastSeen"]) if host["lastSeen"] else "never",
+            "agents": gist(" ".join(host["agents"]), 60),
+            "problem": host.get("problem"),
+        }
+        for host in found["hosts"]
+    )
+    show_table(args, found, rows, "No hosts.")
