@@ -13,21 +13,24 @@ from bantou_tx.times import Clock
 
 # A client that polls is away for a moment between two requests.
 STILL_WATCHING = 10 * times.SECOND
+ANY_TOOL = "*"
+"""In place of an agent: listens for anyone taking up or putting down a tool."""
 
 
 class Live:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._tools: dict[str, ToolCall] = {}
+        self.tool_changes = 0
         self._listeners: dict[str, list[Callable[[], object]]] = {}
         self._watchers: Counter[str | None] = Counter()
         self._left_at: dict[str | None, int] = {}
 
     def heard(self, agent: str, event: Event) -> None:
         if isinstance(event, ToolCall):
-            self._tools[agent] = event
+            self._set_tool(agent, event)
         elif isinstance(event, ToolResult):
-            self._tools.pop(agent, None)
+            self._set_tool(agent, None)
         self._stir(agent)
 
     def follow(self, changes: list[Change]) -> None:
@@ -39,12 +42,23 @@ class Live:
                 continue
             stirred.add(change.agent)
             if change.kind == "turn.finished":
-                self._tools.pop(change.agent, None)
+                self._set_tool(change.agent, None)
         for agent in stirred:
             self._stir(agent)
 
     def current_tool(self, agent: str) -> ToolCall | None:
         return self._tools.get(agent)
+
+    def tool_names(self) -> dict[str, str]:
+        return {agent: call.tool for agent, call in self._tools.items()}
+
+    def _set_tool(self, agent: str, call: ToolCall | None) -> None:
+        if call:
+            self._tools[agent] = call
+        elif not self._tools.pop(agent, None):
+            return
+        self.tool_changes += 1
+        self._stir(ANY_TOOL)
 
     def listen(self, agent: str, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener` when the agent prints something or its records change."""

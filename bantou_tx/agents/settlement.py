@@ -65,7 +65,8 @@ def _record(tx: Transaction, turn: Turn, entry: Entry | None, report: Report) ->
     turns.save(tx, turn)
     if report.spends is not None:
         ledger.charge(tx, turn, report.spends)
-    tx.record("turn.finished", turn.agent, id=turn.id, outcome=turn.outcome, story=turn.story)
+    told = {"outcome": turn.outcome, "story": turn.story, "progress": turn.progress}
+    tx.record("turn.finished", turn.agent, id=turn.id, **told)
 
 
 def _dispose(

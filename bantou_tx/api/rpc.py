@@ -1,5 +1,8 @@
 """Operations as JSON-RPC 2.0 methods. It knows no HTTP, so any transport can use it."""
 
+from collections.abc import Sequence
+from itertools import islice
+
 from msgspec import json
 
 from bantou_tx import errors
@@ -23,12 +26,22 @@ CODES: dict[type, int] = {
 
 async def answer(dispatcher: Dispatcher, caller: Caller, text: bytes) -> bytes | None:
     """The reply to one call or one batch. Notifications have none."""
-    message = jsonrpc.parse(text)
-    outcomes = await dispatcher.batch(caller, [(c.method, c.params) for c in message.calls])
-    replies = jsonrpc.replies(
-        message, [fault_of(each) if isinstance(each, errors.Refusal) else each for each in outcomes]
+    (reply,) = await answer_each(dispatcher, caller, [jsonrpc.parse(text)])
+    return reply
+
+
+async def answer_each(
+    dispatcher: Dispatcher, caller: Caller, messages: Sequence[jsonrpc.Message]
+) -> list[bytes | None]:
+    """Runs all their calls as one batch."""
+    calls = [message.calls for message in messages]
+    done = await dispatcher.batch(caller, [(c.method, c.params) for each in calls for c in each])
+    outcomes = (fault_of(each) if isinstance(each, errors.Refusal) else each for each in done)
+    replies = (
+        jsonrpc.replies(message, list(islice(outcomes, len(each))))
+        for message, each in zip(messages, calls, strict=True)
     )
-    return None if replies is None else json.encode(replies)
+    return [None if reply is None else json.encode(reply) for reply in replies]
 
 
 def fault_of(refusal: errors.Refusal) -> jsonrpc.Fault:

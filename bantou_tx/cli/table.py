@@ -5,6 +5,10 @@ import sys
 from bantou_tx.cli.declare import Command
 
 SECTIONS = {
+    "Missions": {
+        "run": "missions.run",
+        "takeover": "missions.takeover",
+    },
     "Caps": {
         "kick": "kick.kick",
         "status": "status.status",
@@ -78,6 +82,8 @@ SECTIONS = {
     "Setting up": {
         "init": "init.init",
         "config check": "config_check.check",
+        "doctor": "doctor.doctor",
+        "service": "service.service",
         "import": "importing.import_database",
         "backup": "backup.backup",
         "skill:check": "skill_check.check",

@@ -98,7 +98,7 @@ class Calls:
                 return
 
     def _exchange(self, calls: list[tuple[str, Params]], as_batch: bool) -> list[Any]:
-        requests = [_request(id, method, params) for id, (method, params) in enumerate(calls)]
+        requests = [request_of(id, method, params) for id, (method, params) in enumerate(calls)]
         text = json.dumps(requests if as_batch else requests[0], ensure_ascii=False)
         # A lone surrogate becomes JSON's escape for it, and the daemon names the fault.
         sent = text.encode(errors="backslashreplace")
@@ -135,7 +135,7 @@ class Calls:
             ) from error
 
 
-def _request(id: int, method: str, params: Params) -> dict[str, object]:
+def request_of(id: int, method: str, params: Params) -> dict[str, object]:
     given = {name: value for name, value in params.items() if value is not None}
     return {"jsonrpc": "2.0", "id": id, "method": method, "params": given}
 
@@ -146,13 +146,13 @@ def _outcomes(status: int, answer: Any, count: int) -> list[Any]:
         raise Refused(answer["error"] + hint, status, answer.get("reason", "refused"))
     if isinstance(answer, dict):
         if "error" in answer:
-            raise _outcome(answer)
+            raise outcome_of(answer)
         answer = [answer]
     by_id = {reply["id"]: reply for reply in answer}
-    return [_outcome(by_id[id]) for id in range(count)]
+    return [outcome_of(by_id[id]) for id in range(count)]
 
 
-def _outcome(reply: Any) -> Any:
+def outcome_of(reply: Any) -> Any:
     if error := reply.get("error"):
         reason = (error.get("data") or {}).get("reason", "refused")
         return Refused(error["message"], error["code"], reason)

@@ -25,3 +25,13 @@ class Refused(ClientError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+class Missed(ClientError):
+    """Retention has removed changes that a follower of the journal had not seen."""
+
+    def __init__(self, count: int, cursor: int) -> None:
+        super().__init__(f"{count:,} changes up to {cursor} are no longer in the journal")
+        self.count = count
+        self.cursor = cursor
+        """Follow from here to go on without them."""

@@ -433,6 +433,7 @@ class Client(Calls):
         *,
         repo: str | None = None,
         branch: str | None = None,
+        host: str | None = None,
         attend: bool | None = None,
         idempotency_key: str | None = None,
     ) -> Any:
@@ -444,6 +445,7 @@ class Client(Calls):
                 "prompt": prompt,
                 "repo": repo,
                 "branch": branch,
+                "host": host,
                 "attend": attend,
                 "idempotencyKey": idempotency_key,
             },

@@ -48,7 +48,7 @@ class Agent(Result):
     tool: ToolCall | None = None
 
 
-def _agent(tx: Transaction, entry: Entry) -> Agent:
+def agent_of(tx: Transaction, entry: Entry) -> Agent:
     now, spent = standing.of(tx, entry), ledger.today(tx, entry.address)
     return Agent(
         name=entry.address,
@@ -67,7 +67,7 @@ def _agent(tx: Transaction, entry: Entry) -> Agent:
     )
 
 
-def _with_live(core: Core, agent: Agent) -> Agent:
+def with_live(core: Core, agent: Agent) -> Agent:
     if core.config.headless and agent.kind != "cap":
         agent.why = f"{agent.name} runs no turns, since the daemon is headless."
     if agent.waits_for is None and (tool := core.live.current_tool(agent.name)):
@@ -92,11 +92,11 @@ async def list_agents(core: Core, caller: Caller, params: ListAgents) -> Agents:
     def read(tx: Transaction) -> Agents:
         entries = directory.everyone(tx) if params.caps else directory.team(tx)
         page, cursor = params.cut(list(enumerate(entries, 1))[params.after or 0 :])
-        return Agents(agents=[_agent(tx, entry) for entry in page], next_cursor=cursor)
+        return Agents(agents=[agent_of(tx, entry) for entry in page], next_cursor=cursor)
 
     found = await core.store.read(read)
     for agent in found.agents:
-        _with_live(core, agent)
+        with_live(core, agent)
     return found
 
 
@@ -107,8 +107,8 @@ class Named(Params):
 @operation("agent.why", callers=OPERATOR, reads=True)
 async def why(core: Core, caller: Caller, params: Named) -> Agent:
     """What an agent is doing, or what it waits for and until when."""
-    agent = await core.store.read(lambda tx: _agent(tx, directory.resolve(tx, params.agent)))
-    return _with_live(core, agent)
+    agent = await core.store.read(lambda tx: agent_of(tx, directory.resolve(tx, params.agent)))
+    return with_live(core, agent)
 
 
 class Spawn(Params):

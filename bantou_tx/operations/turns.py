@@ -127,6 +127,8 @@ class Events(Result):
     """`tail` has left out earlier events."""
     ended: bool
     """The turn is over, and this page is its last."""
+    more: bool = False
+    """The next page is there already."""
 
 
 async def read_page(core: Core, turn: Turn, cursor: int, *, tail: bool = False) -> Events:
@@ -136,6 +138,7 @@ async def read_page(core: Core, turn: Turn, cursor: int, *, tail: bool = False) 
         cursor=page.end,
         skipped=page.start > max(cursor, turn.log_start or 0),
         ended=turn.finished_at is not None and not page.has_more,
+        more=page.has_more,
     )
 
 

@@ -3,7 +3,7 @@
 import hmac
 import re
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_network
@@ -57,6 +57,7 @@ class Gate:
         token_required: bool = False,
         open_routes: Sequence[str] = (),
         agent_paths: bool = False,
+        has_cookie: Callable[[Headers], bool] | None = None,
     ) -> None:
         """`name` is the config's section. An open route reads like `POST /hooks/*`."""
         self.name = name
@@ -64,6 +65,7 @@ class Gate:
         self.address = _resolve(name, listener.bind)
         self._token = token
         self._token_required = token_required
+        self._has_cookie = has_cookie
         self._open_routes = [route.encode() for route in open_routes]
         self._agent_paths = agent_paths and bool(token)
         self._allowed = [_network(name, entry) for entry in listener.allow]
@@ -97,6 +99,8 @@ class Gate:
             return Admission(b"/" + path[2], self._agent_with(path[1]))
         if self._has_token(headers) or self._is_open(method, target):
             return Admission(target)
+        if self._has_cookie and self._has_cookie(headers):
+            return Admission(target)
         if self._token_required:
             hint = f'send "Authorization: Bearer <{self.name}.token>"'
             raise Rejection(401, "unauthorized", "unauthorized", hint)
@@ -107,6 +111,11 @@ class Gate:
             raise self.stranger(peer)
         self._require_direct(host_name, headers)
         return Admission(target, only_if_ours=True)
+
+    def can_sign_in(self, method: bytes, target: bytes, headers: Headers) -> bool:
+        """Whether a refused request is a browser's for the dashboard."""
+        wants_page = b"text/html" in b",".join(headers.getRawHeaders(b"accept", []))
+        return bool(self._has_cookie) and (method, target) == (b"GET", b"/") and wants_page
 
     def stranger(self, peer: Address) -> Rejection:
         advice = self._advice_for(str(peer))

@@ -27,6 +27,7 @@ HEADERS_TOO_LARGE = (
     f" and {limits.MOST_HEADER_BYTES >> 10} KiB"
 )
 TOO_SLOW = f"the request came too slowly: the limit is {limits.REQUEST_SECONDS} seconds"
+WAYS_IN = {401: b"WWW-Authenticate: Bearer\r\n", 303: b"Location: /login\r\n"}
 
 
 class Request(server.Request):
@@ -112,6 +113,9 @@ class Channel(http.HTTPChannel):
         try:
             self._admit()
         except Refusal as refusal:
+            headers = self.requests[-1].requestHeaders
+            if self._gate.can_sign_in(self._command, self._path, headers):
+                refusal = Rejection(303, refusal.reason, str(refusal))
             self.refuse(refusal)
 
     def allContentReceived(self) -> None:
@@ -148,8 +152,7 @@ class Channel(http.HTTPChannel):
             f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\nConnection: close\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
         )
-        challenge = b"WWW-Authenticate: Bearer\r\n" if status == 401 else b""
-        self.transport.write(head.encode() + challenge + b"\r\n" + body)
+        self.transport.write(head.encode() + WAYS_IN.get(status, b"") + b"\r\n" + body)
         # Closing with unread data sends a reset, which can overtake the answer.
         self.transport.loseWriteConnection()
         self._idle = False

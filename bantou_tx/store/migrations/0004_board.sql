@@ -34,6 +34,7 @@ CREATE TABLE tasks (
 );
 -- Here and below, each filter of a list and each pair of them has an index.
 CREATE INDEX tasks_in_order ON tasks (place);
+CREATE INDEX tasks_with_needs ON tasks (place) WHERE depends_on <> '[]' AND status <> 'done';
 CREATE INDEX tasks_by_status ON tasks (status, place);
 CREATE INDEX tasks_by_assignee ON tasks (assignee, place) WHERE assignee IS NOT NULL;
 CREATE INDEX tasks_by_assignee_status ON tasks (assignee, status, place);

@@ -1,0 +1,1 @@
+"""`/ws`: the operations of `/rpc`, pipelined, and subscriptions."""

@@ -1,0 +1,114 @@
+"""One WebSocket, with flow control in both directions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from autobahn.twisted.resource import WebSocketResource
+from autobahn.twisted.websocket import WebSocketServerFactory, WebSocketServerProtocol
+from twisted.logger import Logger
+
+from bantou_tx.api.websocket.feeds import Feeds
+from bantou_tx.api.websocket.pipeline import Pipeline
+from bantou_tx.api.websocket.subscriptions import Subscriptions
+from bantou_tx.operations.core import Core
+from bantou_tx.operations.declare import Caller
+from bantou_tx.operations.dispatch import Dispatcher
+from bantou_tx.times import Timer
+from bantou_tx.web import limits
+
+STALL_SECONDS = 20
+PING_SECONDS = 30
+TOO_SLOW = 4008
+TOO_SLOW_REASON = f"too slow: the limit is {STALL_SECONDS} seconds; reconnect with your cursor"
+
+log = Logger()
+
+
+class Connection(WebSocketServerProtocol):  # type: ignore[misc]
+    def __init__(self, core: Core, dispatcher: Dispatcher, feeds: Feeds, caller: Caller) -> None:
+        super().__init__()
+        self.is_congested = self.is_closed = False
+        self._clock = core.clock
+        self._subscriptions = Subscriptions(core, feeds, caller, self)
+        self._pipeline = Pipeline(dispatcher, caller, self, self._subscriptions)
+        self._stall: Timer | None = None
+        self._is_reading = True
+
+    def connectionMade(self) -> None:
+        # The HTTP channel was the producer until now.
+        self.transport.unregisterProducer()
+        self.transport.registerProducer(self, True)
+        super().connectionMade()
+
+    def dataReceived(self, data: bytes) -> None:
+        super().dataReceived(data)
+        self._pipeline.advance()
+
+    def onMessage(self, payload: bytes, isBinary: bool) -> None:
+        if not self.is_closed:
+            self._pipeline.add(payload)
+
+    def onClose(self, wasClean: bool, code: int, reason: str) -> None:
+        self._let_go()
+
+    def send(self, text: bytes) -> None:
+        if self.state == self.STATE_OPEN:
+            self.sendMessage(text)
+
+    def read_on(self, has_room: bool) -> None:
+        if has_room != self._is_reading:
+            self._is_reading = has_room
+            (self.transport.resumeProducing if has_room else self.transport.pauseProducing)()
+
+    def pauseProducing(self) -> None:
+        """The transport's buffer is full."""
+        if not (self.is_congested or self.is_closed):
+            self.is_congested = True
+            self._stall = self._clock.callLater(STALL_SECONDS, self._drop_as_slow)
+
+    def resumeProducing(self) -> None:
+        self.is_congested = False
+        self._forget_stall()
+        self._pipeline.advance()
+        self._subscriptions.resume()
+
+    def stopProducing(self) -> None:
+        self._let_go()
+
+    def _drop_as_slow(self) -> None:
+        log.warn("dropped the WebSocket of {peer}: {why}", peer=self.peer, why=TOO_SLOW_REASON)
+        self.sendClose(TOO_SLOW, TOO_SLOW_REASON)
+        self._let_go()
+
+    def _let_go(self) -> None:
+        self.is_closed = True
+        self._forget_stall()
+        self._subscriptions.close()
+        self._pipeline.close()
+
+    def _forget_stall(self) -> None:
+        if self._stall and self._stall.active():
+            self._stall.cancel()
+
+
+def resources(core: Core, dispatcher: Dispatcher) -> Callable[[Caller], Any]:
+    """Gives, for a caller whom the gate has let in, the resource that takes over its request."""
+    feeds = Feeds(core)
+
+    def resource(caller: Caller) -> Any:
+        factory = WebSocketServerFactory(reactor=core.reactor, server=None)
+        factory.noisy = False
+        factory.protocol = lambda: Connection(core, dispatcher, feeds, caller)
+        factory.setProtocolOptions(
+            webStatus=False,
+            failByDrop=False,
+            maxFramePayloadSize=limits.MOST_BODY_BYTES,
+            maxMessagePayloadSize=limits.MOST_BODY_BYTES,
+            # A phone that falls asleep says no goodbye, and must not count as watching.
+            autoPingInterval=PING_SECONDS,
+            autoPingTimeout=PING_SECONDS,
+            closeHandshakeTimeout=STALL_SECONDS,
+        )
+        return WebSocketResource(factory)
+
+    return resource

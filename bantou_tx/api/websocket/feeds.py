@@ -1,0 +1,55 @@
+"""What can be followed: the journal, a turn's events, and the tools in use."""
+
+from functools import partial
+
+from msgspec import json, structs
+
+from bantou_tx.agents.live import ANY_TOOL
+from bantou_tx.api.websocket.feed import Feed, Page
+from bantou_tx.operations import journal, turns
+from bantou_tx.operations.core import Core
+
+
+def notification(method: str, params: object) -> bytes:
+    return json.encode({"jsonrpc": "2.0", "method": method, "params": params})
+
+
+class Feeds:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._turns: dict[int, Feed] = {}
+        self.journal = Feed(
+            core.reactor, self._read_journal, lambda stir: core.store.watch(lambda _: stir())
+        )
+        self.tools = Feed(core.reactor, self._read_tools, partial(core.live.listen, ANY_TOOL))
+
+    def turn(self, id: int, agent: str) -> Feed:
+        """Add a follower at once: it is forgotten only when its last one leaves."""
+        if id not in self._turns:
+            listen = partial(self._core.live.listen, agent)
+            self._turns[id] = Feed(
+                self._core.reactor,
+                partial(self._read_turn, id),
+                listen,
+                lambda: self._turns.pop(id),
+            )
+        return self._turns[id]
+
+    def tools_in_use(self) -> dict[str, object]:
+        live = self._core.live
+        return {"tools": live.tool_names(), "cursor": live.tool_changes}
+
+    async def _read_journal(self, cursor: int) -> Page:
+        page = await self._core.store.read(journal.page_after, cursor)
+        return Page(notification("journal", page) if page.changes else None, page.cursor, page.more)
+
+    async def _read_turn(self, id: int, cursor: int) -> Page:
+        turn = await self._core.store.read(turns.require, id)
+        page = await turns.read_page(self._core, turn, cursor)
+        params = {"id": id, **structs.asdict(page)}
+        told = notification("turn", params) if page.events or page.ended else None
+        return Page(told, page.cursor, page.more, is_last=page.ended)
+
+    async def _read_tools(self, cursor: int) -> Page:
+        now = self._core.live.tool_changes
+        return Page(notification("tools", self.tools_in_use()) if now != cursor else None, now)

@@ -1,0 +1,29 @@
+"""Adds `/ws` to the RPC port."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from klein import Klein
+from twisted.web.server import Request
+
+from bantou_tx.operations.core import Core
+from bantou_tx.operations.declare import Caller
+from bantou_tx.operations.dispatch import Dispatcher
+from bantou_tx.web.access import agent_of
+from bantou_tx.web.errors import Rejection
+
+
+def add_route(app: Klein, core: Core, dispatcher: Dispatcher) -> None:
+    @cache
+    def resources() -> Callable[[Caller], Any]:
+        # autobahn costs 100 ms and 6 MB, which a daemon that nobody watches is spared.
+        from bantou_tx.api.websocket import connection
+
+        return connection.resources(core, dispatcher)
+
+    @app.route("/ws", methods=["GET"])
+    def websocket(request: Request) -> Any:
+        if (request.getHeader(b"upgrade") or b"").lower() != b"websocket":
+            raise Rejection(426, "bad_request", "/ws is a WebSocket: for plain HTTP, POST to /rpc")
+        return resources()(Caller(agent_of(request)))

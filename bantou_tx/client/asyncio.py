@@ -1,0 +1,36 @@
+"""The streaming client for an asyncio program."""
+
+import asyncio
+
+import txaio
+from autobahn.asyncio.websocket import WebSocketClientFactory, WebSocketClientProtocol
+
+from bantou_tx.client.address import Address
+from bantou_tx.client.errors import NoDaemon
+from bantou_tx.client.link import KEEP_ALIVE, Link, factory_options
+from bantou_tx.client.methods import Client
+from bantou_tx.client.stream import Stream
+
+
+class _Protocol(Link, WebSocketClientProtocol):  # type: ignore[misc]
+    pass
+
+
+async def connect(client: Client | None = None) -> Stream:
+    """To the daemon that `client` would call, and by default the one that `bantou` finds."""
+    loop = txaio.config.loop = asyncio.get_running_loop()
+
+    async def dial(address: Address) -> Link:
+        factory = WebSocketClientFactory(loop=loop, **factory_options(address))
+        factory.protocol = _Protocol
+        factory.setProtocolOptions(**KEEP_ALIVE)
+        link: Link
+        try:
+            _, link = await loop.create_connection(
+                factory, address.host, address.port, ssl=address.is_tls
+            )
+        except OSError as error:
+            raise NoDaemon(f"no daemon answers at {address} ({error.strerror or error})") from None
+        return link
+
+    return await Stream((client or Client()).address, dial).open()

@@ -1,0 +1,38 @@
+"""The streaming client for a Twisted program."""
+
+from typing import Any
+
+from autobahn.twisted.websocket import WebSocketClientFactory, WebSocketClientProtocol
+from twisted.internet import endpoints
+from twisted.internet.error import ConnectError, DNSLookupError
+
+from bantou_tx.client.address import Address
+from bantou_tx.client.errors import NoDaemon
+from bantou_tx.client.link import KEEP_ALIVE, Link, factory_options
+from bantou_tx.client.methods import Client
+from bantou_tx.client.stream import Stream
+
+
+class _Protocol(Link, WebSocketClientProtocol):  # type: ignore[misc]
+    pass
+
+
+async def connect(reactor: Any, client: Client | None = None) -> Stream:
+    """To the daemon that `client` would call, and by default the one that `bantou` finds."""
+
+    async def dial(address: Address) -> Link:
+        factory = WebSocketClientFactory(reactor=reactor, **factory_options(address))
+        factory.protocol, factory.noisy = _Protocol, False
+        factory.setProtocolOptions(**KEEP_ALIVE)
+        endpoint: Any = endpoints.HostnameEndpoint(reactor, address.host, address.port)
+        if address.is_tls:
+            from twisted.internet.ssl import optionsForClientTLS
+
+            endpoint = endpoints.wrapClientTLS(optionsForClientTLS(address.host), endpoint)
+        try:
+            link: Link = await endpoint.connect(factory)
+        except (ConnectError, DNSLookupError) as error:
+            raise NoDaemon(f"no daemon answers at {address} ({error})") from None
+        return link
+
+    return await Stream((client or Client()).address, dial).open()

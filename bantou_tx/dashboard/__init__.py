@@ -1,0 +1,1 @@
+"""The page at `/`, and the way into it from another device."""

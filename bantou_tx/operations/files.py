@@ -1,0 +1,60 @@
+"""An agent's files: what it has changed, and the skills that a turn had."""
+
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from bantou_tx.agents import directory
+from bantou_tx.config.schema import matching
+from bantou_tx.errors import Missing
+from bantou_tx.operations.agents import Named
+from bantou_tx.operations.core import Core
+from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
+from bantou_tx.workspace.threads import in_thread
+
+LONGEST_FILE = 256 * 1024
+
+
+class Diff(Result):
+    diff: str
+
+
+@operation("agent.diff", callers=OPERATOR, reads=True)
+async def diff(core: Core, caller: Caller, params: Named) -> Diff:
+    """All that an agent has changed in its worktree, up to 1 MiB. Empty if it has none."""
+    entry = await core.store.read(directory.resolve, params.agent)
+    return Diff(diff="" if entry.kind == "cap" else await core.quarters.diff(entry.address))
+
+
+class GetSnapshot(Params):
+    id: Annotated[
+        str,
+        matching(r"^[0-9a-f]{16}\Z", "16 hexadecimal digits"),
+        Meta(description="A turn's `snapshot`."),
+    ]
+    file: Annotated[str, Meta(description="One of its `files`, to read.")] = ""
+
+
+class Skills(Result):
+    files: list[str]
+    text: str = ""
+    """The file's first 256 KiB."""
+
+
+@operation("skill.snapshot", callers=OPERATOR, reads=True)
+async def snapshot(core: Core, caller: Caller, params: GetSnapshot) -> Skills:
+    """The files of the skills that a turn had."""
+    return await in_thread(core.reactor, _read, core.layout.snapshots / params.id, params.file)
+
+
+def _read(root: Path, name: str) -> Skills:
+    if not root.is_dir():
+        raise Missing(f"skill snapshot {root.name} not found")
+    files = sorted(str(path.relative_to(root)) for path in root.rglob("*") if path.is_file())
+    if not name:
+        return Skills(files=files)
+    if name not in files:
+        raise Missing(f'"{name[:200]}" not found in skill snapshot {root.name}')
+    with open(root / name, "rb") as file:
+        return Skills(files=files, text=file.read(LONGEST_FILE).decode(errors="replace"))

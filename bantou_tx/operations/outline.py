@@ -1,0 +1,63 @@
+"""Tasks as a board and as a graph."""
+
+from typing import Annotated, get_args
+
+from msgspec import Meta
+
+from bantou_tx.board import outline, tasks
+from bantou_tx.board.outline import Card
+from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
+from bantou_tx.store import Transaction
+
+Count = Annotated[int, Meta(ge=1, le=1000)]
+
+
+class ShowBoard(Params):
+    limit: Annotated[Count, Meta(description="The most of each status.")] = 10
+    assignee: str = ""
+    initiative_id: str = ""
+
+
+class Column(Result):
+    status: str
+    tasks: list[Card]
+    more: bool
+    total: int | None = None
+    """Left out under a filter."""
+
+
+class Board(Result):
+    columns: list[Column]
+
+
+@operation("task.board", callers=OPERATOR, reads=True)
+def board(tx: Transaction, caller: Caller, params: ShowBoard) -> Board:
+    """The most urgent tasks of each status, in brief."""
+    filters = {"assignee": params.assignee, "initiative_id": params.initiative_id}
+    totals = outline.task_counts(tx)
+    columns = []
+    for status in get_args(tasks.Status):
+        cards = outline.first(tx, {**filters, "status": status}, params.limit + 1)
+        total = None if any(filters.values()) else totals.get(status, 0)
+        more = len(cards) > params.limit
+        columns.append(Column(status=status, tasks=cards[: params.limit], more=more, total=total))
+    return Board(columns=columns)
+
+
+class ShowGraph(Params):
+    id: Annotated[str, Meta(description="Start from this task, not the unfinished ones.")] = ""
+    limit: Count = 40
+
+
+class Graph(Result):
+    tasks: list[Card]
+    more: bool
+
+
+@operation("task.graph", callers=OPERATOR, reads=True)
+def graph(tx: Transaction, caller: Caller, params: ShowGraph) -> Graph:
+    """Tasks that are linked by their dependencies, in brief."""
+    count = params.limit + 1
+    seeds = [tasks.TASKS.require(tx, params.id).id] if params.id else outline.dependants(tx, count)
+    cards = outline.linked_to(tx, seeds, count)
+    return Graph(tasks=cards[: params.limit], more=len(cards) > params.limit)

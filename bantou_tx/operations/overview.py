@@ -1,0 +1,81 @@
+"""The whole daemon at a glance. Only the agents that are shown are looked at closely."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from bantou_tx.agents import activity, budgets, directory, holds, ledger
+from bantou_tx.agents.holds import EVERYONE, Hold
+from bantou_tx.board import outline
+from bantou_tx.config.schema import Limit as Allowance
+from bantou_tx.mail import mailbox
+from bantou_tx.operations.agents import Agent, agent_of, with_live
+from bantou_tx.operations.core import Core
+from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
+from bantou_tx.operations.paging import Limit
+from bantou_tx.store import Transaction
+
+MOST_HELD = 10
+
+
+class Glance(Params):
+    limit: Annotated[Limit, Meta(description="The most agents to describe.")] = 20
+    match: Annotated[str, Meta(description="Only agents with this in their name.")] = ""
+
+
+class Overview(Result):
+    now: int
+    members: int
+    caps: int
+    running: int
+    queued: int
+    inbox: int
+    today: ledger.Spent
+    daily_budget: Allowance
+    tasks: dict[str, int]
+    """How many have each status."""
+    holds: list[Hold]
+    """Those on everyone."""
+    held: list[Agent]
+    """The first ten that are held on their own account, or keep failing."""
+    held_count: int
+    agents: list[Agent]
+    """Those that need looking at first, then those at work, then those with mail."""
+    matched: int
+
+
+@operation("overview.get", callers=OPERATOR, reads=True)
+async def overview(core: Core, caller: Caller, params: Glance) -> Overview:
+    """Totals, holds, and the agents and caps that matter most right now."""
+    found = await core.store.read(_read, params)
+    for agent in found.agents:
+        with_live(core, agent)
+    return found
+
+
+def _read(tx: Transaction, params: Glance) -> Overview:
+    def described(pulses: list[activity.Pulse]) -> list[Agent]:
+        return [agent_of(tx, directory.require(tx, pulse.address)) for pulse in pulses]
+
+    in_force = holds.in_force(tx)
+    # One failure backs off by itself, and needs nobody.
+    pulses = activity.pulses(tx, {hold.scope for hold in in_force if hold.reason != "backoff"})
+    held = [pulse for pulse in pulses if pulse.is_held]
+    matched = [pulse for pulse in pulses if params.match.lower() in pulse.address.lower()]
+    caps = sum(pulse.address.startswith(directory.CAP_PREFIX) for pulse in pulses)
+    return Overview(
+        now=tx.now,
+        members=len(pulses) - caps,
+        caps=caps,
+        running=sum(pulse.is_running for pulse in pulses),
+        queued=sum(pulse.queued for pulse in pulses),
+        inbox=mailbox.depth(tx, mailbox.HUMAN),
+        today=ledger.today(tx),
+        daily_budget=budgets.in_force(tx).per_day,
+        tasks=outline.task_counts(tx),
+        holds=[hold for hold in in_force if hold.scope == EVERYONE],
+        held=described(held[:MOST_HELD]),
+        held_count=len(held),
+        agents=described(matched[: params.limit]),
+        matched=len(matched),
+    )
