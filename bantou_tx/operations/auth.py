@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from bantou_tx.config.schema import matching
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.runtimes.logins import Login
@@ -15,7 +16,7 @@ class Provider(Params):
 
 class StartLogin(Provider):
     code: Annotated[
-        Annotated[str, Meta(pattern=r"^[!-~]+\Z", max_length=2000)] | None,
+        Annotated[str, matching(r"^[!-~]+\Z", "one word of ASCII"), Meta(max_length=2000)] | None,
         Meta(description="The code that Claude's login page shows, to finish a pending login."),
     ] = None
 

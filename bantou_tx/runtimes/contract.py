@@ -72,7 +72,7 @@ class Session(Protocol):
         """When the process last printed anything."""
 
     async def start(self) -> Finished | None:
-        """Spawn it and wait until it is ready, with no model call. A result says why that failed."""
+        """Spawn it and wait until it is ready, with no model call. A result says why not."""
 
     async def run(self, prompt: str, listen: Callable[[Event], None]) -> Finished:
         """Write the log's heading and run one turn. `listen` gets every event but the last."""

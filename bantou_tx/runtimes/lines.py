@@ -14,7 +14,7 @@ _STRING_BODY = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 
 
 class Lines:
-    """A line that is too long goes to `spill` as it comes, and to `deliver` with its strings cut."""
+    """An overlong line goes to `spill` as it comes, and to `deliver` with its strings cut."""
 
     def __init__(
         self, deliver: Callable[[bytes, bool], None], spill: Callable[[bytes], None]
@@ -81,7 +81,9 @@ class _Outline:
         string += piece[start : min(end, start + room)]
         self._is_cut |= end - start > room
         if piece[end : end + 1] == b'"':
-            self.kept += b'"%b"' % (_whole_characters(string) + CUT if self._is_cut else string)
+            self.kept += b'"%b"' % (
+                _whole_characters(string) + CUT if self._is_cut else bytes(string)
+            )
             self._string = None
         else:
             self._backslash = piece[end:]

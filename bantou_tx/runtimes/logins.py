@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 from msgspec import Struct
 from twisted.internet.defer import Deferred, gatherResults
-from twisted.internet.interfaces import IReactorTime
 
 from bantou_tx.config.schema import Settings
 from bantou_tx.runtimes.child import Child
@@ -76,7 +75,7 @@ class _Command:
 
 class Logins:
     def __init__(
-        self, reactor: Any, clock: IReactorTime, settings: Settings, env: Mapping[str, str]
+        self, reactor: Any, clock: Any, settings: Settings, env: Mapping[str, str]
     ) -> None:
         """`env` is the whole environment, with `settings.env` laid over it."""
         self._reactor = reactor

@@ -26,7 +26,7 @@ class ProcessId(Struct, frozen=True):
 
     pid: int
     started: float
-    """For comparing only: on Linux it counts from the boot, so that setting the clock is harmless."""
+    """For comparing only: on Linux it counts from the boot, whatever the clock says."""
     mark: str
     """In the environment of the process, and so of all that it starts: `<owner>/<random>`."""
     keeps_workers: bool

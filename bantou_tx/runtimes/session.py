@@ -22,7 +22,6 @@ from bantou_tx.runtimes.events import (
     Notice,
     PermissionRequest,
     Spend,
-    Text,
     ToolCall,
     ToolResult,
     Usage,
@@ -35,6 +34,7 @@ from bantou_tx.runtimes.watchdog import Watchdog
 from bantou_tx.runtimes.wire import Json
 
 INTERRUPT_SECONDS = 0.5
+MOST_REFUSED_LOGINS = 2
 QUESTION = "AskUserQuestion"
 
 # An id becomes a file's name and an argument.
@@ -55,7 +55,6 @@ class Turn:
     """The CLI's name for it."""
     has_begun: bool = False
     is_interrupted: bool = False
-    text: str = ""
     spends: tuple[Spend, ...] = ()
     refused_logins: int = 0
     resets_at: int | None = None
@@ -217,9 +216,7 @@ class CliSession(ABC):
             self._replies.popitem()[1].errback(CannotStart(finished))
 
     def _emit(self, turn: Turn, event: Event) -> None:
-        if isinstance(event, Text):
-            turn.text = event.text
-        elif isinstance(event, ToolCall):
+        if isinstance(event, ToolCall):
             turn.calls[event.id] = event
         elif isinstance(event, ToolResult):
             turn.calls.pop(event.id, None)
@@ -242,7 +239,7 @@ class CliSession(ABC):
     def _retrying(self, turn: Turn, status: int) -> None:
         """One 401 may be mended by a refreshed token. After two, waiting minutes will not help."""
         turn.refused_logins = turn.refused_logins + 1 if status == 401 else 0
-        if turn.refused_logins >= 2:
+        if turn.refused_logins >= MOST_REFUSED_LOGINS:
             self.interrupt()
 
     def _finish(self, turn: Turn, finished: Finished) -> None:
@@ -250,9 +247,14 @@ class CliSession(ABC):
             return
         self._turn = None
         self._report_usage(turn)
-        if finished.ending == "interrupted" and turn.refused_logins >= 2:
-            finished = Finished("logged_out", error="The model's API refused the login (401).")
         turn.denied |= {call.id: call for call in finished.denied}
+        if finished.ending == "interrupted":
+            if turn.refused_logins >= MOST_REFUSED_LOGINS:
+                finished = Finished("logged_out", error="The model's API refused the login (401).")
+            elif turn.is_interrupted:
+                finished = Finished("interrupted")
+            else:
+                finished = Finished("failed", error=finished.error or "The CLI gave up the turn.")
         turn.result = structs.replace(
             finished,
             resets_at=turn.resets_at if finished.ending == "usage_limit" else None,

@@ -108,7 +108,7 @@ class Spawned(ProcessProtocol):
             with suppress(OSError):
                 if number and (rest := os.read(pipe.fileno(), PIPE_CAPACITY)):
                     self.childDataReceived(number, rest)
-            pipe.connectionLost(Failure(ConnectionDone()))  # type: ignore[no-untyped-call]
+            pipe.connectionLost(Failure(ConnectionDone()))
         self.exited.set()
 
     def _keep_tail(self, data: bytes) -> None:

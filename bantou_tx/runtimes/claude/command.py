@@ -2,6 +2,7 @@
 
 import json
 import sys
+from argparse import ArgumentParser
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -67,6 +68,16 @@ def command(launch: Launch, session: str, is_new: bool) -> tuple[list[str], dict
         argv.append(f"--model={launch.model}")
     argv += ["--system-prompt-snapshot", "off", "--session-id" if is_new else "--resume", session]
     return [*argv, *settings.extra_args], env
+
+
+def system_prompt(launch: Launch) -> str:
+    """Sent on standard input, it displaces what `extraArgs` would add, so it includes that."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--append-system-prompt", dest="text", nargs="?")
+    parser.add_argument("--append-system-prompt-file", dest="file", nargs="?")
+    extra, _ = parser.parse_known_args(launch.settings.extra_args)
+    from_file = extra.file and (launch.cwd / extra.file).read_text("utf-8", "replace")
+    return "\n\n".join(filter(None, (launch.system_prompt, from_file, extra.text)))
 
 
 def _team_rules(launch: Launch, team: Team) -> list[str]:

@@ -28,12 +28,13 @@ class Meter:
 
     def read_totals(self, totals: Json) -> None:
         """Per model, since the session began."""
-        if totals:
+        # A slow reading can arrive after a result that is newer.
+        if _size(totals) >= _size(self._totals):
             self._totals = totals
 
     def read_result(self, result: Json) -> None:
-        self.read_totals(result["modelUsage"])
-        self._is_settled = bool(result["modelUsage"])
+        if result["modelUsage"]:
+            self._totals, self._is_settled = result["modelUsage"], True
 
     def read_stream(self, event: Json) -> None:
         usage = event["usage"]
@@ -60,3 +61,7 @@ class Meter:
             for model, (fresh, output, read, written) in tokens.items()
             if fresh or output or read or written
         )
+
+
+def _size(totals: Json) -> int:
+    return sum(totals[model][name].count for model in totals.fields for name in _TOTALS)

@@ -15,7 +15,7 @@ from bantou_tx.runtimes.events import (
 )
 from bantou_tx.runtimes.wire import Json, joined
 
-LOST = "No conversation found with session ID"
+_LOST = ("No conversation found with session ID", "Error: --resume requires a valid session")
 
 
 def translate(message: Json) -> Iterator[Event]:
@@ -39,12 +39,13 @@ def finished(result: Json, api_error: str = "") -> Finished:
         for call in result["permission_denials"].items
     )
     text, reason = result["result"].text, result["terminal_reason"].text
+    lines = (error.text for error in result["errors"].items)
+    errors = "\n".join(line for line in lines if not line.startswith("[ede_diagnostic]"))
     if reason.startswith("aborted"):
-        return Finished("interrupted", denied=denied)
+        return Finished("interrupted", error=errors, denied=denied)
     # An API error has the subtype `success` too.
     if not result["is_error"] and result["subtype"].text == "success":
         return Finished("completed", text, denied=denied)
-    errors = "\n".join(error.text for error in result["errors"].items)
     error = errors or text or reason or result["subtype"].text
     return Finished(
         _failure(result, api_error, error), text if errors else "", error, denied=denied
@@ -53,7 +54,7 @@ def finished(result: Json, api_error: str = "") -> Finished:
 
 def _failure(result: Json, api_error: str, error: str) -> Ending:
     status = result["api_error_status"].count
-    if result["startup_failure_reason"].text.startswith("resume_") or error.startswith(LOST):
+    if result["startup_failure_reason"].text.startswith("resume_") or error.startswith(_LOST):
         return "session_lost"
     if result["startup_failure_reason"]:
         return "exited"

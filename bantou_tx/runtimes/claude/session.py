@@ -12,6 +12,9 @@ from bantou_tx.runtimes.events import Finished, PermissionRequest, Spend, Starte
 from bantou_tx.runtimes.session import QUESTION, CannotStart, CliSession, Turn
 from bantou_tx.runtimes.wire import Json
 
+# With a subscription login, each reading of the totals is also a request to Anthropic.
+READING_SECONDS = 10
+
 
 class ClaudeSession(CliSession):
     tiers: ClassVar = {"high": "opus", "standard": "sonnet"}
@@ -23,15 +26,17 @@ class ClaudeSession(CliSession):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self._meter = Meter()
-        self._api_error = ""
+        self._system_prompt = self._api_error = ""
         self._is_reading_meter = self._is_meter_stale = False
+        self._next_reading = 0.0
 
     def _command(self) -> tuple[list[str], dict[str, str]]:
         self.id = self.id or str(uuid.uuid4())
+        self._system_prompt = command.system_prompt(self.launch)
         return command.command(self.launch, self.id, self._is_new)
 
     async def _greet(self) -> None:
-        self._control("initialize", appendSystemPrompt=self.launch.system_prompt)
+        self._control("initialize", appendSystemPrompt=self._system_prompt)
         if not self._is_new:
             # A resumed session's totals start from whatever its last process saved.
             self._read_meter()
@@ -96,6 +101,8 @@ class ClaudeSession(CliSession):
         request = reply["request_id"].text
         if request == "get_usage":
             self._is_reading_meter = False
+            if self._turn and reply["response"]["rate_limits_available"]:
+                self._next_reading = self._reactor.seconds() + READING_SECONDS
             self._meter.read_totals(reply["response"]["session"]["model_usage"])
             if self._turn:
                 self._report_usage(self._turn)
@@ -151,9 +158,11 @@ class ClaudeSession(CliSession):
 
     def _read_meter(self) -> None:
         self._is_meter_stale = self._is_reading_meter
-        if not self._is_reading_meter:
+        if not self._is_reading_meter and self._reactor.seconds() >= self._next_reading:
             self._is_reading_meter = True
-            self._control("get_usage", skip_behaviors=True)
+            self._control("get_usage", skip_behaviors=True, detached=True)
+        elif self._turn:
+            self._report_usage(self._turn)
 
     def _control(self, subtype: str, **fields: Any) -> None:
         request = {"subtype": subtype, **fields}

@@ -15,6 +15,14 @@ from bantou_tx.runtimes.processes import MARK
 KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 # A goal starts turns that nobody asked for, and a login shell's profile may reset PATH.
 ALWAYS = ("features.goals=false", "allow_login_shell=false")
+# Under `on-request`, a command that the sandbox stops at once is not reported at all.
+ASKS_ABOUT = (
+    "sandbox_approval",
+    "rules",
+    "skill_approval",
+    "request_permissions",
+    "mcp_elicitations",
+)
 WITHOUT_THE_USERS_EXTRAS = (
     "features.hooks=false",
     "features.plugins=false",
@@ -75,7 +83,7 @@ def thread(launch: Launch, mark: str, servers_off: Iterable[str]) -> dict[str, A
     return {
         "cwd": str(launch.cwd.resolve()),
         "model": launch.model,
-        "approvalPolicy": "on-request",
+        "approvalPolicy": {"granular": dict.fromkeys(ASKS_ABOUT, True)},
         "sandbox": settings.codex_sandbox,
         "developerInstructions": launch.system_prompt,
         "config": config,

@@ -63,7 +63,8 @@ class CodexSession(CliSession):
         self._model = opened["model"].text
 
     async def _log_in(self) -> None:
-        login = await self._call("account/read")
+        # With a login this asks OpenAI too, and a turn is the better judge of any failure there.
+        login = (await self._reply_to(self._request("account/read")))["result"]
         if not login["requiresOpenaiAuth"]:
             return
         if key := command.api_key(self.launch.env):
