@@ -1,0 +1,74 @@
+"""Every check that spends nothing. None needs a daemon or writes to the workspace."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
+
+from bantou_tx.config import syntax
+from bantou_tx.config.load import Loaded
+from bantou_tx.config.secrets import child_environment
+from bantou_tx.doctor import agents, billing, clis, databases, disk, ports, repository, seats
+from bantou_tx.doctor.findings import Finding, ok, warn
+
+
+def examine(loaded: Loaded, environ: Mapping[str, str]) -> list[Finding]:
+    """Runs the reactor, so a process can call it once."""
+    from twisted.internet import reactor
+
+    runner: Any = reactor
+    outcomes: list[list[Finding] | Failure] = []
+
+    def begin() -> None:
+        work = Deferred.fromCoroutine(_examine(reactor, loaded, environ))
+        work.addBoth(outcomes.append).addCallback(lambda _: runner.running and runner.stop())
+
+    runner.callWhenRunning(begin)
+    runner.run()
+    if not outcomes:
+        raise KeyboardInterrupt
+    if isinstance(outcomes[0], Failure):
+        outcomes[0].raiseException()
+    return outcomes[0]
+
+
+async def _examine(reactor: Any, loaded: Loaded, environ: Mapping[str, str]) -> list[Finding]:
+    config = loaded.config
+    env = child_environment(config, environ)
+    everyone = seats.of(loaded, env)
+    programs, runnable = await clis.check(reactor, config, env, everyone)
+    return [
+        *_config(loaded, environ),
+        *disk.check(config),
+        *await databases.check(reactor, config),
+        *await ports.check(reactor, loaded),
+        *await repository.check(reactor, config, env),
+        *programs,
+        *await billing.check(reactor, runnable),
+        *agents.check(config, everyone),
+    ]
+
+
+def variables_in(config: Path | None) -> list[str]:
+    """Those that a team's file fills in, noted as the parser asks for them."""
+
+    class Names(dict[str, str]):
+        def get(self, name: str, default: Any = None) -> str:
+            return self.setdefault(name, "0")
+
+    names = Names()
+    if config:
+        syntax.parse(config.read_bytes(), names)
+    return sorted(names)
+
+
+def _config(loaded: Loaded, environ: Mapping[str, str]) -> Iterator[Finding]:
+    path = loaded.path
+    yield ok("config", f"{path} is valid" if path else "there is none, so the defaults apply")
+    for warning in loaded.warnings:
+        yield warn("config", warning.removeprefix(f"{path}: "))
+    if unset := [name for name in variables_in(path) if not environ.get(name)]:
+        advice = "set each in the daemon's environment, unless it is meant to be empty"
+        yield warn("config", f"it uses variables that are not set: {', '.join(unset)}", advice)

@@ -1,0 +1,32 @@
+"""Whether the PostgreSQL of the store or the brain lets the daemon in. Nothing is created."""
+
+from importlib.util import find_spec
+from typing import Any
+
+from bantou_tx.brain.connection import NO_PSYCOPG, Connection
+from bantou_tx.brain.problems import BrainUnavailable
+from bantou_tx.config.schema import Config
+from bantou_tx.doctor.findings import Finding, fail, ok, warn
+
+
+async def check(reactor: Any, config: Config) -> list[Finding]:
+    urls = {"store": config.store} if config.store else {}
+    urls |= {"brain": config.brain.url} if config.brain else {}
+    return [await _database(reactor, key, url) for key, url in urls.items()]
+
+
+async def _database(reactor: Any, key: str, url: str) -> Finding:
+    if not find_spec("psycopg"):
+        return fail(key, *NO_PSYCOPG.split("; "))
+    if not url:
+        return ok(key, "psycopg is installed; once the daemon runs, `bantou brain` tells of db9")
+    connection = Connection(reactor)
+    try:
+        await connection.open({"conninfo": url})
+    except BrainUnavailable as error:
+        # The daemon works without its brain.
+        report = fail if key == "store" else warn
+        return report(key, str(error), f'start that PostgreSQL, or correct "{key}" in the config')
+    finally:
+        connection.close()
+    return ok(key, "its PostgreSQL lets the daemon in")

@@ -1,0 +1,1 @@
+"""The file that has systemd or launchd keep the daemon running."""
