@@ -1,0 +1,1 @@
+"""Holds the daemon to its promises while everything around it fails. See docs/crash-test.md."""
