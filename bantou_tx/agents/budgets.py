@@ -13,6 +13,7 @@ from bantou_tx.runtimes.events import Spend
 from bantou_tx.store import Transaction, facts
 
 WARN_AT = 0.8
+CONFIGURED = "budget.configured"
 LABELS = {
     "per_turn": "per turn",
     "per_agent_per_day": "per agent per day",
@@ -34,8 +35,10 @@ def change(tx: Transaction, budget: Budget) -> None:
 
 def configure(tx: Transaction, budget: Budget) -> None:
     """What the operator has set stands until the config's own budget changes."""
-    if facts.get(tx, "budget.configured") != msgspec.to_builtins(budget):
-        facts.put(tx, "budget.configured", budget)
+    # A host that joins a fleet with no budget in its config must not lift the fleet's.
+    fact = facts.here(tx, CONFIGURED)
+    if msgspec.convert(facts.get(tx, fact, {}), Budget) != budget:
+        facts.put(tx, fact, budget)
         change(tx, budget)
 
 

@@ -126,6 +126,17 @@ def restart_total(tx: Transaction) -> None:
     tx.execute("DELETE FROM daily_spend WHERE day = ?", TOTAL)
 
 
+def since_turn(tx: Transaction, first: int) -> list[tuple[str, int, Spent]]:
+    """Each agent, its turns and what they cost."""
+    rows = tx.rows(
+        "SELECT agent, count(DISTINCT turn),"
+        " sum(input_tokens + output_tokens + cache_write_tokens), sum(usd)"
+        " FROM spends WHERE turn >= ? GROUP BY agent ORDER BY agent",
+        first,
+    )
+    return [(agent, turns, Spent(int(tokens), usd or 0)) for agent, turns, tokens, usd in rows]
+
+
 def today_by_agent(tx: Transaction) -> dict[str, Spent]:
     rows = tx.rows(
         "SELECT agent, tokens, usd FROM daily_spend WHERE day = ? AND agent <> ?",
@@ -141,7 +152,7 @@ def summary(tx: Transaction, by: Dimension, days: int, agent: str | None) -> lis
     rows = tx.rows(
         f"SELECT {by}, count(DISTINCT turn), {SUMS},"
         " sum(CASE WHEN usd IS NULL THEN input_tokens + output_tokens ELSE 0 END)"
-        f" FROM spends WHERE day >= ? {where} GROUP BY {by} ORDER BY {by}",
+        f" FROM spends WHERE day >= ? {where} GROUP BY {by} ORDER BY {by} NULLS FIRST",
         first.isoformat(),
         *args,
     )

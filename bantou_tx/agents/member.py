@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import json
 
-from bantou_tx.agents import budgets, directory, leases, ledger, prompts
+from bantou_tx.agents import budgets, correspondence, directory, leases, ledger, prompts
 from bantou_tx.agents.outcomes import Outcome
 from bantou_tx.agents.role import Lease, owner
 from bantou_tx.agents.services import Services
@@ -94,6 +94,7 @@ class Member:
             lease.messages,
             leases.repeat_note(tx, lease.messages),
             *tasks.overview(tx, self.address, TASKS_IN_A_PROMPT),
+            awaiting=correspondence.awaiting(tx, lease.messages).values(),
         )
 
     async def prepare(self, lease: Lease) -> None:
@@ -111,6 +112,10 @@ class Member:
         return await self._quarters.fingerprint(self.address)
 
     def conclude(self, tx: Transaction, turn: Turn, done: list[Message]) -> None:
+        correspondence.answer(tx, turn, done)
+        self._note_usage(tx)
+
+    def _note_usage(self, tx: Transaction) -> None:
         """Keeps the context key in which wanman's agents look up what has been spent."""
         total, budget = ledger.today(tx).tokens, budgets.in_force(tx).per_day.tokens
         usage = {

@@ -1,5 +1,7 @@
 """What a team agent is told."""
 
+from collections.abc import Collection
+
 from msgspec import json
 
 from bantou_tx.board.tasks import Task
@@ -12,6 +14,11 @@ STEERED = "A steer outranks the other messages and what you were doing: follow i
 NO_MAIL = (
     "No message is waiting. Carry on with your role and your tasks. If nothing needs doing, stop."
 )
+
+FROM_A_PEER = (
+    "A sender written name@host is outside your team; a message sent to that address reaches it."
+)
+ANSWERED = "This once, your closing text goes to {whom}, unless you send them a message."
 
 HOW_TO_WORK = """\
 You are {name}, one of a team of agents that works while nobody watches. The text that ends your \
@@ -46,10 +53,20 @@ def system(name: str, definition: schema.Agent, config: schema.Config, place: Pr
     return "\n\n".join(filter(None, [*parts, place.role_guide]))
 
 
-def turn(messages: list[Message], repeat_note: str, tasks: list[Task], has_more: bool) -> str:
+def turn(
+    messages: list[Message],
+    repeat_note: str,
+    tasks: list[Task],
+    has_more: bool,
+    awaiting: Collection[str] = (),
+) -> str:
     parts = ["\n".join(map(_message, messages)) or NO_MAIL, repeat_note]
     if any(message.priority == STEER for message in messages):
         parts.append(STEERED)
+    if any("@" in message.sender for message in messages):
+        parts.append(FROM_A_PEER)
+    if awaiting:
+        parts.append(ANSWERED.format(whom=one_line(", ".join(awaiting))))
     if tasks:
         lines = ["Your tasks, and those that nobody has:", *map(_task, tasks)]
         parts.append("\n".join([*lines, "- and more"] if has_more else lines))

@@ -25,7 +25,14 @@ class Loaded(msgspec.Struct, frozen=True):
 def load(path: Path | None, environ: Environ) -> Loaded:
     """`None` means the default path, or defaults if nothing is there. Raises StartupError."""
     path = _chosen(path, environ)
-    document, warnings = _read(path, environ) if path else (_defaults(), [])
+    return from_document(
+        places.read_document(path, environ) if path else _defaults(), path, environ
+    )
+
+
+def from_document(document: Document, path: Path | None, environ: Environ) -> Loaded:
+    """As if `document` had been read from `path`."""
+    warnings = _take_in(document, path, environ) if path else []
     try:
         warnings += variables.apply(document, environ)
     except ValueError as error:
@@ -57,8 +64,7 @@ def _defaults() -> Document:
     return {"workspace": str(places.default_workspace())}
 
 
-def _read(path: Path, environ: Environ) -> tuple[Document, list[str]]:
-    document = places.read_document(path, environ)
+def _take_in(document: Document, path: Path, environ: Environ) -> list[str]:
     try:
         warnings = _check(document, environ)
     except ValueError as error:
@@ -66,7 +72,7 @@ def _read(path: Path, environ: Environ) -> tuple[Document, list[str]]:
     document["workspace"] = str(places.workspace_of(path, document, environ))
     if "agents" in document:
         _adopt_project_directories(document, path.parent)
-    return document, [one_line(f"{path}: {warning}") for warning in warnings]
+    return [one_line(f"{path}: {warning}") for warning in warnings]
 
 
 def _check(document: Document, environ: Environ) -> list[str]:

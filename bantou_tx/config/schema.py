@@ -8,15 +8,31 @@ from bantou_tx.times import DAY, HOUR, MINUTE
 
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}\Z"
 
+
+def matching(pattern: str, allowed: str) -> Meta:
+    """`allowed` completes "it must be …", for errors and the reference."""
+    return Meta(pattern=pattern, extra={"allowed": allowed})
+
+COMMAND_PATTERN = r"^[\w./][\w./@:=+ -]*\Z"
+
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(gt=0)]
 Amount = Annotated[float, Meta(gt=0)]
 Port = Annotated[int, Meta(ge=0, le=65535)]
 Text = Annotated[str, Meta(min_length=1)]
-Argument = Annotated[str, Meta(pattern=r"^[^\x00]*\Z")]
-Name = Annotated[str, Meta(pattern=NAME_PATTERN)]
-Branch = Annotated[str, Meta(pattern=r"^(?!.*(\.\.|//|/\.))\w[\w./-]*\Z")]
-CommandPrefix = Annotated[str, Meta(pattern=r"^[\w./][\w./@:=+ -]*\Z")]
+Argument = Annotated[str, matching(r"^[^\x00]*\Z", "a string")]
+Variable = Annotated[str, matching(r"^[^\x00=]+\Z", "a name without =")]
+Url = Annotated[str, matching("^https?://", "a URL that starts with http:// or https://")]
+Name = Annotated[
+    str, matching(NAME_PATTERN, "a name of 1 to 64 letters, digits, _ and -, not starting with -")
+]
+Branch = Annotated[
+    str, matching(r"^(?!.*(\.\.|//|/\.))\w[\w./-]*\Z", "a name of a branch, such as team/main")
+]
+CommandPrefix = Annotated[
+    str,
+    matching(r"^[\w./][\w./@:=+ -]*\Z", "a command's first words, with no quote or shell syntax"),
+]
 
 PermissionMode = Literal["auto", "acceptEdits", "bypassPermissions", "manual", "dontAsk", "plan"]
 Lifecycle = Literal["24/7", "on-demand", "idle_cached"]
@@ -96,7 +112,7 @@ class Settings(Section, frozen=True):
         tuple[Argument, ...], Meta(description="More arguments for `codex app-server`.")
     ] = ()
     env: Annotated[
-        dict[Annotated[str, Meta(pattern=r"^[^\x00=]+\Z")], Argument],
+        dict[Variable, Argument],
         Meta(description="Variables laid over the daemon's environment."),
     ] = {}
     fallback: Fallback | None = None
@@ -154,6 +170,10 @@ class Agent(Settings, frozen=True, kw_only=True):
         Meta(description="More commands that it may run unasked, such as `npm test`."),
     ] = ()
 
+    label: Annotated[
+        str, Meta(description="In a fleet, it runs only on a host with this label or name.")
+    ] = ""
+
     @property
     def cron_lines(self) -> tuple[str, ...]:
         return (*self.crons, self.cron) if self.cron else self.crons
@@ -182,7 +202,7 @@ class Landing(Section, frozen=True):
         15 * MINUTE
     )
     env: Annotated[
-        dict[Annotated[str, Meta(pattern=r"^[^\x00=]+\Z")], Argument],
+        dict[Variable, Argument],
         Meta(description="Variables for checks, which otherwise get no secret."),
     ] = {}
     reviewer: Annotated[
@@ -227,7 +247,7 @@ class Approvals(Section, frozen=True):
 
 
 class Notify(Section, frozen=True):
-    url: Annotated[Annotated[str, Meta(pattern="^https?://")], Meta(description="The webhook.")]
+    url: Annotated[Url, Meta(description="The webhook.")]
     format: Annotated[Literal["json", "slack", "ntfy"], Meta(description="Its body.")] = "json"
     secret: Annotated[str, Meta(description="Key of the HMAC-SHA256 that signs each post.")] = ""
 
@@ -253,9 +273,18 @@ class Brain(Section, frozen=True):
     db_name: Annotated[str, Meta(description="The db9 database; created if it is missing.")] = (
         "wanman-brain-local"
     )
-    base_url: Annotated[
-        Annotated[str, Meta(pattern="^https?://")], Meta(description="db9's API.")
-    ] = "https://db9.ai/api"
+    base_url: Annotated[Url, Meta(description="db9's API.")] = "https://db9.ai/api"
+
+
+class Fleet(Section, frozen=True):
+    host: Annotated[
+        Annotated[str, matching(r"^([A-Za-z0-9_][A-Za-z0-9_.-]{0,63})?\Z", "a name of up to 64 letters, digits, _, . and -")],
+        Meta(description="This daemon's name in its fleet; the machine's if empty."),
+    ] = ""
+    labels: Annotated[tuple[Text, ...], Meta(description="What agents can be pinned by.")] = ()
+    lease_ms: Annotated[
+        int, Meta(ge=2000, le=HOUR, description="A host that is silent for this long is lost.")
+    ] = 30_000
 
 
 class Log(Section, frozen=True):
@@ -306,3 +335,10 @@ class Config(Section, frozen=True):
     retention: Retention = Retention()
     brain: Brain | None = None
     log: Log = Log()
+    store: Annotated[
+        str, Meta(description="A `postgresql://` URL, for a store that several daemons share.")
+    ] = ""
+    fleet: Fleet = Fleet()
+    git_remote: Annotated[
+        Argument, Meta(description="A remote's name or URL, where a fleet keeps its agents' work.")
+    ] = ""

@@ -94,6 +94,7 @@ class Merger:
 def _alert(tx: Transaction, capsule: Capsule, error: Exception) -> None:
     text = f"Capsule {short([capsule.id])} waits to land: {error}"
     alerts.alert(tx, "landing", None, text, once=text)
+    tx.record("landing.stalled", None, why=text)
 
 
 def _commit_to(tx: Transaction, seen: Capsule) -> Capsule | None:

@@ -70,8 +70,10 @@ class Landing:
         for routine in self._routines:
             await routine.at_rest()
 
-    async def published(self) -> None:
+    async def finish(self) -> None:
+        """Wait for what follows a landing or a finished task."""
         await self._publishing.at_rest()
+        await self._committing.at_rest()
 
     def _take_office(self, tx: Transaction) -> None:
         """Of the daemons that share a store, the last to start with a gitRoot lands."""

@@ -3,13 +3,14 @@
 import contextlib
 from pathlib import Path
 
+from bantou_tx.workspace import submodules
 from bantou_tx.workspace.git import Git, GitFailed
 from bantou_tx.workspace.repository import Repository
 
 _CAREFULLY = ("--quiet", "--no-edit", "--no-overwrite-ignore")
 
 
-async def pick_up(git: Git, worktree: Path, own_branch: str, tip: str) -> bool:
+async def pick_up(git: Git, checkout: Path, worktree: Path, own_branch: str, tip: str) -> bool:
     """Says whether the worktree has `tip` now. If not, it is as it was."""
     here = Repository(git, worktree)
     try:
@@ -30,6 +31,7 @@ async def pick_up(git: Git, worktree: Path, own_branch: str, tip: str) -> bool:
         with contextlib.suppress(GitFailed):
             await here.ask("merge", "--abort")
         return False
+    await submodules.fill(git, checkout, worktree)
     return True
 
 

@@ -130,14 +130,14 @@ class Quarters:
             role_guide=role_guide,
             snapshot=snapshot,
             commands=COMMANDS + definition.commands,
-            branch=made.worktree and self._worktrees.branch_of(name),
+            branch=self._worktrees.branch_of(name) if made.worktree else None,
         )
 
     async def pick_up(self, name: str, tip: str) -> bool:
         """Merge what has landed, and say whether it has it. Once it has, this costs nothing."""
         if self._picked_up.get(name) != tip and (worktree := self._worktree(name)):
-            branch = self._worktrees.branch_of(name)
-            if not await pickup.pick_up(self._own_git, worktree, branch, tip):
+            root, branch = Path(self._config.git_root), self._worktrees.branch_of(name)
+            if not await pickup.pick_up(self._own_git, root, worktree, branch, tip):
                 return False
             self._picked_up[name] = tip
         return True

@@ -37,7 +37,7 @@ class Progress(msgspec.Struct):
 
 def progress_of(worktree: Path) -> Progress | None:
     try:
-        return msgspec.json.decode(_progress_file(worktree).read_bytes(), type=Progress)
+        return msgspec.json.decode(progress_file(worktree).read_bytes(), type=Progress)
     except (FileNotFoundError, msgspec.DecodeError):
         return None
 
@@ -62,7 +62,7 @@ class Worktrees:
         path = self._layout.worktree(name)
         progress = progress_of(path)
         if progress and progress.stage == "adding":
-            await in_thread(self._reactor, _set_aside, path)
+            await in_thread(self._reactor, set_aside, path, "cut-off")
         if path.exists() and any(path.iterdir()):
             await self._check_is_ours(path)
             progress = progress or Progress("added", await self._fork_point(name))
@@ -172,20 +172,20 @@ class Worktrees:
     async def _record(self, path: Path, progress: Progress) -> Progress:
         make_private_directory(path.parent)
         data = msgspec.json.encode(progress)
-        await in_thread(self._reactor, write_atomically, _progress_file(path), data)
+        await in_thread(self._reactor, write_atomically, progress_file(path), data)
         return progress
 
 
-def _progress_file(worktree: Path) -> Path:
+def progress_file(worktree: Path) -> Path:
     return worktree.with_name(f".{worktree.name}.json")
 
 
-def _set_aside(path: Path) -> None:
-    """A checkout that was cut off. No agent has seen it, but a person may have."""
+def set_aside(path: Path, why: str) -> None:
+    """For a directory that is in the way, and in which someone may have worked."""
     if path.exists():
-        aside = tempfile.mkdtemp(prefix=f"{path.name}.cut-off-", dir=path.parent)
+        aside = tempfile.mkdtemp(prefix=f"{path.name}.{why}-", dir=path.parent)
         os.replace(path, aside)
         # Through this pointer, git would act on the worktree that replaces it.
         if (pointer := Path(aside, ".git")).is_file():
             pointer.rename(pointer.with_name(".git-before"))
-        log.warn("moved the half-made worktree {path} to {aside}", path=path, aside=aside)
+        log.warn("moved {path} to {aside}", path=path, aside=aside)

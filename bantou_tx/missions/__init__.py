@@ -1,0 +1,1 @@
+"""From a goal to a merged branch: `run`, `takeover`, and the same from Python."""

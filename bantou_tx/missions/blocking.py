@@ -1,0 +1,98 @@
+"""Runs a mission for a program that has no reactor running: the CLI, and `bantou_tx.run`."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from twisted.internet import reactor
+from twisted.internet.defer import Deferred
+from twisted.logger import LogEvent, globalLogPublisher
+from twisted.python.failure import Failure
+
+from bantou_tx.errors import StartupError
+from bantou_tx.logs import Printer
+from bantou_tx.missions import plan
+from bantou_tx.missions.hooks import Hook, Hooks
+from bantou_tx.missions.mission import Mission
+from bantou_tx.missions.options import Options
+from bantou_tx.missions.report import Outcome
+
+LOG_FILE = "daemon.log"
+STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+THREADS = 10
+
+
+def run(
+    goal: str,
+    *,
+    after_healthy: Hook | None = None,
+    after_poll: Hook | None = None,
+    should_stop: Hook | None = None,
+    progress: Callable[[str], object] = lambda line: None,
+    **options: Any,
+) -> Outcome:
+    """`bantou run`, with its flags as keywords. Raises StartupError if it cannot begin."""
+    hooks = Hooks(after_healthy=after_healthy, after_poll=after_poll, should_stop=should_stop)
+    planned = plan.for_run(goal, Options.of(**options), os.environ)
+    return carry_out(Mission(reactor, planned, hooks, progress))
+
+
+def carry_out(mission: Mission) -> Outcome:
+    """The first Ctrl-C stops it cleanly. The second is a crash, which loses nothing either."""
+    loop: Any = reactor
+    if loop.running or threading.current_thread() is not threading.main_thread():
+        raise StartupError("run() blocks the main thread; under Twisted, await Mission.run()")
+    results: list[Outcome | Failure] = []
+    before = {number: signal.getsignal(number) for number in (*STOPPING, signal.SIGCHLD)}
+
+    def interrupted(number: int, frame: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        loop.callFromThread(mission.stop)
+
+    def start() -> None:
+        for number in STOPPING:
+            signal.signal(number, interrupted)
+        ended = Deferred.fromCoroutine(mission.run()).addBoth(results.append)
+        # A reactor that has been stopped cannot run again, and a host may have another mission.
+        ended.addCallback(lambda _: loop.callLater(0, loop.crash))
+
+    loop.suggestThreadPoolSize(THREADS)
+    loop.callLater(0, start)
+    try:
+        with _logging(mission):
+            loop.run()
+    finally:
+        # Idle threads would keep the process from exiting.
+        loop.suggestThreadPoolSize(0)
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if isinstance(result := results[0], Failure):
+        result.raiseException()
+    return result
+
+
+@contextmanager
+def _logging(mission: Mission) -> Iterator[None]:
+    config = mission.plan.config
+    path = Path(config.workspace, LOG_FILE)
+
+    def append(event: LogEvent) -> None:
+        # The daemon makes the workspace, and only once the preflight has passed.
+        if path.parent.is_dir():
+            with open(path, "a", encoding="utf-8", opener=_private) as file:
+                Printer(file, config.log.format, config.log.level)(event)
+
+    observer: Any = append
+    globalLogPublisher.addObserver(observer)
+    try:
+        yield
+    finally:
+        globalLogPublisher.removeObserver(observer)
+
+
+def _private(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)

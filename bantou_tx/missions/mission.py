@@ -1,0 +1,172 @@
+"""Runs a plan on an ordinary daemon, from the preflight to the report."""
+
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any
+
+from msgspec import json
+from twisted.internet.defer import Deferred
+
+from bantou_tx import times
+from bantou_tx.agents import directory, ledger, standing
+from bantou_tx.board.tasks import TASKS
+from bantou_tx.client import Client
+from bantou_tx.missions import branches, hooks, preflight, progress, record, report
+from bantou_tx.missions.hooks import Context, Hook, Hooks
+from bantou_tx.missions.plan import TERMS_FILE, Plan
+from bantou_tx.missions.record import Record
+from bantou_tx.missions.referee import Referee
+from bantou_tx.missions.report import Outcome
+from bantou_tx.missions.verdict import Verdict
+from bantou_tx.store import Change, Transaction, facts
+from bantou_tx.tap import Daemon
+from bantou_tx.workspace.files import write_atomically
+from bantou_tx.workspace.threads import in_thread
+
+NO_HOOKS = Hooks()
+
+
+class Mission:
+    def __init__(
+        self,
+        reactor: Any,
+        plan: Plan,
+        hooks: Hooks = NO_HOOKS,
+        tell: Callable[[str], object] = lambda line: None,
+        ask: Callable[[int], object] | None = None,
+        clock: Any = None,
+    ) -> None:
+        """`tell` gets each line of progress, and `ask` the id of each request to approve."""
+        self.plan = plan
+        self.daemon = Daemon(reactor, plan.loaded, plan.environ, clock)
+        self._reactor, self._clock = reactor, clock or reactor
+        self._hooks = hooks
+        self._tell = tell
+        self._ask = ask
+        self._unread: list[Change] = []
+        self._news: Deferred[None] = Deferred()
+        self._stop: Verdict | None = None
+
+    def stop(self, why: str = "it was interrupted") -> None:
+        """`run` then writes the report and returns."""
+        self._stop = self._stop or Verdict("stopped", why)
+        self._stir()
+
+    def client(self) -> Client:
+        """It blocks, so it is for another thread."""
+        return Client(self.daemon.urls["rpc"], token=self._token)
+
+    async def run(self) -> Outcome:
+        """Raises StartupError if it cannot begin."""
+        plan, daemon = self.plan, self.daemon
+        await preflight.check(self._reactor, plan)
+        tip = await branches.start(self._reactor, plan) if plan.tree else None
+        await daemon.start()
+        async with AsyncExitStack() as parts:
+            parts.push_async_callback(daemon.stop)
+            core, repository = daemon.core, daemon.landing.repository
+            self._token = core.layout.token.read_text().strip()
+            parts.callback(core.store.watch(self._follow))
+            if self._ask:
+                parts.callback(core.live.attend())
+            self._tell(f"the dashboard is at {daemon.urls['rpc']}/")
+            mission = await self._begin(tip)
+            referee = Referee(core, repository, plan, mission)
+            parts.callback(core.store.watch(referee.follow))
+            verdict = await self._see_through(referee)
+            outcome = await self._account(mission, referee, verdict)
+        await in_thread(self._reactor, report.write, outcome, core.layout.agents)
+        return outcome
+
+    async def _begin(self, tip: str | None) -> Record:
+        plan, core = self.plan, self.daemon.core
+        terms = Path(plan.config.workspace, TERMS_FILE)
+        await in_thread(self._reactor, write_atomically, terms, json.encode(plan.terms))
+        await self._call(self._hooks.after_healthy, 0)
+        return await core.store.write(record.begin, plan, tip)
+
+    async def _see_through(self, referee: Referee) -> Verdict:
+        polled_at, timer = 0, self._poll_later()
+        try:
+            while not self._stop:
+                news = self._news = Deferred()
+                await self._narrate()
+                if timer and (referee.loops != polled_at or not timer.active()):
+                    polled_at = referee.loops
+                    await self._poll(polled_at)
+                    if timer.active():
+                        timer.cancel()
+                    timer = self._poll_later()
+                if not self._stop and (verdict := await referee.decide()):
+                    return verdict
+                await news
+            return self._stop
+        finally:
+            if timer and timer.active():
+                timer.cancel()
+
+    def _poll_later(self) -> times.Timer | None:
+        """Only a host's hooks need a timer."""
+        if not (self._hooks.after_poll or self._hooks.should_stop):
+            return None
+        timer: times.Timer = self._clock.callLater(self.plan.options.poll, self._stir)
+        return timer
+
+    async def _poll(self, loop: int) -> None:
+        await self._call(self._hooks.after_poll, loop)
+        if await self._call(self._hooks.should_stop, loop):
+            self.stop("the host program asked for it")
+
+    async def _call(self, hook: Hook | None, loop: int) -> object:
+        if hook is None:
+            return None
+        context = await self.daemon.core.store.read(self._context, loop)
+        return await in_thread(self._reactor, hooks.call, hook, context)
+
+    def _context(self, tx: Transaction, loop: int) -> Context:
+        return Context(
+            client=self.client(),
+            url=self.daemon.urls["rpc"],
+            goal=self.plan.terms.goal,
+            run_id=facts.get(tx, "run"),
+            workspace=Path(self.plan.config.workspace),
+            loop=loop,
+            agents={entry.address: standing.of(tx, entry).state for entry in directory.team(tx)},
+            tasks=TASKS.select(tx, "1 = 1 ORDER BY seq"),
+            spent=ledger.total(tx),
+        )
+
+    def _follow(self, changes: list[Change]) -> None:
+        self._unread += changes
+        for change in changes:
+            if (
+                self._ask
+                and change.kind == "approval.asked"
+                and change.detail["status"] == "pending"
+            ):
+                self._ask(change.detail["id"])
+        # Later, so that every watcher has seen these changes before the referee decides.
+        self._reactor.callFromThread(self._stir)
+
+    def _stir(self) -> None:
+        if not self._news.called:
+            self._news.callback(None)
+
+    async def _narrate(self) -> None:
+        changes, self._unread = self._unread, []
+        for line in await self.daemon.core.store.read(progress.lines, changes):
+            self._tell(line)
+
+    async def _account(self, mission: Record, referee: Referee, verdict: Verdict) -> Outcome:
+        core, landing = self.daemon.core, self.daemon.landing
+        if verdict.ending != "stopped":
+            await landing.finish()
+        await self._narrate()
+        items, branch = await referee.open_items(), None
+        if self.plan.tree:
+            items += await branches.uncommitted(core, landing.repository)
+            if await landing.repository.tip_of(core.config.landing.branch) != mission.base:
+                branch = core.config.landing.branch
+        output = self.plan.output
+        return await core.store.read(report.gather, mission, verdict, items, branch, output)

@@ -1,0 +1,184 @@
+"""All that is decided before a mission starts. Planning blocks, and writes nothing."""
+
+import hashlib
+import re
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, structs
+
+from bantou_tx.agents import budgets
+from bantou_tx.client.discovery import TEAM_CONFIG
+from bantou_tx.config import places, schema
+from bantou_tx.config.load import Loaded
+from bantou_tx.config.places import TEAM_WORKSPACE, Environ
+from bantou_tx.errors import StartupError
+from bantou_tx.missions import teams
+from bantou_tx.missions.options import Options
+from bantou_tx.missions.survey import Survey, survey
+from bantou_tx.missions.tree import Tree, Unusable
+
+DEFAULT_USD = 20
+TOKENS_PER_DOLLAR = 250_000
+"""Codex gives no prices, so a limit in dollars brings one in tokens with it."""
+MOST_GOAL = 100_000
+TERMS_FILE = "mission.json"
+
+
+class Terms(Struct, frozen=True):
+    """What the next run carries on with, unless it is told otherwise."""
+
+    goal: str
+    limit: schema.Limit
+
+
+class Plan(Struct, frozen=True):
+    terms: Terms
+    loaded: Loaded
+    options: Options
+    environ: dict[str, str]
+    output: Path
+    tree: Tree | None
+    survey: Survey | None
+    carries_on: bool
+
+    @property
+    def config(self) -> schema.Config:
+        return self.loaded.config
+
+    @property
+    def lead(self) -> str:
+        return self.config.agents[0].name
+
+    def facts(self) -> dict[str, str]:
+        """For the operator to read before it starts."""
+        config, landing = self.config, self.config.landing
+        team = (f"{agent.name} ({agent.runtime}, {agent.model})" for agent in config.agents)
+        facts = {
+            "Goal": self.terms.goal,
+            "Team": ", ".join(team),
+            "Roles": f"{self.loaded.path} (to change them, copy its directory and use --config)",
+        }
+        if self.survey and self.tree:
+            setup = config.worktree.setup
+            facts |= {
+                "Repository": f"{self.tree.root} ({self.survey.files:,} files)",
+                **self.survey.facts(),
+                "Setup": setup if isinstance(setup, str) else " && ".join(setup),
+                "Check": landing.check or "none found; give one with --check",
+                "Lands on": f"{landing.branch}; your branch, index and files are not touched",
+                "Pushes to": landing.push + ", with a pull request" * landing.pull_request,
+            }
+        return {name: text for name, text in facts.items() if text} | {
+            "Budget": f"{budgets.describe(config.budget)} (--budget changes it)",
+            "Workspace": config.workspace + " (carrying on)" * self.carries_on,
+            "Report": str(self.output),
+        }
+
+    def cautions(self) -> list[str]:
+        cautions = list(self.loaded.warnings)
+        if self.tree and self.config.landing.check:
+            cautions.append(
+                "The check runs code that the agents wrote, as you and unasked. It gets none of"
+                " the daemon's secrets and no model key, but it is no sandbox."
+            )
+        return cautions
+
+
+def for_run(goal: str, options: Options, environ: Environ) -> Plan:
+    _require_goal(goal)
+    project = _directory(options.project_dir, environ)
+    name = hashlib.sha256(goal.encode()).hexdigest()[:8]
+    words = "-".join(re.findall(r"\w+", goal.lower())[:5])[:40]
+    output = _path(options.output or "deliverables", environ) / f"{words}-{name}".lstrip("-")
+    path = _path(options.config, environ) if options.config else project / TEAM_CONFIG
+    team = path if options.config or path.exists() else None
+    workspace = output / TEAM_WORKSPACE
+    loaded = teams.read(team, set(), workspace, {**environ, **options.variables()})
+    root = loaded.config.git_root or (project if loaded.path == teams.BUILT_IN else None)
+    try:
+        tree = Tree(Path(root), environ) if root else None
+    except Unusable:
+        if loaded.config.git_root:
+            raise
+        tree = None
+    # The same goal with another --output is another mission.
+    config = teams.on_own_branches(loaded.config, hashlib.sha256(bytes(output)).hexdigest()[:8])
+    loaded = structs.replace(loaded, config=config)
+    return _plan(goal, loaded, options, environ, output, tree, survey(tree) if tree else None)
+
+
+def for_takeover(path: str, goal: str | None, options: Options, environ: Environ) -> Plan:
+    project = _directory(path, environ)
+    tree = Tree(project, environ)
+    if not tree.root.samefile(project):
+        raise StartupError(f"{project} is not a repository, but a part of {tree.root}; name that")
+    found, workspace = survey(tree), project / TEAM_WORKSPACE
+    earlier = _earlier_terms(workspace)
+    if goal is None:
+        goal = earlier.goal if earlier else found.goal()
+    _require_goal(goal)
+    team = _path(options.config, environ) if options.config else None
+    loaded = teams.read(team, found.traits, workspace, {**environ, **options.variables()})
+    if tree.has_branch(loaded.config.worktree.branch_prefix.rstrip("/")):
+        # Git cannot have both `bantou` and `bantou/dev`.
+        loaded = structs.replace(loaded, config=teams.on_own_branches(loaded.config, "team"))
+    output = _path(options.output, environ) if options.output else workspace / "deliverables"
+    return _plan(goal, loaded, options, environ, output, tree, found)
+
+
+def _plan(
+    goal: str,
+    loaded: Loaded,
+    options: Options,
+    environ: Environ,
+    output: Path,
+    tree: Tree | None,
+    found: Survey | None,
+) -> Plan:
+    config = teams.with_options(teams.apart(loaded.config), options)
+    if tree and found:
+        config = teams.with_check(config, found.testing, options, environ)
+    elif options.check or config.landing.push:
+        raise StartupError("--check, --push and --pr need a git repository with a commit")
+    earlier = _earlier_terms(Path(config.workspace))
+    if earlier and earlier.goal != goal:
+        earlier = None
+    terms = Terms(goal, _limit(options, config.budget.total, earlier))
+    config = structs.replace(
+        config,
+        goal=goal,
+        git_root=str(tree.root) if tree else "",
+        budget=structs.replace(config.budget, total=terms.limit),
+    )
+    loaded = structs.replace(loaded, config=config)
+    return Plan(terms, loaded, options, dict(environ), output, tree, found, earlier is not None)
+
+
+def _limit(options: Options, configured: schema.Limit, earlier: Terms | None) -> schema.Limit:
+    standing = earlier.limit if earlier else configured
+    usd = options.budget or standing.usd or DEFAULT_USD
+    tokens = options.budget_tokens or (None if options.budget else standing.tokens)
+    return schema.Limit(usd, tokens or max(round(usd * TOKENS_PER_DOLLAR), 1))
+
+
+def _earlier_terms(workspace: Path) -> Terms | None:
+    try:
+        return msgspec.json.decode((workspace / TERMS_FILE).read_bytes(), type=Terms)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def _require_goal(goal: str) -> None:
+    if not goal.strip() or len(goal) > MOST_GOAL or "\0" in goal:
+        raise StartupError(f"the goal must be a text of 1 to {MOST_GOAL:,} characters")
+
+
+def _path(path: str, environ: Environ) -> Path:
+    return places.expand_home(path, environ).resolve()
+
+
+def _directory(path: str, environ: Environ) -> Path:
+    if not (directory := _path(path, environ)).is_dir():
+        raise StartupError(f"{directory} is not a directory")
+    return directory

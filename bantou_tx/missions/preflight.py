@@ -1,0 +1,52 @@
+"""Finds what would stop a mission, before anything is written."""
+
+import os
+import shutil
+from typing import Any
+
+from bantou_tx.agents.setbacks import LOGIN_ADVICE
+from bantou_tx.config.schema import Agent
+from bantou_tx.config.secrets import child_environment
+from bantou_tx.errors import StartupError
+from bantou_tx.missions.plan import Plan
+from bantou_tx.runtimes.logins import Logins
+from bantou_tx.workspace.threads import in_thread
+
+
+async def check(reactor: Any, plan: Plan) -> None:
+    """Raises StartupError."""
+    env = child_environment(plan.config, plan.environ)
+    checked = []
+    for agent in plan.config.agents:
+        program, whole_env = getattr(agent, agent.runtime), env | agent.env
+        _require(program, whole_env, f"which runs {agent.name}; install it, or set another runtime")
+        has_own_key = agent.runtime == "claude" and (agent.base_url or agent.api_key)
+        if not has_own_key and (program, whole_env) not in checked:
+            await _require_login(reactor, agent, whole_env)
+            checked.append((program, whole_env))
+    landing = plan.config.landing
+    if landing.pull_request:
+        _require("gh", env, "which opens the pull request; install it, or leave out --pr")
+    if plan.tree and landing.push.isidentifier():
+        has_remote = await in_thread(reactor, plan.tree.has_remote, landing.push)
+        if not has_remote:
+            raise StartupError(f"{plan.tree.root} has no remote {landing.push} to push to")
+    testing = plan.survey and plan.survey.testing
+    if testing and testing.command == landing.check and "/" not in testing.command.split()[0]:
+        advice = "which runs the tests; install it, or give another command with --check"
+        _require(testing.command.split()[0], env | landing.env, advice)
+
+
+def _require(program: str, env: dict[str, str], advice: str) -> None:
+    if not shutil.which(program, path=env.get("PATH", os.defpath)):
+        raise StartupError(f"cannot find {program}, {advice}")
+
+
+async def _require_login(reactor: Any, agent: Agent, env: dict[str, str]) -> None:
+    logins = Logins(reactor, reactor, agent, env)
+    try:
+        login = await logins.check(agent.runtime)
+    finally:
+        await logins.close()
+    if login.status == "unauthenticated":
+        raise StartupError(f"{agent.runtime} is not logged in: {LOGIN_ADVICE[agent.runtime]}")

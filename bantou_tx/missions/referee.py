@@ -1,0 +1,81 @@
+"""Follows the journal until the mission is over, and reminds the lead when the team goes quiet."""
+
+from bantou_tx.missions import branches, record, verdict
+from bantou_tx.missions.plan import Plan
+from bantou_tx.missions.record import Record
+from bantou_tx.missions.verdict import Verdict
+from bantou_tx.operations.core import Core
+from bantou_tx.store import Change, Transaction
+from bantou_tx.workspace.repository import Repository
+
+
+class Referee:
+    def __init__(self, core: Core, repository: Repository, plan: Plan, mission: Record) -> None:
+        self.loops = 0
+        self._core = core
+        self._repository = repository
+        self._plan = plan
+        self._mission = mission
+        self._reminders = 0
+        self._stalled: str | None = None
+
+    def follow(self, changes: list[Change]) -> None:
+        for change in changes:
+            if change.kind == "turn.finished":
+                self.loops += 1
+            elif change.kind == "landing.stalled":
+                self._stalled = change.detail["why"]
+            elif verdict.is_progress(change):
+                self._reminders, self._stalled = 0, None
+
+    async def decide(self) -> Verdict | None:
+        """None while the mission goes on."""
+        options = self._plan.options
+        found = await self._look()
+        if found and not (options.infinite and found.ending in ("done", "stuck")):
+            return found
+        if options.loops and not options.infinite and self.loops >= options.loops:
+            return Verdict("over_budget", f"the limit of {options.loops} turns is reached")
+        return None
+
+    async def open_items(self) -> list[str]:
+        on_the_board = await self._core.store.read(verdict.open_items, self._mission)
+        return on_the_board + await branches.unlanded(self._core, self._repository)
+
+    async def _look(self) -> Verdict | None:
+        store = self._core.store
+        if await store.read(self._activity) == "busy":
+            return None
+        loops = self.loops
+        unlanded = await branches.unlanded(self._core, self._repository)
+        if loops != self.loops:
+            return None
+        reminders = self._reminders
+        # Counted first, so that progress in the same commit resets it.
+        self._reminders += 1
+        found, has_reminded = await store.write(self._judge, unlanded, reminders)
+        if not has_reminded:
+            self._reminders = max(self._reminders - 1, 0)
+        return found
+
+    def _activity(self, tx: Transaction) -> str | Verdict:
+        return verdict.activity(tx, self._plan.options.error_limit, self._stalled)
+
+    def _judge(
+        self, tx: Transaction, unlanded: list[str], reminders: int
+    ) -> tuple[Verdict | None, bool]:
+        """Also says whether it has reminded the lead."""
+        activity = self._activity(tx)
+        if activity == "busy":
+            return None, False
+        items = verdict.open_items(tx, self._mission) + unlanded
+        if isinstance(activity, Verdict):
+            # The last turn may have finished the work and used up the budget.
+            found = verdict.when_quiet(tx, self._mission, items, reminders=0)
+            return (found if found and found.ending == "done" else activity), False
+        found = verdict.when_quiet(tx, self._mission, items, reminders)
+        if found is None:
+            record.remind(tx, self._mission, self._plan.lead, items)
+        elif found.ending == "done":
+            record.complete(tx, self._mission)
+        return found, found is None

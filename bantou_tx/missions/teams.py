@@ -1,0 +1,126 @@
+"""The config of a mission's daemon: a team's file, fitted to the project and to the options."""
+
+import re
+from pathlib import Path
+
+from msgspec import structs
+
+from bantou_tx.config import places, rules, schema
+from bantou_tx.config.load import Loaded, from_document
+from bantou_tx.config.places import BadConfig, Environ
+from bantou_tx.missions.options import Options
+from bantou_tx.missions.stacks import Testing
+
+BUILT_IN = Path(__file__).with_name("team") / "agents.json"
+REMOTE = "origin"
+WORKER_KEY = "lmstudio"
+TOOLCHAINS = {
+    "RUSTUP_HOME": ".rustup",
+    "PYENV_ROOT": ".pyenv",
+    "RBENV_ROOT": ".rbenv",
+    "VOLTA_HOME": ".volta",
+    "ASDF_DATA_DIR": ".asdf",
+}
+"""These tools look in `$HOME` for the compilers that they launch, and an agent has its own."""
+
+_PLAIN_COMMAND = re.compile(schema.COMMAND_PATTERN)
+
+
+def read(path: Path | None, traits: set[str], workspace: Path, environ: Environ) -> Loaded:
+    """A file with no agents gives its settings to the built-in team. Its `path` names the team."""
+    document = places.read_document(path, environ) if path else {}
+    if "agents" not in document:
+        built_in = places.read_document(BUILT_IN, environ)
+        if isinstance(landing := document.get("landing", {}), dict):
+            document["landing"] = built_in["landing"] | landing
+        document = {"roleGuides": str(BUILT_IN.with_name("agents")), **built_in, **document}
+        source = BUILT_IN
+    else:
+        source = path or BUILT_IN
+    if isinstance(agents := document["agents"], list):
+        document["agents"] = [agent for agent in agents if _is_wanted(agent, traits)]
+    # A mission has a store of its own.
+    document.pop("store", None)
+    loaded = from_document(document | {"workspace": str(workspace)}, path or BUILT_IN, environ)
+    if not loaded.config.agents:
+        raise BadConfig(source, "a mission needs an agent; the first one leads")
+    return structs.replace(loaded, path=source)
+
+
+def _is_wanted(agent: object, traits: set[str]) -> bool:
+    when = agent.pop("when", None) if isinstance(agent, dict) else None
+    return when is None or str(when) in traits
+
+
+def apart(config: schema.Config) -> schema.Config:
+    """With nothing that another daemon on the same config would use too."""
+    return structs.replace(
+        config,
+        broker=schema.Broker(port=0, discovery="off", token=config.broker.token),
+        mcp=schema.Listener(port=0),
+        rpc=structs.replace(config.rpc, port=0),
+        workspace_root="",
+        skill_snapshots="",
+        db_path="",
+        headless=False,
+    )
+
+
+def on_own_branches(config: schema.Config, name: str) -> schema.Config:
+    """Missions in one repository must not share branches, with each other or with its daemon."""
+    landing = config.landing
+    return structs.replace(
+        config,
+        worktree=structs.replace(config.worktree, branch_prefix=f"bantou-{name}/"),
+        landing=structs.replace(
+            landing,
+            branch=f"{landing.branch}-{name}",
+            output_branch=f"{landing.output_branch}-{name}",
+        ),
+    )
+
+
+def with_check(
+    config: schema.Config, found: Testing | None, options: Options, environ: Environ
+) -> schema.Config:
+    """The option outranks the config, and the config what was found. Agents may run it unasked."""
+    found = found or Testing("")
+    check = config.landing.check or found.command if options.check is None else options.check
+    home = places.home(environ)
+    env = {
+        name: str(home / directory)
+        for name, directory in TOOLCHAINS.items()
+        if name not in environ and (home / directory).is_dir()
+    } | found.env
+    steps = (step.strip() for step in check.split("&&"))
+    commands = tuple(filter(_PLAIN_COMMAND.match, steps))
+    setup = config.worktree.setup or (found.setup if check == found.command else ())
+    return structs.replace(
+        config,
+        landing=structs.replace(config.landing, check=check, env=env | config.landing.env),
+        worktree=structs.replace(config.worktree, setup=setup),
+        agents=tuple(
+            structs.replace(agent, commands=agent.commands + commands, env=env | agent.env)
+            for agent in config.agents
+        ),
+    )
+
+
+def with_options(config: schema.Config, options: Options) -> schema.Config:
+    lead, *workers = config.agents
+    if options.worker_url:
+        key = options.worker_key or WORKER_KEY
+        workers = [structs.replace(w, base_url=options.worker_url, api_key=key) for w in workers]
+    if options.worker_model:
+        workers = [structs.replace(worker, model=options.worker_model) for worker in workers]
+    landing = structs.replace(
+        config.landing,
+        push=config.landing.push or (REMOTE if options.push or options.pr else ""),
+        pull_request=config.landing.pull_request or options.pr,
+    )
+    config = structs.replace(config, agents=(lead, *workers), landing=landing)
+    try:
+        rules.check(config)
+    except ValueError as error:
+        raise BadConfig("options", error) from None
+    return config

@@ -1,0 +1,90 @@
+"""Whether a mission is over, and how. docs/missions.md states the same rules in words."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from bantou_tx.agents import directory, standing, turns
+from bantou_tx.board import capsules, checks, queue, tasks
+from bantou_tx.board.records import short
+from bantou_tx.mail import mailbox
+from bantou_tx.missions import record
+from bantou_tx.missions.record import Record
+from bantou_tx.store import Change, Transaction
+
+MOST_REMINDERS = 2
+
+Ending = Literal["done", "stuck", "over_budget", "stopped"]
+EXIT_CODES: dict[Ending, int] = {"done": 0, "stuck": 3, "over_budget": 4, "stopped": 130}
+
+
+class Verdict(Struct, frozen=True):
+    ending: Ending
+    why: str
+
+
+def is_progress(change: Change) -> bool:
+    """A task or capsule was made, or has changed its status."""
+    if change.kind in ("task.updated", "capsule.updated"):
+        return bool(change.detail["from"] != change.detail["to"])
+    return change.kind in ("task.created", "capsule.created")
+
+
+def activity(
+    tx: Transaction, error_limit: int, stalled: str | None
+) -> Literal["busy", "quiet"] | Verdict:
+    """A verdict if there is work, and none of it can go on. `stalled` is why the queue cannot."""
+    if turns.running(tx) or checks.due(tx):
+        return "busy"
+    obstacles = []
+    if queue.has_work(tx):
+        if stalled is None:
+            return "busy"
+        obstacles.append(Verdict("stuck", stalled))
+    for entry in directory.team(tx):
+        if not mailbox.depth(tx, entry.address):
+            continue
+        hold = standing.hold_on(tx, entry)
+        if hold and hold.reason in ("budget", "turn_budget"):
+            obstacles.insert(0, Verdict("over_budget", hold.detail.partition(";")[0]))
+        elif hold and hold.reason == "logged_out":
+            obstacles.append(Verdict("stuck", hold.detail))
+        elif hold and hold.reason == "backoff" and entry.setbacks >= error_limit:
+            why = f"{entry.address} has failed {entry.setbacks} times in a row: {hold.detail}"
+            obstacles.append(Verdict("stuck", why))
+        else:
+            return "busy"
+    return obstacles[0] if obstacles else "quiet"
+
+
+def open_items(tx: Transaction, mission: Record) -> list[str]:
+    """A failed task with a check stays open: no agent can waive the operator's check."""
+    return [
+        *(
+            f"Task {short([task.id])} is {task.status} ({task.assignee or 'nobody'}): {task.title}"
+            for task in record.tasks(tx, mission)
+            if task.status in tasks.ACTIVE or (task.status == "failed" and task.check_command)
+        ),
+        *(
+            f"Capsule {short([each.id])} is {each.status} (by {each.owner_agent},"
+            f" for {each.reviewer} to review): {each.goal}"
+            for each in record.capsules(tx, mission)
+            if each.status in capsules.ACTIVE
+        ),
+    ]
+
+
+def when_quiet(
+    tx: Transaction, mission: Record, items: list[str], reminders: int
+) -> Verdict | None:
+    """None if the lead is to be reminded. `reminders` is how many it had since any progress."""
+    initiative = record.initiative(tx, mission)
+    if initiative.status == "abandoned":
+        return Verdict("stuck", f"the team has given up: {initiative.summary or 'no reason given'}")
+    if not items:
+        all_done = {task.status for task in record.tasks(tx, mission)} == {"done"}
+        if initiative.status == "completed" or (reminders and all_done):
+            return Verdict("done", "the goal is reached, and nothing is open")
+    if reminders >= MOST_REMINDERS:
+        return Verdict("stuck", f"nobody is working, and {reminders} reminders changed nothing")
+    return None

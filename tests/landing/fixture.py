@@ -1,0 +1,126 @@
+"""A real daemon in this process that runs no turn: the tests play its agents, with real git."""
+
+import json
+
+from twisted.internet import reactor
+from twisted.internet.defer import ensureDeferred
+from twisted.internet.task import deferLater
+from twisted.trial.unittest import TestCase
+
+from bantou_tx.catalog import OPERATIONS
+from bantou_tx.config.load import from_document
+from bantou_tx.mail import mailbox
+from bantou_tx.operations.declare import Caller
+from bantou_tx.operations.dispatch import Dispatcher
+from bantou_tx.tap import Daemon
+from tests.support.daemon import member
+from tests.support.git import ISOLATED, commit, git, new_repo
+from tests.support.store import new_clock, scratch
+
+INTEGRATION = "bantou-integration"
+FILES = {"a.txt": "a\n", "b.txt": "b\n"}
+
+
+class LandingTestCase(TestCase):
+    timeout = 120
+
+    def setUp(self):
+        self.root = scratch(self)
+        self.repo = new_repo(self, FILES, name="my répo")
+        self.env = ISOLATED | {"HOME": str(self.root)}
+        self.daemon = None
+        self.addCleanup(lambda: self.daemon and ensureDeferred(self.daemon.stop()))
+
+    async def start(self, landing=None, **more):
+        """Also a restart."""
+        if self.daemon:
+            await self.daemon.stop()
+        document = {
+            "workspace": str(self.root / "workspace"),
+            "gitRoot": str(self.repo),
+            "headless": True,
+            "agents": [member(name) for name in ("lead", "dev", "ann", "qa")],
+            "landing": {"reviewer": "qa", **(landing or {})},
+            **{door: {"port": 0} for door in ("mcp", "rpc")},
+            "broker": {"port": 0, "discovery": "off"},
+            **more,
+        }
+        self.clock = new_clock()
+        loaded = from_document(document, self.root / "agents.json", self.env)
+        self.daemon = Daemon(reactor, loaded, self.env, self.clock)
+        await self.daemon.start()
+        self.core = self.daemon.core
+        self._dispatcher = Dispatcher(self.core, OPERATIONS)
+        await self.at_rest()
+
+    async def at_rest(self):
+        # One part's last commit may wake another.
+        for _ in range(3):
+            await self.daemon.landing.at_rest()
+
+    async def ask(self, name, caller=None, /, **params):
+        """Returns while the work that it causes is still going on."""
+        result = await self._dispatcher.call(Caller(caller), name, json.dumps(params).encode())
+        return json.loads(bytes(result))
+
+    async def call(self, name, caller=None, /, **params):
+        result = await self.ask(name, caller, **params)
+        await self.at_rest()
+        return result
+
+    async def refused(self, refusal, name, caller=None, /, **params):
+        with self.assertRaises(refusal) as caught:
+            await self.call(name, caller, **params)
+        return str(caught.exception)
+
+    async def until(self, condition):
+        while not condition():
+            await deferLater(reactor, 0.01)
+
+    async def place(self, agent):
+        definition = next(each for each in self.core.config.agents if each.name == agent)
+        return await self.core.quarters.prepare(agent, definition, "http://127.0.0.1:1", None)
+
+    async def worktree(self, agent):
+        return (await self.place(agent)).cwd
+
+    async def draft(self, owner, files, paths=None, **more):
+        commit(await self.worktree(owner), files)
+        params = {"goal": "Change it", "baseCommit": "HEAD", "acceptance": "It works"}
+        params |= {"ownerAgent": owner, "branch": f"bantou/{owner}", **more}
+        made = await self.call("capsule.create", owner, allowedPaths=paths or list(files), **params)
+        return made["id"]
+
+    async def submit(self, id, owner="dev"):
+        await self.call("capsule.update", owner, id=id, status="in_review")
+        return await self.capsule(id)
+
+    async def submitted(self, owner, files, paths=None, **more):
+        id = await self.draft(owner, files, paths, **more)
+        await self.submit(id, owner)
+        return id
+
+    async def approve(self, id):
+        await self.call("capsule.review", "qa", id=id, verdict="approve")
+        return await self.capsule(id)
+
+    async def landed(self, owner, files, **more):
+        capsule = await self.approve(await self.submitted(owner, files, **more))
+        self.assertEqual(capsule["status"], "merged", capsule)
+        return capsule
+
+    async def capsule(self, id):
+        return await self.ask("capsule.get", id=id)
+
+    async def status(self, task):
+        return (await self.ask("task.get", id=task))["status"]
+
+    async def mail(self, agent):
+        messages = await self.core.store.read(mailbox.peek, agent, 100)
+        return "\n".join(str(message.payload) for message in messages)
+
+    def tip(self):
+        return git(self.repo, "rev-parse", INTEGRATION)
+
+    def on_the_branch(self, path, branch=INTEGRATION):
+        return git(self.repo, "show", f"{branch}:{path}")
