@@ -6,14 +6,22 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType, json
 
 from bantou_tx.agents.directory import CAP_PREFIX
+from bantou_tx.config.schema import matching
+from bantou_tx.mail import roster
 
 PROTOCOL, VERSION = "bantou", "1.0.0"
-SERVER_NAME = "bantou-server"
+SERVER_NAME = roster.SERVER_NAME
 ID_PATTERN = r"^[A-Za-z0-9_-]+\Z"
 
-Id = Annotated[str, Meta(pattern=ID_PATTERN, description="Letters, digits, `_` and `-`.")]
-Prompt = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
-GitArgument = Annotated[str, Meta(pattern=r"^[^\x00-][^\x00]*\Z")]
+Id = Annotated[
+    str,
+    matching(ID_PATTERN, "a name of letters, digits, _ and -"),
+    Meta(description="Letters, digits, `_` and `-`."),
+]
+Prompt = Annotated[str, matching(r"^[^\x00]+\Z", "a non-empty string without NUL")]
+GitArgument = Annotated[
+    str, matching(r"^[^\x00-][^\x00]*\Z", "a non-empty string without NUL, not starting with -")
+]
 ReportKind = Literal["progress", "ask", "approve", "done"]
 
 

@@ -13,6 +13,7 @@ def matching(pattern: str, allowed: str) -> Meta:
     """`allowed` completes "it must be …", for errors and the reference."""
     return Meta(pattern=pattern, extra={"allowed": allowed})
 
+
 COMMAND_PATTERN = r"^[\w./][\w./@:=+ -]*\Z"
 
 Count = Annotated[int, Meta(ge=0)]
@@ -278,7 +279,13 @@ class Brain(Section, frozen=True):
 
 class Fleet(Section, frozen=True):
     host: Annotated[
-        Annotated[str, matching(r"^([A-Za-z0-9_][A-Za-z0-9_.-]{0,63})?\Z", "a name of up to 64 letters, digits, _, . and -")],
+        Annotated[
+            str,
+            matching(
+                r"^([A-Za-z0-9_][A-Za-z0-9_.-]{0,63})?\Z",
+                "a name of up to 64 letters, digits, _, . and -",
+            ),
+        ],
         Meta(description="This daemon's name in its fleet; the machine's if empty."),
     ] = ""
     labels: Annotated[tuple[Text, ...], Meta(description="What agents can be pinned by.")] = ()

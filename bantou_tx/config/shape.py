@@ -9,16 +9,10 @@ from typing import Annotated, Any, Union, get_args, get_origin
 import msgspec
 from msgspec import inspect
 
-from bantou_tx.config.schema import NAME_PATTERN
 from bantou_tx.errors import did_you_mean
 
 LARGEST = 2**53
 
-_PATTERNS = {
-    NAME_PATTERN: "a name of 1 to 64 letters, digits, _ and -, not starting with -",
-    "^https?://": "a URL that starts with http:// or https://",
-    r"^[^\x00=]+\Z": "a name without =",
-}
 _KINDS = {
     str: "a string",
     int: "a number",
@@ -37,7 +31,7 @@ def check(value: Any, annotation: Any, where: str = "") -> list[str]:
     try:
         msgspec.convert(value, annotation)
     except msgspec.ValidationError:
-        expected = _without_metadata(inspect.type_info(annotation))
+        expected = inspect.type_info(annotation)
         raise ValueError(
             f"{where} must be {_describe(expected)}{_instead(value, expected)}"
         ) from None
@@ -105,7 +99,9 @@ def _without_metadata(expected: inspect.Type) -> inspect.Type:
 
 
 def _describe(expected: inspect.Type) -> str:
-    match _without_metadata(expected):
+    match expected:
+        case inspect.Metadata(type=inner, extra=extra):
+            return str(extra["allowed"]) if extra else _describe(inner)
         case inspect.UnionType(types=options):
             return " or ".join(_describe(one) for one in options if one != inspect.NoneType())
         case inspect.LiteralType(values=values):
@@ -116,8 +112,8 @@ def _describe(expected: inspect.Type) -> str:
             return f"a number{_bounds(number)}"
         case inspect.BoolType():
             return "true or false"
-        case inspect.StrType(pattern=pattern, min_length=least):
-            return _PATTERNS.get(pattern or "", "a non-empty string" if least else "a string")
+        case inspect.StrType(min_length=least):
+            return "a non-empty string" if least else "a string"
         case inspect.VarTupleType(item_type=item) | inspect.ListType(item_type=item):
             return f"a list (each item {_describe(item)})"
         case inspect.AnyType() | inspect.RawType():
@@ -146,6 +142,6 @@ def _instead(value: object, expected: inspect.Type) -> str:
         ("one of", "an integer", "a number", "true or false", "a name of")
     ):
         return f", not {quoted(value)}"
-    if isinstance(value, str) and isinstance(expected, inspect.StrType):
+    if isinstance(value, str) and isinstance(_without_metadata(expected), inspect.StrType):
         return ""
     return f", not {_KINDS[type(value)]}"

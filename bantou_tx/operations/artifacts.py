@@ -7,14 +7,23 @@ from msgspec import Meta
 from bantou_tx.board import artifacts
 from bantou_tx.board.artifacts import Artifact, Summary
 from bantou_tx.board.tasks import TASKS
+from bantou_tx.config.schema import matching
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.operations.board_params import Author, Name, Number, Signature, Word, signed
 from bantou_tx.operations.declare import ANYONE, Caller, Params, operation
 from bantou_tx.operations.paging import Rows
 from bantou_tx.store import Transaction
 
-Kind = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}\Z")]
-Path = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_/.-]{0,256}\Z")]
+Kind = Annotated[
+    str,
+    matching(
+        r"^[A-Za-z][A-Za-z0-9_-]{0,63}\Z", "a letter and then up to 63 letters, digits, _ and -"
+    ),
+]
+Path = Annotated[
+    str,
+    matching(r"^[A-Za-z0-9_/.-]{0,256}\Z", "a path of up to 256 letters, digits, _, /, . and -"),
+]
 
 
 class PutArtifact(Params):

@@ -8,6 +8,7 @@ from msgspec import UNSET, Raw, Struct, inspect
 
 from bantou_tx.config.shape import allowed_by
 from bantou_tx.errors import Invalid
+from bantou_tx.web.bodies import why_unreadable
 
 S = TypeVar("S", bound=Struct)
 
@@ -44,7 +45,7 @@ class Parameters(Generic[S]):
         except msgspec.ValidationError as error:
             raise Invalid(self._explain(str(error))) from None
         except (msgspec.DecodeError, UnicodeError) as error:
-            raise Invalid(f"bad params: {error}") from None
+            raise Invalid(f"bad params: {why_unreadable(raw, error)}") from None
         for field in self._required_texts:
             if getattr(params, field.name) == "":
                 raise Invalid(f'Missing "{field.encode_name}": it must be a non-empty string')
@@ -63,7 +64,9 @@ class Parameters(Generic[S]):
             path += f".{missing[1]}"
             return f'Missing "{path[1:]}": it must be {allowed_by(self._type_at(path))}'
         if path:
-            return f'"{path[1:]}" must be {allowed_by(self._type_at(path))} ({why[:200]})'
+            # A pattern has been put into words, and its regex would only obscure them.
+            detail = "" if "matching regex" in why else f" ({why[:200]})"
+            return f'"{path[1:]}" must be {allowed_by(self._type_at(path))}{detail}'
         if why.startswith("Expected `object"):
             return "params must be an object that names each parameter"
         # The operation's own `__post_init__` has spoken.

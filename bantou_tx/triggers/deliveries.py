@@ -13,7 +13,7 @@ from bantou_tx.errors import Invalid
 from bantou_tx.operations.events import LONGEST_LABEL
 from bantou_tx.triggers import summaries
 from bantou_tx.web import signatures
-from bantou_tx.web.bodies import check_nesting
+from bantou_tx.web.bodies import check_nesting, why_unreadable
 from bantou_tx.web.errors import Rejection
 
 GITHUB_SIGNATURE = b"X-Hub-Signature-256"
@@ -79,7 +79,7 @@ def _object_in(text: bytes) -> dict[str, Any]:
     try:
         return msgspec.json.decode(text, type=dict[str, Any])
     except (msgspec.MsgspecError, UnicodeError) as error:
-        raise Invalid(f"the body must be a JSON object: {error}") from error
+        raise Invalid(f"the body must be a JSON object: {why_unreadable(text, error)}") from error
 
 
 def _header(headers: Headers, name: bytes) -> str:

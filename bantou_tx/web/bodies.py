@@ -1,5 +1,6 @@
 """JSON in and out of a request."""
 
+import re
 from itertools import accumulate
 from typing import TypeVar
 
@@ -14,6 +15,8 @@ T = TypeVar("T")
 # As signed bytes, an opening bracket becomes 1 and a closing one -1.
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _FILLING = bytes(set(range(256)) - set(b'"[{]}'))
+# The first two branches pass over what is in order: a whole pair, and any other escape.
+_ESCAPE = re.compile(rb"(?i)\\ud[89ab]..\\ud[c-f]..|\\(?!ud[89a-f]).|(\\ud[89a-f][0-9a-f]{2})")
 
 
 class TooLarge(OverLimit):
@@ -34,7 +37,21 @@ def read_json(request: Request, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=shape)
     except (msgspec.MsgspecError, UnicodeError) as error:
-        raise Invalid(f"bad request body: {error}") from error
+        raise Invalid(f"bad request body: {why_unreadable(body, error)}") from error
+
+
+def why_unreadable(text: bytes | msgspec.Raw, error: Exception) -> str:
+    """msgspec blames half a surrogate pair on something else, such as truncated input."""
+    if isinstance(error, UnicodeError):
+        return "the text is not UTF-8"
+    if not isinstance(error, msgspec.ValidationError):
+        for escape in _ESCAPE.finditer(text):
+            if escape[1]:
+                return (
+                    f"{escape[1].decode()} at byte {escape.start()} is a lone surrogate, half of "
+                    "a character: cut text between characters"
+                )
+    return str(error)
 
 
 def check_nesting(text: bytes) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import UNSET, Raw, Struct, UnsetType
 
-from bantou_tx.web.bodies import TooLarge, check_nesting
+from bantou_tx.web.bodies import TooLarge, check_nesting, why_unreadable
 from bantou_tx.web.limits import MOST_PER_BATCH
 
 PARSE_ERROR = -32700
@@ -83,7 +83,7 @@ def parse(text: bytes) -> Message:
     except TooLarge as refusal:
         fault = Fault(INVALID_REQUEST, str(refusal), refusal.reason)
     except (msgspec.DecodeError, UnicodeError) as error:
-        fault = Fault(PARSE_ERROR, f"Parse error: {error}", "parse_error")
+        fault = Fault(PARSE_ERROR, f"Parse error: {why_unreadable(text, error)}", "parse_error")
     return Message([Malformed(None, fault)])
 
 

@@ -46,6 +46,13 @@ class RpcTests(RoutesTestCase):
         for body in (b"", b'{"jsonrpc":', b"[1,", b'{"jsonrpc":1} x', unreadable):
             self.assertEqual(await self.error_of(body), (None, -32700, "parse_error"))
 
+    async def test_half_a_surrogate_pair_is_named_as_the_cause(self):
+        for text, half in (("😀\ud83d", "ud83d"), ("\\ud800\ude00", "ude00"), ("\ud83dx", "ud83d")):
+            body = json.dumps(call("note.add", text=text)).encode()
+            named = rf"\\{half} at byte {body.rindex(half.encode()) - 1} is a lone surrogate"
+            self.assertRegex((await self.post(body))["error"]["message"], named)
+            self.assertRegex((await fetch(f"{self.url}/events", body)).json["error"], named)
+
     async def test_what_is_not_a_call_is_an_invalid_request(self):
         for body, call_id in (
             ({**call("note.list"), "jsonrpc": "1.0"}, 1),

@@ -7,6 +7,7 @@ from twisted.trial.unittest import SynchronousTestCase, TestCase
 
 from bantou_tx import errors
 from bantou_tx.agents import directory
+from bantou_tx.catalog import OPERATIONS
 from bantou_tx.operations import dispatch
 from bantou_tx.operations.declare import Caller, Params
 from bantou_tx.operations.parameters import Parameters
@@ -49,6 +50,16 @@ class ParameterTests(SynchronousTestCase):
             ({"weights": {"a": "b"}}, '"weights[...]" must be an integer'),
         ):
             self.assertEqual(self.complaint(**members)[: len(start)], start)
+
+    def test_a_pattern_is_told_in_words(self):
+        kick = Parameters(OPERATIONS["cap.kick"].params)
+        for members, complaint in (
+            ({"cap": "a b"}, '"cap" must be a name of letters, digits, _ and -'),
+            ({"prompt": "\0"}, '"prompt" must be a non-empty string without NUL'),
+            ({"repo": "-x"}, '"repo" must be a non-empty string without NUL, not starting with -'),
+        ):
+            raw = json.dumps({"cap": "a", "prompt": "p", **members}).encode()
+            self.assertEqual(str(self.assertRaises(errors.Invalid, kick.decode, raw)), complaint)
 
     def test_a_long_wrong_value_is_not_repeated_whole(self):
         self.assertLess(len(self.complaint(priority="`" * 100_000)), 300)
