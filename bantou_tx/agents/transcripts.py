@@ -1,5 +1,6 @@
 """Reads a turn's events back from its session log, a page at a time."""
 
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -11,6 +12,7 @@ from bantou_tx.runtimes.registry import read_events
 
 PAGE_BYTES = 256 * 1024
 LONGEST_LINE = 4 * 1024 * 1024
+HEADING = re.compile(rb"# \S+ mode=\w+ session=")
 
 
 class Page(Struct):
@@ -51,7 +53,7 @@ def _page(turn: Turn, log: BinaryIO, end: int) -> Page:
             is_whole = line.endswith(b"\n")
             if not is_whole and not _skip_line(log):
                 return
-            if line.startswith(b"# ") and page.end > (turn.log_start or 0) + 1:
+            if HEADING.match(line) and page.end > (turn.log_start or 0) + 1:
                 # The next turn's heading: this one was cut off before its end was recorded.
                 return
             if is_whole:

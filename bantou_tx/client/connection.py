@@ -7,6 +7,7 @@ from bantou_tx.client.errors import NoDaemon
 
 CONNECT_SECONDS = 10
 LONGEST_LINE = 64 * 1024
+LONGEST_READ = 16 * 1024 * 1024
 
 
 class Connection:
@@ -90,7 +91,11 @@ class Connection:
         return line.strip()
 
     def _exactly(self, size: int) -> bytes:
-        data = self._answers.read(size)
-        if len(data) < size:
-            raise ConnectionError("the connection was closed")
-        return data
+        pieces = []
+        while size > 0:
+            # `read` allocates all that it is asked for, and the size is only the server's word.
+            pieces.append(self._answers.read(min(size, LONGEST_READ)))
+            if not pieces[-1]:
+                raise ConnectionError("the connection was closed")
+            size -= len(pieces[-1])
+        return b"".join(pieces)

@@ -42,6 +42,10 @@ class ConnectionTests(SynchronousTestCase):
         client = self.connect(head + chunks, b"HTTP/1.0 200 OK\r\n\r\n" + RESULT)
         self.assertEqual([client.task_create("x") for _ in range(3)], ["fine"] * 3)
 
+    def test_a_length_that_no_memory_holds_is_a_lost_answer(self):
+        client = self.connect(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n{}" % 10**18)
+        self.assertRaises(Disconnected, client.task_create, "x")
+
     def test_another_kind_of_server_is_named_as_such(self):
         client = self.connect(b"HTTP/1.0 404 Not Found\r\n\r\n<html>")
         error = self.assertRaises(ClientError, client.agent_list)
