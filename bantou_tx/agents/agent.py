@@ -13,7 +13,7 @@ from bantou_tx.agents.run import Run
 from bantou_tx.agents.services import Services
 from bantou_tx.agents.settlement import Report
 from bantou_tx.agents.slot import Slot
-from bantou_tx.errors import Refusal
+from bantou_tx.errors import Refusal, StoreUnavailable
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.store import Transaction
 from bantou_tx.times import Timer
@@ -29,6 +29,7 @@ class Agent:
         self._services = services
         self._slot = Slot(services.slots)
         self._is_woken = self._is_working = False
+        self._errors_in_a_row = 0
         self._timer: Timer | None = None
         self._stop_request: tuple[int, StopReason] | None = None
 
@@ -66,16 +67,31 @@ class Agent:
                 self._is_woken = False
                 try:
                     await self._step()
+                    self._errors_in_a_row = 0
+                except Exception:
+                    if self._services.is_stopping:
+                        raise
+                    self._try_later()
                 finally:
                     self._slot.release()
         finally:
             self._is_working = False
+
+    def _try_later(self) -> None:
+        """The pause is kept in memory, since the store may be what failed."""
+        log.failure("{agent} broke, and will try again", agent=self.role.address)
+        self._errors_in_a_row += 1
+        self._is_woken = False
+        pause = holds.backoff(times.SECOND, self._errors_in_a_row)
+        self._wait(Wait(times.now(self._services.clock) + pause, held=True))
 
     async def _step(self) -> None:
         services = self._services
         self._is_held = False
         if services.is_stopping:
             return
+        if self.run:
+            await self._end_turn(self.run, _broken("its result could not be recorded"))
         try:
             launch = await self.role.launch()
         except Refusal as refusal:
@@ -114,14 +130,19 @@ class Agent:
             run.stop(self._stop_request[1])
         try:
             report = await run.report()
+        except StoreUnavailable as error:
+            report = Report("unavailable", Finished("cannot_start", error=str(error)))
         except Exception as error:
             log.failure("turn {turn} of {agent} broke", turn=lease.turn.id, agent=lease.turn.agent)
-            report = Report("crashed", Finished("crashed", error=f"internal error: {error!r}"))
-        child = run.child
+            report = _broken(repr(error))
+        await self._end_turn(run, report)
+
+    async def _end_turn(self, run: Run, report: Report) -> None:
+        services, child = self._services, run.child
         if child and not CONSEQUENCES[report.outcome].keeps_process:
             # Nothing of a turn that was cut short may work on once it has been answered.
             await child.stop()
-        resumes = await services.insist(settlement.settle, self.role, lease.turn.id, report)
+        resumes = await services.insist(settlement.settle, self.role, run.turn.id, report)
         self.run = None
         if child and resumes and not child.is_dismissed and not services.is_stopping:
             services.pool.keep(child)
@@ -138,3 +159,7 @@ class Agent:
             self._timer.cancel()
         if when is not None:
             self._timer = clock.callLater(max(when - times.now(clock), 0) / times.SECOND, self.wake)
+
+
+def _broken(why: str) -> Report:
+    return Report("crashed", Finished("crashed", error=f"internal error: {why}"))

@@ -22,7 +22,7 @@ class Child:
         self._store = store
         self._predecessors = after
         self._starting, self._stopping = DeferredLock(), DeferredLock()
-        self._is_started = self._is_stopped = self.is_dismissed = False
+        self._is_started = self._is_remembered = self._is_stopped = self.is_dismissed = False
         self._failure: Finished | None = None
 
     def serves(self, launch: Launch, resume: str | None) -> bool:
@@ -38,15 +38,14 @@ class Child:
                     await self._predecessors.pop().stop()
                 self._failure = await self._start()
                 self._is_started = True
+            # It gets no prompt until the next daemon would know of it.
+            if self.session.process and not (self._is_remembered or self.is_dismissed):
+                await self._store.write(processes.remember, self.agent, self.session.process)
+                self._is_remembered = True
         return self._failure
 
     async def _start(self) -> Finished | None:
-        if self.is_dismissed:
-            return Finished("interrupted")
-        failure = await self.session.start()
-        if self.session.process and not self.is_dismissed:
-            await self._store.write(processes.remember, self.agent, self.session.process)
-        return failure
+        return Finished("interrupted") if self.is_dismissed else await self.session.start()
 
     async def stop(self) -> None:
         self.is_dismissed = True
