@@ -1,5 +1,7 @@
 """Runs one leased turn on a CLI process, and reports how it ended."""
 
+from contextlib import suppress
+
 from msgspec import structs
 from twisted.internet.defer import CancelledError, Deferred
 
@@ -12,7 +14,7 @@ from bantou_tx.agents.role import Lease, Role
 from bantou_tx.agents.services import Services
 from bantou_tx.agents.settlement import Report
 from bantou_tx.agents.slot import Slot
-from bantou_tx.errors import Refusal
+from bantou_tx.errors import Refusal, StoreUnavailable
 from bantou_tx.runtimes.events import Event, Finished, PermissionRequest, Spend, ToolCall, Usage
 from bantou_tx.times import Timer
 
@@ -32,6 +34,7 @@ class Run:
         self._lease = lease
         self._slot = slot
         self._preparing: Deferred[None] | None = None
+        self._recording: Deferred[None] | None = None
         self._grace: Timer | None = None
         self._stopped: tuple[StopReason, str] | None = None
         self._is_prompted = self._is_over = self._used_tools = False
@@ -44,6 +47,10 @@ class Run:
             self._is_over = True
             if self._grace and self._grace.active():
                 self._grace.cancel()
+        if self._recording:
+            # Once the turn is settled, it would be too late to record its session.
+            with suppress(StoreUnavailable):
+                await self._recording
         outcome = self._judge(finished)
         if self._stopped and outcome == self._stopped[0]:
             finished = structs.replace(finished, error=self._stopped[1], exit_code=None)
@@ -119,7 +126,7 @@ class Run:
         start = session.log_size
         # The prompt goes first: the model need not wait for a commit that only follows it.
         running = Deferred.fromCoroutine(session.run(self._lease.prompt, self._hear))
-        services.background.run(
+        self._recording = Deferred.fromCoroutine(
             services.insist(leases.launched, self._role, self.turn.id, session.id, log, start)
         )
         return await running

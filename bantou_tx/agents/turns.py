@@ -112,14 +112,16 @@ def tally(tx: Transaction, since: int) -> list[Row]:
 
 
 def last_launched(tx: Transaction, message: Message) -> Turn | None:
-    """The latest turn that put this message before the model."""
+    """The latest turn that may have put this message before the model."""
     if message.turn is None:
         return None
     for turn in newest(tx, message.mailbox, LOOK_BACK, before=message.turn + 1):
         had_it = tx.row(
             "SELECT 1 FROM deliveries WHERE turn = ? AND message = ?", turn.id, message.seq
         )
-        if had_it and turn.log and turn.outcome != "session_lost":
+        # The prompt goes out before it is recorded, and a daemon may die in between.
+        was_prompted = turn.log or turn.log_end is not None or turn.outcome == "cut_off"
+        if had_it and was_prompted and turn.outcome != "session_lost":
             return turn
     return None
 
