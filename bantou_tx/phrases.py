@@ -62,7 +62,7 @@ LINES = {
     "reply.sent": "返信: to={to} type={type} meta={protocol}",
     "reply.reported": "返信: to={to} type={type} (report 起因) cap_id={cap}",
     "reply.failed": "返信失敗: to={to} {why}",
-    "command.failed": "エラー: {type}: {message}",
+    "command.failed": "エラー: {type}: {why}",
     "daemon.signalled": "{signal} 受信、終了処理",
     "protocol.withdrawn": "protocol 解除",
     "mcp.stopped": "mcp 停止",

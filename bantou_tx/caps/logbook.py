@@ -37,4 +37,5 @@ def _say_of_cap(change: Change) -> None:
         case "cap.unanswered":
             say("reply.failed", LogLevel.warn, **detail)
         case "cap.failed":
-            say("command.failed", LogLevel.error, **detail)
+            # twistd's own observer overwrites a field that is named `message`.
+            say("command.failed", LogLevel.error, type=detail["type"], why=detail["message"])
