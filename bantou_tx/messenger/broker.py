@@ -12,7 +12,7 @@ from twisted.web.server import Request
 from bantou_tx.config import schema
 from bantou_tx.errors import Missing, Refusal, StoreUnavailable
 from bantou_tx.mail import brokers, letters, numbers, protocols, roster
-from bantou_tx.messenger import broker_json, wire
+from bantou_tx.messenger import broker_json, handovers, wire
 from bantou_tx.messenger.flush import write_and_flush
 from bantou_tx.messenger.polls import Polls
 from bantou_tx.messenger.routes import ROUTES, Route
@@ -51,6 +51,7 @@ class Broker:
                 path=self._saved,
             )
         await self._store.write(numbers.start)
+        await self._store.write(handovers.undo_all)
         self._unwatch = [self._store.watch(part.notice) for part in (self._polls, self._sweeper)]
         await self._sweeper.start()
 

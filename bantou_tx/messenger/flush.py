@@ -30,9 +30,12 @@ async def write_and_flush(request: Request, body: bytes, clock: Clock) -> None:
     """Hangs up on a client that will not read."""
     backlog = _Backlog()
     request.registerProducer(backlog, True)
+    transport: Any = request.transport
+    # Even a short reply is only sent in the reactor's next round, so all counts as much.
+    usual, transport.bufferSize = transport.bufferSize, 0
     request.write(body)
+    transport.bufferSize = usual
     if backlog.sent:
-        transport: Any = request.transport
         timer = clock.callLater(PATIENCE_SECONDS, transport.abortConnection)
         try:
             await backlog.sent

@@ -6,6 +6,7 @@ from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
 
 from bantou_tx.mail import letters, roster
+from bantou_tx.messenger import handovers
 from bantou_tx.store import Change, Store, Transaction
 from bantou_tx.times import Clock
 
@@ -29,7 +30,7 @@ class Polls:
         batch: list[letters.Numbered] = []
 
         def lease(tx: Transaction) -> None:
-            batch[:] = letters.deliver(tx, peer_id)
+            batch[:] = handovers.begin(tx, peer_id)
 
         if not await self._mail_comes(peer_id):
             return await write([])
@@ -38,14 +39,18 @@ class Polls:
             await write(batch)
         except CancelledError:
             # Writes run in order, so by then the lease has filled the batch.
-            self._store.write(letters.take_back, batch).addErrback(
-                lambda failure: log.error(
-                    "mail for {peer} stays marked as delivered: {why}",
-                    peer=peer_id,
-                    why=failure.value,
-                )
-            )
+            self._conclude(handovers.undo, peer_id, batch)
             raise
+        self._conclude(handovers.complete, peer_id, batch)
+
+    def _conclude(self, rule: Callable[..., None], peer_id: str, batch: object) -> None:
+        self._store.write(rule, batch).addErrback(
+            lambda failure: log.error(
+                "mail for {peer} is offered again at the next start, unless acknowledged: {why}",
+                peer=peer_id,
+                why=failure.value,
+            )
+        )
 
     def notice(self, changes: list[Change]) -> None:
         for change in changes:

@@ -1,6 +1,7 @@
 from threading import Event
 
 from bantou_tx.mail import letters
+from bantou_tx.messenger import handovers
 from bantou_tx.messenger.flush import PATIENCE_SECONDS
 from tests.messenger.broker import BrokerTestCase, texts
 
@@ -85,7 +86,7 @@ class PollTests(BrokerTestCase):
         write = self.store.write
 
         def notice_taking_back(rule, *args):
-            if rule is letters.take_back:
+            if rule is handovers.undo:
                 gone.set()
             return write(rule, *args)
 
@@ -124,3 +125,13 @@ class PollTests(BrokerTestCase):
         self.assertEqual(await self.poll(self.bob), ["x" * 500_000])
         await self.post("heartbeat", id=self.bob)
         self.assertEqual(await self.store.read(lambda tx: tx.value(LEASED)), 1)
+
+    async def test_mail_that_a_dead_daemon_had_not_written_out_is_offered_again(self):
+        await self.send(self.bob, "written")
+        self.assertEqual(await self.poll(self.bob), ["written"])
+        await self.send(self.bob, "cut off")
+        await self.store.write(handovers.begin, self.bob)
+        await self.send(self.bob, "later")
+        await self.stop()
+        await self.start()
+        self.assertEqual(await self.poll(self.bob), ["cut off", "later"])

@@ -1,0 +1,42 @@
+"""Batches that are leased to a poll whose reply has not left yet.
+
+The store cannot tell whether a daemon died just before or just after it wrote a reply. The next
+one offers such a batch again, since a repeat is better than a loss.
+"""
+
+from msgspec import json
+
+from bantou_tx.mail import letters, mailbox
+from bantou_tx.mail.letters import Numbered
+from bantou_tx.store import Transaction, facts
+
+PREFIX = "handover:"
+
+
+def begin(tx: Transaction, peer_id: str) -> list[Numbered]:
+    if batch := letters.deliver(tx, peer_id):
+        facts.put(tx, _name(batch), [batch[0].message.mailbox, [i.message.seq for i in batch]])
+    return batch
+
+
+def complete(tx: Transaction, batch: list[Numbered]) -> None:
+    if batch:
+        tx.execute("DELETE FROM facts WHERE name = ?", _name(batch))
+
+
+def undo(tx: Transaction, batch: list[Numbered]) -> None:
+    letters.take_back(tx, batch)
+    complete(tx, batch)
+
+
+def undo_all(tx: Transaction) -> None:
+    for text in tx.column("SELECT value FROM facts WHERE name LIKE ?", f"{PREFIX}%"):
+        address, numbers = json.decode(text)
+        found = filter(None, (mailbox.get(tx, seq) for seq in numbers))
+        leased = [m for m in found if m.mailbox == address and m.state == "leased"]
+        mailbox.move(tx, leased, "waiting")
+    tx.execute("DELETE FROM facts WHERE name LIKE ?", f"{PREFIX}%")
+
+
+def _name(batch: list[Numbered]) -> str:
+    return f"{PREFIX}{batch[0].message.seq}"
