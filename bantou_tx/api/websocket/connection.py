@@ -27,7 +27,7 @@ log = Logger()
 class Connection(WebSocketServerProtocol):  # type: ignore[misc]
     def __init__(self, core: Core, dispatcher: Dispatcher, feeds: Feeds, caller: Caller) -> None:
         super().__init__()
-        self.is_congested = self.is_closed = False
+        self.is_congested = self.has_closed = False
         self._clock = core.clock
         self._subscriptions = Subscriptions(core, feeds, caller, self)
         self._pipeline = Pipeline(dispatcher, caller, self, self._subscriptions)
@@ -45,7 +45,7 @@ class Connection(WebSocketServerProtocol):  # type: ignore[misc]
         self._pipeline.advance()
 
     def onMessage(self, payload: bytes, isBinary: bool) -> None:
-        if not self.is_closed:
+        if not self.has_closed:
             self._pipeline.add(payload)
 
     def onClose(self, wasClean: bool, code: int, reason: str) -> None:
@@ -62,7 +62,7 @@ class Connection(WebSocketServerProtocol):  # type: ignore[misc]
 
     def pauseProducing(self) -> None:
         """The transport's buffer is full."""
-        if not (self.is_congested or self.is_closed):
+        if not (self.is_congested or self.has_closed):
             self.is_congested = True
             self._stall = self._clock.callLater(STALL_SECONDS, self._drop_as_slow)
 
@@ -81,7 +81,7 @@ class Connection(WebSocketServerProtocol):  # type: ignore[misc]
         self._let_go()
 
     def _let_go(self) -> None:
-        self.is_closed = True
+        self.has_closed = True
         self._forget_stall()
         self._subscriptions.close()
         self._pipeline.close()

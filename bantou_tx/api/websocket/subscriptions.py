@@ -25,7 +25,7 @@ Topic = tuple[str, int | None]
 
 class Outlet(Protocol):
     is_congested: bool
-    is_closed: bool
+    has_closed: bool
 
     def send(self, text: bytes) -> None: ...
 
@@ -95,7 +95,7 @@ class Subscriptions:
         if verb == "subscribe":
             await self._subscribe(topic, params, reply)
             return
-        if verb == "attend" and not (self._leave or self._outlet.is_closed):
+        if verb == "attend" and not (self._leave or self._outlet.has_closed):
             self._leave = self._core.live.attend()
         reply(OK)
 
@@ -118,7 +118,7 @@ class Subscriptions:
             self._follow(topic, lambda: feeds.tools, core.live.tool_changes)
 
     def _follow(self, topic: Topic, feed: Callable[[], Feed], cursor: int) -> None:
-        if not self._outlet.is_closed:
+        if not self._outlet.has_closed:
             self._followed[topic] = feed()
             self._followed[topic].add(self, cursor)
 
