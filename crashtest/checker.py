@@ -12,6 +12,7 @@ class Record:
         self.sent = {name: line for line in self.of("send") for name in line["names"]}
         self.accepted = set(self.names("receipt"))
         self.worked = set(self.names("work"))
+        self.ordered = self.accepted - set(self.names("unordered"))
         self.dead = set(self.names("dead"))
         self.letters = defaultdict(dict)
         """By the name that they carry or answer, and then by the broker's number."""
@@ -31,7 +32,7 @@ class Record:
         """Those that one sender sent to one recipient, each after the receipt for the last."""
         lanes = defaultdict(list)
         for name in names:
-            if name in self.accepted and (sent := self.sent[name])["door"] != OUT_OF_TURN:
+            if name in self.ordered and (sent := self.sent[name])["door"] != OUT_OF_TURN:
                 lanes[sent["door"], sent["to"]].append(int(name.rpartition("-")[2]))
         return lanes
 

@@ -79,6 +79,9 @@ class Sender:
             self._record.saw("fault", fault="drop a connection")
         while not self._try(mails, seconds) and door.repeats:
             seconds = None
+            if len(mails) > 1:
+                # Each call of a batch has its own receipt, so a repeat may fill a gap.
+                self._record.saw("unordered", names=names)
             time.sleep(0.1)
         return names[-1]
 
