@@ -4,7 +4,6 @@ It is written inside the transaction that it describes, so whoever gets a reply 
 """
 
 import stat
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -43,12 +42,10 @@ def read(folder: Path) -> State:
     return _parse(folder / NAME, _text(folder / NAME))
 
 
-def write(folder: Path, state: State) -> None:
-    write_atomically(folder / NAME, _format(state).encode())
-
-
-def _format(state: State) -> str:
-    return msgspec.json.format(msgspec.json.encode(state).decode()) + "\n"
+def write(folder: Path, state: State) -> str:
+    text = msgspec.json.format(msgspec.json.encode(state).decode()) + "\n"
+    write_atomically(folder / NAME, text.encode())
+    return text
 
 
 def _text(path: Path) -> str | None:
@@ -79,33 +76,31 @@ class StateFile:
     def __init__(self, cap_id: str, folder: Path) -> None:
         self._cap_id = cap_id
         self._folder = folder
-        self._left: str | None = None
-        """What the file held after the last save."""
+        self._last_written: str | None = None
+        self._unwritten: State | None = None
+        """What the file would say, had there been room to write it."""
 
     def load(self, tx: Transaction) -> tuple[State, bool]:
         """The cap's state, and whether a person has edited it. An edit is adopted."""
         path = self._folder / NAME
         text = _text(path)
         known = tx.value("SELECT state FROM caps WHERE id = ?", self._cap_id)
-        # The second is no edit either: a transaction was rolled back, or the file not written.
-        if text == known or (text is not None and text == self._left):
-            return _parse(path, known), False
-        state = _parse(path, text)
+        # The second is ours too, from a transaction that was rolled back.
+        if text == known or (text is not None and text == self._last_written):
+            return self._unwritten or _parse(path, known), False
+        state, self._unwritten = _parse(path, text), None
         self._remember(tx, text)
         directory.set_session(tx, wire.address(self._cap_id), RUNTIME, state.session_id)
         return state, True
 
     def save(self, tx: Transaction, state: State) -> None:
-        text = _format(state)
         try:
-            write(self._folder, state)
-            self._left = text
+            self._last_written, self._unwritten = write(self._folder, state), None
         except OSError as error:
+            self._unwritten = state
             tx.record("cap.failed", wire.address(self._cap_id), type=NAME, message=str(error))
-            with suppress(BadState):
-                self._left = _text(self._folder / NAME)
-        if self._left is not None:
-            self._remember(tx, text)
+        else:
+            self._remember(tx, self._last_written)
 
     def _remember(self, tx: Transaction, text: str | None) -> None:
         tx.execute("UPDATE caps SET state = ? WHERE id = ?", text, self._cap_id)
