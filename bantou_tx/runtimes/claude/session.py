@@ -113,6 +113,9 @@ class ClaudeSession(CliSession):
     def _receive_stream(self, turn: Turn, event: Json) -> None:
         turn.refused_logins = 0
         self._meter.read_stream(event)
+        if event["type"].text == "message_start":
+            # The input is spent from here on, even if the daemon dies before the answer.
+            self._report_usage(turn)
         if event["delta"]["stop_reason"].text not in ("", "end_turn"):
             self._read_meter()
 
