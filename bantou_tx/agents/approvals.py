@@ -132,6 +132,11 @@ def with_status(tx: Transaction, status: Status, limit: int, after: int = 0) -> 
     return [_approval(row) for row in rows]
 
 
+def count_pending(tx: Transaction) -> int:
+    count: int = tx.value("SELECT count(*) FROM approvals WHERE status = 'pending'")
+    return count
+
+
 def pending_for(tx: Transaction, turn: int) -> list[Approval]:
     rows = tx.rows(f"{SELECT} WHERE status = 'pending' AND turn = ? ORDER BY id", turn)
     return [_approval(row) for row in rows]

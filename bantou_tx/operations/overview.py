@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bantou_tx.agents import activity, budgets, directory, holds, ledger
+from bantou_tx.agents import activity, approvals, budgets, directory, holds, ledger
 from bantou_tx.agents.holds import EVERYONE, Hold
 from bantou_tx.board import outline
 from bantou_tx.config.schema import Limit as Allowance
@@ -30,6 +30,8 @@ class Overview(Result):
     running: int
     queued: int
     inbox: int
+    approvals: int
+    """How many wait for an answer."""
     today: ledger.Spent
     daily_budget: Allowance
     tasks: dict[str, int]
@@ -70,6 +72,7 @@ def _read(tx: Transaction, params: Glance) -> Overview:
         running=sum(pulse.is_running for pulse in pulses),
         queued=sum(pulse.queued for pulse in pulses),
         inbox=mailbox.depth(tx, mailbox.HUMAN),
+        approvals=approvals.count_pending(tx),
         today=ledger.today(tx),
         daily_budget=budgets.in_force(tx).per_day,
         tasks=outline.task_counts(tx),

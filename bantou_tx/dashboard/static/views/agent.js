@@ -1,0 +1,110 @@
+// One agent or cap: its latest turn as it happens, its past turns, its queue and its changes.
+
+import { composer } from "../compose.js";
+import { diffLines, filesIn } from "../diff.js";
+import { h } from "../dom.js";
+import { count, href, isCap } from "../format.js";
+import { letter } from "../mail.js";
+import { empty, heading, meta, pager, tabs } from "../parts.js";
+import { AGENT_NEWS, controls, spentToday, stateBadge, why } from "../roster.js";
+import { call } from "../socket.js";
+import { turnFollower, turnLine, turnList } from "./turn.js";
+
+const MOST_LINES_UNFOLDED = 400;
+
+export function agent(page) {
+  const [name, tab] = page.args;
+  const pane = (PANES.get(tab) ?? latestTurn)(page, name);
+
+  const load = () => Promise.all([call("agent.why", { agent: name }).catch(orGone), pane.load()]);
+
+  function draw([found, content]) {
+    const queue = found?.queued ? `Queue (${found.queued})` : "Queue";
+    const labels = { turns: "Turns", queue, changes: "Changes" };
+    return [
+      found
+        ? [
+            heading([found.name, stateBadge(found)], controls(found)),
+            meta(why(found), found.runtime, found.model, found.kind !== "cap" && found.lifecycle, `${spentToday(found)} today`),
+          ]
+        : [heading(name), meta("No agent has this name now.")],
+      tabs(
+        PANES.has(tab) ? labels[tab] : "Live",
+        ["Live", href("agents", name)],
+        ["Turns", href("agents", name, "turns")],
+        [queue, href("agents", name, "queue")],
+        !isCap(name) && ["Changes", href("agents", name, "changes")],
+      ),
+      h(".pane", pane.draw(content)),
+      found && composer(found.name),
+    ];
+  }
+
+  return { title: name, layout: "conversation", follows: AGENT_NEWS, load, draw, ...pane.overrides };
+}
+
+// An agent that has been removed still has its history.
+function orGone(error) {
+  if (error.reason !== "unknown_agent") throw error;
+  return null;
+}
+
+function latestTurn(page, name) {
+  const follower = turnFollower(page);
+  return {
+    async load() {
+      const [latest] = (await call("turn.list", { agent: name, limit: 1 })).turns;
+      return latest && follower.load(latest.id);
+    },
+    draw(loaded) {
+      if (!loaded) return empty("No turn yet", `${isCap(name) ? "Kick it" : "Send it a message"} below, and watch it work here.`);
+      return [turnLine(loaded.turn), follower.draw(loaded)];
+    },
+    overrides: { isGrowing: () => true },
+  };
+}
+
+function pastTurns(page, name) {
+  const shown = pager(page, 20);
+  return {
+    load: () => call("turn.list", { agent: name, limit: shown.limit }),
+    draw: ({ turns, nextCursor }) =>
+      turns.length ? [turnList(turns), shown.button(nextCursor)] : empty("No turn yet", "Each message that it handles is kept here."),
+  };
+}
+
+function queue(page, name) {
+  const shown = pager(page, 20);
+  return {
+    load: () => call("message.list", { agent: name, limit: shown.limit }),
+    draw: ({ messages, nextCursor }) =>
+      messages.length ? [messages.map(letter), shown.button(nextCursor)] : empty("Nothing waits", "What you send during a turn waits here for the next."),
+  };
+}
+
+function changes(page, name) {
+  const unfolded = new Set();
+  function file({ name: path, lines, added, removed }, isOpen) {
+    const ontoggle = () => unfolded.has(path) || (unfolded.add(path) && page.redraw());
+    if (isOpen) unfolded.add(path);
+    return h(
+      "details.card.flush.file",
+      { key: path, open: isOpen, ontoggle },
+      h("summary", h("code", path), h("span.added", `+${added}`), h("span.removed", `−${removed}`)),
+      unfolded.has(path) && diffLines(lines),
+    );
+  }
+  let opensAll;
+  return {
+    load: async () => filesIn((await call("agent.diff", { agent: name })).diff),
+    draw(files) {
+      if (!files.length) return empty("No changes", "With ", h("code", "gitRoot"), " in the config, all that an agent changes in its worktree shows here.");
+      opensAll ??= files.reduce((sum, each) => sum + each.lines.length, 0) <= MOST_LINES_UNFOLDED;
+      return [meta(`${count(files.length, "file")} changed since it branched`), files.map((each) => file(each, opensAll))];
+    },
+    // Each look runs git, so it is not repeated for every tool or message.
+    overrides: { follows: /^(turn|hold|clock)\./ },
+  };
+}
+
+const PANES = new Map([["turns", pastTurns], ["queue", queue], ["changes", changes]]);

@@ -1,0 +1,62 @@
+// What the agents have found and written.
+
+import { button } from "../actions.js";
+import { h } from "../dom.js";
+import { asText, href, words } from "../format.js";
+import { party } from "../mail.js";
+import { markdown } from "../markdown.js";
+import { actions, badge, empty, facts, filter, heading, meta, pager, time } from "../parts.js";
+import { call } from "../socket.js";
+
+const nameOf = (artifact) => artifact.path ?? `Artifact ${artifact.id}`;
+const standing = (artifact) => badge(artifact.metadata.verified ? "verified" : "unverified");
+
+export function artifacts(page) {
+  const shown = pager(page, 20);
+  const { verified } = page.query;
+  const row = (each) =>
+    h(
+      "a.turn",
+      { key: each.id, href: href("artifacts", each.id) },
+      h("strong", each.agent),
+      h(".state", standing(each)),
+      h(".doing.named", nameOf(each)),
+      meta(words(each.kind), time(each.created_at)),
+    );
+  return {
+    title: "Artifacts",
+    follows: /^artifact\./,
+    load: () => call("artifact.list", { verified: verified && verified === "yes", limit: shown.limit }),
+    draw: (found) => [
+      heading("Artifacts"),
+      filter("artifacts", "verified", verified, { All: "", Unverified: "no", Verified: "yes" }),
+      found.length
+        ? h(".card.flush.rows", found.map(row))
+        : empty("No artifacts here", "Agents keep findings and documents with ", h("code", "bantou artifact put"), "."),
+      shown.button(found.length === shown.limit),
+    ],
+  };
+}
+
+export function artifact(page) {
+  const id = Number(page.args[0]);
+
+  function draw([found]) {
+    if (!found) return empty(`There is no artifact ${id}`, h("a", { href: href("artifacts") }, "See those that there are"));
+    const { verified, ...metadata } = found.metadata;
+    const isCode = /\.(?!md$|txt$)\w+$/.test(found.path ?? "");
+    return [
+      heading([nameOf(found), standing(found)], actions(button(verified ? "Unverify" : "Verify", "artifact.verify", { id, verified: !verified }))),
+      facts({
+        By: party(found.agent),
+        Kind: words(found.kind),
+        Added: time(found.created_at),
+        Task: found.task_id && h("a", { href: href("tasks", found.task_id) }, found.task_id.slice(0, 8)),
+        ...Object.fromEntries(Object.entries(metadata).map(([name, value]) => [words(name), asText(value)])),
+      }),
+      found.content && (isCode ? h("pre", found.content) : h(".card", markdown(found.content))),
+    ];
+  }
+
+  return { title: `Artifact ${id}`, follows: /^artifact\./, load: () => call("artifact.get", { id }), draw };
+}

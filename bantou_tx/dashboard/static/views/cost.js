@@ -1,0 +1,84 @@
+// What has been spent, by day and by agent, and what may be.
+
+import { ask, field } from "../actions.js";
+import { h } from "../dom.js";
+import { compact, day, dollars, href, number } from "../format.js";
+import { actions, agentLink, empty, filter, heading, meta, section, table } from "../parts.js";
+import { call } from "../socket.js";
+
+const LIMITS = { perTurn: "A turn", perAgentPerDay: "An agent's day", perDay: "Everyone's day" };
+const sum = (shares, unit) => shares.reduce((total, share) => total + share[unit], 0);
+
+export function cost(page) {
+  const days = Number(page.query.days) || 30;
+
+  async function load() {
+    const [spent, budgets] = await Promise.all([call("usage.daily", { days }), call("budget.get")]);
+    if (page.query.edit) {
+      delete page.query.edit;
+      history.replaceState(null, "", href("cost"));
+      editBudget(budgets.budget);
+    }
+    return { ...spent, ...budgets };
+  }
+
+  function draw({ days: each, agents, budget, text }) {
+    const [usd, tokens] = [sum(each, "usd"), sum(each, "tokens")];
+    // Codex gives no prices.
+    const unit = usd ? "usd" : "tokens";
+    const share = (agent) => h(".share", { style: { width: `${(100 * agent[unit]) / (agents[0][unit] || 1)}%` } });
+    const columns = { Agent: (a) => agentLink(a.key), Share: share, "Tokens#": (a) => compact(a.tokens), "Cost#": (a) => dollars(a.usd || null) };
+    return [
+      heading("Cost", actions(h("button", { onclick: () => editBudget(budget) }, "Set the budget"))),
+      meta(`Budget: ${text}`),
+      filter("cost", "days", page.query.days, { "7 days": 7, "30 days": "", "90 days": 90 }),
+      tokens
+        ? [
+            h(".card", h("p.total", h("strong", dollars(usd)), h("span.muted", ` and ${number(tokens)} tokens in ${days} days`)), chart(each, unit, budget.perDay[unit])),
+            section("By agent", null, h(".spenders", table(agents, columns))),
+          ]
+        : empty("Nothing has been spent in this time", "Each turn's tokens and cost are counted here. A budget stops agents at a limit."),
+    ];
+  }
+
+  return { title: "Cost", follows: /^(budget\.|turn\.finished|clock\.)/, load, draw };
+}
+
+/** The least round number that is not below `value`, and has a round half. */
+function roundUp(value) {
+  const power = 10 ** Math.floor(Math.log10(value));
+  return power * [1, 2, 3, 4, 6, 8, 10].find((step) => step * power >= value);
+}
+
+function chart(days, unit, limit) {
+  const label = unit === "usd" ? dollars : compact;
+  const most = Math.max(...days.map((each) => each[unit]));
+  const showsLimit = limit > 0 && limit <= most * 3;
+  const top = roundUp(Math.max(most, showsLimit ? limit : 0));
+  const height = (value) => `${(100 * value) / top}%`;
+  const every = Math.ceil(days.length / 5);
+  const column = (each, index) => {
+    const date = day(new Date(`${each.key}T12:00`));
+    const title = `${date}: ${dollars(each.usd)}, ${number(each.tokens)} tokens`;
+    const isLabelled = (days.length - 1 - index) % every === 0;
+    return h(".day", { title, role: "img", "aria-label": title }, h("i", { style: { height: height(each[unit]) } }), isLabelled && h("span", date));
+  };
+  return h(
+    ".columns",
+    [0, top / 2, top].map((value) => h(".level", { style: { bottom: height(value) } }, h("span", label(value)))),
+    days.map(column),
+    showsLimit && h(".limit", { style: { bottom: height(limit) } }, h("span", "budget")),
+  );
+}
+
+function editBudget(budget) {
+  const submit = (fields) => {
+    const amount = (name, unit) => (fields[`${name}.${unit}`] ? Number(fields[`${name}.${unit}`]) : undefined);
+    const limits = Object.keys(LIMITS).map((name) => [name, { usd: amount(name, "usd"), tokens: amount(name, "tokens") }]);
+    return call("budget.set", Object.fromEntries(limits));
+  };
+  const input = (name, unit, step) => ({ name: `${name}.${unit}`, type: "number", min: 0, step, value: budget[name][unit], placeholder: "No limit" });
+  const row = ([name, label]) =>
+    h(".pair", field(`${label}, in dollars`, "input", input(name, "usd", "any")), field(`${label}, in tokens`, "input", input(name, "tokens", 1)));
+  ask("Budget", "Save", submit, Object.entries(LIMITS).map(row));
+}
