@@ -132,7 +132,7 @@ def _fields(heading: str, fields: Iterable[inspect.Field]) -> str:
 
 
 def _allowed(field: inspect.Field) -> str:
-    allowed = allowed_by(field.type).replace(' or one of ""', "")
+    allowed = allowed_by(field.type)
     if struct := _struct_in(field):
         allowed += f" with {', '.join(f'`{each.encode_name}`' for each in struct.fields)}"
     return re.sub(r"from (\d) to \d{16,}", r"of \1 or more", allowed)

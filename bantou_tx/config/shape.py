@@ -13,6 +13,7 @@ from bantou_tx.errors import did_you_mean
 
 LARGEST = 2**53
 
+_SAME_AS_ABSENT = (inspect.NoneType(), inspect.LiteralType(("",)))
 _KINDS = {
     str: "a string",
     int: "a number",
@@ -103,7 +104,7 @@ def _describe(expected: inspect.Type) -> str:
         case inspect.Metadata(type=inner, extra=extra):
             return str(extra["allowed"]) if extra else _describe(inner)
         case inspect.UnionType(types=options):
-            return " or ".join(_describe(one) for one in options if one != inspect.NoneType())
+            return " or ".join(_describe(one) for one in options if one not in _SAME_AS_ABSENT)
         case inspect.LiteralType(values=values):
             return f"one of {', '.join(map(quoted, values))}"
         case inspect.IntType() as number:

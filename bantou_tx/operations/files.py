@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from bantou_tx.agents import directory
 from bantou_tx.config.schema import matching
-from bantou_tx.errors import Missing
+from bantou_tx.errors import Conflict, Missing
 from bantou_tx.operations.agents import Named
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
@@ -24,6 +24,8 @@ class Diff(Result):
 async def diff(core: Core, caller: Caller, params: Named) -> Diff:
     """All that an agent has changed in its worktree, up to 1 MiB. Empty if it has none."""
     entry = await core.store.read(directory.resolve, params.agent)
+    if entry.host not in ("", core.host.name):
+        raise Conflict(f"the worktree of {entry.address} is on {entry.host}: ask that daemon")
     return Diff(diff="" if entry.kind == "cap" else await core.quarters.diff(entry.address))
 
 

@@ -61,6 +61,11 @@ class ParameterTests(SynchronousTestCase):
             raw = json.dumps({"cap": "a", "prompt": "p", **members}).encode()
             self.assertEqual(str(self.assertRaises(errors.Invalid, kick.decode, raw)), complaint)
 
+    def test_the_empty_string_is_not_offered_as_a_choice(self):
+        update = Parameters(OPERATIONS["task.update"].params)
+        refusal = self.assertRaises(errors.Invalid, update.decode, b'{"id":"a","status":"x"}')
+        self.assertIn('"review" (', str(refusal))
+
     def test_a_long_wrong_value_is_not_repeated_whole(self):
         self.assertLess(len(self.complaint(priority="`" * 100_000)), 300)
 
