@@ -1,0 +1,307 @@
+"""Handled, or visibly dead: leases and settlement against a model of that promise."""
+
+import contextlib
+from collections import Counter
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+from hypothesis import strategies as st
+from hypothesis.stateful import invariant, precondition, rule
+
+from bantou_tx.agents import (
+    approvals,
+    budgets,
+    chains,
+    directory,
+    holds,
+    leases,
+    ledger,
+    recovery,
+    settlement,
+    standing,
+    turns,
+)
+from bantou_tx.agents.outcomes import CONSEQUENCES
+from bantou_tx.agents.role import Choice, Lease
+from bantou_tx.agents.settlement import Report
+from bantou_tx.config.schema import Budget, Limit
+from bantou_tx.errors import Conflict
+from bantou_tx.mail import mailbox
+from bantou_tx.operations import agents, messages
+from bantou_tx.operations.declare import Caller
+from bantou_tx.runtimes.events import PermissionRequest, Spend
+from bantou_tx.times import DAY, HOUR, SECOND
+from tests.properties.machine import Machine, MachineTestCase
+
+CRASHES = ("crashed", "cut_off")
+FAILURES = ("failed", "exited", "refused", "stopped", "timed_out", "cannot_start")
+CHOICES = [Choice(SimpleNamespace(runtime="claude", model="m"), "claude key")]
+DAILY_TOKENS = 1000
+SHORT_CHAIN = 3
+
+
+@dataclass
+class PlainRole:
+    address: str
+    lifecycle: str
+    batch: int
+    answers_failures: bool
+    replies: Counter = field(default_factory=Counter)
+
+    def is_moot(self, tx, message):
+        return False
+
+    def brief(self, tx, lease):
+        lease.prompt = leases.repeat_note(tx, lease.messages)
+
+    def launched(self, tx, turn):
+        pass
+
+    def conclude(self, tx, turn, done):
+        self.replies.update(message.seq for message in done)
+
+
+@dataclass
+class Sent:
+    to: str
+    sender: str
+    is_steer: bool
+    state: str = "waiting"
+    crashes: int = 0
+    was_seen: bool = False
+    goes_alone: bool = False
+
+
+@dataclass
+class Running:
+    id: int
+    mail: list[int]
+    tokens: int = 0
+    is_stopped: bool = False
+
+
+names = st.sampled_from(["dev", "qa", "solo"])
+outcomes = st.sampled_from(["completed", "crashed", "crashed"]) | st.sampled_from([*CONSEQUENCES])
+while_running = precondition(lambda self: self.running)
+
+
+class Team(Machine):
+    def __init__(self, tx):
+        super().__init__(tx)
+        # Two take batches as a team's agents do. One takes a message at a time, as a cap does.
+        self.roles = {
+            "dev": PlainRole("dev", "on-demand", 3, False),
+            "qa": PlainRole("qa", "24/7", 3, False),
+            "solo": PlainRole("solo", "idle_cached", 1, True),
+        }
+        for name, role in self.roles.items():
+            directory.add(tx, name, "member", name, role.lifecycle, "m", "claude")
+        budgets.change(tx, Budget(per_agent_per_day=Limit(tokens=DAILY_TOKENS)))
+        self.sent, self.running, self.ended, self.asked = {}, {}, [], {}
+        self.paused, self.spent, self.answered = set(), Counter(), Counter()
+        self.newest = 0
+
+    def call(self, operation, caller=None, **params):
+        self.tx.turn = self.running[caller].id if caller else None
+        result = operation.handler(self.tx, Caller(caller), operation.params(**params))
+        self.tx.turn = None
+        return result
+
+    def one_running(self, data):
+        name = data.draw(st.sampled_from(sorted(self.running)))
+        return name, self.running[name]
+
+    def waiting(self, name):
+        mine = [
+            seq for seq, sent in self.sent.items() if (sent.to, sent.state) == (name, "waiting")
+        ]
+        return sorted(mine, key=lambda seq: not self.sent[seq].is_steer)
+
+    def note_new_mail(self):
+        """Also what the rules post themselves: the notice of a dead letter is mail too."""
+        while message := mailbox.get(self.tx, self.newest + 1):
+            self.newest += 1
+            is_steer = message.priority == mailbox.STEER
+            self.sent[message.seq] = Sent(message.mailbox, message.sender, is_steer)
+
+    def note_held(self, name):
+        for message in mailbox.peek(self.tx, name, 1000, "held"):
+            assert turns.get(self.tx, message.cause).chain >= SHORT_CHAIN
+            self.sent[message.seq].state = "held"
+
+    def note_leased(self, name, leased):
+        self.note_held(name)
+        numbers = [message.seq for message in leased]
+        assert numbers == self.waiting(name)[: len(numbers)], "out of order"
+        for seq in numbers:
+            self.sent[seq].state = "leased"
+        self.running[name].mail += numbers
+
+    def note_end(self, name, outcome):
+        turn, role = self.running.pop(name), self.roles[name]
+        outcome = "stopped" if turn.is_stopped and outcome != "completed" else outcome
+        for seq in turn.mail:
+            sent = self.sent[seq]
+            sent.crashes += outcome in CRASHES
+            sent.was_seen |= outcome != "session_lost"
+            sent.goes_alone = outcome in ("crashed", "failed", "timed_out")
+            has_failed = outcome == "stopped" or (outcome in FAILURES and len(turn.mail) == 1)
+            if outcome == "completed" or (has_failed and role.answers_failures):
+                sent.state = "settled"
+            else:
+                sent.state = "dead" if has_failed or sent.crashes == 3 else "waiting"
+            self.answered[seq] += sent.state != "waiting"
+            if sent.state == "dead":
+                self.check_told_of_death(seq, sent)
+        self.asked = {id: each for id, each in self.asked.items() if each != turn.id}
+        self.ended.append((name, turn.id))
+
+    def check_told_of_death(self, seq, sent):
+        for told in {"human", sent.sender} & {"human", *self.roles} - {sent.to}:
+            news = mailbox.browse(self.tx, told, "waiting", self.newest, 1000)
+            about = [each.payload["message"] for each in news if each.kind == "dead_letter"]
+            assert about.count(seq) == 1
+
+    @rule(
+        to=names, priority=st.sampled_from(["normal", "steer"]), by=names, count=st.integers(1, 3)
+    )
+    def send(self, to, priority, by, count):
+        for _ in range(count):
+            caller = by if by in self.running else None
+            self.call(messages.send, caller, to=to, payload="work", priority=priority)
+
+    @rule(name=names, wait=st.sampled_from([HOUR, 0, SECOND, DAY]))
+    def begin(self, name, wait):
+        self.tx.now += wait
+        self.note_new_mail()
+        lease = leases.begin(self.tx, self.roles[name], CHOICES)
+        is_spent = self.spent[name, ledger.day_of(self.tx.now)] >= DAILY_TOKENS
+        if not isinstance(lease, Lease):
+            self.note_held(name)
+            may_wait = name in self.running or name in self.paused or is_spent
+            assert may_wait or not self.waiting(name) or lease.until, "it would wait for ever"
+            return
+        assert not (name in self.running or name in self.paused or is_spent)
+        assert lease.messages or name == "qa", "only a 24/7 agent starts without mail"
+        mail = [self.sent[message.seq] for message in lease.messages]
+        assert len(mail) == 1 or not any(sent.goes_alone for sent in mail)
+        assert bool(lease.prompt) == any(sent.was_seen for sent in mail), "a repeat is announced"
+        self.running[name] = Running(lease.turn.id, [])
+        self.note_leased(name, lease.messages)
+        leases.launched(self.tx, self.roles[name], lease.turn.id, "session", "log", 0)
+
+    @while_running
+    @rule(data=st.data())
+    def fetch_during_the_turn(self, data):
+        name, _ = self.one_running(data)
+        if name != "solo":
+            fetched = self.call(messages.receive, name, limit=2).messages
+            self.note_leased(name, [mailbox.get(self.tx, each.number) for each in fetched])
+
+    @while_running
+    @rule(data=st.data(), outcome=outcomes, progress=st.booleans())
+    def end(self, data, outcome, progress):
+        name, turn = self.one_running(data)
+        report = Report(outcome, changed_board=progress)
+        self.tx.attempt(settlement.settle, self.tx, self.roles[name], turn.id, report)
+        self.note_end(name, outcome)
+
+    @rule(
+        name=names, outcomes=st.lists(outcomes, min_size=2, max_size=5), pass_to=st.none() | names
+    )
+    def run_several_turns(self, name, outcomes, pass_to):
+        for outcome in outcomes:
+            self.begin(name, HOUR)
+            if turn := self.running.get(name):
+                if pass_to:
+                    self.send(pass_to, "normal", name, 1)
+                self.note_new_mail()
+                role = self.roles[name]
+                self.tx.attempt(settlement.settle, self.tx, role, turn.id, Report(outcome))
+                self.note_end(name, outcome)
+
+    @precondition(lambda self: self.ended)
+    @rule(data=st.data(), outcome=outcomes)
+    def give_a_late_result(self, data, outcome):
+        name, turn = data.draw(st.sampled_from(self.ended))
+        changes = len(self.tx.changes)
+        settlement.settle(self.tx, self.roles[name], turn, Report(outcome))
+        budgets.charge(self.tx, turn, [Spend("m", 5000, 0)])
+        assert len(self.tx.changes) == changes
+
+    @while_running
+    @rule()
+    def kill_the_daemon(self):
+        recovery.reopen(self.tx, self.roles.get, {})
+        for name in list(self.running):
+            self.note_end(name, "cut_off")
+
+    @rule(name=names)
+    def pause_or_resume(self, name):
+        self.call(agents.resume_agent if name in self.paused else agents.pause_agent, agent=name)
+        self.paused ^= {name}
+
+    @while_running
+    @rule(data=st.data())
+    def stop(self, data):
+        name, turn = self.one_running(data)
+        self.call(agents.stop, agent=name)
+        turn.is_stopped = True
+
+    @rule(name=names, state=st.sampled_from(["dead", "held"]))
+    def retry(self, name, state):
+        stuck = mailbox.peek(self.tx, name, 1000, state)
+        mailbox.revive(self.tx, stuck)
+        for message in stuck:
+            old = self.sent[message.seq]
+            self.sent[message.seq] = Sent(old.to, old.sender, old.is_steer)
+
+    @while_running
+    @rule(data=st.data(), tokens=st.sampled_from([0, 10, 850]))
+    def spend(self, data, tokens):
+        name, turn = self.one_running(data)
+        turn.tokens += tokens
+        budgets.charge(self.tx, turn.id, [Spend("m", turn.tokens, 0)])
+        self.spent[name, ledger.day_of(self.tx.now)] += tokens
+        today = self.spent[name, ledger.day_of(self.tx.now)]
+        assert ledger.today(self.tx, name).tokens == today
+        assert today < DAILY_TOKENS or turns.get(self.tx, turn.id).stop_reason
+
+    @while_running
+    @rule(data=st.data(), decision=st.sampled_from([None, "allow", "deny"]))
+    def ask(self, data, decision):
+        name, turn = self.one_running(data)
+        id = approvals.ask(self.tx, name, turn.id, PermissionRequest("1", "Bash", {}), HOUR).id
+        if decision is None:
+            self.asked[id] = turn.id
+            return
+        first = approvals.answer(self.tx, id, decision, "", always=False)
+        approvals.expire(self.tx, id)
+        with contextlib.suppress(Conflict):
+            approvals.answer(self.tx, id, "allow", "again", always=False)
+        assert approvals.get(self.tx, id) == first
+
+    @invariant()
+    def the_store_agrees_with_the_model(self):
+        self.note_new_mail()
+        stored = self.tx.rows("SELECT seq, state, attempts FROM messages ORDER BY seq")
+        assert stored == [(seq, sent.state, sent.crashes) for seq, sent in self.sent.items()]
+        running = {turn.agent: turn.id for turn in turns.running(self.tx)}
+        assert running == {name: turn.id for name, turn in self.running.items()}
+        assert [each.id for each in approvals.with_status(self.tx, "pending", 1000)] == [
+            *self.asked
+        ]
+        assert sum((role.replies for role in self.roles.values()), Counter()) == +self.answered
+
+    @rule(name=names)
+    def ask_why(self, name):
+        now = standing.of(self.tx, directory.get(self.tx, name))
+        assert (now.state == "running") == (name in self.running)
+        assert name in self.running or name not in self.paused or now.state == "paused"
+        assert all(hold.until or hold.reason == "paused" for hold in holds.in_force(self.tx))
+
+
+class TurnTests(MachineTestCase):
+    def test_every_message_is_handled_once_in_order_or_is_visibly_dead(self):
+        self.patch(chains, "LONGEST", SHORT_CHAIN)
+        self.explore(Team, runs=40, steps=40)
