@@ -148,8 +148,9 @@ class Cap:
         if finished.ending == "interrupted":
             return "crashed"
         # As in bantou, a claude that gives up by itself is not run again. One that is killed is.
-        gave_up = finished.ending == "crashed" and 0 <= (finished.exit_code or 0) < 128
-        return "exited" if gave_up else finished.ending
+        if finished.ending in ("crashed", "exited"):
+            return "exited" if 0 <= (finished.exit_code or 0) < 128 else "crashed"
+        return finished.ending
 
     async def fingerprint(self, lease: Lease) -> str | None:
         # Only reports form chains, so a kick need not wait for this.

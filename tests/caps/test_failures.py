@@ -67,3 +67,13 @@ class FailureTests(DaemonTestCase):
         self.assertEqual(center.reply()["reason"], "crashed")
         self.assertIn("dead_letter", [message["type"] for message in self.daemon.inbox()])
         self.assertEqual(center.ask("a", "[[say:well]]")["result_text"], "well")
+
+    def test_a_claude_that_is_killed_as_it_starts_is_run_again(self):
+        center = self.center(claude=self.script("[ -e seen ] && exit 3; touch seen; kill -9 $$"))
+        center.ask("a", "go")
+        self.assertEqual(self.daemon.outcomes(), ["crashed", "exited"])
+
+    def test_the_log_says_why_a_command_failed(self):
+        center = self.center()
+        center.command("resume_worker", worker_id="w", prompt="go")
+        self.assertIn(f"エラー: resume_worker: {center.reply()['message']}", self.daemon.log)
