@@ -14,6 +14,7 @@ from twisted.logger import Logger, LogLevel
 
 from bantou_tx import __version__, phrases, times
 from bantou_tx.agents import budgets, directory, logbook, processes, recovery, team
+from bantou_tx.agents.host import Host
 from bantou_tx.agents.live import Live
 from bantou_tx.agents.member import Member
 from bantou_tx.agents.pool import Pool
@@ -36,9 +37,10 @@ from bantou_tx.config.schema import Config
 from bantou_tx.config.secrets import child_environment
 from bantou_tx.dashboard.routes import OPEN_ROUTES, Dashboard
 from bantou_tx.errors import Invalid, StartupError
+from bantou_tx.fleet.host import FleetHost
+from bantou_tx.fleet.opening import open_shared
 from bantou_tx.landing.service import Landing
 from bantou_tx.logs import say
-from bantou_tx.messenger import discovery
 from bantou_tx.messenger.broker import Broker
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.dispatch import Dispatcher
@@ -108,6 +110,7 @@ class Daemon(Service):
                 log.warn("{warning}", warning=warning)
             self._open_workspace()
             self._build()
+            await self._join_fleet()
             # Recovery already raises alerts.
             await self._start_parts(self._notifier, self.core.mirror)
             await self._recover()
@@ -128,7 +131,7 @@ class Daemon(Service):
             config = structs.replace(old, **{key: getattr(new, key) for key in RELOADED})
             self.core.config = self._services.config = config
             self.core.quarters.set_environment(child_environment(config, self._environ))
-            await self.core.store.write(_configure, config)
+            await self.core.store.write(_configure, config, self.core.host)
             await self._supervisor.wake_all()
             for warning in loaded.warnings:
                 log.warn("{warning}", warning=warning)
@@ -140,7 +143,10 @@ class Daemon(Service):
         layout.create()
         self._parts.callback(lock.hold(layout).release)
         self._token = tokens.load_or_create(layout.token)
-        self._store = Store(layout.store, self._reactor, self._clock)
+        if self._loaded.config.store:
+            self._store = open_shared(self._reactor, self._clock, self._loaded.config, layout)
+        else:
+            self._store = Store(layout.store, self._reactor, self._clock)
         self._parts.push_async_callback(self._store.close)
 
     def _build(self) -> None:
@@ -153,7 +159,7 @@ class Daemon(Service):
         self._parts.push_async_callback(logins.close)
         live = Live(clock)
         store.watch(live.follow)
-        store.watch(logbook.follow)
+        store.watch(logbook.follow, own=True)
         quarters = Quarters(reactor, clock, config, layout, env)
         self.core = Core(
             reactor, clock, config, layout, store, live, quarters, logins, self._role_of
@@ -168,6 +174,13 @@ class Daemon(Service):
         self._notifier = Notifier(self.core)
         self.landing = Landing(self.core, self._environ)
         self.core.mirror = Mirror(self.core)
+
+    async def _join_fleet(self) -> None:
+        services = self._services
+        if services.config.store:
+            parts = (services, self._supervisor, self._layout, self._site.env, self._role_of)
+            self.core.host = services.host = FleetHost(self._reactor, *parts, self.urls)
+            await self._start_parts(services.host)
 
     async def _start_parts(self, *parts: Any) -> None:
         for part in parts:
@@ -189,7 +202,7 @@ class Daemon(Service):
         sweep = await in_thread(reactor, Sweep, self._layout, findings)
         await store.write(sweep.record, self._server.cap)
         say("orphans.swept", **sweep.counts)
-        await store.write(_configure, self.core.config)
+        await store.write(_configure, self.core.config, self.core.host)
         await store.write(facts.put, "run", f"run-{times.now(self._clock):x}")
         self._findings = findings
         await self._import_once(Path(self.core.config.db_path))
@@ -207,7 +220,7 @@ class Daemon(Service):
 
     async def _open_doors(self) -> None:
         config, parts, is_team = self.core.config, self._parts, self._loaded.is_team
-        broker = Broker(self._store, self._clock, config.broker, self._layout.root)
+        broker = Broker(self._reactor, self._store, self._clock, config.broker, self._layout.root)
         await broker.start()
         parts.push_async_callback(broker.stop)
         await self._server.register()
@@ -217,10 +230,16 @@ class Daemon(Service):
 
         # Nothing is awaited from here on, so whoever finds a port open finds the daemon whole.
         token = config.broker.token
-        gate = Gate("broker", config.broker, token or self._token, token_required=bool(token))
+        gate = broker_gate = Gate(
+            "broker",
+            config.broker,
+            token or self._token,
+            token_required=bool(token),
+            is_signed=broker.is_signed,
+        )
         broker.port = self._listen(gate, broker.resource(), relied_on=not is_team).port
         parts.push_async_callback(broker.stop)
-        self._announce(broker, gate)
+        self._announce(broker)
         self._warn_if_unguarded(gate)
 
         self._reports = Reports(self._store, self._site)
@@ -246,7 +265,7 @@ class Daemon(Service):
         log.info("rpc started: url={url} bind={bind}", url=self.urls["rpc"], bind=gate.bind)
         log.info("dashboard: {url}/", url=self.urls["rpc"])
         self._record_addresses()
-        await broker.open(self.urls["broker"])
+        await broker.open(broker_gate, self.urls["broker"])
 
     def _listen(self, gate: Gate, resource: Any, relied_on: bool) -> Listening:
         named = getattr(self.core.config, gate.name).port
@@ -259,7 +278,7 @@ class Daemon(Service):
         self._parts.push_async_callback(listening.stop)
         return listening
 
-    def _announce(self, broker: Broker, gate: Gate) -> None:
+    def _announce(self, broker: Broker) -> None:
         section = self.core.config.broker
         say(
             "broker.started",
@@ -269,11 +288,6 @@ class Daemon(Service):
             token=phrases.PRESENCE[bool(section.token)],
             id=broker.id,
         )
-        if section.discovery == "off":
-            return
-        where = (str(gate.address), broker.port, section.discovery_port)
-        if udp := discovery.listen(self._reactor, broker.id, *where, admits=gate.admits_address):
-            self._parts.push_async_callback(udp.stopListening)
 
     def _warn_if_unguarded(self, gate: Gate) -> None:
         if gate.warning:
@@ -300,7 +314,8 @@ class Daemon(Service):
         log.info("budget: {budget}", budget=budget)
 
 
-def _configure(tx: Transaction, config: Config) -> None:
-    team.configure(tx, config.agents)
+def _configure(tx: Transaction, config: Config, host: Host) -> None:
+    host.offer(tx, config)
+    team.configure(tx, host.team(tx, config))
     budgets.configure(tx, config.budget)
     tx.record("config.loaded")

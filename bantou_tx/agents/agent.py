@@ -55,10 +55,10 @@ class Agent:
         if self.run and self.run.turn.id == turn:
             self.run.stop(reason)
 
-    def shut_down(self) -> None:
+    def shut_down(self, reason: StopReason) -> None:
         self._wake_at(None)
         if self.run:
-            self.run.stop("shutdown")
+            self.run.stop(reason)
 
     async def _work(self) -> None:
         try:
@@ -93,13 +93,13 @@ class Agent:
         if self.run:
             await self._end_turn(self.run, _broken("its result could not be recorded"))
         try:
-            launch = await self.role.launch()
+            launch = await services.host.launch(self.role)
         except Refusal as refusal:
             self._wait(await services.insist(self._back_off, str(refusal)))
             return
         if launch is None or services.is_stopping:
             return
-        begun = await services.insist(self._begin, choices(launch))
+        begun = await services.insist(self._begin, choices(launch, services.host.name))
         if isinstance(begun, Lease):
             self._wait(Wait())
             await self._take_turn(begun)
@@ -126,6 +126,8 @@ class Agent:
         run = self.run = Run(services, self.role, lease, self._slot)
         if services.is_stopping:
             run.stop("shutdown")
+        elif not services.host.may_run:
+            run.stop("disconnected")
         elif self._stop_request and self._stop_request[0] == lease.turn.id:
             run.stop(self._stop_request[1])
         try:
@@ -142,6 +144,7 @@ class Agent:
         if child and not CONSEQUENCES[report.outcome].keeps_process:
             # Nothing of a turn that was cut short may work on once it has been answered.
             await child.stop()
+        await services.host.keep_work(run.turn, report.used_tools)
         resumes = await services.insist(settlement.settle, self.role, run.turn.id, report)
         self.run = None
         if child and resumes and not child.is_dismissed and not services.is_stopping:

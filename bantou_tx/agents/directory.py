@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from bantou_tx.config import schema
 from bantou_tx.errors import UnknownAgent, did_you_mean
+from bantou_tx.mail import residents
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.store import Transaction
 
@@ -15,7 +16,7 @@ Kind = Literal["member", "clone", "cap"]
 CAP_PREFIX = "cap:"
 COLUMNS = (
     "address, kind, template, lifecycle, model, runtime, turn, setbacks, idle_turns, fingerprint,"
-    " waiting_on, finished_turns"
+    " waiting_on, finished_turns, host, note"
 )
 
 
@@ -32,6 +33,10 @@ class Entry(Struct):
     fingerprint: str | None
     waiting_on: str | None
     finished_turns: int
+    host: str
+    """In a fleet, where it runs."""
+    note: str
+    """What it is told with its next prompt."""
 
 
 def get(tx: Transaction, address: str) -> Entry | None:
@@ -102,21 +107,26 @@ def add(
     runtime: str,
 ) -> None:
     """An agent that exists keeps its session, and moves to the end of its kind."""
+    # A cap is made where its directory is. A fleet places the others once they have work.
+    host = tx.host if kind == "cap" else ""
     if get(tx, address) is None:
-        tx.record("agent.added", address)
+        tx.record("agent.added", address, **({"host": host} if host else {}))
+    if kind != "cap":
+        residents.ensure(tx, address)
     last = tx.value("SELECT max(position) FROM agents WHERE kind = ?", kind) or 0
     tx.execute(
-        "INSERT INTO agents (address, kind, template, position, lifecycle, model, runtime)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (address) DO UPDATE SET kind = excluded.kind,"
+        "INSERT INTO agents (address, kind, template, position, lifecycle, model, runtime, host)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (address) DO UPDATE SET kind = excluded.kind,"
         " template = excluded.template, position = excluded.position,"
         " lifecycle = excluded.lifecycle, model = excluded.model, runtime = excluded.runtime",
-        *(address, kind, template, last + 1, lifecycle, model, runtime),
+        *(address, kind, template, last + 1, lifecycle, model, runtime, host),
     )
 
 
 def remove(tx: Transaction, address: str) -> None:
     tx.execute("DELETE FROM agents WHERE address = ?", address)
     tx.execute("DELETE FROM sessions WHERE agent = ?", address)
+    residents.remove(tx, address)
     tx.record("agent.removed", address)
 
 
@@ -144,9 +154,9 @@ def save(tx: Transaction, entry: Entry) -> None:
     """Keep what a turn has changed."""
     tx.execute(
         "UPDATE agents SET turn = ?, setbacks = ?, idle_turns = ?, fingerprint = ?, waiting_on = ?,"
-        " finished_turns = ? WHERE address = ?",
+        " finished_turns = ?, note = ? WHERE address = ?",
         *(entry.turn, entry.setbacks, entry.idle_turns, entry.fingerprint, entry.waiting_on),
-        *(entry.finished_turns, entry.address),
+        *(entry.finished_turns, entry.note, entry.address),
     )
 
 

@@ -13,12 +13,14 @@ from bantou_tx.times import MINUTE
 EVERYONE = "*"
 LONGEST_BACKOFF = 30 * MINUTE
 
-Reason = Literal["paused", "disk", "budget", "turn_budget", "usage_limit", "logged_out", "backoff"]
+Reason = Literal[
+    "paused", "disk", "budget", "turn_budget", "usage_limit", "logged_out", "backoff", "host_lost"
+]
 
 
 class Hold(Struct, frozen=True):
     scope: str
-    """`*`, an agent's address, or `account:<name>`."""
+    """`*`, an agent's address, `host:<name>` or `account:<name>`."""
     reason: Reason
     detail: str
     until: int | None
@@ -27,6 +29,14 @@ class Hold(Struct, frozen=True):
 
 def of_account(account: str) -> str:
     return f"account:{account}"
+
+
+def of_host(host: str) -> str:
+    return f"host:{host}" if host else EVERYONE
+
+
+def scopes_of(address: str, host: str) -> list[str]:
+    return [EVERYONE, address, of_host(host)]
 
 
 def backoff(first: int, times: int) -> int:

@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from bantou_tx.agents import budgets, chains, directory, holds, turns
 from bantou_tx.agents.directory import Entry
-from bantou_tx.agents.holds import EVERYONE
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, SPLITS_THE_BATCH, Fate
 from bantou_tx.agents.role import Choice, Lease, Role
 from bantou_tx.agents.turns import Turn
@@ -26,7 +25,7 @@ class Wait(Struct, frozen=True):
 
 def begin(tx: Transaction, role: Role, choices: list[Choice]) -> Lease | Wait:
     entry = directory.get(tx, role.address)
-    if entry is None or entry.turn is not None:
+    if entry is None or entry.turn is not None or entry.host != tx.host:
         return Wait()
     due = tx.now if mailbox.depth(tx, entry.address) else self_start(tx, entry)
     if due is None or due > tx.now:
@@ -55,7 +54,7 @@ def self_start(tx: Transaction, entry: Entry) -> int | None:
 
 
 def _choose(tx: Transaction, entry: Entry, choices: list[Choice]) -> Choice | Wait:
-    scopes = [EVERYONE, entry.address]
+    scopes = holds.scopes_of(entry.address, entry.host)
     hold = holds.on(tx, scopes)
     if hold is None and budgets.enforce_daily(tx, entry.address):
         hold = holds.on(tx, scopes)
@@ -96,6 +95,8 @@ def _open(
         turn.retries = previous.retries + (CONSEQUENCES[previous.outcome].fate is Fate.RETRY)
     lease = Lease(turn, messages, launch)
     role.brief(tx, lease)
+    if entry.note:
+        lease.prompt += f"\n\n{entry.note}"
     turn.session_id = directory.session(tx, entry.address, launch.runtime)
     turn.resumed = turn.session_id is not None
     turns.start(tx, entry, turn, messages)

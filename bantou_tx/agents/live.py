@@ -25,6 +25,7 @@ class Live:
         self._listeners: dict[str, list[Callable[[], object]]] = {}
         self._watchers: Counter[str | None] = Counter()
         self._left_at: dict[str | None, int] = {}
+        self.newly_attended: Callable[[], object] = lambda: None
 
     def heard(self, agent: str, event: Event) -> None:
         if isinstance(event, ToolCall):
@@ -95,7 +96,10 @@ class Live:
 
     def attend(self, agent: str | None = None) -> Callable[[], None]:
         """Someone can answer this agent's permission requests, or everyone's, until they leave."""
+        was_attended = agent in self.attended()
         self._watchers[agent] += 1
+        if not was_attended:
+            self.newly_attended()
 
         def leave() -> None:
             self._watchers[agent] -= 1
@@ -103,8 +107,12 @@ class Live:
 
         return leave
 
-    def is_attended(self, agent: str) -> bool:
+    def attended(self) -> tuple[str | None, ...]:
+        """None stands for everyone."""
         since = times.now(self._clock) - STILL_WATCHING
-        return any(
-            self._watchers[key] or self._left_at.get(key, 0) > since for key in (agent, None)
+        return tuple(
+            key for key, count in self._watchers.items() if count or self._left_at[key] > since
         )
+
+    def is_attended(self, agent: str) -> bool:
+        return not {agent, None}.isdisjoint(self.attended())

@@ -7,7 +7,9 @@ from bantou_tx.agents.holds import Reason
 
 MOST_ATTEMPTS = 3
 
-StopReason = Literal["steered", "paused", "stopped", "over_budget", "shutdown", "timed_out"]
+StopReason = Literal[
+    "steered", "paused", "stopped", "over_budget", "shutdown", "disconnected", "timed_out"
+]
 Outcome = (
     StopReason
     | Literal[
@@ -51,6 +53,7 @@ CONSEQUENCES: dict[Outcome, Consequence] = {
     "paused": Consequence(Fate.WAIT, None, True, "was paused by the operator"),
     "over_budget": Consequence(Fate.WAIT, None, True, "was stopped at a budget"),
     "shutdown": Consequence(Fate.WAIT, None, False, "was cut off when the daemon stopped"),
+    "disconnected": Consequence(Fate.WAIT, None, False, "was stopped when its host was cut off"),
     "session_lost": Consequence(Fate.WAIT, None, False, "could not resume its session"),
     "usage_limit": Consequence(Fate.WAIT, "usage_limit", True, "hit a usage limit"),
     "logged_out": Consequence(Fate.WAIT, "logged_out", False, "found the CLI logged out"),

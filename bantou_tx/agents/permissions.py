@@ -3,13 +3,14 @@
 from twisted.internet.defer import Deferred
 
 from bantou_tx import times
-from bantou_tx.agents import approvals
+from bantou_tx.agents import approvals, turns
 from bantou_tx.agents.deadline import Deadline
 from bantou_tx.agents.services import Services
 from bantou_tx.agents.slot import Slot
 from bantou_tx.agents.turns import Turn
 from bantou_tx.runtimes.contract import Session
 from bantou_tx.runtimes.events import PermissionRequest
+from bantou_tx.store import Transaction
 
 Answer = tuple[approvals.Status, str]
 
@@ -34,8 +35,15 @@ class Permissions:
             or config.notify is not None
             or services.live.is_attended(turn.agent)
         )
-        wait_ms = config.approvals.timeout_ms if can_wait else None
-        approval = await services.insist(approvals.ask, turn.agent, turn.id, request, wait_ms)
+
+        def record(tx: Transaction) -> approvals.Approval:
+            is_heard = can_wait or services.host.is_attended_elsewhere(tx, turn.agent)
+            # Nothing would withdraw the request of a turn that another host has closed.
+            waits = is_heard and turns.unfinished(tx, turn.id)
+            wait_ms = config.approvals.timeout_ms if waits else None
+            return approvals.ask(tx, turn.agent, turn.id, request, wait_ms)
+
+        approval = await services.insist(record)
         status, message = approval.status, approval.message
         if status == "pending" and not self._is_closed:
             status, message = await self._wait(approval)

@@ -8,8 +8,8 @@ from bantou_tx.store import Transaction
 
 def remember(tx: Transaction, agent: str, process: ProcessId) -> None:
     tx.execute(
-        "INSERT INTO processes (mark, agent, identity) VALUES (?, ?, ?)",
-        *(process.mark, agent, json.encode(process).decode()),
+        "INSERT INTO processes (mark, agent, identity, host) VALUES (?, ?, ?, ?)",
+        *(process.mark, agent, json.encode(process).decode(), tx.host),
     )
 
 
@@ -18,5 +18,5 @@ def forget(tx: Transaction, process: ProcessId) -> None:
 
 
 def remembered(tx: Transaction) -> list[tuple[str, ProcessId]]:
-    rows = tx.rows("SELECT agent, identity FROM processes")
+    rows = tx.rows("SELECT agent, identity FROM processes WHERE host = ?", tx.host)
     return [(agent, json.decode(identity, type=ProcessId)) for agent, identity in rows]

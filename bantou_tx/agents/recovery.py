@@ -22,16 +22,20 @@ def end_orphans(orphans: list[tuple[str, ProcessId]]) -> dict[str, Finding]:
 
 def pulse(tx: Transaction) -> None:
     """Leaves the time for the next daemon to tell how long ago its turns were cut off."""
-    facts.put(tx, "alive_at", tx.now)
+    facts.put(tx, facts.here(tx, "alive_at"), tx.now)
 
 
 def reopen(tx: Transaction, role_of: Callable[[str], Role], findings: dict[str, Finding]) -> None:
     for agent, process in processes.remembered(tx):
         if findings.get(agent) != "stuck":
             processes.forget(tx, process)
-    alive_at = facts.get(tx, "alive_at", 0)
-    for turn in turns.running(tx):
-        report = settlement.Report("cut_off", at=max(alive_at, turn.started_at))
-        tx.attempt(settlement.settle, tx, role_of(turn.agent), turn.id, report)
+    cut_off(tx, tx.host, role_of, facts.get(tx, facts.here(tx, "alive_at"), 0))
     # A restart is how a new key or a mended config arrives, so these deserve a try now.
     holds.release(tx, "logged_out", "backoff", "disk")
+
+
+def cut_off(tx: Transaction, host: str, role_of: Callable[[str], Role], alive_at: int) -> None:
+    for turn in turns.running(tx):
+        if turn.host == host:
+            report = settlement.Report("cut_off", at=max(alive_at, turn.started_at))
+            tx.attempt(settlement.settle, tx, role_of(turn.agent), turn.id, report)

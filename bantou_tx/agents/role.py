@@ -60,17 +60,17 @@ class Role(Protocol):
         """The turn has ended, and `done` will get no other."""
 
 
-def choices(launch: Launch) -> list[Choice]:
+def choices(launch: Launch, host: str) -> list[Choice]:
     """The launch, and then its fallback."""
-    first = Choice(launch, account(launch))
+    first = Choice(launch, account(launch, host))
     if (fallback := launch.settings.fallback) is None:
         return [first]
     runtime = fallback.runtime or launch.runtime
     model = model_for(runtime, fallback.model or "standard", launch.env)
     second = structs.replace(launch, runtime=runtime, model=model)
     # Limits can be per model, so on the same account the fallback is held apart.
-    suffix = f" ({model})" if account(second) == first.account else ""
-    return [first, Choice(second, account(second) + suffix)]
+    suffix = f" ({model})" if account(second, host) == first.account else ""
+    return [first, Choice(second, account(second, host) + suffix)]
 
 
 def owner(workspace: Path, address: str) -> str:

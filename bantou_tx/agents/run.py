@@ -20,7 +20,7 @@ from bantou_tx.times import Timer
 
 # How long a CLI has to obey an interrupt before its process is ended.
 GRACE_SECONDS = 2
-ENDS_THE_PROCESS = {"stopped", "timed_out", "shutdown"}
+ENDS_THE_PROCESS = {"stopped", "timed_out", "shutdown", "disconnected"}
 
 
 class Run:

@@ -1,12 +1,13 @@
 """What every agent shares."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Concatenate, ParamSpec, TypeVar
 
 from twisted.internet.defer import DeferredSemaphore
 from twisted.logger import Logger
 
+from bantou_tx.agents.host import Host
 from bantou_tx.agents.live import Live
 from bantou_tx.agents.pool import Pool
 from bantou_tx.background import Background, sleep
@@ -33,6 +34,7 @@ class Services:
     slots: DeferredSemaphore
     """One per running turn, handed out in the order asked."""
     background: Background
+    host: Host = field(default_factory=Host)
     is_stopping: bool = False
 
     async def insist(

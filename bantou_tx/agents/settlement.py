@@ -116,6 +116,7 @@ def _look_ahead(
     entry.idle_turns = 0 if turn.progress else entry.idle_turns + (not had_mail)
     entry.fingerprint = report.fingerprint or entry.fingerprint
     entry.turn, entry.finished_turns = None, entry.finished_turns + 1
+    entry.note = "" if turn.outcome == "completed" else entry.note
     directory.save(tx, entry)
 
     is_over = is_answered or fate in (Fate.SETTLE, Fate.FAIL)

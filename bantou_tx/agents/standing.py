@@ -23,6 +23,7 @@ STATE_UNDER: dict[holds.Reason, State] = {
     "logged_out": "error",
     "usage_limit": "idle",
     "backoff": "idle",
+    "host_lost": "stopped",
 }
 
 
@@ -31,7 +32,7 @@ class Standing(Struct, frozen=True):
     why: str
     """Follows the agent's name."""
     waits_for: str | None = None
-    """A hold's reason, `approval`, `slot`, `mail` or `self_start`."""
+    """A hold's reason, `approval`, `host`, `slot`, `mail` or `self_start`."""
     until: int | None = None
 
 
@@ -45,6 +46,8 @@ def of(tx: Transaction, entry: Entry) -> Standing:
         until = f" until {_clock_time(tx, hold.until)}" if hold.until else ""
         mail = f" with {_messages(queued)}" if queued else ""
         return Standing(state, f"waits{mail}{until}: {hold.detail}", hold.reason, hold.until)
+    if tx.host and not entry.host and (queued or entry.lifecycle == "24/7"):
+        return Standing("stopped", "waits for a host whose config and labels let it run", "host")
     if queued:
         return Standing(at_rest, f"has {_messages(queued)} and waits for a free slot", "slot")
     if held := mailbox.peek(tx, entry.address, 1, "held"):
@@ -57,7 +60,7 @@ def of(tx: Transaction, entry: Entry) -> Standing:
 
 
 def hold_on(tx: Transaction, entry: Entry) -> Hold | None:
-    return holds.on(tx, [EVERYONE, entry.address, entry.waiting_on or EVERYONE])
+    return holds.on(tx, [*holds.scopes_of(entry.address, entry.host), entry.waiting_on or EVERYONE])
 
 
 def _running(tx: Transaction, turn: turns.Turn) -> Standing:
@@ -69,7 +72,8 @@ def _running(tx: Transaction, turn: turns.Turn) -> Standing:
         )
         return Standing("running", why, "approval", first.expires_at)
     since = _clock_time(tx, turn.started_at)
-    return Standing("running", f"has been running turn {turn.id} since {since}")
+    where = f" on {turn.host}" if turn.host else ""
+    return Standing("running", f"has been running turn {turn.id}{where} since {since}")
 
 
 def _messages(count: int) -> str:

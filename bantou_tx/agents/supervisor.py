@@ -5,6 +5,7 @@ from collections.abc import Callable
 from bantou_tx import times
 from bantou_tx.agents import directory, recovery
 from bantou_tx.agents.agent import Agent
+from bantou_tx.agents.outcomes import StopReason
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.services import Services
 from bantou_tx.board import is_progress
@@ -22,13 +23,17 @@ class Supervisor:
         self._agents: dict[str, Agent] = {}
         self._running: dict[int, Agent] = {}
         self._pulse: Timer | None = None
+        self._is_started = False
         self._unwatch: Callable[[], None] = lambda: None
 
     async def start(self) -> None:
         self._unwatch = self._services.store.watch(self._follow)
+        self._is_started = True
         await self.wake_all()
 
     async def wake_all(self) -> None:
+        if not self._is_started:
+            return
         for address in await self._services.store.read(self._worth_waking):
             self._agent(address).wake()
 
@@ -36,17 +41,21 @@ class Supervisor:
         """Cuts the running turns off, to be continued by the next daemon."""
         services = self._services
         services.is_stopping = True
-        for agent in self._agents.values():
-            agent.shut_down()
-        await services.pool.close()
+        await self.halt("shutdown")
         await services.background.finished()
         self._unwatch()
         if self._pulse and self._pulse.active():
             self._pulse.cancel()
 
+    async def halt(self, reason: StopReason = "disconnected") -> None:
+        """Ends every turn and every process."""
+        for agent in self._agents.values():
+            agent.shut_down(reason)
+        await self._services.pool.close()
+
     def _worth_waking(self, tx: Transaction) -> list[str]:
         """Those with work, and then as many others as can have a process started ahead."""
-        everyone = directory.everyone(tx)
+        everyone = [entry for entry in directory.everyone(tx) if entry.host == tx.host]
         busy = [
             e.address for e in everyone if e.lifecycle == "24/7" or mailbox.depth(tx, e.address)
         ]
@@ -59,11 +68,14 @@ class Supervisor:
         return self._agents[address]
 
     def _follow(self, changes: list[Change]) -> None:
+        has = self._services.host.has
         for change in changes:
             address = change.agent
             if change.kind in WAKES:
-                if address and directory.could_be_agent(address):
+                if address and directory.could_be_agent(address) and has(address):
                     self._agent(address).mail_came()
+            elif change.kind == "agent.placed" and address and has(address):
+                self._agent(address).wake()
             elif change.kind == "hold.released":
                 for agent in list(self._agents.values()):
                     agent.hold_lifted()

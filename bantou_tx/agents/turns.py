@@ -43,6 +43,7 @@ class Turn(Struct):
     used_tools: bool = False
     denied: str = "[]"
     """JSON: the tool calls that were denied."""
+    host: str = ""
 
     @property
     def story(self) -> str:
@@ -59,6 +60,7 @@ UPDATE = f"UPDATE turns SET {', '.join(f'{name} = ?' for name in FIELDS)} WHERE 
 
 
 def start(tx: Transaction, entry: directory.Entry, turn: Turn, messages: list[Message]) -> None:
+    turn.host = entry.host
     entry.turn = turn.id = tx.insert(INSERT, *structs.astuple(turn)[1:])
     entry.waiting_on = None
     directory.save(tx, entry)
@@ -128,7 +130,7 @@ def last_launched(tx: Transaction, message: Message) -> Turn | None:
 
 def last_with_tools(tx: Transaction, agent: str) -> int | None:
     found: int | None = tx.value(
-        "SELECT id FROM turns WHERE agent = ? AND (used_tools OR finished_at IS NULL)"
+        "SELECT id FROM turns WHERE agent = ? AND (used_tools = 1 OR finished_at IS NULL)"
         " ORDER BY id DESC LIMIT 1",
         agent,
     )

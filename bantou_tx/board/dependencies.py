@@ -29,12 +29,12 @@ def closing_a_cycle(tx: Transaction, dependant: str, needed: set[str]) -> list[s
     if not needed:
         return []
     waiting = tx.column(
-        "WITH RECURSIVE waiting (id) AS (SELECT CAST(? AS TEXT) UNION"
+        "WITH RECURSIVE waiting (id) AS (SELECT dependant FROM dependencies WHERE needed = ? UNION"
         " SELECT dependant FROM waiting JOIN dependencies ON needed = waiting.id)"
         " SELECT id FROM waiting",
         dependant,
     )
-    return sorted(needed.intersection(waiting))
+    return sorted(needed.intersection([dependant, *waiting]))
 
 
 def dependants(tx: Transaction, needed: str) -> list[str]:

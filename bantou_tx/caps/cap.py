@@ -92,8 +92,11 @@ class Cap:
         lease.prompt = f"{prompt}\n\n{note}" if note else prompt
 
     def _require_fit(self, tx: Transaction, message: Message) -> None:
-        state, _ = self._file.load(tx)
-        if state.state == "running":
+        state, is_edited = self._file.load(tx)
+        # Another host may have cut the last turn off, and that one cannot write the state.
+        last = turns.last(tx, self.address)
+        was_cut_off = last is not None and last.outcome == "cut_off" and not is_edited
+        if state.state == "running" and not was_cut_off:
             raise Unfit("state_running", phrases.IS_RUNNING.format(id=self.id))
         if state.state == "error":
             raise Unfit("state_error", phrases.IS_BLOCKED.format(id=self.id))
@@ -164,7 +167,7 @@ class Cap:
             None if turn.outcome == "completed" else replies.failure_text(turn, session.timeout_ms)
         )
         self._record(tx, turn, error, will_run_again=not done)
-        if turn.reason not in LEAVES_THE_STATE and self.folder.is_dir():
+        if turn.reason not in LEAVES_THE_STATE and turn.host == tx.host and self.folder.is_dir():
             self._write_result(tx, turn, error)
         for message in done:
             replies.answer(tx, self.id, message, replies.result(self.id, turn, session.timeout_ms))

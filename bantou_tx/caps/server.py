@@ -32,8 +32,9 @@ class Server:
         self._site = site
         self._peer = self._hash = ""
         self._is_taking = self._has_mail = self._is_open = False
-        services.store.watch(logbook.follow)
-        services.store.watch(self._follow)
+        services.store.watch(logbook.follow, own=True)
+        # In a fleet, a command is taken by the daemon that accepted it, or by its heir.
+        services.store.watch(self._follow, own=True)
 
     async def register(self) -> None:
         store = self._services.store
@@ -65,11 +66,16 @@ class Server:
         self._is_open = False
         # The next daemon removes a peer that is left over.
         with suppress(StoreUnavailable):
-            await self._services.store.write(roster.remove, self._peer)
+            if not self._services.host.name:
+                await self._services.store.write(roster.remove, self._peer)
         say("protocol.withdrawn")
 
     def _register(self, tx: Transaction) -> str:
         host, workspace = socket.gethostname(), str(self._site.layout.root)
+        # A fleet has one such peer, or its name would be ambiguous.
+        shared = [peer for peer in roster.named_here(tx, wire.SERVER_NAME) if peer.resident]
+        if tx.host and shared:
+            return shared[0].id
         roster.remove_leftovers(tx, wire.SERVER_NAME, host)
         return roster.register(
             tx,
@@ -83,7 +89,10 @@ class Server:
 
     def _follow(self, changes: list[Change]) -> None:
         address = roster.address(self._peer)
-        if any(c.agent == address and c.kind != "message.settled" for c in changes):
+        if any(
+            c.kind == "host.lost" or (c.agent == address and c.kind != "message.settled")
+            for c in changes
+        ):
             self._wake()
 
     def _wake(self) -> None:

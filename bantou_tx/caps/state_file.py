@@ -42,6 +42,10 @@ def read(folder: Path) -> State:
     return _parse(folder / NAME, _text(folder / NAME))
 
 
+def last_known(tx: Transaction, cap_id: str) -> State:
+    return _parse(Path(NAME), tx.value("SELECT state FROM caps WHERE id = ?", cap_id))
+
+
 def write(folder: Path, state: State) -> str:
     text = msgspec.json.format(msgspec.json.encode(state).decode()) + "\n"
     write_atomically(folder / NAME, text.encode())

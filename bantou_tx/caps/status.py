@@ -19,10 +19,13 @@ def caps(tx: Transaction, layout: Layout) -> list[dict[str, Any]]:
     busy = [a for a, entry in entries.items() if entry.turn or mailbox.depth(tx, a)]
     # A cap whose clone is under way has no directory yet.
     ids = {folder.name for folder in folders(layout.caps)} | set(map(wire.cap_id, busy))
+    elsewhere = {wire.cap_id(a) for a, entry in entries.items() if entry.host not in ("", tx.host)}
     lines = []
-    for cap_id in sorted(ids):
+    for cap_id in sorted(ids | elsewhere):
         address = wire.address(cap_id)
         line = _line("cap", layout.cap_dir(cap_id), mailbox.depth(tx, address))
+        if cap_id in elsewhere:
+            line = _remote_line(tx, cap_id, entries[address].host, line["queued"])
         if address in entries and entries[address].turn and line["state"] != "error":
             line["state"] = "running"
         lines.append(line)
@@ -31,6 +34,17 @@ def caps(tx: Transaction, layout: Layout) -> list[dict[str, Any]]:
 
 def workers(layout: Layout) -> list[dict[str, Any]]:
     return [_line("worker", folder, 0) for folder in folders(layout.workers)]
+
+
+def _remote_line(tx: Transaction, cap_id: str, host: str, queued: int) -> dict[str, Any]:
+    fields = msgspec.to_builtins(state_file.last_known(tx, cap_id))
+    return {
+        "kind": "cap",
+        "id": cap_id,
+        "path": f"{host}:caps/{cap_id}",
+        **fields,
+        "queued": queued,
+    }
 
 
 def _line(kind: str, folder: Path, queued: int) -> dict[str, Any]:

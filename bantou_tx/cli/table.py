@@ -16,6 +16,7 @@ SECTIONS = {
         "logs": "logs.logs",
         "peers": "status.peers",
         "hosts": "status.hosts",
+        "hosts forget": "fleet.forget",
     },
     "Agents and mail": {
         "agents": "agents.agents",
@@ -86,6 +87,7 @@ SECTIONS = {
         "service": "service.service",
         "import": "importing.import_database",
         "backup": "backup.backup",
+        "store copy": "fleet.copy",
         "skill:check": "skill_check.check",
         "completion": "completion.completion",
     },

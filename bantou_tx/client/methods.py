@@ -88,6 +88,7 @@ class Client(Calls):
             "capsule.update",
             "context.set",
             "event.push",
+            "host.forget",
             "hypothesis.create",
             "hypothesis.update",
             "initiative.create",
@@ -750,9 +751,15 @@ class Client(Calls):
     def iter_hook_list(self, burst: int) -> Iterator[shapes.BurstsSummary]:
         return self.each("hook.list", {"burst": burst}, "deliveries")
 
+    def host_forget(self, host: str, *, idempotency_key: str | None = None) -> shapes.Forgotten:
+        """Let a lost host's agents go on elsewhere, without the files that only it has."""
+        _answer: shapes.Forgotten = self.call(
+            "host.forget", {"host": host, "idempotencyKey": idempotency_key}
+        )
+        return _answer
+
     def host_list(self) -> shapes.Hosts:
-        """List this host and those of the mesh, with their agents and the mail that waits for
-        each."""
+        """List this host, its fleet and the mesh, with the agents and waiting mail of each."""
         _answer: shapes.Hosts = self.call("host.list", {})
         return _answer
 

@@ -43,6 +43,7 @@ class Agent(TypedDict):
     until: NotRequired[int | None]
     turn: NotRequired[int | None]
     tool: NotRequired[ToolCall | None]
+    host: NotRequired[str]
 
 
 class Agents(TypedDict):
@@ -429,9 +430,13 @@ class Deliveries(TypedDict):
     nextCursor: NotRequired[str | None]
 
 
+class Forgotten(TypedDict):
+    agents: int
+
+
 class Host(TypedDict):
     id: str
-    kind: Literal["local", "mesh"]
+    kind: Literal["fleet", "local", "mesh"]
     url: str
     self: bool
     state: Literal["down", "up"]
@@ -440,6 +445,7 @@ class Host(TypedDict):
     waiting: int
     agents: list[str]
     problem: NotRequired[str | None]
+    labels: NotRequired[list[str]]
 
 
 class Hosts(TypedDict):
@@ -499,7 +505,14 @@ class Changes(TypedDict):
 class Hold(TypedDict):
     scope: str
     reason: Literal[
-        "backoff", "budget", "disk", "logged_out", "paused", "turn_budget", "usage_limit"
+        "backoff",
+        "budget",
+        "disk",
+        "host_lost",
+        "logged_out",
+        "paused",
+        "turn_budget",
+        "usage_limit",
     ]
     detail: str
     until: int | None
@@ -512,6 +525,7 @@ class Overview(TypedDict):
     running: int
     queued: int
     inbox: int
+    approvals: int
     today: Spent
     dailyBudget: Limit
     tasks: dict[str, int]
@@ -685,6 +699,7 @@ class Detail(TypedDict):
     task: NotRequired[str | None]
     snapshot: NotRequired[str | None]
     denied: NotRequired[list[Any]]
+    host: NotRequired[str]
     error: str
     account: str
     spends: list[Spend]
@@ -709,6 +724,7 @@ class TurnsSummary(TypedDict):
     task: NotRequired[str | None]
     snapshot: NotRequired[str | None]
     denied: NotRequired[list[Any]]
+    host: NotRequired[str]
 
 
 class Turns(TypedDict):

@@ -6,7 +6,7 @@ import time
 from pathlib import PurePosixPath
 
 from bantou_tx.config import cron
-from bantou_tx.config.schema import Agent, Brain, Config
+from bantou_tx.config.schema import Agent, Brain, Broker, Config
 from bantou_tx.config.shape import quoted
 from bantou_tx.times import SECOND
 
@@ -22,6 +22,7 @@ def check(config: Config) -> None:
     if config.brain:
         _check_brain(config.brain)
     _check_landing(config)
+    _check_mesh(config.broker)
     # Names become directories and branches, which macOS compares without case.
     taken: set[str] = set()
     for agent in config.agents:
@@ -34,6 +35,20 @@ def check(config: Config) -> None:
         taken.add(name)
         _check_crons(agent, where)
         _check_shares(agent, where)
+    _check_fleet(config)
+
+
+def _check_fleet(config: Config) -> None:
+    """These texts may hold a password, so no error quotes them."""
+    if config.store and not config.store.startswith(("postgresql://", "postgres://")):
+        raise ValueError("store must be a postgresql:// URL; leave it out for SQLite")
+    if config.git_remote and not (config.store and config.git_root):
+        raise ValueError("gitRemote needs store and gitRoot: it carries worktrees between hosts")
+    if re.match(r"-|https?://[^/]*@|\w+://[^/@]*:[^/@]*@", config.git_remote):
+        raise ValueError(
+            "gitRemote must be a remote's name, or a URL without a password or token;"
+            " give git those through a credential helper"
+        )
 
 
 def _check_landing(config: Config) -> None:
@@ -42,6 +57,20 @@ def _check_landing(config: Config) -> None:
         raise ValueError(f"landing.branch may not start with {quoted(prefix)}, as agents' do")
     if landing.pull_request and not landing.push:
         raise ValueError('landing.pullRequest needs landing.push, such as "origin"')
+
+
+def _check_mesh(broker: Broker) -> None:
+    if broker.mesh == "on" and not broker.token:
+        raise ValueError("broker.mesh needs broker.token: a long random one, the same on each host")
+    if broker.peers and broker.mesh == "off":
+        raise ValueError('broker.peers needs "mesh": "on"')
+    try:
+        _ = broker.peer_urls
+    except ValueError as entry:
+        raise ValueError(
+            'broker.peers must hold hosts or URLs, such as "desk:7901" or "https://desk",'
+            f" not {quoted(str(entry))}"
+        ) from None
 
 
 def _check_network(entry: str, where: str) -> None:

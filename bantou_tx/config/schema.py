@@ -1,5 +1,6 @@
 """Every key of the config file. The reference in docs/ is written from these descriptions."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -15,6 +16,8 @@ def matching(pattern: str, allowed: str) -> Meta:
 
 
 COMMAND_PATTERN = r"^[\w./][\w./@:=+ -]*\Z"
+BROKER_PATTERN = r"(https?://)?(\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::(\d{1,5}))?/?"
+BROKER_PORT = 7901
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(gt=0)]
@@ -32,7 +35,7 @@ Branch = Annotated[
 ]
 CommandPrefix = Annotated[
     str,
-    matching(r"^[\w./][\w./@:=+ -]*\Z", "a command's first words, with no quote or shell syntax"),
+    matching(COMMAND_PATTERN, "a command's first words, with no quote or shell syntax"),
 ]
 
 PermissionMode = Literal["auto", "acceptEdits", "bypassPermissions", "manual", "dontAsk", "plan"]
@@ -44,6 +47,11 @@ class Section(Struct, frozen=True, rename="camel"):
     pass
 
 
+class Tls(Section, frozen=True):
+    cert: Annotated[Text, Meta(description="PEM file of the certificate, then its chain.")]
+    key: Annotated[Text, Meta(description="PEM file of its private key.")]
+
+
 class Listener(Section, frozen=True):
     port: Annotated[Port | None, Meta(description="TCP port; 0 takes a free one.")] = None
     bind: Annotated[Text, Meta(description="Address to listen on.")] = "127.0.0.1"
@@ -53,6 +61,7 @@ class Listener(Section, frozen=True):
     hosts: Annotated[
         tuple[Text, ...], Meta(description="More names by which they may call this machine.")
     ] = ()
+    tls: Tls | None = None
 
 
 class Broker(Listener, frozen=True):
@@ -61,8 +70,30 @@ class Broker(Listener, frozen=True):
     token: Annotated[str, Meta(description="Bearer token that every POST must carry.")] = ""
     id: Annotated[str, Meta(description="The broker's name; the host name if empty.")] = ""
     keep_mail_ms: Annotated[
-        Positive, Meta(description="How long mail waits for a removed peer to come back.")
+        Positive, Meta(description="How long mail waits for a removed peer or a host to come back.")
     ] = DAY
+    mesh: Annotated[
+        Literal["on", "off"],
+        Meta(description="Share peers and mail with other brokers; `bind` then defaults to all."),
+    ] = "off"
+    peers: Annotated[
+        tuple[Text, ...],
+        Meta(description="Brokers that are sent the token, as `host[:port]` or a URL."),
+    ] = ()
+    ca: Annotated[
+        str, Meta(description="PEM file that signs other brokers' certificates; else the system's.")
+    ] = ""
+
+    @property
+    def peer_urls(self) -> list[str]:
+        """Raises ValueError with an entry that is malformed."""
+        urls = []
+        for entry in self.peers:
+            parts = re.fullmatch(BROKER_PATTERN, entry, re.ASCII)
+            if not parts or not 0 < int(parts[3] or BROKER_PORT) < 65536:
+                raise ValueError(entry)
+            urls.append(f"{parts[1] or 'http://'}{parts[2]}:{parts[3] or BROKER_PORT}")
+        return list(dict.fromkeys(urls))
 
 
 class Fallback(Section, frozen=True):

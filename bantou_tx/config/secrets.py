@@ -1,6 +1,7 @@
 """Keeps the daemon's secrets out of its children's environment."""
 
 import re
+from urllib.parse import unquote
 
 from bantou_tx.config.places import Environ
 from bantou_tx.config.schema import Config
@@ -29,6 +30,9 @@ def child_environment(config: Config, environ: Environ) -> dict[str, str]:
         own += [config.notify.secret, config.notify.url]
     if config.brain:
         own += [config.brain.token, config.brain.url, *_passwords_in(config.brain.url)]
+    if config.store:
+        password = config.store.rpartition("@")[0].partition("//")[2].partition(":")[2]
+        own += [config.store, password, unquote(password), environ.get("PGPASSWORD", "")]
     with_keys = [*own, *(agent.api_key for agent in config.agents)]
 
     def is_secret(name: str, value: str) -> bool:

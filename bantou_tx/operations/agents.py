@@ -46,6 +46,7 @@ class Agent(Result):
     until: int | None = None
     turn: int | None = None
     tool: ToolCall | None = None
+    host: str = ""
 
 
 def agent_of(tx: Transaction, entry: Entry) -> Agent:
@@ -64,11 +65,12 @@ def agent_of(tx: Transaction, entry: Entry) -> Agent:
         waits_for=now.waits_for,
         until=now.until,
         turn=entry.turn,
+        host=entry.host,
     )
 
 
 def with_live(core: Core, agent: Agent) -> Agent:
-    if core.config.headless and agent.kind != "cap":
+    if core.config.headless and not core.host.name and agent.kind != "cap":
         agent.why = f"{agent.name} runs no turns, since the daemon is headless."
     if agent.waits_for is None and (tool := core.live.current_tool(agent.name)):
         gist = {key: value[:500] for key, value in tool.input.items() if isinstance(value, str)}

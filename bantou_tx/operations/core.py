@@ -1,9 +1,10 @@
 """What an operation may use when the store is not enough."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from bantou_tx.agents.host import Host
 from bantou_tx.agents.live import Live
 from bantou_tx.agents.role import Role
 from bantou_tx.config.schema import Config
@@ -25,5 +26,6 @@ class Core:
     quarters: Quarters
     logins: Logins
     role_of: Callable[[str], Role]
+    host: Host = field(default_factory=Host)
     mirror: Any = None
     """The brain's, for the operations of that door."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec import Raw, json
 from twisted.internet.defer import CancelledError, Deferred
 
-from bantou_tx.agents import directory
+from bantou_tx.agents import directory, holds
 from bantou_tx.errors import Forbidden, Invalid, OverLimit, Refusal, did_you_mean
 from bantou_tx.operations.declare import OPERATOR, Caller, Operation, Params
 from bantou_tx.operations.parameters import Parameters
@@ -189,6 +189,10 @@ def _act_as(tx: Transaction, agent: str) -> None:
     entry = directory.get(tx, agent)
     if entry is None:
         raise Forbidden(f'this URL belongs to "{agent}", which is no longer an agent')
+    if tx.host and (
+        entry.host != tx.host or holds.was_placed(tx, holds.of_host(tx.host), "host_lost")
+    ):
+        raise Forbidden(f"the fleet has taken {agent} from this host, so its turn here is over")
     tx.turn = entry.turn
 
 

@@ -2,16 +2,18 @@
 
 from typing import Literal
 
-from msgspec import field
+from msgspec import field, json
 
+from bantou_tx.agents import directory
+from bantou_tx.fleet import hosts, placement
 from bantou_tx.mail import brokers, mailbox, roster
-from bantou_tx.operations.declare import ANYONE, Caller, Params, Result, operation
+from bantou_tx.operations.declare import ANYONE, OPERATOR, Caller, Params, Result, Text, operation
 from bantou_tx.store import Transaction
 
 
 class Host(Result):
     id: str
-    kind: Literal["local", "mesh"]
+    kind: Literal["local", "fleet", "mesh"]
     url: str
     is_self: bool = field(name="self")
     state: Literal["up", "down"]
@@ -24,6 +26,7 @@ class Host(Result):
     """Its team, each of whom can be written to as `name@id`."""
     problem: str | None = None
     """Why the last call to it failed."""
+    labels: tuple[str, ...] = ()
 
 
 class Hosts(Result):
@@ -32,8 +35,46 @@ class Hosts(Result):
 
 @operation("host.list", callers=ANYONE, reads=True)
 def list_hosts(tx: Transaction, caller: Caller, params: Params) -> Hosts:
-    """List this host and those of the mesh, with their agents and the mail that waits for each."""
-    return Hosts(hosts=[_this_host(tx), *(_of_mesh(tx, each) for each in brokers.everyone(tx))])
+    """List this host, its fleet and the mesh, with the agents and waiting mail of each."""
+    ours = _of_fleet(tx) if tx.host else [_this_host(tx)]
+    return Hosts(hosts=[*ours, *(_of_mesh(tx, each) for each in brokers.everyone(tx))])
+
+
+class ForgetHost(Params):
+    host: Text
+
+
+class Forgotten(Result):
+    agents: int
+    """How many were waiting for it."""
+
+
+@operation("host.forget", callers=OPERATOR)
+def forget_host(tx: Transaction, caller: Caller, params: ForgetHost) -> Forgotten:
+    """Let a lost host's agents go on elsewhere, without the files that only it has."""
+    return Forgotten(agents=placement.forget(tx, params.host))
+
+
+def _of_fleet(tx: Transaction) -> list[Host]:
+    """The daemons share their peers."""
+    everyone, peers, now = directory.everyone(tx), _this_host(tx).peers, hosts.clock(tx)
+    found = []
+    for record in hosts.everyone(tx):
+        agents = [entry.address for entry in everyone if entry.host == record.name]
+        host = Host(
+            id=record.name,
+            kind="fleet",
+            url=record.url,
+            is_self=record.name == tx.host,
+            state="down" if record.is_lost or record.expires_at < now else "up",
+            last_seen=record.renewed_at,
+            peers=peers,
+            waiting=sum(mailbox.depth(tx, agent) for agent in agents),
+            agents=agents,
+            labels=tuple(json.decode(record.labels)),
+        )
+        found.append(host)
+    return sorted(found, key=lambda host: not host.is_self)
 
 
 def _this_host(tx: Transaction) -> Host:

@@ -12,7 +12,7 @@ from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.operations.messages import Mail
 from bantou_tx.operations.paging import Limit, Page, Paged
-from bantou_tx.runtimes.events import Event, Spend
+from bantou_tx.runtimes.events import Event, Notice, Spend
 from bantou_tx.store import Transaction
 from bantou_tx.times import DAY, SECOND
 from bantou_tx.workspace.threads import in_thread
@@ -42,6 +42,7 @@ class Summary(Result, kw_only=True):
     task: str | None = None
     snapshot: str | None = None
     denied: tuple[Any, ...] = ()
+    host: str = ""
 
 
 class Detail(Summary, kw_only=True):
@@ -56,7 +57,7 @@ class Detail(Summary, kw_only=True):
 def _fields(tx: Transaction, turn: Turn) -> dict[str, Any]:
     spends = ledger.of_turn(tx, turn.id)
     spent = ledger.Spent.of(spends)
-    same = ("id", "agent", "runtime", "started_at", "finished_at", "outcome", "story")
+    same = ("id", "agent", "runtime", "started_at", "finished_at", "outcome", "story", "host")
     return {
         **{name: getattr(turn, name) for name in (*same, "session_id", "task", "snapshot")},
         "model": spends[0].model if spends else turn.model,
@@ -132,6 +133,8 @@ class Events(Result):
 
 
 async def read_page(core: Core, turn: Turn, cursor: int, *, tail: bool = False) -> Events:
+    if turn.host != core.host.name:
+        return _elsewhere(turn, cursor)
     page = await in_thread(core.reactor, transcripts.read, turn, cursor, tail=tail)
     return Events(
         events=page.events,
@@ -140,6 +143,12 @@ async def read_page(core: Core, turn: Turn, cursor: int, *, tail: bool = False) 
         ended=turn.finished_at is not None and not page.has_more,
         more=page.has_more,
     )
+
+
+def _elsewhere(turn: Turn, cursor: int) -> Events:
+    where = Notice(f"The transcript is on {turn.host}: run `bantou turn {turn.id}` there.")
+    ended = turn.finished_at is not None
+    return Events(events=[] if cursor else [where], cursor=1, skipped=False, ended=ended)
 
 
 @operation("turn.events", callers=OPERATOR, reads=True)

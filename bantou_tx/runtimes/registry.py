@@ -48,10 +48,13 @@ def read_events(runtime: str, lines: Iterable[bytes]) -> Iterator[Event]:
         yield from RUNTIMES[runtime].translate(wire.decode(line))
 
 
-def account(launch: Launch) -> str:
+def account(launch: Launch, host: str = "") -> str:
     """Names the key or login that is billed, alike for all who share it."""
     home = launch.team.user_home if launch.team else Path(launch.env.get("HOME", "~"))
-    return f"{launch.runtime} {RUNTIMES[launch.runtime].payer(launch.env, home).name}"
+    payer = RUNTIMES[launch.runtime].payer(launch.env, home)
+    # On another machine, the same path holds another login.
+    where = f" on {host}" if host and payer.login_dir else ""
+    return f"{launch.runtime} {payer.name}{where}"
 
 
 def model_for(runtime: str, tier_or_name: str, environ: Mapping[str, str]) -> str:

@@ -12,6 +12,11 @@ def get(tx: Transaction, name: str, default: Any = None) -> Any:
     return default if text is None else json.decode(text)
 
 
+def here(tx: Transaction, name: str) -> str:
+    """The name for a fact that each host of a fleet has its own of."""
+    return f"{name}@{tx.host}" if tx.host else name
+
+
 def put(tx: Transaction, name: str, value: object) -> None:
     tx.execute(
         "INSERT INTO facts (name, value) VALUES (?, ?)"

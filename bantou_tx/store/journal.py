@@ -5,10 +5,11 @@ from msgspec import json
 from bantou_tx.store.transaction import Change, Transaction
 
 
-def append(tx: Transaction) -> None:
+def append(tx: Transaction, last: int | None = None) -> None:
+    """`last` is the journal's head, if the caller knows it."""
     if not tx.changes:
         return
-    for seq, change in enumerate(tx.changes, head(tx) + 1):
+    for seq, change in enumerate(tx.changes, (last or head(tx)) + 1):
         change.seq = seq
     tx.execute_many(
         "INSERT INTO journal (seq, at, kind, agent, turn, detail) VALUES (?, ?, ?, ?, ?, ?)",

@@ -9,8 +9,18 @@ APPLICATION_ID = int.from_bytes(b"bntx")
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 
-def migrate(connection: sqlite3.Connection, path: Path) -> None:
+def pending(version: int, where: object) -> tuple[int, str]:
+    """The latest format, and the statements that lead there from `version`."""
     steps = {int(file.name.partition("_")[0]): file for file in MIGRATIONS.glob("*.sql")}
+    if version > max(steps):
+        raise StartupError(
+            f"the store {where} has format {version} from a newer bantou-tx, and this one reads "
+            f"up to {max(steps)}: upgrade bantou-tx"
+        )
+    return max(steps), "\n".join(steps[n].read_text("utf-8") for n in sorted(steps) if n > version)
+
+
+def migrate(connection: sqlite3.Connection, path: Path) -> None:
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     (application,) = connection.execute("PRAGMA application_id").fetchone()
     if (
@@ -18,18 +28,10 @@ def migrate(connection: sqlite3.Connection, path: Path) -> None:
         and connection.execute("SELECT 1 FROM sqlite_master").fetchone()
     ):
         raise StartupError(f"{path} is another program's database: move it away")
-    if version > max(steps):
-        raise StartupError(
-            f"the store {path} has format {version} from a newer bantou-tx, and this one reads "
-            f"up to {max(steps)}: upgrade bantou-tx"
-        )
+    latest, statements = pending(version, path)
     connection.execute("PRAGMA journal_mode = WAL")
-    if pending := [
-        steps[number].read_text("utf-8") for number in sorted(steps) if number > version
-    ]:
+    if statements:
         connection.executescript(
-            "BEGIN IMMEDIATE;\n"
-            + "\n".join(pending)
-            + f"PRAGMA application_id = {APPLICATION_ID};"
-            + f"PRAGMA user_version = {max(steps)}; COMMIT;"
+            f"BEGIN IMMEDIATE;\n{statements}\nPRAGMA application_id = {APPLICATION_ID};"
+            f"PRAGMA user_version = {latest}; COMMIT;"
         )

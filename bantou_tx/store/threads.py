@@ -33,18 +33,21 @@ class Job(NamedTuple):
 
 
 class Store:
+    fails_whole_commit: tuple[type[Exception], ...] = ()
+    """Errors that no rule is to blame for."""
+
     def __init__(self, path: Path, reactor: IReactorFromThreads, clock: times.TellsTime) -> None:
         self.path = path
         self._reactor = reactor
         self._clock = clock
-        self._watchers: list[Watcher] = []
+        self._watchers: list[tuple[Watcher, bool]] = []
         self._writes: SimpleQueue[Job | None] = SimpleQueue()
         self._reads: SimpleQueue[Job | None] = SimpleQueue()
         self._closed = False
-        writer = Database.open(path)
+        writer = self._open_writer()
         self._writer = Thread(target=self._write_all, args=(writer,), name="writer", daemon=True)
         self._readers = [
-            Thread(target=self._read_all, args=(Database(path),), name="reader", daemon=True)
+            Thread(target=self._read_all, args=(self._open_reader(),), name="reader", daemon=True)
             for _ in range(READERS)
         ]
         self._stopped: Deferred[None] = Deferred()
@@ -63,10 +66,13 @@ class Store:
         """The rule sees every write that has fired, and waits for no other."""
         return self._submit(self._reads, lambda tx: rule(tx, *args, **kwargs))
 
-    def watch(self, watcher: Watcher) -> Callable[[], None]:
-        """Hand each commit's changes to `watcher`, in order. Call the result to stop."""
-        self._watchers.append(watcher)
-        return lambda: self._watchers.remove(watcher)
+    def watch(self, watcher: Watcher, *, own: bool = False) -> Callable[[], None]:
+        """Hand each commit's changes to `watcher`, in order. Call the result to stop.
+
+        `own` leaves out those of a fleet's other daemons.
+        """
+        self._watchers.append((watcher, own))
+        return lambda: self._watchers.remove((watcher, own))
 
     def close(self) -> Deferred[None]:
         """Finishes the rules that were handed in, and refuses later ones."""
@@ -75,6 +81,14 @@ class Store:
             self._reads.put(None)
         self._writes.put(None)
         return self._stopped
+
+    def _open_writer(self) -> Database:
+        return Database.open(self.path)
+
+    def _open_reader(self) -> Database:
+        database = Database(self.path)
+        database.forbid_writes()
+        return database
 
     def _submit(
         self, queue: SimpleQueue[Job | None], rule: Callable[[Transaction], T]
@@ -101,34 +115,41 @@ class Store:
 
     def _commit(self, database: Database, jobs: list[Job]) -> None:
         try:
-            with database.writing(times.now(self._clock)) as tx:
-                outcomes = [_outcome(tx.attempt, job.rule, tx) for job in jobs]
+            outcomes, changes = self._write(database, jobs)
         except Exception as error:
-            if len(jobs) == 1:
-                self._reactor.callFromThread(self._deliver, jobs, [_failure(error)], [])
+            if len(jobs) == 1 or isinstance(error, self.fails_whole_commit):
+                failures = [_failure(error) for _ in jobs]
+                self._reactor.callFromThread(self._deliver, jobs, failures, [])
             else:
                 # One write too large for the disk must not fail the small ones beside it.
                 for job in jobs:
                     self._commit(database, [job])
         else:
-            self._reactor.callFromThread(self._deliver, jobs, outcomes, tx.changes)
+            self._reactor.callFromThread(self._deliver, jobs, outcomes, changes)
+
+    def _write(self, database: Database, jobs: list[Job]) -> tuple[list[object], list[Change]]:
+        with database.writing(times.now(self._clock)) as tx:
+            return [_outcome(tx.attempt, job.rule, tx) for job in jobs], tx.changes
 
     def _read_all(self, database: Database) -> None:
-        database.forbid_writes()
-
-        def run(job: Job) -> object:
-            with database.reading(times.now(self._clock)) as tx:
-                return job.rule(tx)
-
         while job := self._reads.get():
-            self._reactor.callFromThread(self._deliver, [job], [_outcome(run, job)], [])
+            outcome = _outcome(self._read, database, job)
+            self._reactor.callFromThread(self._deliver, [job], [outcome], [])
         database.close()
+
+    def _read(self, database: Database, job: Job) -> object:
+        with database.reading(times.now(self._clock)) as tx:
+            return job.rule(tx)
+
+    def _tell(self, changes: list[Change], is_own: bool = True) -> None:
+        for watcher, only_own in list(self._watchers):
+            if is_own or not only_own:
+                with log.failuresHandled("a follower of the journal failed"):
+                    watcher(changes)
 
     def _deliver(self, jobs: list[Job], outcomes: list[object], changes: list[Change]) -> None:
         if changes:
-            for watcher in list(self._watchers):
-                with log.failuresHandled("a follower of the journal failed"):
-                    watcher(changes)
+            self._tell(changes)
         for job, outcome in zip(jobs, outcomes, strict=True):
             if isinstance(outcome, Failure):
                 job.result.errback(outcome)

@@ -27,6 +27,10 @@ class Change(Struct):
 
 
 class Transaction:
+    dialect = "sqlite"
+    host = ""
+    """The daemon's name in its fleet. One that has the store to itself has none."""
+
     def __init__(self, connection: sqlite3.Connection, now: int) -> None:
         self._connection = connection
         self.now = now

@@ -1,17 +1,19 @@
 """Fires the team's cron lines."""
 
-from bantou_tx.config.schema import Agent
 from bantou_tx.operations.core import Core
 from bantou_tx.routine import Routine
 from bantou_tx.store import Change
 from bantou_tx.triggers import schedule
+
+# A lost host may have been the only one that knew when its own lines are due.
+RESCHEDULES = ("config.loaded", "host.lost")
 
 
 class Cron:
     def __init__(self, core: Core) -> None:
         self._core = core
         self.routine = Routine(core.clock, "cron", self._step)
-        self._scheduled: tuple[Agent, ...] | None = None
+        self._is_scheduled = False
 
     async def start(self) -> None:
         self._unwatch = self._core.store.watch(self._follow)
@@ -24,7 +26,8 @@ class Cron:
         await self.routine.stop()
 
     def _follow(self, changes: list[Change]) -> None:
-        if not self._core.config.headless and any(c.kind == "config.loaded" for c in changes):
+        if not self._core.config.headless and any(c.kind in RESCHEDULES for c in changes):
+            self._is_scheduled = False
             self.routine.wake()
 
     async def _step(self) -> int | None:
@@ -32,7 +35,9 @@ class Cron:
         return await self._core.store.write(schedule.fire)
 
     async def _follow_config(self) -> None:
-        agents = self._core.config.agents
-        if agents is not self._scheduled:
-            await self._core.store.write(schedule.configure, agents)
-            self._scheduled = agents
+        core = self._core
+        if not self._is_scheduled:
+            await core.store.write(
+                lambda tx: schedule.configure(tx, core.host.team(tx, core.config))
+            )
+            self._is_scheduled = True

@@ -36,6 +36,8 @@ class Copy(Result):
 @operation("store.backup", callers=OPERATOR)
 async def backup(core: Core, caller: Caller, params: Backup) -> Copy:
     """Write a consistent copy of the store. It never replaces a file."""
+    if core.config.store:
+        raise Refusal("the store is on PostgreSQL: back it up with pg_dump")
     stamp = times.to_iso(times.now(core.clock)).replace(":", "")
     spare = core.config.retention.min_free_disk_mb * MB
 

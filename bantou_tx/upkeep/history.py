@@ -165,6 +165,8 @@ def forget_empty_mailboxes(tx: Transaction) -> bool:
 
 def bytes_in_use(tx: Transaction) -> int:
     """The file itself never shrinks: freed pages are used again."""
+    if tx.dialect == "postgresql":
+        return int(tx.value("SELECT pg_database_size(current_database())"))
     pages: int = tx.value("PRAGMA page_count") - tx.value("PRAGMA freelist_count")
     return pages * int(tx.value("PRAGMA page_size"))
 

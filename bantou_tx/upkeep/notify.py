@@ -55,21 +55,26 @@ class Notifier:
 
     def _follow(self, changes: list[Change]) -> None:
         if self._notify != self._core.config.notify or (
-            self._notify and any(map(notices.concerns_operator, changes))
+            self._notify
+            and any(notices.concerns_operator(c) or c.kind == "host.leads" for c in changes)
         ):
             self.routine.wake()
 
     async def _follow_config(self) -> None:
         notify = self._core.config.notify
-        self._cursor = await self._core.store.write(notices.switch, notify is not None)
+        if notify or not self._core.host.name:
+            self._cursor = await self._core.store.write(notices.switch, notify is not None)
         self._notify, self._failures, self._retry_at = notify, 0, 0
 
     async def _step(self) -> int | None:
         store, clock = self._core.store, self._core.clock
         if self._notify != self._core.config.notify:
             await self._follow_config()
-        if self._notify is None or self._cursor is None:
+        if self._notify is None or self._cursor is None or not self._core.host.leads:
             return None
+        if self._core.host.name:
+            # Another host may have led since.
+            self._cursor = max(self._cursor, await store.read(facts.get, notices.CURSOR) or 0)
         allowed_at = max(self._retry_at, self._allowance_full_at - (AT_ONCE - 1) * THEN_ONE_PER)
         if times.now(clock) < allowed_at:
             return allowed_at

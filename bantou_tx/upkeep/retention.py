@@ -67,7 +67,9 @@ class Retention:
         await self._prune_history(before)
         await self._repeat(history.forget_requests, min(before, now - KEYS_ALWAYS_KEPT))
         await self._prune_peers(before)
-        await self._shrink(limits.store_mb, now - ALWAYS_KEPT)
+        # PostgreSQL does not tell how much of its files is free, so there only age counts.
+        if not self._core.config.store:
+            await self._shrink(limits.store_mb, now - ALWAYS_KEPT)
 
     async def _prune_logs(self, before: int, most_bytes: int) -> None:
         core = self._core

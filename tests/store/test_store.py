@@ -113,7 +113,7 @@ class SharedCommitTests(StoreTestCase):
             lambda tx: note(tx, "a"), refuse, crash, lambda tx: note(tx, "b")
         )
         self.assertEqual((a, type(refused), b), ("a", Invalid, "b"))
-        self.assertIn("UNIQUE", str(crashed))
+        self.assertIn("unique", str(crashed).lower())
         self.assertEqual(self.commits, [["a", "b"]])
         self.assertEqual(await self.store.read(names), ["a", "b", "busy"])
 

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from twisted.internet import reactor
@@ -11,6 +12,9 @@ from twisted.trial.unittest import TestCase
 from bantou_tx import times
 from bantou_tx.store import Store
 from bantou_tx.store.database import Database
+from bantou_tx.store.postgres.database import PostgresDatabase
+from bantou_tx.store.postgres.store import SharedStore
+from tests.support import postgres
 
 START = 1_800_000_000
 
@@ -36,9 +40,28 @@ def new_clock():
 
 
 def open_store(case, clock, path=None):
-    store = Store(path or scratch(case) / "bantou.db", reactor, clock)
+    """On PostgreSQL if the case says so. The same `path` opens the same store again."""
+    path = path or scratch(case) / "bantou.db"
+    if getattr(case, "on_postgres", False):
+        urls = vars(case).setdefault("_databases", {})
+        urls[path] = urls.get(path) or new_store_url(case)
+        store = SharedStore(path, reactor, clock, urls[path], "", 60_000)
+    else:
+        store = Store(path, reactor, clock)
     case.addCleanup(store.close)
     return store
+
+
+@cache
+def _template():
+    url = postgres.shared_cluster().new_database()
+    PostgresDatabase(url).migrate().close()
+    return url.rpartition("/")[2]
+
+
+def new_store_url(case):
+    """A database with an empty store in it."""
+    return postgres.new_database(case, f"TEMPLATE {_template()} STRATEGY FILE_COPY")
 
 
 class RuleTestCase(TestCase):
@@ -46,7 +69,10 @@ class RuleTestCase(TestCase):
 
     def setUp(self):
         self.clock = new_clock()
-        self.database = Database.open(scratch(self) / "bantou.db")
+        if getattr(self, "on_postgres", False):
+            self.database = PostgresDatabase(new_store_url(self))
+        else:
+            self.database = Database.open(scratch(self) / "bantou.db")
         self.addCleanup(self.database.close)
 
     def do(self, rule, /, *args, **kwargs):

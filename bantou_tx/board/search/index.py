@@ -5,7 +5,7 @@ from itertools import chain
 
 from msgspec import Struct, convert, json
 
-from bantou_tx.board.search import terms
+from bantou_tx.board.search import engines, terms
 from bantou_tx.board.search.sources import SOURCES, Source
 from bantou_tx.store import Store, Transaction, facts
 
@@ -46,10 +46,8 @@ def step(tx: Transaction, source: Source) -> None:
         if key in progress.unfinished:
             progress.unfinished.remove(key)
         text = _text(structured, texts)
-        tx.execute(
-            f"INSERT INTO search_{source.table} (rowid, text, marks) VALUES (?, ?, ?)",
-            *(key, text, terms.marks(text, filter(None, (agent, sender)))),
-        )
+        marks = terms.marks(text, filter(None, (agent, sender)))
+        engines.add(tx, f"search_{source.table}", key, text, marks)
         if (room := room - len(text)) <= 0:
             break
     facts.put(tx, f"search.{source.table}", progress)

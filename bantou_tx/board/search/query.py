@@ -6,7 +6,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from bantou_tx.board.search import terms
+from bantou_tx.board.search import engines, terms
 from bantou_tx.board.search.sources import Kind, Source
 from bantou_tx.store import Transaction
 
@@ -57,11 +57,12 @@ def _find_in(
     index = f"search_{source.table}"
     # The index ignores case, and names do not.
     is_theirs = f" AND ? IN ({source.agent}, {source.sender})" * len(names)
+    matches, args = engines.matching(tx, index, terms.phrases(wanted, names))
     rows = tx.rows(
         f"SELECT {source.key}, {source.at}, {source.agent}, {source.label}, {source.sender}"
-        f" FROM {index} CROSS JOIN {source.table} ON {source.key} = {index}.rowid"
-        f" WHERE {index} MATCH ? AND {index}.rowid < ?{is_theirs}"
+        f" FROM {index} CROSS JOIN {source.table}"
+        f" WHERE {source.key} = {index}.rowid AND {matches} AND {index}.rowid < ?{is_theirs}"
         f" ORDER BY {index}.rowid DESC LIMIT ?",
-        *(terms.expression(wanted, names), before, *names, count),
+        *(*args, before, *names, count),
     )
     return [Hit(source.kind, *row) for row in rows]

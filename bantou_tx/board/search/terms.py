@@ -36,14 +36,12 @@ def of_query(query: str) -> list[str]:
     return [term for term in found if term]
 
 
-def expression(terms: Iterable[str], names: Iterable[str]) -> str:
-    """The FTS5 query for records that have every term and every name."""
-    phrases = [
+def phrases(terms: Iterable[str], names: Iterable[str]) -> list[tuple[str, str]]:
+    """What a record with every term and every name holds, and in which column."""
+    return [
         *(("text", term) if len(term) > 2 else ("marks", _padded(term.lower())) for term in terms),
         *(("marks", _name(name)) for name in names),
     ]
-    quoted = ((column, phrase.replace('"', '""')) for column, phrase in phrases)
-    return " AND ".join(f'{column}: "{phrase}"' for column, phrase in quoted)
 
 
 def snippet(text: str, terms: Iterable[str]) -> str:

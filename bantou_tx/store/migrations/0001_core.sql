@@ -44,12 +44,12 @@ CREATE TABLE mailboxes (address TEXT PRIMARY KEY, waiting INTEGER NOT NULL) WITH
 
 CREATE TRIGGER messages_posted AFTER INSERT ON messages WHEN new.state = 'waiting' BEGIN
     INSERT INTO mailboxes VALUES (new.mailbox, 1)
-    ON CONFLICT (address) DO UPDATE SET waiting = waiting + 1;
+    ON CONFLICT (address) DO UPDATE SET waiting = mailboxes.waiting + 1;
 END;
 CREATE TRIGGER messages_moved AFTER UPDATE OF state, mailbox ON messages BEGIN
     UPDATE mailboxes SET waiting = waiting - 1 WHERE address = old.mailbox AND old.state = 'waiting';
     INSERT INTO mailboxes SELECT new.mailbox, 1 WHERE new.state = 'waiting'
-    ON CONFLICT (address) DO UPDATE SET waiting = waiting + 1;
+    ON CONFLICT (address) DO UPDATE SET waiting = mailboxes.waiting + 1;
 END;
 CREATE TRIGGER messages_deleted AFTER DELETE ON messages WHEN old.state = 'waiting' BEGIN
     UPDATE mailboxes SET waiting = waiting - 1 WHERE address = old.mailbox;

@@ -1,0 +1,45 @@
+"""The record of where an agent's files are, and of their copy on the git remote."""
+
+from msgspec import Struct, json
+
+from bantou_tx.agents import alerts, directory, turns
+from bantou_tx.agents.directory import Entry
+from bantou_tx.store import Transaction
+from bantou_tx.workspace.parcels import Parcel
+
+
+class Belongings(Struct):
+    workspace: str
+    parcel: Parcel | None
+    is_current: bool
+
+
+def get(tx: Transaction, agent: str) -> Belongings | None:
+    row = tx.row("SELECT workspace, parcel, is_current FROM belongings WHERE agent = ?", agent)
+    return Belongings(row[0], json.decode(row[1], type=Parcel | None), row[2]) if row else None
+
+
+def record(
+    tx: Transaction, agent: str, turn: int | None, new: Belongings, trouble: str = ""
+) -> None:
+    """`turn` is the one that the agent must be in. A superseded host's word changes nothing."""
+    entry, old = directory.get(tx, agent), get(tx, agent)
+    if entry is None or (entry.host, entry.turn) != (tx.host, turn):
+        return
+    tx.execute(
+        "INSERT INTO belongings (agent, workspace, parcel, is_current) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT (agent) DO UPDATE SET workspace = excluded.workspace,"
+        " parcel = excluded.parcel, is_current = excluded.is_current",
+        *(agent, new.workspace, json.encode(new.parcel).decode(), new.is_current),
+    )
+    if trouble and (old is None or old.is_current):
+        text = f"The work of {agent} is only on {tx.host} until a later push succeeds: {trouble}"
+        alerts.alert(tx, "push_failed", agent, text)
+
+
+def can_follow(tx: Transaction, entry: Entry) -> bool:
+    """Whether the agent loses no finished turn's work by moving."""
+    if entry.kind == "cap":
+        return False
+    found = get(tx, entry.address)
+    return bool(found and found.is_current) or turns.last(tx, entry.address) is None

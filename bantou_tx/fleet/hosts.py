@@ -1,0 +1,120 @@
+"""The fleet's daemons and their leases. Only the database's clock times a lease."""
+
+from msgspec import Struct, json
+
+from bantou_tx.agents import holds
+from bantou_tx.errors import Conflict
+from bantou_tx.store import Transaction, facts
+
+LEADER = "fleet.leader"
+_SELECT = (
+    "SELECT name, workspace, url, labels, renewed_at, expires_at, steady_since, is_lost FROM hosts"
+)
+
+
+class Card(Struct):
+    """What a daemon says of itself."""
+
+    workspace: str
+    lease_ms: int
+    labels: tuple[str, ...] = ()
+    url: str = ""
+    attended: tuple[str | None, ...] = ()
+
+
+class Record(Struct):
+    name: str
+    workspace: str
+    url: str
+    labels: str
+    """JSON."""
+    renewed_at: int
+    expires_at: int
+    steady_since: int
+    is_lost: bool
+
+
+class Renewal(Struct):
+    leads: bool
+    overdue: list[str]
+    """The hosts that are to be declared lost."""
+
+
+def clock(tx: Transaction) -> int:
+    return int(tx.value("SELECT clock_ms()"))
+
+
+def get(tx: Transaction, name: str) -> Record | None:
+    row = tx.row(f"{_SELECT} WHERE name = ?", name)
+    return Record(*row) if row else None
+
+
+def everyone(tx: Transaction) -> list[Record]:
+    return [Record(*row) for row in tx.rows(f"{_SELECT} ORDER BY name")]
+
+
+def join(tx: Transaction, card: Card) -> Renewal:
+    """Call this only while none of this host's processes runs a turn."""
+    now, old = clock(tx), get(tx, tx.host)
+    if old and old.workspace != card.workspace and old.expires_at > now:
+        raise Conflict(
+            f'another daemon of the fleet is named "{tx.host}": set fleet.host to another name'
+        )
+    tx.execute("DELETE FROM hosts WHERE name = ?", tx.host)
+    tx.execute(
+        "INSERT INTO hosts (name, workspace, url, labels, renewed_at, expires_at, steady_since,"
+        " is_lost, attended) VALUES (?, ?, '', ?, ?, ?, ?, 0, '[]')",
+        *(tx.host, card.workspace, json.encode(card.labels).decode(), now, now, now),
+    )
+    holds.release(tx, "host_lost", scope=holds.of_host(tx.host))
+    tx.record("host.joined", None, host=tx.host)
+    return _extend(tx, card, now, steady_since=now)
+
+
+def renew(tx: Transaction, card: Card) -> Renewal | None:
+    """None if this host has been declared lost."""
+    now, own = clock(tx), get(tx, tx.host)
+    if own is None or own.is_lost or own.workspace != card.workspace:
+        return None
+    had_gap = now - own.renewed_at > card.lease_ms // 2
+    return _extend(tx, card, now, now if had_gap else own.steady_since)
+
+
+def _extend(tx: Transaction, card: Card, now: int, steady_since: int) -> Renewal:
+    tx.execute(
+        "UPDATE hosts SET url = ?, attended = ?, renewed_at = ?, expires_at = ?, steady_since = ?"
+        " WHERE name = ?",
+        *(card.url, json.encode(card.attended).decode()),
+        *(now, now + card.lease_ms, steady_since, tx.host),
+    )
+    leader = get(tx, facts.get(tx, LEADER, ""))
+    if leader is None or leader.is_lost:
+        leader = None
+        facts.put(tx, LEADER, tx.host)
+    leads = leader is None or leader.name == tx.host
+    # After an outage of the database every lease has run out, and nobody is to blame.
+    is_steady = now - steady_since >= card.lease_ms // 2
+    return Renewal(leads, overdue(tx) if is_steady else [])
+
+
+def overdue(tx: Transaction) -> list[str]:
+    return tx.column("SELECT name FROM hosts WHERE is_lost = 0 AND expires_at < clock_ms()")
+
+
+def mark_lost(tx: Transaction, name: str) -> None:
+    tx.execute("UPDATE hosts SET is_lost = 1 WHERE name = ?", name)
+    detail = f"its files are on {name}, which is lost; `bantou hosts forget {name}` gives them up"
+    holds.place(tx, holds.Hold(holds.of_host(name), "host_lost", detail, None))
+    tx.record("host.lost", None, host=name)
+
+
+def remove(tx: Transaction, name: str) -> None:
+    tx.execute("DELETE FROM hosts WHERE name = ?", name)
+    tx.execute("DELETE FROM processes WHERE host = ?", name)
+    holds.release(tx, "host_lost", "disk", scope=holds.of_host(name))
+    tx.record("host.forgotten", None, host=name)
+
+
+def is_attended(tx: Transaction, agent: str) -> bool:
+    lists = tx.column("SELECT attended FROM hosts WHERE expires_at > clock_ms()")
+    return any(key in (None, agent) for text in lists for key in json.decode(text))

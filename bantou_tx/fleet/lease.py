@@ -1,0 +1,98 @@
+"""Keeps this host's lease, and has its turns stopped well before the others may take them over."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from twisted.logger import Logger
+
+from bantou_tx import times
+from bantou_tx.errors import Conflict, StartupError, StoreUnavailable
+from bantou_tx.fleet import hosts
+from bantou_tx.fleet.hosts import Card, Renewal
+from bantou_tx.routine import Routine
+from bantou_tx.store import Store
+
+RENEWALS_PER_LEASE = 6
+TRUSTED_PART = 2 / 3
+"""The rest of the lease is for the turns to end in."""
+
+log = Logger()
+
+
+class HostLease:
+    def __init__(
+        self,
+        reactor: Any,
+        store: Store,
+        card: Callable[[], Card],
+        halt: Callable[[], Awaitable[None]],
+        renewed: Callable[[Renewal, bool], None],
+    ) -> None:
+        """`halt` ends every process of an agent. `renewed` hears whether that had been done."""
+        self.routine = Routine(reactor, "the lease", self._step)
+        self._halting = Routine(reactor, "stopping the turns", halt)
+        self._reactor = reactor
+        self._store = store
+        self._card = card
+        self._renewed = renewed
+        self._trusted_until = 0
+        self._has_lapsed = False
+        self._deadline: times.Timer | None = None
+        self._trouble = ""
+
+    @property
+    def holds(self) -> bool:
+        # After a freeze, other work can run before the deadline's timer does.
+        return not self._has_lapsed and times.now(self._reactor) < self._trusted_until
+
+    async def start(self) -> None:
+        try:
+            await self._ask(hosts.join)
+        except Conflict as conflict:
+            raise StartupError(str(conflict)) from None
+        self.routine.wake()
+
+    async def stop(self) -> None:
+        """The lease is left to run out, so that a restart keeps the host's agents."""
+        await self.routine.stop()
+        await self._halting.stop()
+        self._disarm()
+
+    def lapse(self) -> None:
+        if not self._has_lapsed:
+            log.warn("stopping the turns: this host's lease was not renewed in time")
+            self._has_lapsed = True
+            self._halting.wake()
+            self.routine.wake()
+
+    async def _step(self) -> int:
+        due = times.now(self._reactor) + self._card().lease_ms // RENEWALS_PER_LEASE
+        try:
+            if self.holds:
+                await self._ask(hosts.renew)
+            else:
+                self.lapse()
+                await self._halting.at_rest()
+                await self._ask(hosts.join)
+        except (StoreUnavailable, Conflict) as error:
+            if str(error) != self._trouble:
+                log.error("cannot renew the lease: {error}", error=error)
+            self._trouble = str(error)
+        return due
+
+    async def _ask(self, rule: Callable[..., Renewal | None]) -> None:
+        card, had_lapsed = self._card(), self._has_lapsed
+        # Counted from the request: the database starts the lease no earlier than this.
+        trusted_until = times.now(self._reactor) + round(card.lease_ms * TRUSTED_PART)
+        renewal = await self._store.write(rule, card)
+        if renewal is None or self._has_lapsed != had_lapsed:
+            return self.lapse()
+        self._trusted_until, self._has_lapsed, self._trouble = trusted_until, False, ""
+        self._disarm()
+        left = max(trusted_until - times.now(self._reactor), 0)
+        self._deadline = self._reactor.callLater(left / times.SECOND, self.lapse)
+        return self._renewed(renewal, had_lapsed)
+
+    def _disarm(self) -> None:
+        if self._deadline and self._deadline.active():
+            self._deadline.cancel()

@@ -1,0 +1,70 @@
+"""Opens the shared store, and moves a SQLite store into one."""
+
+from contextlib import closing
+from importlib.util import find_spec
+from typing import Any
+
+from twisted.logger import Logger
+
+from bantou_tx import times
+from bantou_tx.agents import budgets
+from bantou_tx.config.schema import Config
+from bantou_tx.errors import StartupError
+from bantou_tx.fleet import hosts
+from bantou_tx.fleet.host import identity_of, name_of
+from bantou_tx.store import Store, Transaction, facts
+from bantou_tx.workspace import lock
+from bantou_tx.workspace.layout import Layout
+
+STALLS_PER_LEASE = 4
+"""A host that freezes while it writes keeps the others from renewing for this part of a lease."""
+
+log = Logger()
+
+
+def open_shared(reactor: Any, clock: times.TellsTime, config: Config, layout: Layout) -> Store:
+    _require_driver()
+    from bantou_tx.store.postgres.store import SharedStore
+
+    if layout.store.exists():
+        log.warn("{path} is not used: `bantou store copy` moves it over", path=layout.store)
+    stall_ms = config.fleet.lease_ms // STALLS_PER_LEASE
+    return SharedStore(layout.store, reactor, clock, config.store, name_of(config), stall_ms)
+
+
+def copy_store(config: Config, now: int) -> dict[str, int]:
+    """Blocks. Returns how many rows of each table were copied."""
+    layout = Layout(config)
+    if not config.store:
+        raise StartupError('set "store" in the config to the postgresql:// URL to copy to')
+    if not layout.store.is_file():
+        raise StartupError(f"there is no store at {layout.store} to copy")
+    _require_driver()
+    from bantou_tx.store.postgres.copying import copy
+    from bantou_tx.store.postgres.database import PostgresDatabase
+
+    held = lock.hold(layout)
+    try:
+        database = PostgresDatabase(config.store, name_of(config)).migrate()
+        with closing(database), database.writing(now) as tx:
+            counts = copy(layout.store, tx)
+            _adopt(tx, hosts.Card(identity_of(layout), config.fleet.lease_ms))
+        layout.store.rename(layout.store.with_name(f"bantou-copied-{now}.db"))
+        return counts
+    finally:
+        held.release()
+
+
+def _adopt(tx: Transaction, card: hosts.Card) -> None:
+    """The files, sessions and processes that the store tells of are all on this host."""
+    for table in ("agents", "turns", "processes"):
+        tx.execute(f"UPDATE {table} SET host = ?", tx.host)
+    for name in (budgets.CONFIGURED, "alive_at"):
+        if (value := facts.get(tx, name)) is not None:
+            facts.put(tx, facts.here(tx, name), value)
+    hosts.join(tx, card)
+
+
+def _require_driver() -> None:
+    if find_spec("psycopg") is None:
+        raise StartupError("\"store\" needs psycopg: pip install 'bantou-tx[postgres]'")

@@ -1,0 +1,131 @@
+"""Which host has an agent. One is chosen when the agent has work, and kept from then on."""
+
+from collections.abc import Callable
+
+from bantou_tx.agents import alerts, directory, ledger, recovery, team, turns
+from bantou_tx.agents.directory import Entry
+from bantou_tx.agents.role import Role
+from bantou_tx.errors import Conflict, Missing
+from bantou_tx.fleet import belongings, hosts, offers
+from bantou_tx.mail import mailbox
+from bantou_tx.store import Transaction
+
+MOST_NAMED = 20
+MOVED = (
+    "[bantou] You have moved from the machine {old} to {new}, so this session is new and you"
+    " remember nothing of earlier ones. {files}"
+)
+WITH_FILES = (
+    "Your worktree and output/ are as they were last saved, at the end of a turn, uncommitted"
+    " changes included. Files that git ignores, and the edits of a turn that was cut off, are gone."
+)
+WITHOUT_FILES = "Your files could not come along."
+
+
+def of_everyone(tx: Transaction) -> dict[str, str]:
+    return dict(tx.rows("SELECT address, host FROM agents"))
+
+
+def place_all(tx: Transaction) -> None:
+    for address in tx.column(
+        "SELECT address FROM agents LEFT JOIN mailboxes USING (address)"
+        " WHERE host = '' AND (lifecycle = '24/7' OR waiting > 0) ORDER BY kind, position"
+    ):
+        place(tx, address)
+
+
+def place(tx: Transaction, address: str) -> None:
+    """On the host that has its session, or else on the one that has the fewest agents."""
+    entry = directory.get(tx, address)
+    if entry is None or entry.host:
+        return
+    able, last = offers.able_hosts(tx, entry.template), turns.last(tx, address)
+    if entry.kind == "cap":
+        able = [tx.host]
+    if not able:
+        text = f"{address} has work, and no host that is up has it in its config, with its label."
+        alerts.alert(tx, "no_host", address, text, once=(address, ledger.day_of(tx.now)))
+    elif last and last.host in able:
+        _assign(tx, entry, last.host)
+    else:
+        load: dict[str, int] = dict(tx.rows("SELECT host, count(*) FROM agents GROUP BY host"))
+        _assign(tx, entry, min(able, key=lambda host: load.get(host, 0)))
+        if last:
+            _start_afresh(tx, entry, last.host)
+
+
+def _assign(tx: Transaction, entry: Entry, host: str) -> None:
+    entry.host = host
+    tx.execute("UPDATE agents SET host = ? WHERE address = ?", host, entry.address)
+    tx.record("agent.placed", entry.address, host=host)
+
+
+def _start_afresh(tx: Transaction, entry: Entry, old_host: str) -> None:
+    found = belongings.get(tx, entry.address)
+    files = WITH_FILES if found and found.parcel else WITHOUT_FILES
+    entry.note = MOVED.format(old=old_host, new=entry.host, files=files)
+    entry.fingerprint = entry.waiting_on = None
+    directory.save(tx, entry)
+    tx.execute("DELETE FROM sessions WHERE agent = ?", entry.address)
+
+
+def _on(tx: Transaction, host: str) -> list[Entry]:
+    return [entry for entry in directory.everyone(tx) if entry.host == host]
+
+
+def take_over(tx: Transaction, name: str, role_of: Callable[[str], Role]) -> None:
+    """Closes a silent host's turns, so that whatever it reports later is rejected."""
+    if name not in hosts.overdue(tx):
+        return
+    record = hosts.get(tx, name)
+    assert record
+    hosts.mark_lost(tx, name)
+    recovery.cut_off(tx, name, role_of, min(record.renewed_at, tx.now))
+    waiting = []
+    for entry in _on(tx, name):
+        if belongings.can_follow(tx, entry):
+            _assign(tx, entry, "")
+        else:
+            waiting.append(entry.address)
+    text = f"The host {name} has stopped answering."
+    if waiting:
+        more = f" and {len(waiting) - MOST_NAMED} more" * (len(waiting) > MOST_NAMED)
+        text += (
+            f" {', '.join(waiting[:MOST_NAMED])}{more} must wait for it, since their files cannot"
+            f" follow. If it is gone for good, run `bantou hosts forget {name}`."
+        )
+    alerts.alert(tx, "host_lost", None, text, host=name, waiting=len(waiting))
+    place_all(tx)
+
+
+def let_go(tx: Transaction, address: str) -> None:
+    """This host may no longer run the agent."""
+    entry = directory.get(tx, address)
+    if entry is None or entry.host != tx.host or entry.turn:
+        return
+    if belongings.can_follow(tx, entry):
+        _assign(tx, entry, "")
+        place_all(tx)
+    elif mailbox.depth(tx, address) or entry.lifecycle == "24/7":
+        text = f"{address} waits: its files are on {tx.host}, whose config no longer lets it run."
+        alerts.alert(tx, "no_host", address, text, once=(address, ledger.day_of(tx.now)))
+
+
+def forget(tx: Transaction, name: str) -> int:
+    """Lets a lost host's agents go on without the files that only it has. Says how many."""
+    record = hosts.get(tx, name)
+    if record is None:
+        raise Missing(f'host "{name[:200]}" not found in the fleet')
+    if not record.is_lost:
+        raise Conflict(f"{name} is not lost: stop its daemon, and wait for its lease to end")
+    freed = _on(tx, name)
+    for entry in freed:
+        _assign(tx, entry, "")
+        if entry.kind == "cap":
+            tx.execute("DELETE FROM sessions WHERE agent = ?", entry.address)
+    hosts.remove(tx, name)
+    offers.withdraw(tx, name)
+    team.configure(tx, offers.team(tx))
+    tx.record("config.loaded")
+    place_all(tx)
+    return len(freed)

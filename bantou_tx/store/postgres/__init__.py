@@ -1,0 +1,1 @@
+"""The store on PostgreSQL, which several daemons share. Importing this needs psycopg."""

@@ -1,0 +1,34 @@
+"""The tests of the store and of the rules, once more on PostgreSQL."""
+
+import unittest
+from importlib import import_module
+
+MODULES = """
+    store.test_store store.test_idempotency
+    mail.test_mailbox mail.test_letters mail.test_protocols mail.test_roster
+    board.test_dependencies board.test_scopes board.test_tasks
+    operations.test_artifacts operations.test_capsules operations.test_context
+    operations.test_guides operations.test_hypotheses operations.test_importing
+    operations.test_initiatives operations.test_search operations.test_tasks
+    triggers.test_cron triggers.test_hooks upkeep.test_notify upkeep.test_retention
+"""
+ABOUT_SQLITE = """
+    FullDiskTests CostTests BySize
+    test_what_has_a_receipt_survives_a_kill test_commits_are_synced_to_a_write_ahead_log
+    test_the_files_are_private test_no_step_scans_a_table
+    test_any_other_file_is_refused_with_the_cause
+"""
+
+
+def _again(module):
+    for name, case in vars(module).items():
+        is_case = isinstance(case, type) and issubclass(case, unittest.TestCase)
+        if is_case and case.__module__ == module.__name__ and name not in ABOUT_SQLITE.split():
+            left_out = dict.fromkeys(set(ABOUT_SQLITE.split()) & set(vars(case)))
+            title = module.__name__.removeprefix("tests.").replace(".test", "") + f"_{name}"
+            body = {"on_postgres": True, "__module__": __name__, **left_out}
+            yield title, type(title, (case,), body)
+
+
+for _name in MODULES.split():
+    globals().update(_again(import_module(f"tests.{_name}")))
