@@ -46,6 +46,14 @@ class RpcTests(RoutesTestCase):
         for body in (b"", b'{"jsonrpc":', b"[1,", b'{"jsonrpc":1} x', unreadable):
             self.assertEqual(await self.error_of(body), (None, -32700, "parse_error"))
 
+    async def test_characters_that_are_split_between_chunks_arrive_whole(self):
+        body = json.dumps(call("note.list", "番頭😀"), ensure_ascii=False).encode()
+        chunks = b"".join(b"1\r\n%c\r\n" % byte for byte in body) + b"0\r\n\r\n"
+        headers = {"Transfer-Encoding": "chunked", "Content-Length": None}
+        self.assertEqual(
+            (await fetch(f"{self.url}/rpc", chunks, headers=headers)).json["id"], "番頭😀"
+        )
+
     async def test_half_a_surrogate_pair_is_named_as_the_cause(self):
         for text, half in (("😀\ud83d", "ud83d"), ("\\ud800\ude00", "ude00"), ("\ud83dx", "ud83d")):
             body = json.dumps(call("note.add", text=text)).encode()

@@ -6,6 +6,8 @@ import stat
 import subprocess
 from contextlib import closing
 
+import psutil
+
 from tests.support.daemon import BIN, PATIENCE, Center, DaemonTestCase, member, request, until
 
 
@@ -56,6 +58,11 @@ class ProgramTests(DaemonTestCase):
             self.assertNotIn(secret, seen)
         for name in ("bantou.db", "bantou.db-wal", "token"):
             self.assertEqual(stat.S_IMODE((daemon.workspace / name).stat().st_mode), 0o600)
+
+    def test_unless_told_otherwise_it_listens_on_loopback_only(self):
+        sockets = psutil.Process(self.start().process.pid).net_connections("tcp")
+        listening = [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]
+        self.assertEqual(listening, ["127.0.0.1"] * 3)
 
     def test_logs_can_be_json(self):
         daemon = self.start({"log": {"format": "json"}})

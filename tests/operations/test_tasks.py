@@ -1,3 +1,5 @@
+import re
+from importlib.resources import files
 from unittest.mock import patch
 from uuid import UUID
 
@@ -90,6 +92,14 @@ class ListTests(BoardTestCase):
             self.task(title, priority=priority)
         self.assertEqual(self.titles(), ["beadfc"])
         self.assertEqual(self.titles(limit=2), ["be", "ad", "fc"])
+
+    def test_the_skills_teach_the_order_that_the_list_has(self):
+        skills = files("bantou_tx.workspace") / "skills"
+        text = "".join((skill / "SKILL.md").read_text() for skill in skills.iterdir())
+        [taught] = set(re.findall(r"(?i)priority (\d+) is the highest", text))
+        for priority in range(1, 11):
+            self.task(priority=priority)
+        self.assertEqual(self.call("task.list")["tasks"][0]["priority"], int(taught))
 
     def test_a_new_priority_moves_a_task(self):
         self.task("a")

@@ -137,6 +137,11 @@ class Team(Machine):
             self.sent[seq].state = "leased"
         self.running[name].mail += numbers
 
+    def finish(self, name, report):
+        self.note_new_mail()
+        self.tx.attempt(settlement.settle, self.tx, self.roles[name], self.running[name].id, report)
+        self.note_end(name, report.outcome)
+
     def note_end(self, name, outcome):
         turn, role = self.running.pop(name), self.roles[name]
         outcome = "stopped" if turn.is_stopped and outcome != "completed" else outcome
@@ -201,10 +206,8 @@ class Team(Machine):
     @while_running
     @rule(data=st.data(), outcome=outcomes, progress=st.booleans())
     def end(self, data, outcome, progress):
-        name, turn = self.one_running(data)
-        report = Report(outcome, changed_board=progress)
-        self.tx.attempt(settlement.settle, self.tx, self.roles[name], turn.id, report)
-        self.note_end(name, outcome)
+        name, _ = self.one_running(data)
+        self.finish(name, Report(outcome, changed_board=progress))
 
     @rule(
         name=names, outcomes=st.lists(outcomes, min_size=2, max_size=5), pass_to=st.none() | names
@@ -212,13 +215,10 @@ class Team(Machine):
     def run_several_turns(self, name, outcomes, pass_to):
         for outcome in outcomes:
             self.begin(name, HOUR)
-            if turn := self.running.get(name):
+            if name in self.running:
                 if pass_to:
                     self.send(pass_to, "normal", name, 1)
-                self.note_new_mail()
-                role = self.roles[name]
-                self.tx.attempt(settlement.settle, self.tx, role, turn.id, Report(outcome))
-                self.note_end(name, outcome)
+                self.finish(name, Report(outcome))
 
     @precondition(lambda self: self.ended)
     @rule(data=st.data(), outcome=outcomes)
@@ -304,4 +304,16 @@ class Team(Machine):
 class TurnTests(MachineTestCase):
     def test_every_message_is_handled_once_in_order_or_is_visibly_dead(self):
         self.patch(chains, "LONGEST", SHORT_CHAIN)
-        self.explore(Team, runs=40, steps=40)
+        self.explore(Team, runs=60, steps=40)
+
+    def test_a_24_7_agent_takes_mail_and_steers_without_the_clock_moving(self):
+        def play(tx):
+            team = Team(tx)
+            for outcome, priority in ("completed", "normal"), ("steered", "steer"):
+                team.begin("qa", wait=0)
+                team.send("qa", priority, by="dev", count=1)
+                team.finish("qa", Report(outcome))
+            team.begin("qa", wait=0)
+            return team.running["qa"].mail
+
+        self.assertEqual(self.do(play), [2, 1])
