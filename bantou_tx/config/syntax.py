@@ -108,6 +108,8 @@ def _explain(error: json.JSONDecodeError) -> str:
         problem += f'; write " in place of {found}'
     elif found == "#":
         problem += "; a comment starts with //"
+    elif found == "`":
+        problem += "; remove the ``` lines around the JSON"
     elif found == "\n":
         problem = 'the string is not closed; end it with ", and write a line break as \\n'
     elif not (found.isascii() and found.isprintable()):

@@ -27,6 +27,7 @@ class AsPeopleSaveIt(ConfigTestCase):
             "write \" in place of '": TEXT.replace('"', "'"),
             "U+3000": TEXT.replace("  ", "\u3000"),
             "line 2, column 21: the string is not closed": TEXT.replace('業"', "業"),
+            "remove the ``` lines": f"```json\n{TEXT}\n```",
             "but the file ends": TEXT[:-2],
             "the file is empty": "",
             "one JSON object": "[]",
