@@ -1,12 +1,13 @@
 """Looks at a capsule's real branch, and passes a fit submission on to its reviewer."""
 
+from bantou_tx.agents import directory
 from bantou_tx.agents.directory import in_team
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.records import short
 from bantou_tx.errors import Refusal
 from bantou_tx.landing import paths
-from bantou_tx.mail.mailbox import SYSTEM
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.operations import reviews
 from bantou_tx.operations.core import Core
 from bantou_tx.store import Transaction
@@ -27,7 +28,9 @@ class Intake:
             is_real = await self._repository.tip_of(capsule.branch) is not None
             await self._store.write(_classify, capsule, is_real)
         for capsule in await self._store.read(queue.at_stage, "submitted"):
-            if commit := await self._repository.tip_of(capsule.branch):
+            if why := await self._store.read(_out_of_reach, capsule):
+                await self._store.write(send_back, capsule, "host", why)
+            elif commit := await self._repository.tip_of(capsule.branch):
                 try:
                     await self._inspect(capsule, commit)
                 except GitFailed as error:
@@ -68,6 +71,14 @@ async def open_branch(repository: Repository, branch: str) -> str:
 def send_back(tx: Transaction, seen: Capsule, reason: str, why: str) -> None:
     if capsule := queue.as_it_stands(tx, seen):
         queue.send_back(tx, capsule, reason, why, SYSTEM, in_team)
+
+
+def _out_of_reach(tx: Transaction, capsule: Capsule) -> str | None:
+    """In a fleet, each host has a repository of its own."""
+    owner = directory.get(tx, capsule.owner_agent)
+    if owner is None or owner.host in ("", tx.host):
+        return None
+    return f"Its commits are on {owner.host}, and capsules land on {tx.host}. Tell {HUMAN}."
 
 
 def _classify(tx: Transaction, seen: Capsule, is_real: bool) -> None:

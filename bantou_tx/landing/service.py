@@ -43,7 +43,7 @@ class Landing:
         self._intake = self._in_the_queue("intake", Intake(core, self.repository).step)
         self._merging = self._in_the_queue("merging", Merger(core, self.repository, scratch).step)
         self._publishing = self._in_the_queue("publishing", publisher.step)
-        checks = TaskChecks(core, checker, self.repository, scratch)
+        checks = TaskChecks(core, self._name, checker, self.repository, scratch)
         self._checking = Routine(clock, "task checks", partial(self._stoppable, checks.step))
         self._committing = Routine(clock, "auto-commit", self._outputs.step)
         self._routines = (
@@ -116,6 +116,8 @@ class Landing:
                 if has_root and change.detail["from"] != change.detail["to"] == "done":
                     self._outputs.note_done(change.detail["task"])
                     self._committing.wake()
+            elif change.kind in ("host.leads", "agent.placed"):
+                self._checking.wake()
             elif has_root and change.kind in ("capsule.created", "capsule.updated"):
                 self._intake.wake()
                 self._merging.wake()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bantou_tx.agents.directory import in_team
-from bantou_tx.board import checks
+from bantou_tx.board import checks, queue
 from bantou_tx.board.tasks import Task
 from bantou_tx.landing.checking import SCRATCH, Checker
 from bantou_tx.landing.scratch import Scratch
@@ -17,27 +17,34 @@ from bantou_tx.workspace.repository import Repository
 
 class TaskChecks:
     def __init__(
-        self, core: Core, checker: Checker, repository: Repository, scratch: Scratch
+        self, core: Core, name: str, checker: Checker, repository: Repository, scratch: Scratch
     ) -> None:
         self._core = core
+        self._name = name
         self._checker = checker
         self._repository = repository
         self._scratch = scratch
 
     async def step(self) -> None:
         store = self._core.store
-        for task in await store.read(checks.due):
+        for task, worker in await store.read(self._ours):
             try:
-                failure = await self._failure_of(task)
+                failure = await self._failure_of(task, worker)
             except (GitFailed, NotPrepared, OSError) as error:
                 failure = f"The check could not run: {error}"
             await store.write(checks.conclude, task, failure, in_team)
 
-    async def _failure_of(self, task: Task) -> str | None:
+    def _ours(self, tx: Transaction) -> list[tuple[Task, str | None]]:
+        """In a fleet, a check runs on the host that has the work."""
+        host, policy = self._core.host, queue.policy(tx)
+        has_the_rest = policy.lander == self._name if policy else host.leads
+        due = ((task, _holder_of_the_work(tx, task)) for task in checks.due(tx))
+        return [(task, who) for task, who in due if (host.has(who) if who else has_the_rest)]
+
+    async def _failure_of(self, task: Task, worker: str | None) -> str | None:
         """Work that has landed is checked on the integration branch, and other work in place."""
         assert task.check_command
         config, repository = self._core.config, self._repository
-        worker = await self._core.store.read(_holder_of_the_work, task)
         if worker is None and config.git_root:
             tip = await repository.tip_of(config.landing.branch) or await repository.head()
             if tip:

@@ -87,7 +87,7 @@ class Mission:
         return await core.store.write(record.begin, plan, tip)
 
     async def _see_through(self, referee: Referee) -> Verdict:
-        polled_at, timer = 0, self._poll_later()
+        polled_at, timer, announced = 0, self._poll_later(), None
         try:
             while not self._stop:
                 news = self._news = Deferred()
@@ -98,8 +98,12 @@ class Mission:
                     if timer.active():
                         timer.cancel()
                     timer = self._poll_later()
-                if not self._stop and (verdict := await referee.decide()):
+                verdict = None if self._stop else await referee.decide()
+                if verdict and (verdict.ending == "over_budget" or not self.plan.options.infinite):
                     return verdict
+                if verdict and verdict != announced:
+                    self._tell(f"{verdict.ending}, and staying up: {verdict.why}")
+                announced = verdict
                 await news
             return self._stop
         finally:

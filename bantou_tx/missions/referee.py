@@ -32,11 +32,11 @@ class Referee:
         """None while the mission goes on."""
         options = self._plan.options
         found = await self._look()
-        if found and not (options.infinite and found.ending in ("done", "stuck")):
-            return found
-        if options.loops and not options.infinite and self.loops >= options.loops:
-            return Verdict("over_budget", f"the limit of {options.loops} turns is reached")
-        return None
+        if not found and options.loops and not options.infinite and self.loops >= options.loops:
+            return Verdict(
+                "over_budget", f"it has had the turns that --loops {options.loops} allows"
+            )
+        return found
 
     async def open_items(self) -> list[str]:
         on_the_board = await self._core.store.read(verdict.open_items, self._mission)

@@ -14,7 +14,8 @@ async def pick_up(git: Git, checkout: Path, worktree: Path, own_branch: str, tip
     """Says whether the worktree has `tip` now. If not, it is as it was."""
     here = Repository(git, worktree)
     try:
-        if await here.contains("HEAD", tip):
+        # Another host of a fleet may not have that commit at all.
+        if not await here.ask("rev-list", "-1", "--ignore-missing", tip, "^HEAD", "--"):
             return True
         if await here.ask("branch", "--show-current") != own_branch or await _is_merging(here):
             return False

@@ -44,14 +44,14 @@ class MissionTestCase(DaemonTestCase):
         settings |= {"permissionMode": "acceptEdits", "warm": {"max": 0}, **(session or {})}
         write(self.root, {self.config.name: json.dumps({"session": settings, **more})})
 
-    def spawn(self, *arguments, **streams):
+    def spawn(self, *arguments, **options):
         self._said = self.root / "said"
         with open(self._said, "wb") as said:
             process = subprocess.Popen(
                 [BIN / "bantou", *map(os.fspath, arguments), "--config", self.config],
                 cwd=self.project,
                 env=self.env,
-                **{"stdin": subprocess.DEVNULL, "stdout": said, "stderr": said, **streams},
+                **{"stdin": subprocess.DEVNULL, "stdout": said, "stderr": said, **options},
             )
         self.addCleanup(process.wait, PATIENCE)
         self.addCleanup(process.terminate)

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import pty
@@ -6,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
 
 from tests.missions.fixture import MissionTestCase, bash, name_of
 from tests.support.daemon import PATIENCE, ROOT, member
@@ -34,9 +34,11 @@ class Run(MissionTestCase):
 
     def test_it_stops_at_ctrl_c_and_carries_on_to_the_deliverables(self):
         self.model.script = small_team
-        process = self.spawn("run", GOAL, "--keep", "--no-brain", "--poll", "5")
+        process = self.spawn(
+            "run", GOAL, "--keep", "--no-brain", "--poll", "5", start_new_session=True
+        )
         self.model.wait_for(lambda request: name_of(request) == "dev", PATIENCE)
-        process.send_signal(signal.SIGINT)
+        os.killpg(process.pid, signal.SIGINT)
         self.assertIn("Run it again to carry on", self.ends_with(130, process))
         self.assertIn("is assigned (dev)", self.left("report.md"))
 
@@ -47,6 +49,7 @@ class Run(MissionTestCase):
         self.assertEqual(self.left("dev/note.md"), "Hello\n")
         self.assertIn(r"| A \<b>note\</b> | done | dev | Wrote |", self.left("report.md"))
         self.assertEqual(len(json.loads(self.left("tasks.json"))), 1)
+        self.assertEqual(list((self.root / "home").rglob("SKILL.md")), [])
 
     def test_commits_that_never_land_leave_it_stuck_whatever_the_lead_claims(self):
         git(self.project, "init")
@@ -65,6 +68,19 @@ class Run(MissionTestCase):
         self.assertIn("2 reminders changed nothing", said)
         self.assertRegex(said, r"Open: boss has commits on \S+ in no capsule: a.txt")
         self.assertEqual(sum("gone quiet" in each.prompt for each in self.model.requests), 2)
+
+        self.model.script = lambda request: bash()
+        process = self.spawn("run", GOAL, "--infinite")
+        self.wait_until(lambda: "stuck, and staying up" in self.said, process)
+        process.terminate()
+        self.ends_with(130, process)
+
+    def test_an_agent_that_keeps_failing_leaves_it_stuck(self):
+        git(self.project, "init")
+        commit(self.project, {"a.txt": "a"})
+        self.configure(worktree={"setup": "echo no compiler; false"})
+        said = self.bantou(3, "run", GOAL, "--error-limit", "2")
+        self.assertRegex(said, r"Stuck: lead has failed \d times in a row: .*no compiler")
 
     def test_the_budget_binds_codex_and_spans_runs(self):
         self.model.script = lambda request: "[[bash:true]][[loop]]"
@@ -87,7 +103,7 @@ class Run(MissionTestCase):
 
         def answer():
             shown = b""
-            with suppress(OSError):
+            with contextlib.suppress(OSError):
                 while chunk := os.read(ours, 4096):
                     shown += chunk
                     if b"Allow it?" in shown:
@@ -96,7 +112,7 @@ class Run(MissionTestCase):
 
         operator = threading.Thread(target=answer, daemon=True)
         operator.start()
-        self.assertIn("the limit of 1 turns is reached", self.ends_with(4, process))
+        self.assertIn("the turns that --loops 1 allows", self.ends_with(4, process))
         operator.join(PATIENCE)
         self.assertTrue((self.root / "allowed").exists())
 

@@ -4,6 +4,7 @@ import signal
 import threading
 
 from bantou_tx.client import Client
+from bantou_tx.missions import teams
 from tests.missions.fixture import MissionTestCase, bash, name_of, snapshot
 from tests.support.daemon import PATIENCE
 from tests.support.git import git, new_repo, write
@@ -94,6 +95,9 @@ class Takeover(MissionTestCase):
             return snapshot(repo, (".git", ".wanman")), kept, git(repo, "rev-parse", "幹"), home
 
         before = users_own()
+        roles = json.loads(teams.BUILT_IN.read_text())
+        roles["agents"][2]["runtime"] = "codex"
+        self.configure(**roles)
         team = self.model.script = Team(repo / ".wanman")
 
         first = self.spawn("takeover", repo)
@@ -114,6 +118,8 @@ class Takeover(MissionTestCase):
         self.assertIn("(carrying on)", said)
         self.assertIn("sent back for a conflict", said)
         self.assertEqual(git(repo, "show", "bantou-integration:calc.py"), SUMS.strip())
+        picked_up = (repo / ".wanman/worktree/reviewer/calc.py").read_text()
+        self.assertEqual(picked_up, RIGHT)
         self.assertEqual(users_own(), before)
         self.assertEqual(git(repo, "status", "--porcelain"), "MM calc.py\n?? notes.txt")
         self.assertEqual([each for each in team.results if "Denied" in each], [])
@@ -122,7 +128,7 @@ class Takeover(MissionTestCase):
         self.assertNotIn("Traceback", (repo / ".wanman/daemon.log").read_text())
         report = (repo / ".wanman/deliverables/report.md").read_text()
         self.assertRegex(report, r"\| Work of dev-2 \| merged \| dev-2 \| reviewer \|")
-        self.assertRegex(report, r"\| reviewer \| \d+ \| \$")
+        self.assertRegex(report, r"\| dev \| \d+ \| \$")
 
         write(repo, {".wanman/worktree/dev/draft.txt": "uncommitted"})
         whole, calls = snapshot(repo), len(self.model.requests)
