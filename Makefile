@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TESTS ?= tests
+SEED ?= 1
+KILLS ?= 1000
 
-.PHONY: run test lint generated benchmark
+.PHONY: crash-test run test lint generated benchmark
 
 run: .venv/.run
 	$(BIN)/twistd -n bantou
@@ -21,6 +23,9 @@ generated: .venv/.dev
 
 benchmark: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+crash-test: .venv/.dev
+	$(BIN)/python -m crashtest --seed $(SEED) --kills $(KILLS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
