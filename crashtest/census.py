@@ -9,22 +9,28 @@ import psutil
 from crashtest import sandbox
 from crashtest.daemon import until
 
-PATIENCE = 20
-
 
 class Census:
-    def __init__(self, record):
+    def __init__(self, record, grace):
+        self._grace = grace
         self._record = record
         self._bystanders = []
 
     def recycle(self, pid, cwd):
         """Starts an innocent process under a pid that the daemon has known."""
+        until(lambda: self._start_bystander(pid, cwd), 2)
+
+    def _start_bystander(self, pid, cwd):
+        """Another process may get in between, so this says whether it got the pid."""
+        if psutil.pid_exists(pid):
+            return False
         sandbox.give_next(pid)
         bystander = subprocess.Popen(["sleep", "infinity"], cwd=cwd, start_new_session=True)
         self._bystanders.append((bystander, bystander.pid == pid))
+        return bystander.pid == pid
 
     def look_for_strays(self, when):
-        until(lambda: not self._strays(), PATIENCE)
+        until(lambda: not self._strays(), self._grace)
         strays = self._strays()
         self._record.saw("census", when=when, strays=[command for _, command in strays])
         _kill(strays)

@@ -128,12 +128,32 @@ def bystanders_and_workers_live(record):
             detached.clear()
 
 
+def no_receipt_comes_before_its_fsync(record):
+    asked, written, synced, answered = {}, defaultdict(set), set(), set()
+    for line in record.of("call"):
+        match line["call"]:
+            case "request" if line["names"]:
+                asked[line["file"]] = set(line["names"])
+            case "write":
+                written[line["file"]].update(line["names"])
+            case "sync":
+                synced |= written.pop(line["file"], set())
+            case "answer":
+                names = asked.pop(line["file"], set()) & record.accepted
+                yield from (f"{name} had its receipt before its fsync" for name in names - synced)
+                answered |= names
+    for name, sent in record.sent.items():
+        if sent["quirk"] == "traced" and name not in answered:
+            yield f"the trace shows no receipt for {name}"
+
+
 def the_store_is_whole(record):
     [line] = record.of("store")
     yield from (finding for finding in line["findings"] if finding != "ok")
 
 
 PROMISES = (
+    no_receipt_comes_before_its_fsync,
     nothing_is_lost,
     nothing_is_made_up,
     order_holds,

@@ -1,17 +1,14 @@
 """What goes wrong. Each fault leaves the machine well again, but perhaps the daemon dead."""
 
 import resource
-import signal
-import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import psutil
 
 from crashtest import sandbox
 from crashtest.daemon import until
-
-SYNCS = "fsync,fdatasync"
+from crashtest.tracing import SYNCS, injecting
 
 
 class Faults:
@@ -21,10 +18,9 @@ class Faults:
         self._census = census
         self._record = record
         self._random = random
-        self.troubles = [
-            self.fill_the_disk,
-            self.fail_every_write,
-            self.fail_some_syncs,
+        self.write_failures = [self.fill_the_disk, self.fail_every_write, self.fail_some_syncs]
+        self._troubles = [
+            *self.write_failures,
             self.freeze_the_daemon,
             self.freeze_a_child,
             self.move_the_clock_on,
@@ -43,10 +39,13 @@ class Faults:
 
     def deck(self):
         """Every fault at least once, in a random order."""
-        deck = [*self.troubles, *self._daemon_kills, self.kill_the_watchdog]
+        deck = [*self._troubles, *self._daemon_kills, self.kill_the_watchdog]
         deck += [self.kill_a_child] * 12
         self._random.shuffle(deck)
         return deck
+
+    def ends_the_daemon(self, fault):
+        return fault in self._daemon_kills
 
     def inflict(self, fault):
         self._pause(0.25)
@@ -116,7 +115,9 @@ class Faults:
                 each.rlimit(resource.RLIMIT_FSIZE, (endless, endless))
 
     def fail_some_syncs(self):
-        with self._injecting(SYNCS, f"error=EIO:when=1+{self._random.randint(2, 4)}"):
+        with injecting(
+            self._daemon.process, SYNCS, f"error=EIO:when=1+{self._random.randint(2, 4)}"
+        ):
             self._pause(1)
 
     def freeze_the_daemon(self):
@@ -138,8 +139,10 @@ class Faults:
                 self._count_kill(whom)
 
     def _kill_the_daemon_at(self, calls):
-        with self._injecting(calls, f"signal=KILL:when={self._random.randint(1, 20)}"):
-            until(lambda: not self._daemon.is_running, 5)
+        with injecting(
+            self._daemon.process, calls, f"signal=KILL:when={self._random.randint(1, 20)}"
+        ):
+            until(lambda: not self._daemon.is_running, 3)
         if self._daemon.is_running:
             self.kill_the_daemon()
         else:
@@ -148,16 +151,6 @@ class Faults:
     def _count_kill(self, whom):
         self.kills += 1
         self._record.saw("kill", whom=whom)
-
-    @contextmanager
-    def _injecting(self, calls, effect):
-        options = ["-f", "-qq", "--detach-on=execve", "-o", "/dev/null", f"--trace={calls}"]
-        command = ["strace", *options, f"--inject={calls}:{effect}", "-p", self._daemon.process.pid]
-        with subprocess.Popen(map(str, command), stderr=subprocess.DEVNULL) as strace:
-            yield
-            if strace.poll():
-                raise RuntimeError("strace could not attach to the daemon")
-            strace.send_signal(signal.SIGTERM)
 
     def _freeze(self, processes):
         with suppress(psutil.NoSuchProcess):

@@ -59,11 +59,12 @@ class Sender:
         while True:
             to = random.choice(self.door.recipients)
             is_quirky = random.random() < QUIRKY and to != REAL and self.door.outcome != "letter"
-            self.send(to, random.choice(QUIRKS) if is_quirky else "plain")
+            seconds = random.uniform(0, 0.01) if random.random() < HUNG_UP else None
+            self.send(to, random.choice(QUIRKS) if is_quirky else "plain", seconds)
             if is_ending.wait(random.uniform(0, 2 * self.door.pause)):
                 return
 
-    def send(self, to, quirk):
+    def send(self, to, quirk, hang_up_after=None):
         """Returns the name of the last message."""
         door, mails = self.door, []
         for position in range(door.size):
@@ -73,12 +74,10 @@ class Sender:
         names = [mail.name for mail in mails]
         about = {"door": self._name, "to": to, "outcome": door.outcome, "quirk": quirk}
         self._record.saw("send", names=names, **about)
-        hangs_up = self._random.random() < HUNG_UP
-        seconds = self._random.uniform(0, 0.01) if hangs_up else None
-        if hangs_up and self._name != "cli":
+        if hang_up_after is not None and self._name != "cli":
             self._record.saw("fault", fault="drop a connection")
-        while not self._try(mails, seconds) and door.repeats:
-            seconds = None
+        while not self._try(mails, hang_up_after) and door.repeats:
+            hang_up_after = None
             if len(mails) > 1:
                 # Each call of a batch has its own receipt, so a repeat may fill a gap.
                 self._record.saw("unordered", names=names)

@@ -5,7 +5,7 @@ import sqlite3
 import time
 from contextlib import closing
 
-from crashtest import sandbox, wire, witness
+from crashtest import sandbox, tracing, wire, witness
 from crashtest.census import Census
 from crashtest.child import QUIRKS
 from crashtest.daemon import CAPS, PATIENCE, REAL, TEAM, Daemon, until
@@ -24,13 +24,13 @@ class Abandoned(Exception):
 
 
 class Trial:
-    def __init__(self, root, random, wrapper):
+    def __init__(self, root, random, wrapper, grace):
         self._random = random
         self._record = witness.Witness(root / witness.FILE)
         model = StandInModel().start()
         model.script = self._hear_the_real_claude
         self._daemon = Daemon(root, self._record, model, wrapper)
-        self._census = Census(self._record)
+        self._census = Census(self._record, grace)
         self._faults = Faults(self._daemon, self._census, self._record, random)
         self._load = Load(self._daemon, self._record, random)
 
@@ -39,6 +39,7 @@ class Trial:
         try:
             self._revive()
             self._send_every_quirk()
+            self._trace_every_door()
             while self._faults.kills < kills:
                 self._storm(min(self._faults.kills + KILLS_PER_ROUND, kills))
                 self._calm()
@@ -67,6 +68,12 @@ class Trial:
             for sender in (self._load.senders["rpc"], self._load.senders["kick"]):
                 recipients = sender.door.recipients
                 sender.send(recipients[place % len(recipients)], quirk)
+        self._settle(hurry=True)
+
+    def _trace_every_door(self):
+        with tracing.witnessing_receipts(self._daemon.process, self._record):
+            for sender in self._load.senders.values():
+                sender.send(sender.door.recipients[0], "traced")
 
     def _storm(self, kills):
         faults = self._faults
@@ -74,17 +81,17 @@ class Trial:
         while faults.kills < kills:
             for fault in faults.deck():
                 self._inflict(fault)
-        # A restart or new mail would hide an agent that a trouble has stalled, so one comes last.
-        self._inflict(self._random.choice(faults.troubles[:3]), then=self._load.stop)
+        # A restart or new mail would hide an agent that a failed write has stalled.
+        self._inflict(self._random.choice(faults.write_failures))
+        self._load.stop()
         if not self._load.stopped():
             raise Abandoned("a sender gets no receipt, although nothing is wrong any more")
 
-    def _inflict(self, fault, then=lambda: None):
+    def _inflict(self, fault):
         if not self._daemon.is_running:
             raise Abandoned(f"the daemon exited by itself, with {self._daemon.process.returncode}")
         self._faults.inflict(fault)
-        then()
-        if fault.__name__.startswith(("kill_the_daemon", "stop_the_daemon")):
+        if self._faults.ends_the_daemon(fault):
             self._revive()
 
     def _calm(self):
@@ -142,7 +149,8 @@ class Trial:
     def _examine_the_store(self):
         try:
             with closing(sqlite3.connect(self._daemon.workspace / "bantou.db")) as store:
-                findings = [text for [text] in store.execute("PRAGMA integrity_check")]
+                rows = store.execute("PRAGMA integrity_check")
+                findings = [line for [text] in rows for line in text.splitlines()]
         except sqlite3.Error as error:
             findings = [str(error)]
         self._record.saw("store", findings=findings)
