@@ -17,8 +17,10 @@ from tests.support.model import StandInModel
 def main(recordings):
     with open(recordings / "spec/wanman-exchanges.jsonl") as exchanges:
         team = json.loads(exchanges.readline())
+    mesh = {"mesh": "on", "bind": "127.0.0.1"}
     runs = [
         ("messenger", "broker", {"broker": {"token": "test-token", "id": "broker-a"}}, {}),
+        ("mesh", "broker", {"broker": {"token": "test-token", "id": "broker-m", **mesh}}, {}),
         ("wanman", "rpc", team["config"], team["env"]),
     ]
     model, failures = StandInModel().start(), 0

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import msgspec
 
 from bantou_tx import phrases
-from bantou_tx.caps import jobs, replies, status, wire
+from bantou_tx.caps import jobs, remote, replies, status, wire
 from bantou_tx.caps.cap import Cap
 from bantou_tx.caps.site import Site
 from bantou_tx.errors import Refusal
@@ -22,7 +22,7 @@ def take(tx: Transaction, site: Site, cap_of: Callable[[str], Cap], address: str
     messages = mailbox.peek(tx, address, MOST_AT_ONCE)
     for message in messages:
         letter = letters.letter_of(message)
-        if command := _understand(tx, letter):
+        if not remote.take_result(tx, letter) and (command := _understand(tx, letter)):
             version = letter.meta.version if letter.meta else wire.VERSION
             asker = wire.Asker(letter.from_id, version, command.request_id)
             try:

@@ -5,16 +5,18 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from bantou_tx.agents import approvals, directory, holds, standing, turns
-from bantou_tx.caps import jobs, replies, status, wire, workers
+from bantou_tx.caps import jobs, remote, replies, status, wire, workers
 from bantou_tx.caps.workers import Worker
 from bantou_tx.errors import Missing
-from bantou_tx.mail import mailbox
+from bantou_tx.mail import brokers, mailbox
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
-from bantou_tx.operations.messages import Number
+from bantou_tx.operations.messages import Label, Number
 from bantou_tx.operations.turns import Offset, WaitMs, read_page
 from bantou_tx.runtimes.events import Event
 from bantou_tx.store import Transaction, idempotency
+
+KICKED = (directory.CAP_PREFIX, brokers.OUTBOX_PREFIX)
 
 
 class KickCap(Params):
@@ -24,6 +26,9 @@ class KickCap(Params):
         wire.GitArgument | None, Meta(description="Cloned on first use, then fetched.")
     ] = None
     branch: wire.GitArgument | None = None
+    host: Annotated[
+        Label | None, Meta(description="A host of the mesh, whose cap is meant instead of ours.")
+    ] = None
     attend: Annotated[bool, Meta(description="The caller will answer its requests.")] = False
     idempotency_key: idempotency.Key | None = None
 
@@ -36,9 +41,12 @@ async def kick(core: Core, caller: Caller, params: KickCap) -> object:
         core.live.attend(wire.address(params.cap))()
 
     def queue(tx: Transaction) -> dict[str, object]:
+        job = wire.Kick(params.prompt, params.repo, params.branch)
+        if params.host and (server := remote.server_on(tx, params.host)):
+            path = f"the cap {params.cap} on {server.origin}"
+            return {"number": remote.kick(tx, server, params.cap, job), "path": path}
         # Whoever kicks by hand may just have logged in.
         holds.release(tx, "logged_out")
-        job = wire.Kick(params.prompt, params.repo, params.branch)
         return {"number": jobs.kick(tx, params.cap, folder, job), "path": str(folder)}
 
     return await core.store.write(
@@ -69,7 +77,7 @@ class Progress(Result):
 async def wait(core: Core, caller: Caller, params: AwaitKick) -> Progress:
     """What a kick has done since the last call, and in the end its result."""
     message = await core.store.read(mailbox.get, params.number)
-    if message is None or not message.mailbox.startswith(directory.CAP_PREFIX):
+    if message is None or not message.mailbox.startswith(KICKED):
         raise Missing(f"kick {params.number} not found")
     leave = core.live.attend(message.mailbox) if params.attend else None
     try:
@@ -89,6 +97,8 @@ async def _progress(core: Core, number: int, seen_turn: int, cursor: int) -> Pro
         message = mailbox.get(tx, number)
         if message is None:
             raise Missing(f"kick {number} not found")
+        if message.mailbox.startswith(brokers.OUTBOX_PREFIX):
+            return _remote_progress(tx, number), None
         turn = turns.get(tx, message.turn)
         now = standing.of(tx, directory.require(tx, message.mailbox))
         progress = Progress(
@@ -112,6 +122,14 @@ async def _progress(core: Core, number: int, seen_turn: int, cursor: int) -> Pro
         if not page.ended:
             progress.result = None
     return progress
+
+
+def _remote_progress(tx: Transaction, number: int) -> Progress:
+    """Its events and its requests stay on its own host."""
+    waits_for, why, result = remote.standing(tx, number)
+    return Progress(
+        turn=0, cursor=0, events=[], approvals=[], why=why, waits_for=waits_for, result=result
+    )
 
 
 class CapStatus(Result):

@@ -72,19 +72,23 @@ def answer(tx: Transaction, cap_id: str, message: Message, body: dict[str, objec
         mailbox.post(tx, HUMAN, wire.address(cap_id), "cap_result", {**body, "text": text})
 
 
+def letter(tx: Transaction, text: str) -> Letter:
+    ours = (peer for peer in roster.named(tx, wire.SERVER_NAME) if peer.resident and not peer.team)
+    return Letter(next((peer.id for peer in ours), ""), wire.SERVER_NAME, text, meta=META)
+
+
 def send(tx: Transaction, asker: wire.Asker, body: dict[str, object]) -> bool:
     if asker.request_id is not None:
         body = {**body, "request_id": asker.request_id}
     if body["type"] == "error":
         tx.record("cap.failed", None, type=body["command"], message=str(body["message"])[:500])
     warning = "" if asker.version == wire.VERSION else MISMATCH.format(version=asker.version)
-    server = next((peer.id for peer in roster.named(tx, wire.SERVER_NAME) if peer.resident), "")
-    letter = Letter(server, wire.SERVER_NAME, warning + json.encode(body).decode(), meta=META)
+    reply = letter(tx, warning + json.encode(body).decode())
     try:
         # A peer that merely has the sender's id as its name is someone else.
         if not (roster.get(tx, asker.peer) or roster.former(tx, asker.peer)):
             raise Refusal("the sender is not a peer")
-        receipt = tx.attempt(letters.send, tx, asker.peer, letter, reply=True)
+        receipt = tx.attempt(letters.send, tx, asker.peer, reply, reply=True)
     except Refusal as refusal:
         tx.record("cap.unanswered", None, to=asker.peer, why=str(refusal))
         return False

@@ -91,5 +91,8 @@ def me(otherwise: str = "cli") -> str:
 COMMON = (
     Switch("--json", help="Print the result as JSON."),
     Argument("--url", help="The daemon's URL. Default: `WANMAN_URL`."),
+    Argument(
+        "--ca", metavar="PATH", type=str, help="What signs its certificate. Default: `BANTOU_CA`."
+    ),
     Argument("--config", metavar="PATH", type=str, help="The config of the daemon that is meant."),
 )

@@ -44,7 +44,7 @@ def _run(program: str, words: list[str]) -> int | None:
         return _without_command(program, name, words)
     parser = parsing.Parser(name, program)
     args = parser.read(words)
-    with Client(args.url, config=args.config) as client:
+    with Client(args.url, config=args.config, ca=args.ca) as client:
         try:
             return parser.command.run(client, args)
         except NoDaemon as error:
@@ -101,5 +101,5 @@ def _help(program: str, group: str) -> str:
         lines.append("With no command, runs the daemon: on ./agents.json, or the default config.")
         for heading, section in table.SECTIONS.items():
             lines += ["", f"{heading}:", *listed(list(section))]
-    ending = "Every command takes --json, --url, --config and --help. There is also --version."
+    ending = "Every command takes --json, --url, --ca, --config and --help. There is also --version."
     return "\n".join([*lines, "", ending])

@@ -8,7 +8,7 @@ _URL = r"(https?)://((\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?)(/[!-~]*)?"
 
 
 class Address:
-    def __init__(self, url: str, token: str = "") -> None:
+    def __init__(self, url: str, token: str = "", ca: str = "") -> None:
         parts = re.fullmatch(_URL, url.strip(), re.ASCII)
         if not parts or int(parts[4] or 0) > 65535:
             raise ClientError("the daemon's URL must look like http://127.0.0.1:3120")
@@ -21,6 +21,8 @@ class Address:
         self.path = (parts[5] or "").rstrip("/")
         """It may hold an agent's credential, so it is never shown."""
         self.token = token
+        self.ca = ca
+        """The PEM file that signs its certificate, if the system does not."""
 
     def __str__(self) -> str:
         return f"{'https' if self.is_tls else 'http'}://{self.authority}"

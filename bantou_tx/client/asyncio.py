@@ -1,10 +1,12 @@
 """The streaming client for an asyncio program."""
 
 import asyncio
+import ssl
 
 import txaio
 from autobahn.asyncio.websocket import WebSocketClientFactory, WebSocketClientProtocol
 
+from bantou_tx.client import trust
 from bantou_tx.client.address import Address
 from bantou_tx.client.errors import NoDaemon
 from bantou_tx.client.link import KEEP_ALIVE, Link, factory_options
@@ -25,10 +27,11 @@ async def connect(client: Client | None = None) -> Stream:
         factory.protocol = _Protocol
         factory.setProtocolOptions(**KEEP_ALIVE)
         link: Link
+        tls = trust.context(address.ca) if address.is_tls else None
         try:
-            _, link = await loop.create_connection(
-                factory, address.host, address.port, ssl=address.is_tls
-            )
+            _, link = await loop.create_connection(factory, address.host, address.port, ssl=tls)
+        except ssl.SSLCertVerificationError as error:
+            raise trust.distrust(address, error.verify_message) from None
         except OSError as error:
             raise NoDaemon(f"no daemon answers at {address} ({error.strerror or error})") from None
         return link

@@ -35,16 +35,19 @@ class Calls:
         *,
         config: str | os.PathLike[str] | None = None,
         token: str | None = None,
+        ca: str | os.PathLike[str] | None = None,
         timeout: float = 90,
     ) -> None:
         """The first call finds the daemon: at `url` or WANMAN_URL, or by a workspace.
 
         That is `config`'s, the nearest `.wanman/`, or the default config's. Last comes port 3120.
         `token` or BANTOU_TOKEN goes only to a daemon that is named by its URL.
+        `ca` or BANTOU_CA is the PEM file that signs an `https` daemon's certificate.
         """
         self.timeout = timeout
         self._url = url or os.environ.get("WANMAN_URL")
         self._token = (token or os.environ.get("BANTOU_TOKEN", "")).strip() if self._url else ""
+        self._ca = os.fspath(ca or os.environ.get("BANTOU_CA", ""))
         self._config = config
         self._workspace: Path | None = None
         self._connection: Connection | None = None
@@ -63,7 +66,7 @@ class Calls:
     def address(self) -> Address:
         """The choice of a daemon stands, but a restart may move it to another port."""
         if self._url:
-            return Address(self._url, self._token)
+            return Address(self._url, self._token, self._ca)
         from bantou_tx.client import discovery
 
         self._workspace = self._workspace or discovery.choose_workspace(self._config)

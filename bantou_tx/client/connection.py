@@ -19,14 +19,24 @@ class Connection:
             self._socket = socket.create_connection(place, CONNECT_SECONDS)  # type: ignore[arg-type]
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if address.is_tls:
-                import ssl
-
-                context = ssl.create_default_context()
-                self._socket = context.wrap_socket(self._socket, server_hostname=address.host)
+                self._start_tls()
         except OSError as error:
             raise NoDaemon(f"no daemon answers at {address} ({error.strerror or error})") from None
         self._answers = self._socket.makefile("rb")
         self._is_reusable = True
+
+    def _start_tls(self) -> None:
+        import ssl
+
+        from bantou_tx.client import trust
+
+        # Wrapping takes the descriptor over, so this closes it only after a failure.
+        with self._socket as plain:
+            context = trust.context(self.address.ca)
+            try:
+                self._socket = context.wrap_socket(plain, server_hostname=self.address.host)
+            except ssl.SSLCertVerificationError as error:
+                raise trust.distrust(self.address, error.verify_message) from None
 
     def close(self) -> None:
         self._answers.close()

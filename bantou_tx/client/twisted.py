@@ -5,7 +5,9 @@ from typing import Any
 from autobahn.twisted.websocket import WebSocketClientFactory, WebSocketClientProtocol
 from twisted.internet import endpoints
 from twisted.internet.error import ConnectError, DNSLookupError
+from twisted.python.failure import Failure
 
+from bantou_tx.client import trust
 from bantou_tx.client.address import Address
 from bantou_tx.client.errors import NoDaemon
 from bantou_tx.client.link import KEEP_ALIVE, Link, factory_options
@@ -14,7 +16,11 @@ from bantou_tx.client.stream import Stream
 
 
 class _Protocol(Link, WebSocketClientProtocol):  # type: ignore[misc]
-    pass
+    def connectionLost(self, reason: Failure) -> None:
+        # autobahn would say only that the connection was dropped.
+        if not self.opened.called and (why := trust.failure_in(reason.value)):
+            self.opened.errback(trust.distrust(self.factory.host, why))
+        super().connectionLost(reason)
 
 
 async def connect(reactor: Any, client: Client | None = None) -> Stream:
@@ -28,7 +34,8 @@ async def connect(reactor: Any, client: Client | None = None) -> Stream:
         if address.is_tls:
             from twisted.internet.ssl import optionsForClientTLS
 
-            endpoint = endpoints.wrapClientTLS(optionsForClientTLS(address.host), endpoint)
+            options = optionsForClientTLS(address.host, trustRoot=trust.root(address.ca))
+            endpoint = endpoints.wrapClientTLS(options, endpoint)
         try:
             link: Link = await endpoint.connect(factory)
         except (ConnectError, DNSLookupError) as error:

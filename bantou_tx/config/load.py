@@ -37,6 +37,8 @@ def from_document(document: Document, path: Path | None, environ: Environ) -> Lo
         warnings += variables.apply(document, environ)
     except ValueError as error:
         raise BadConfig("environment", error) from None
+    if document.get("broker", {}).get("mesh") == "on":
+        document["broker"].setdefault("bind", "0.0.0.0")
     _inherit_session(document)
     _anchor_paths(document, environ)
     warnings += [
@@ -137,6 +139,9 @@ def _anchor_paths(document: Document, environ: Environ) -> None:
     for key in PATH_KEYS:
         if document.get(key):
             document[key] = anchored(document[key])
+    listeners = [document.get(section, {}) for section in ("broker", "mcp", "rpc")]
+    for files in (*listeners, *(listener.get("tls") or {} for listener in listeners)):
+        files |= {key: anchored(files[key]) for key in ("ca", "cert", "key") if files.get(key)}
     for settings in (document.get("session", {}), *document.get("agents", ())):
         for key in PROGRAM_KEYS:
             if "/" in settings.get(key, ""):

@@ -1,19 +1,22 @@
 """Peers' mail: sending it, and a client's polling and acknowledging."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from bantou_tx.errors import Conflict, Missing
-from bantou_tx.mail import mailbox, numbers, roster, unclaimed
+from bantou_tx.errors import Missing, OverLimit
+from bantou_tx.mail import brokers, handles, mailbox, numbers, roster, unclaimed
 from bantou_tx.mail.mailbox import OPEN, Message
 from bantou_tx.mail.roster import FormerPeer, Peer
 from bantou_tx.store import Transaction
 
 KIND = "letter"
 MOST_PER_BATCH = 1000
+MOST_BYTES_ABROAD = 4 * 1024 * 1024
+"""Of one letter for another broker, and of one batch. The request also carries the roster."""
 RELAYED = roster.address("relayed")
 """Where relayed mail waits for its peer. No peer's id is this short."""
 
@@ -26,6 +29,13 @@ class Meta(Struct, frozen=True):
     version: Label
 
 
+class Addressee(Struct, omit_defaults=True):
+    id: str
+    name: str
+    hostname: str
+    team: bool = False
+
+
 class Letter(Struct, omit_defaults=True):
     from_id: str
     from_name: str
@@ -34,6 +44,22 @@ class Letter(Struct, omit_defaults=True):
     meta: Meta | None = None
     sent_at: str | None = None
     """When another broker accepted it, if one did."""
+    mesh_key: str | None = None
+    """That broker's id, and its number for the letter."""
+    to: Addressee | None = None
+    """While it waits for another broker."""
+    kind: str = "message"
+    """This and what follows matter only if it is for the team."""
+    steer: bool = False
+    is_json: bool = False
+    chain: int | None = None
+    """If an agent wrote it: how many fruitless turns led to it."""
+
+
+class Posted(Struct):
+    to: Peer | FormerPeer
+    number: int
+    seq: int
 
 
 class Receipt(Struct):
@@ -52,20 +78,36 @@ def letter_of(message: Message) -> Letter:
 
 
 def send(tx: Transaction, to: str, letter: Letter, *, reply: bool = False) -> Receipt:
-    """`to` is an id or a name. A `reply` is never refused for a full mailbox."""
-    peer = recipient(tx, to, letter.from_id, reply=reply)
-    if isinstance(peer, FormerPeer) and (heir := roster.sole_live(tx, peer.name, peer.hostname)):
+    """`to` is an id, a name or `name@host`. A `reply` is never refused for a full mailbox."""
+    posted = hand(tx, recipient(tx, to, letter.from_id, reply=reply), letter, reply=reply)
+    return Receipt(posted.to.id, posted.to.name, posted.number)
+
+
+def hand(tx: Transaction, to: Peer | FormerPeer, letter: Letter, *, reply: bool = False) -> Posted:
+    """Put a letter where its peer will get it: a client, the team, an heir or another broker."""
+    if isinstance(to, FormerPeer) and not to.origin and (heir := roster.heir(tx, to)):
         # Earlier mail goes first: a rival for it may only just have fallen silent.
-        roster.pass_mail_on(tx, peer.name)
-        peer = heir
-    address = roster.address(peer.id)
+        roster.pass_mail_on(tx, to.name)
+        to = heir
+    is_team = isinstance(to, Peer) and to.team and not to.origin
+    address = to.name if is_team else roster.address(to.id)
+    if to.origin:
+        address, letter = brokers.outbox(to.origin), _for_abroad(to, letter)
     if not reply:
         mailbox.require_room(tx, address)
     number = numbers.take(tx)
-    seq = post(tx, address, letter, number)
-    if isinstance(peer, FormerPeer):
-        unclaimed.add(tx, seq, peer.name, peer.hostname, "left")
-    return Receipt(peer.id, peer.name, number)
+    seq = _post_to_team(tx, address, letter) if is_team else post(tx, address, letter, number)
+    if isinstance(to, FormerPeer) and not to.origin:
+        unclaimed.add(tx, seq, to.name, to.hostname, "left" if to.name else "nameless")
+    return Posted(to, number, seq)
+
+
+def notify(tx: Transaction, peer_id: str, text: str, chain: int | None = None) -> None:
+    """Tell a sender what became of its mail."""
+    # A sender such as `cli` is no id, and must not be taken for a peer's name.
+    if peer := roster.get(tx, peer_id) or roster.former(tx, peer_id):
+        notice = Letter(mailbox.SYSTEM, "broker", text, kind="dead_letter", chain=chain)
+        hand(tx, peer, notice, reply=True)
 
 
 def recipient(tx: Transaction, to: str, from_id: str, *, reply: bool = False) -> Peer | FormerPeer:
@@ -73,15 +115,11 @@ def recipient(tx: Transaction, to: str, from_id: str, *, reply: bool = False) ->
         return peer
     if (former := roster.former(tx, to)) and (reply or roster.get(tx, from_id)):
         return former
-    namesakes = roster.named(tx, to)
-    match [peer for peer in namesakes if roster.is_live(tx, peer)] or namesakes:
-        case []:
-            raise Missing(f'Peer "{to}" not found (no id or name matches)')
-        case [peer]:
-            return peer
-        case several:
-            choices = ", ".join(f"{peer.id}@{peer.hostname}" for peer in several)
-            raise Conflict(f'Name "{to}" is ambiguous: {choices}')
+    if peer := handles.sole(tx, to, roster.named(tx, to)):
+        return peer
+    if "@" in to:
+        return handles.resolve(tx, to)
+    raise Missing(f'Peer "{to}" not found (no id or name matches)')
 
 
 def relay(
@@ -153,3 +191,34 @@ def _batch(tx: Transaction, peer_id: str, state: mailbox.State) -> list[Numbered
         return []
     messages = mailbox.peek(tx, roster.address(peer_id), MOST_PER_BATCH, state)
     return [Numbered(number_of(tx, message), message) for message in messages]
+
+
+def _for_abroad(to: Peer | FormerPeer, letter: Letter) -> Letter:
+    if len(msgspec.json.encode(letter.text)) > MOST_BYTES_ABROAD:
+        raise OverLimit(f"a message for another host may have {MOST_BYTES_ABROAD >> 20} MiB")
+    return structs.replace(letter, to=Addressee(to.id, to.name, to.hostname, to.team))
+
+
+def _post_to_team(tx: Transaction, name: str, letter: Letter) -> int:
+    """The letter becomes the kind of message that `agent.send` posts."""
+    is_notice = letter.from_id == mailbox.SYSTEM and letter.kind == "dead_letter"
+    sender = mailbox.SYSTEM if is_notice else handles.of(tx, letter.from_id, letter.from_name)
+    priority = mailbox.STEER if letter.steer else mailbox.NORMAL
+    seq = mailbox.post(tx, name, sender, letter.kind, _payload(letter), priority)
+    # An agent is never answered unasked, or two of them would go on for ever.
+    awaits_answer = letter.chain is None and not sender.endswith(f"@{handles.UNREGISTERED}")
+    tx.execute(
+        "UPDATE messages SET from_peer = ?, awaits_answer = ?, chain = ? WHERE seq = ?",
+        *(letter.from_id, awaits_answer and not is_notice, letter.chain or 0, seq),
+    )
+    # A sign of life is not worth a turn.
+    if letter.mode == "ping" and (message := mailbox.get(tx, seq)):
+        mailbox.move(tx, [message], "settled")
+    return seq
+
+
+def _payload(letter: Letter) -> object:
+    with suppress(msgspec.DecodeError, RecursionError):
+        if letter.is_json:
+            return msgspec.json.decode(letter.text)
+    return letter.text

@@ -1,8 +1,8 @@
 """The one table of messages.
 
 A message is `waiting`, then `leased` to a turn or a peer, then `settled`. It may instead be `held`
-for the operator, or `dead`. A mailbox's address is a team agent's name, `human`, `cap:<id>` or
-`peer:<id>`.
+for the operator, or `dead`. A mailbox's address is a team agent's name, `human`, `cap:<id>`,
+`peer:<id>` or `mesh:<broker>`.
 
 SQLite uses the index of open mail only where a query repeats its condition, `OPEN`.
 """
@@ -168,7 +168,8 @@ def move(tx: Transaction, messages: Sequence[Message], state: State) -> None:
 def revive(tx: Transaction, messages: Sequence[Message]) -> None:
     """The operator's word is outside input, so these start a new chain, with all their attempts."""
     tx.execute_many(
-        "UPDATE messages SET state = 'waiting', attempts = 0, cause = NULL, turn = NULL WHERE seq = ?",
+        "UPDATE messages SET state = 'waiting', attempts = 0, cause = NULL, turn = NULL, chain = 0"
+        " WHERE seq = ?",
         [(message.seq,) for message in messages],
     )
     _record(tx, "waiting", messages)

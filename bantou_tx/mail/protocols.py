@@ -83,6 +83,7 @@ def declare(
     if not roster.get(tx, peer_id):
         raise Missing("unknown peer")
     checked = _check(name, version, hash, definition)
+    _yield_to_ours(tx, name, version, hash)
     held = _held_hash(tx, name, version)
     if held not in (None, hash):
         servers = _servers(tx, name, version)
@@ -121,9 +122,40 @@ def adopt(tx: Transaction, peer_id: str, claims: Iterable[object]) -> None:
             new = msgspec.convert(claim, Declaration)
         except msgspec.ValidationError:
             continue
+        _yield_to_ours(tx, new.name, new.version, new.hash)
         if new.name not in names and _held_hash(tx, new.name, new.version) in (None, new.hash):
             _add(tx, peer_id, new)
             names.add(new.name)
+
+
+def mirror(tx: Transaction, peer_id: str, declarations: Iterable[Declaration]) -> None:
+    """Another broker has checked these. They stand even if our definition differs."""
+    tx.execute_many(
+        "INSERT INTO declarations (peer, name, version, hash) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT DO NOTHING",
+        [(peer_id, each.name, each.version, each.hash) for each in declarations],
+    )
+
+
+def supply(tx: Transaction, declared: Declaration, definition: object) -> None:
+    """Keep another broker's definition, if a peer declares it and we have none."""
+    key = (declared.name, declared.version, declared.hash)
+    if (
+        tx.row("SELECT 1 FROM declarations WHERE name = ? AND version = ? AND hash = ?", *key)
+        and _held_hash(tx, declared.name, declared.version) is None
+        and tx.value("SELECT count(*) FROM definitions") < MOST_DEFINITIONS
+    ):
+        store(tx, Registered(*key, _check(*key, definition), tx.now))
+
+
+def definition_of(tx: Transaction, declared: Declaration) -> Registered | None:
+    key = (declared.name, declared.version, declared.hash)
+    row = tx.row(
+        "SELECT definition, registered_at FROM definitions"
+        " WHERE name = ? AND version = ? AND hash = ?",
+        *key,
+    )
+    return Registered(*key, msgspec.json.decode(row[0], type=Definition), row[1]) if row else None
 
 
 def withdraw(tx: Transaction, peer_id: str, name: str | None = None) -> int:
@@ -204,6 +236,15 @@ def _add(tx: Transaction, peer_id: str, new: Declaration) -> bool:
     )
     tx.record("protocol.declared", roster.address(peer_id), name=new.name, version=new.version)
     return True
+
+
+def _yield_to_ours(tx: Transaction, name: str, version: str, hash: str) -> None:
+    """A definition that only other brokers' peers serve does not stand in the way of our own."""
+    tx.execute(
+        f"DELETE FROM definitions WHERE NOT EXISTS (SELECT 1 {_LIVE_SERVERS} AND origin = '')"
+        " AND name = ? AND version = ? AND hash <> ?",
+        *(tx.now - roster.LIVE_FOR, name, version, hash),
+    )
 
 
 def _held_hash(tx: Transaction, name: str, version: str) -> str | None:

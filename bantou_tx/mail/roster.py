@@ -50,7 +50,12 @@ class FormerPeer(Struct):
     id: str
     name: str
     hostname: str
+    team: bool = False
     origin: str = HERE
+
+    @classmethod
+    def of(cls, peer: Peer) -> "FormerPeer":
+        return cls(peer.id, peer.name, peer.hostname, peer.team, peer.origin)
 
 
 def address(peer_id: str) -> str:
@@ -71,8 +76,7 @@ def register(
     team: bool = False,
 ) -> str:
     """Replaces the client that the same process registered before, if it gave a host name."""
-    replaced = [] if resident else _select(tx, "pid = ? AND hostname = ?", pid, hostname)
-    replaced = [peer for peer in replaced if peer.is_client]
+    replaced = [] if resident else clients_of_process(tx, pid, hostname)
     count = "SELECT count(*) FROM peers WHERE origin = ''"
     if not (resident or replaced) and tx.value(count) >= MOST_PEERS:
         raise OverLimit(f"the roster is full: the limit is {MOST_PEERS:,} peers")
@@ -107,7 +111,7 @@ def remove(tx: Transaction, peer_id: str) -> None:
 def remove_leftovers(tx: Transaction, name: str, hostname: str) -> None:
     """Call this before registering a resident, which then inherits from those of earlier runs."""
     for peer in named_here(tx, name):
-        if peer.resident or peer.hostname == hostname:
+        if not peer.team and (peer.resident or peer.hostname == hostname):
             _retire(tx, peer)
     # The machine may have had another name then.
     elsewhere = "resident AND name = ? AND hostname <> ?"
@@ -146,6 +150,10 @@ def client(tx: Transaction, peer_id: str) -> Peer | None:
     return peer if peer and peer.is_client else None
 
 
+def clients_of_process(tx: Transaction, pid: int, hostname: str | None) -> list[Peer]:
+    return _select(tx, f"pid = ? AND hostname = ? AND {_CLIENT}", pid, hostname)
+
+
 def require_client(tx: Transaction, peer_id: str, refusal: str = "unknown peer") -> Peer:
     if peer := client(tx, peer_id):
         return peer
@@ -153,26 +161,32 @@ def require_client(tx: Transaction, peer_id: str, refusal: str = "unknown peer")
 
 
 def former(tx: Transaction, peer_id: str) -> FormerPeer | None:
-    row = tx.row("SELECT id, name, hostname, origin FROM former_peers WHERE id = ?", peer_id)
-    return FormerPeer(*row) if row else None
+    return _former(tx, "id = ?", peer_id)
 
 
-def formerly_named(tx: Transaction, name: str, host: str) -> FormerPeer | None:
-    """`host` is a host name, or another broker's id."""
-    row = tx.row(
-        "SELECT id, name, hostname, origin FROM former_peers"
-        " WHERE name = ? AND (hostname = ? OR origin = ?) LIMIT 1",
-        *(name, host, host),
-    )
-    return FormerPeer(*row) if row else None
+def formerly_named(tx: Transaction, name: str, hostname: str, origin: str) -> FormerPeer | None:
+    """One that had this broker, or else this host name."""
+    on_broker = _former(tx, "name = ? AND origin = ?", name, origin)
+    return on_broker or _former(tx, "name = ? AND hostname = ?", name, hostname)
+
+
+def heir(tx: Transaction, gone: FormerPeer) -> Peer | None:
+    """An agent and a client may share a name, and neither inherits from the other."""
+    found = [
+        peer
+        for peer in named_here(tx, gone.name)
+        if is_live(tx, peer) and peer.team == gone.team
+        if peer.team or peer.hostname == gone.hostname
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def remember(tx: Transaction, peer: FormerPeer, resident: bool = False) -> None:
     """Only a name can have an heir. A copy may come and go more than once."""
     if peer.name:
         tx.execute(
-            "INSERT INTO former_peers (id, name, hostname, origin, resident)"
-            " VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+            "INSERT INTO former_peers (id, name, hostname, team, origin, resident)"
+            " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
             *structs.astuple(peer),
             resident,
         )
@@ -250,9 +264,15 @@ def _welcome(tx: Transaction, peer: Peer) -> None:
 
 def _retire(tx: Transaction, peer: Peer) -> None:
     tx.execute("DELETE FROM peers WHERE id = ?", peer.id)
-    remember(tx, FormerPeer(peer.id, peer.name, peer.hostname), peer.resident)
+    remember(tx, FormerPeer.of(peer), peer.resident)
     tx.record("peer.removed", address(peer.id), name=peer.name, hostname=peer.hostname)
     unclaimed.add_mailbox(tx, address(peer.id), peer.name, peer.hostname)
+
+
+def _former(tx: Transaction, condition: str, *args: object) -> FormerPeer | None:
+    select = f"SELECT id, name, hostname, team, origin FROM former_peers WHERE {condition} LIMIT 1"
+    row = tx.row(select, *args)
+    return FormerPeer(row[0], row[1], row[2], bool(row[3]), row[4]) if row else None
 
 
 def _select(tx: Transaction, condition: str, *args: object) -> list[Peer]:

@@ -4,23 +4,29 @@ import socket
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from twisted.logger import Logger
+from twisted.web.http_headers import Headers
 from twisted.web.resource import Resource
 from twisted.web.server import Request
 
 from bantou_tx.config import schema
 from bantou_tx.errors import Missing, Refusal, StoreUnavailable
 from bantou_tx.mail import brokers, letters, numbers, protocols, roster
-from bantou_tx.messenger import broker_json, handovers, wire
+from bantou_tx.messenger import broker_json, discovery, handovers, wire
 from bantou_tx.messenger.flush import write_and_flush
 from bantou_tx.messenger.polls import Polls
 from bantou_tx.messenger.routes import ROUTES, Route
 from bantou_tx.messenger.sweeper import Sweeper
 from bantou_tx.store import Store
 from bantou_tx.times import Clock
+from bantou_tx.web.access import Gate
 from bantou_tx.web.bodies import read_json, reply_json
 from bantou_tx.web.errors import new_app
+
+if TYPE_CHECKING:
+    from bantou_tx.messenger.mesh.member import Member
 
 log = Logger()
 
@@ -30,16 +36,22 @@ class Broker:
 
     app = new_app()
 
-    def __init__(self, store: Store, clock: Clock, config: schema.Broker, workspace: Path) -> None:
+    def __init__(
+        self, reactor: Any, store: Store, clock: Clock, config: schema.Broker, workspace: Path
+    ) -> None:
         self.id = config.id or socket.gethostname()
         self.port = 0
         """Whoever binds the listener sets this."""
+        self._reactor = reactor
+        self._config = config
         self._store = store
         self._clock = clock
         self._saved = workspace / "broker.json"
         self._polls = Polls(store, clock)
         self._sweeper = Sweeper(store, clock, config.keep_mail_ms)
         self._unwatch: list[Callable[[], None]] = []
+        self._mesh: Member | None = None
+        self._udp: discovery.Port | None = None
 
     async def start(self) -> None:
         """Call this before anything registers or sends."""
@@ -54,16 +66,47 @@ class Broker:
         await self._store.write(handovers.undo_all)
         self._unwatch = [self._store.watch(part.notice) for part in (self._polls, self._sweeper)]
         await self._sweeper.start()
+        if self._config.mesh == "on":
+            from bantou_tx.messenger.mesh import member
 
-    async def open(self, url: str) -> None:
-        """Call this once the listener is bound."""
-        await self._store.write(brokers.introduce, self.id, url)
+            self._mesh = member.Member(
+                self._reactor, self._clock, self._store, self._config, self.id
+            )
+
+    async def open(self, gate: Gate, url: str) -> None:
+        """Call this once the listener is bound, to have the broker found."""
+        config, mesh = self._config, self._mesh
+        introduced = self._store.write(brokers.introduce, self.id, url)
+        if config.discovery == "on":
+            self._udp = discovery.listen(
+                self._reactor,
+                self.id,
+                str(gate.address),
+                self.port,
+                config.discovery_port,
+                admits=gate.admits_address,
+                tls=config.tls is not None,
+                mesh=mesh.beacon if mesh else None,
+            )
+        if mesh:
+            udp_port = self._udp.getHost().port if self._udp else config.discovery_port
+            await mesh.open(gate.address, self.port, udp_port)
+        await introduced
 
     async def stop(self) -> None:
         while self._unwatch:
             self._unwatch.pop()()
         self._sweeper.stop()
         self._polls.stop()
+        udp, self._udp = self._udp, None
+        if udp:
+            await udp.stopListening()
+        if self._mesh:
+            await self._mesh.stop()
+
+    def is_signed(self, method: bytes, target: bytes, headers: Headers) -> bool:
+        """For the gate: whether another broker has signed the request, in place of the token."""
+        return self._mesh is not None and self._mesh.is_signed(method, target, headers)
 
     def resource(self) -> Resource:
         return self.app.resource()
@@ -76,7 +119,8 @@ class Broker:
         if (request.method, request.path) == (b"GET", b"/health"):
             peers = await self._store.read(roster.count_live)
             health = {"status": "ok", "version": wire.VERSION, "id": self.id, "port": self.port}
-            return reply_json(request, {**health, "peers": peers})
+            mesh = {"mesh": True} if self._mesh else {}
+            return reply_json(request, {**health, "peers": peers, **mesh})
         banner = f"agent-messenger broker {wire.VERSION}\n".encode()
         request.setHeader(b"content-type", b"text/plain")
         request.setHeader(b"content-length", b"%d" % len(banner))
@@ -85,6 +129,8 @@ class Broker:
     async def _post(self, request: Request, name: str) -> bytes | None:
         if route := ROUTES.get(name):
             return reply_json(request, await self._run(route, read_json(request, route.body)))
+        if name == "mesh/sync" and self._mesh:
+            return await self._mesh.serve(request)
         if name != "poll-messages":
             raise Missing("not found")
         peer_id = read_json(request, wire.AsPeer).id

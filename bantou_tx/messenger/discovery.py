@@ -8,7 +8,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Interface
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 import psutil
@@ -26,7 +26,19 @@ LOOPBACK = IPv4Address("127.0.0.1")
 
 Source = tuple[str, int]
 
+NOISE = (msgspec.MsgspecError, UnicodeError, RecursionError, OSError)
+"""Neither garbage nor a source that cannot be answered is worth a line in the log."""
+
 log = Logger()
+
+
+class MeshEar(Protocol):
+    def credentials(self, nonce: object) -> dict[str, object]: ...
+    def hear(self, datagram: dict[str, Any], ip: str) -> None: ...
+
+
+def introduction(broker_id: str, port: int, tls: bool) -> dict[str, object]:
+    return {"id": broker_id, "port": port, "version": wire.VERSION} | ({"tls": True} if tls else {})
 
 
 def listen(
@@ -36,12 +48,14 @@ def listen(
     http_port: int,
     udp_port: int,
     admits: Callable[[str], bool] = lambda source: True,
+    tls: bool = False,
+    mesh: MeshEar | None = None,
 ) -> "Port | None":
     """`admits` says whether HTTP has a way in for an address. None means that it logged why not."""
-    answer = {TAG: "broker", "id": broker_id, "port": http_port, "version": wire.VERSION}
+    answer = {TAG: "broker", **introduction(broker_id, http_port, tls)}
     try:
         bind = EVERYWHERE if http_bind == "::" else IPv4Address(socket.gethostbyname(http_bind))
-        port = Port(msgspec.json.encode(answer), bind, admits)
+        port = Port(answer, bind, admits, mesh)
         port.open(reactor, udp_port)
     except socket.gaierror:
         why = f"it needs an IPv4 address, and broker.bind is {http_bind}"
@@ -57,7 +71,14 @@ def listen(
 class Port:
     """One UDP port number, with a socket for each address that an answer may have to come from."""
 
-    def __init__(self, answer: bytes, bind: IPv4Address, admits: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        answer: dict[str, object],
+        bind: IPv4Address,
+        admits: Callable[[str], bool],
+        mesh: MeshEar | None,
+    ) -> None:
+        self._mesh = mesh
         self._answer = answer
         self._bind = bind
         self._loopback = bind if bind.is_loopback else LOOPBACK
@@ -80,21 +101,30 @@ class Port:
     def stopListening(self) -> Deferred[list[Any]]:
         return gatherResults([maybeDeferred(each.stopListening) for each in self._sockets.values()])
 
-    def answer(self, source: Source, heard_at: IPv4Address) -> None:
-        if way_in := self._way_in(IPv4Address(source[0]), heard_at):
-            self._sockets[way_in].write(self._answer, source)
+    def hear(self, datagram: dict[str, Any], source: Source, heard_at: IPv4Address) -> None:
+        if datagram.get(TAG) == "announce" and self._mesh:
+            self._mesh.hear(datagram, source[0])
+        if datagram.get(TAG) != "probe":
+            return
+        answer = self._answer | (self._mesh.credentials(datagram.get("n")) if self._mesh else {})
+        # Other brokers can speak TLS, but the messenger's clients cannot.
+        is_usable = "mac" in answer or "tls" not in answer
+        if way_in := self._way_in(IPv4Address(source[0]), heard_at, is_usable):
+            self._sockets[way_in].write(msgspec.json.encode(answer), source)
 
-    def _way_in(self, source: IPv4Address, heard_at: IPv4Address) -> IPv4Address | None:
+    def _way_in(
+        self, source: IPv4Address, heard_at: IPv4Address, is_usable: bool
+    ) -> IPv4Address | None:
         if source.is_loopback:
             return self._loopback
-        interfaces = _interfaces()
+        ours = interfaces()
         reaches = heard_at == self._bind or any(
-            own.ip == self._bind and source in own.network for own in interfaces
+            own.ip == self._bind and source in own.network for own in ours
         )
-        if reaches and not self._bind.is_loopback and self._admits(str(source)):
+        if reaches and is_usable and not self._bind.is_loopback and self._admits(str(source)):
             return self._bind
         # A broadcast from this machine carries its LAN address.
-        return self._loopback if any(own.ip == source for own in interfaces) else None
+        return self._loopback if any(own.ip == source for own in ours) else None
 
 
 class _Probes(DatagramProtocol):
@@ -105,13 +135,11 @@ class _Probes(DatagramProtocol):
         self._ip = ip
 
     def datagramReceived(self, datagram: bytes, addr: Source) -> None:
-        # Neither garbage nor a source that cannot be answered is worth a line in the log.
-        with suppress(msgspec.MsgspecError, UnicodeError, RecursionError, OSError):
-            if msgspec.json.decode(datagram, type=dict).get(TAG) == "probe":
-                self._port.answer(addr, self._ip)
+        with suppress(*NOISE):
+            self._port.hear(msgspec.json.decode(datagram, type=dict), addr, self._ip)
 
 
-def _interfaces() -> list[IPv4Interface]:
+def interfaces() -> list[IPv4Interface]:
     """Asked afresh each time, since a laptop changes networks."""
     return [
         IPv4Interface(f"{entry.address}/{entry.netmask or 32}")

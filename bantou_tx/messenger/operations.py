@@ -12,7 +12,12 @@ def list_peers(tx: Transaction, caller: Caller, params: Params) -> object:
     return {
         "peers": [
             wire.peer(tx, peer)
-            | {"resident": peer.resident, "waiting": mailbox.depth(tx, roster.address(peer.id))}
+            | {"resident": peer.resident, "waiting": mailbox.depth(tx, _mailbox(peer))}
+            | ({"origin": peer.origin} if peer.origin else {})
             for peer in roster.live(tx)
         ]
     }
+
+
+def _mailbox(peer: roster.Peer) -> str:
+    return peer.name if peer.team and peer.resident else roster.address(peer.id)

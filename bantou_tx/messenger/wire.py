@@ -146,4 +146,6 @@ def _message(peer_id: str, item: letters.Numbered) -> dict[str, Any]:
     }
     if letter.meta:
         shown["meta"] = letter.meta
+    if letter.mesh_key:
+        shown["mesh_key"] = letter.mesh_key
     return shown

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from bantou_tx.agents import chains, directory, holds, turns
+from bantou_tx.agents import chains, correspondence, directory, holds, turns
 from bantou_tx.board import tasks
 from bantou_tx.errors import Conflict, Forbidden, Invalid, Missing
-from bantou_tx.mail import mailbox
+from bantou_tx.mail import handles, mailbox, roster
 from bantou_tx.mail.mailbox import HUMAN, NORMAL, STEER, Message
 from bantou_tx.operations.declare import (
     ANYONE,
@@ -74,7 +74,10 @@ class Queued(Result):
 
 
 class Send(Params):
-    to: Annotated[Label, Meta(description="An agent's name, or `human` for the operator.")]
+    to: Annotated[
+        Label,
+        Meta(description="An agent's name, `human` for the operator, or `name@host` elsewhere."),
+    ]
     payload: Annotated[Any, Meta(description="Text, or any JSON.")] = None
     content: Annotated[Any, Meta(description="Another name for `payload`.")] = None
     sender: Label = field(name="from", default="external")
@@ -91,7 +94,21 @@ def send(tx: Transaction, caller: Caller, params: Send) -> Queued:
     if payload in (None, ""):
         raise Invalid('"payload" is required: text, or any JSON but null')
     priority = STEER if params.priority == "steer" else NORMAL
-    return deliver(tx, params.to, caller.signed(params.sender), params.type, payload, priority)
+    sender = caller.signed(params.sender)
+    if "@" in params.to:
+        return _to_peer(tx, params.to, sender, params.type, payload, priority)
+    return deliver(tx, params.to, sender, params.type, payload, priority)
+
+
+def _to_peer(
+    tx: Transaction, handle: str, sender: str, kind: str, payload: object, priority: int
+) -> Queued:
+    """Only an agent or the operator has a mailbox that an answer can come back to."""
+    peer = handles.resolve(tx, handle)
+    if isinstance(peer, roster.Peer) and peer.team and peer.resident:
+        return deliver(tx, peer.name, sender, kind, payload, priority)
+    sender = sender if directory.in_team(tx, sender) else HUMAN
+    return _queued(tx, correspondence.send(tx, peer, sender, kind, payload, priority == STEER))
 
 
 def deliver(
@@ -106,6 +123,10 @@ def deliver(
     # An agent that steered itself would cut off the very turn that wrote the steer.
     if priority == STEER and directory.running_turn(tx, to) != tx.turn:
         turns.request_stop(tx, to, "steered")
+    return _queued(tx, seq)
+
+
+def _queued(tx: Transaction, seq: int) -> Queued:
     return Queued(id=mailbox.uuid_of(seq, tx.now), status="queued", number=seq)
 
 
@@ -232,8 +253,11 @@ class Reply(One):
 def reply(tx: Transaction, caller: Caller, params: Reply) -> Queued:
     """Answer an agent's message to the operator, and clear it from the inbox."""
     message = _message(tx, params.number)
-    if message.mailbox != HUMAN or not directory.in_team(tx, message.sender):
-        raise Invalid(f"message {message.seq} is not from a team agent to you")
+    is_from_peer = "@" in message.sender
+    if message.mailbox != HUMAN or not (is_from_peer or directory.in_team(tx, message.sender)):
+        raise Invalid(f"message {message.seq} is not from a team agent or a peer to you")
     mailbox.move(tx, [message], "settled")
+    if is_from_peer:
+        return _to_peer(tx, message.sender, HUMAN, "reply", params.text, NORMAL)
     answer = {"inReplyTo": message.body[:300], "text": params.text}
     return deliver(tx, message.sender, HUMAN, "reply", answer, NORMAL)

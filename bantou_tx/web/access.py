@@ -58,6 +58,7 @@ class Gate:
         open_routes: Sequence[str] = (),
         agent_paths: bool = False,
         has_cookie: Callable[[Headers], bool] | None = None,
+        is_signed: Callable[[bytes, bytes, Headers], bool] = lambda *request: False,
     ) -> None:
         """`name` is the config's section. An open route reads like `POST /hooks/*`."""
         self.name = name
@@ -66,6 +67,8 @@ class Gate:
         self._token = token
         self._token_required = token_required
         self._has_cookie = has_cookie
+        self._is_signed = is_signed
+        self.tls = listener.tls
         self._open_routes = [route.encode() for route in open_routes]
         self._agent_paths = agent_paths and bool(token)
         self._allowed = [_network(name, entry) for entry in listener.allow]
@@ -102,6 +105,8 @@ class Gate:
         if self._has_cookie and self._has_cookie(headers):
             return Admission(target)
         if self._token_required:
+            if self._is_signed(method, target, headers):
+                return Admission(target)
             hint = f'send "Authorization: Bearer <{self.name}.token>"'
             raise Rejection(401, "unauthorized", "unauthorized", hint)
         if self._allows(peer):

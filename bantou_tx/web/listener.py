@@ -5,6 +5,7 @@
 import errno
 import os
 import socket
+from collections.abc import Callable
 from contextlib import ExitStack
 from ipaddress import ip_address
 from typing import Any
@@ -32,8 +33,13 @@ def listen(
     reactor: Any, clock: Any, gate: Gate, resource: IResource, port: int, *, must: bool
 ) -> "Listening":
     """Binds at once. A port that is taken is fatal if `must`, and else swapped for a free one."""
+    wrap = None
+    if gate.tls:
+        from bantou_tx.web.tls import Tls
+
+        wrap = Tls(clock, gate.name, gate.tls).around
     try:
-        return Listening(reactor, clock, gate, resource, _bind(gate.address, port))
+        return Listening(reactor, clock, gate, resource, _bind(gate.address, port), wrap)
     except OSError as error:
         taken = error.errno == errno.EADDRINUSE
         if taken and port and not must:
@@ -76,7 +82,9 @@ class Listening(ServerFactory):
         gate: Gate,
         resource: IResource,
         sockets: list[socket.socket],
+        wrap: Callable[[Channel], Any] | None = None,
     ) -> None:
+        self._wrap = wrap
         self._reactor = reactor
         self._clock = clock
         self._gate = gate
@@ -106,11 +114,12 @@ class Listening(ServerFactory):
         if impatience.active():
             impatience.cancel()
 
-    def buildProtocol(self, addr: Any) -> Channel | None:
+    def buildProtocol(self, addr: Any) -> Any:
         client = End(parse_address(addr.host), addr.port)
         if len(self.pool_of(client)) >= limits.MOST_CONNECTIONS + MOST_BEING_REFUSED:
             return None
-        return Channel(self._reactor, self._clock, self._gate, self._site, client)
+        channel = Channel(self._reactor, self._clock, self._gate, self._site, client)
+        return self._wrap(channel) if self._wrap else channel
 
     def pool_of(self, client: End) -> set["_Connection"]:
         """Other machines cannot crowd out this one's agents and operator."""

@@ -59,7 +59,7 @@ def completion(client: Client, args: Namespace) -> int:
 def _following(typed: list[str], begun: str) -> set[str]:
     name, rest = parsing.split(typed)
     if not name:
-        if typed[-1:] in (["--config"], ["--url"]):
+        if typed[-1:] in (["--config"], ["--url"], ["--ca"]):
             return set()
         firsts = {each.split()[0] for each in table.COMMANDS}
         return {"--config", "--help", "--version"} if begun.startswith("-") else firsts

@@ -34,6 +34,7 @@ PASSING = ("turn", "slot", "backoff")
     Text("prompt", help="What to do; `-` reads it from standard input."),
     Argument("--repo", type=str, help="A URL or path, whose commits are cloned on first use."),
     Argument("--branch", help="The branch to clone."),
+    Argument("--host", help="Kick the cap of that host of the mesh; see `bantou hosts`."),
 )
 def kick(client: Client, args: Namespace) -> None:
     """Give a cap a prompt, and wait for the result.
@@ -42,13 +43,14 @@ def kick(client: Client, args: Namespace) -> None:
     """
     if not re.fullmatch(r"[A-Za-z0-9_-]+", args.cap):
         raise Failed(f'a cap\'s name has only letters, digits, _ and -, unlike "{args.cap[:80]}"')
-    attends = asking.can_ask()
+    attends = asking.can_ask() and not args.host
     queue = partial(
         client.cap_kick,
         args.cap,
         args.prompt,
-        repo=args.repo and as_unicode(_as_the_daemon_sees(args.repo)),
+        repo=args.repo and as_unicode(args.repo if args.host else _as_the_daemon_sees(args.repo)),
         branch=args.branch,
+        host=args.host,
         attend=attends,
         idempotency_key=str(uuid.uuid4()),
     )
@@ -59,8 +61,9 @@ def kick(client: Client, args: Namespace) -> None:
     try:
         result = _Wait(client, queued["number"], attends).until_it_ends()
     except KeyboardInterrupt:
-        cap = args.cap
-        note(f"The kick goes on: `bantou logs {cap} -f` follows it, `bantou stop {cap}` stops it.")
+        cap, where = args.cap, f" on {args.host}" if args.host else ""
+        hint = f"`bantou logs {cap} -f` follows it, `bantou stop {cap}` stops it."
+        note(f"The kick goes on{where}: {hint}")
         raise
     if args.json or result["ok"]:
         show(args, {**result, "path": queued["path"]}, result.get("result_text"))

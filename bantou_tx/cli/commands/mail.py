@@ -11,7 +11,7 @@ MESSAGE = Text("message", help="The text; `-` reads it from standard input.")
 
 
 @command(
-    Argument("to", help="An agent's name, or `human` for the operator."),
+    Argument("to", help="An agent's name, `human` for the operator, or `name@host` elsewhere."),
     MESSAGE,
     Switch("--steer", help="Interrupt its turn, and go first."),
     Argument(

@@ -22,6 +22,7 @@ ALTER TABLE peers ADD COLUMN origin TEXT NOT NULL DEFAULT '';
 ALTER TABLE former_peers ADD COLUMN origin TEXT NOT NULL DEFAULT '';
 -- It stands for the team agent of that name, or for the operator.
 ALTER TABLE peers ADD COLUMN team BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE former_peers ADD COLUMN team BOOLEAN NOT NULL DEFAULT FALSE;
 CREATE INDEX peers_by_origin ON peers (origin);
 CREATE INDEX former_by_name ON former_peers (name);
 

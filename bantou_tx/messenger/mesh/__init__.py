@@ -1,0 +1,1 @@
+"""Brokers that share their peers and pass each other mail."""

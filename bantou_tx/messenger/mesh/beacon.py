@@ -1,0 +1,135 @@
+"""Finds brokers on the LAN by the signed datagrams of agent-messenger 0.11.
+
+A datagram can be replayed from any address, so all that it yields is an address worth trying.
+"""
+
+import hmac
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from ipaddress import IPv4Address
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from twisted.internet.protocol import DatagramProtocol
+from twisted.logger import Logger
+
+from bantou_tx import times
+from bantou_tx.messenger import discovery
+from bantou_tx.messenger.discovery import TAG, Source
+from bantou_tx.messenger.mesh import shapes
+from bantou_tx.messenger.mesh.link import Home
+from bantou_tx.routine import Routine
+
+EVERY = 10 * times.SECOND
+VALID_FOR = 60 * times.SECOND
+
+log = Logger()
+
+
+class Sighting(Struct, frozen=True):
+    id: str
+    ip: str
+    port: int
+    tls: bool
+
+    @property
+    def url(self) -> str:
+        host = f"[{self.ip}]" if ":" in self.ip else self.ip
+        return f"{'https' if self.tls else 'http'}://{host}:{self.port}"
+
+
+class _Signed(Struct):
+    id: shapes.Id
+    port: shapes.Port
+    mac: str
+    ts: int = 0
+    tls: bool = False
+
+
+def mac(token: str, stamp: str | int, broker_id: str, port: int) -> str:
+    text = f"am-mesh/1|{stamp}|{broker_id}|{port}"
+    return hmac.digest(token.encode(), text.encode(), "sha256").hex()[:32]
+
+
+class Beacon(DatagramProtocol):
+    """It sends from a port of its own, since brokers on one machine share the well-known one."""
+
+    noisy = False
+    transport: Any
+
+    def __init__(self, home: Home, token: str, found: Callable[[Sighting], None]) -> None:
+        self._home = home
+        self._token = token
+        self._found = found
+        self._nonce = secrets.token_hex(16)
+        self._routine = Routine(home.clock, "the mesh's announcement", self._call_out)
+        self._has_met_namesake = False
+
+    def start(self, reactor: Any, bind: IPv4Address, udp_port: int) -> None:
+        self._bind, self._udp_port = bind, udp_port
+        reactor.listenUDP(0, self, str(bind)).setBroadcastAllowed(True)
+        self._routine.wake()
+
+    async def stop(self) -> None:
+        await self._routine.stop()
+        if self.transport and (closing := self.transport.stopListening()):
+            await closing
+
+    def credentials(self, nonce: object) -> dict[str, object]:
+        """What an answer to a probe gains."""
+        home = self._home
+        if not isinstance(nonce, str):
+            return {"mesh": True}
+        return {"mesh": True, "mac": mac(self._token, nonce, home.id, home.port)}
+
+    def hear(self, datagram: dict[str, Any], ip: str) -> None:
+        signed = msgspec.convert(datagram, _Signed)
+        is_fresh = abs(times.now(self._home.clock) - signed.ts) <= VALID_FOR
+        is_announcement = datagram.get(TAG) == "announce" and is_fresh
+        stamp = signed.ts if is_announcement else self._nonce
+        expected = mac(self._token, stamp, signed.id, signed.port)
+        if not hmac.compare_digest(signed.mac.encode(), expected.encode()):
+            return
+        if signed.id != self._home.id:
+            self._found(Sighting(signed.id, ip, signed.port, signed.tls))
+        elif not (self._has_met_namesake or self._is_us(ip, signed.port)):
+            self._has_met_namesake = True
+            text = "mesh: the broker at {ip} also calls itself {id}; give each its own broker.id"
+            log.warn(text, ip=ip, id=signed.id)
+
+    def datagramReceived(self, datagram: bytes, addr: Source) -> None:
+        with suppress(*discovery.NOISE):
+            self.hear(msgspec.json.decode(datagram, type=dict), addr[0])
+
+    def _is_us(self, ip: str, port: int) -> bool:
+        return port == self._home.port and any(str(own.ip) == ip for own in discovery.interfaces())
+
+    async def _call_out(self) -> int:
+        """A probe finds those whose clocks are too far from ours for an announcement."""
+        home, now = self._home, times.now(self._home.clock)
+        self._nonce = secrets.token_hex(16)
+        announcement = {
+            TAG: "announce",
+            **discovery.introduction(home.id, home.port, home.tls),
+            "mesh": True,
+            "ts": now,
+            "mac": mac(self._token, now, home.id, home.port),
+        }
+        for network in self._networks():
+            for datagram in (announcement, {TAG: "probe", "n": self._nonce}):
+                # An interface may be down.
+                with suppress(OSError):
+                    self.transport.write(msgspec.json.encode(datagram), (network, self._udp_port))
+        return now + EVERY
+
+    def _networks(self) -> set[str]:
+        """The broadcast addresses of those that the broker faces."""
+        return {
+            str(own.network.broadcast_address)
+            for own in discovery.interfaces()
+            if self._bind in (own.ip, discovery.EVERYWHERE)
+            and not own.is_loopback
+            and own.network.num_addresses > 2
+        }

@@ -1,0 +1,128 @@
+"""Keeps one other broker up to date: at once when there is news, and otherwise now and then."""
+
+from dataclasses import dataclass
+
+import msgspec
+from twisted.internet.defer import Deferred
+from twisted.logger import Logger
+
+from bantou_tx import times
+from bantou_tx.mail import brokers
+from bantou_tx.messenger.mesh import exchange, shapes
+from bantou_tx.messenger.mesh.callers import Caller
+from bantou_tx.messenger.mesh.roll import Rolls
+from bantou_tx.messenger.mesh.transport import Unreachable
+from bantou_tx.routine import Routine
+from bantou_tx.store import Store
+
+EVERY = 5 * times.SECOND
+RETRIES = (0, times.SECOND, 2 * times.SECOND, EVERY)
+"""The first failure is often only a kept connection that had been closed."""
+
+log = Logger()
+
+
+@dataclass
+class Home:
+    """This broker, as all its links see it."""
+
+    id: str
+    store: Store
+    clock: times.Clock
+    rolls: Rolls
+    tls: bool
+    port: int = 0
+
+
+class Link:
+    def __init__(self, home: Home, caller: Caller, broker_id: str | None = None) -> None:
+        self.broker_id = broker_id
+        """One that the config names is known by its URL alone until it answers."""
+        self.url = caller.transport.url
+        self.failures = 0
+        self._home = home
+        self._caller = caller
+        self._routine = Routine(home.clock, "the mesh", self._step)
+        self._last: shapes.Reply | None = None
+        """None until it has answered, and after a failure. Then a sync carries no mail."""
+        self._retry_at = 0
+        self._calling: Deferred[bytes] | None = None
+
+    @property
+    def is_up(self) -> bool:
+        return self._last is not None
+
+    def wake(self) -> None:
+        self._routine.wake()
+
+    def retry_now(self) -> None:
+        if self.failures:
+            self._retry_at = 0
+            self.wake()
+
+    async def stop(self) -> None:
+        stopped = Deferred.fromCoroutine(self._routine.stop())
+        if self._calling:
+            self._calling.cancel()
+        await stopped
+        await self._caller.transport.close()
+
+    async def _step(self) -> int | None:
+        clock = self._home.clock
+        if self.broker_id == self._home.id:
+            return None
+        if times.now(clock) < self._retry_at:
+            return self._retry_at
+        try:
+            if await self._sync():
+                self.wake()
+        except Unreachable as trouble:
+            await self._fail(str(trouble))
+            return self._retry_at
+        return times.now(clock) + EVERY
+
+    async def _sync(self) -> bool:
+        """Says whether another is due at once."""
+        home, last = self._home, self._last
+        offer = exchange.Offer()
+        if last:
+            offer = await home.store.read(exchange.offer, last.id, last.bantou is not None)
+        roll = await home.rolls.current()
+        to = last.id if last else None
+        asking = shapes.Asking(roll.digest, offer.holds, home.port, home.tls, to, offer.after)
+        request = shapes.Request(sender=home.id, messages=offer.messages, bantou=asking)
+        roll.show(request, last.bantou.holds if last and last.bantou else None)
+        reply = await self._call(request)
+        self.broker_id = reply.id
+        if reply.id == home.id:
+            log.info("mesh: {url} is this broker, or has the same broker.id", url=self.url)
+            return False
+        is_new = reply.id != to
+        offer = exchange.Offer() if is_new else offer
+        has_more = await home.store.write(exchange.conclude, self.url, offer, reply)
+        if is_new and self.failures != 1:
+            log.info("mesh: {id} is up at {url}", id=reply.id, url=self.url)
+        self._last, self.failures = reply, 0
+        is_behind = reply.bantou is not None and reply.bantou.holds != roll.digest
+        return has_more or is_new or (is_behind and request.peers is None)
+
+    async def _call(self, request: shapes.Request) -> shapes.Reply:
+        if self._routine.is_stopped:
+            raise Unreachable("the daemon is stopping")
+        self._calling = Deferred.fromCoroutine(self._caller.call(msgspec.json.encode(request)))
+        try:
+            return msgspec.json.decode(await self._calling, type=shapes.Reply)
+        except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+            raise Unreachable(f"its answer is not a broker's: {error}") from None
+        finally:
+            self._calling = None
+
+    async def _fail(self, trouble: str) -> None:
+        self._last = None
+        self._retry_at = times.now(self._home.clock) + RETRIES[min(self.failures, len(RETRIES) - 1)]
+        self.failures += 1
+        if self.failures > 1 and not self._routine.is_stopped:
+            if self.failures == 2:
+                name = self.broker_id or self.url
+                log.warn("mesh: {name} is down: {trouble}", name=name, trouble=trouble)
+            await self._home.store.write(brokers.failed, self.broker_id, self.url, trouble)

@@ -1,0 +1,125 @@
+"""Whom we call: the brokers that the config names, and those that have proved themselves."""
+
+from typing import Any
+
+from twisted.logger import Logger
+
+from bantou_tx.background import Background
+from bantou_tx.config import schema
+from bantou_tx.mail import brokers
+from bantou_tx.messenger.mesh import signing
+from bantou_tx.messenger.mesh.beacon import Sighting
+from bantou_tx.messenger.mesh.callers import WithSignature, WithToken
+from bantou_tx.messenger.mesh.link import Home, Link
+from bantou_tx.messenger.mesh.transport import Transport, Unreachable
+from bantou_tx.store import Change
+
+MOST_ON_TRIAL = 64
+MOST_COMPLAINTS = 256
+
+log = Logger()
+
+
+class Links:
+    def __init__(self, reactor: Any, home: Home, config: schema.Broker, trust: Any) -> None:
+        self._reactor = reactor
+        self._home = home
+        self._token = config.token
+        self._trust = trust
+        self._named = [
+            Link(home, WithToken(Transport(reactor, home.clock, url, trust), config.token))
+            for url in config.peer_urls
+        ]
+        self._found: dict[str, Link] = {}
+        self._on_trial: set[Sighting] = set()
+        self._complaints: set[Sighting] = set()
+        self._trials, self._closings = Background(), Background()
+        self._is_open = False
+
+    def start(self) -> None:
+        self._is_open = True
+        self._wake_all()
+
+    async def stop(self) -> None:
+        self._is_open = False
+        self._trials.cancel()
+        await self._trials.finished()
+        for link in self._all():
+            self._closings.run(link.stop())
+        self._named, self._found = [], {}
+        await self._closings.finished()
+
+    def notice(self, changes: list[Change]) -> None:
+        has_new_roll = self._home.rolls.notice(changes)
+        if not self._is_open:
+            return
+        if has_new_roll:
+            self._wake_all()
+        mailed = {c.agent for c in changes if c.kind in ("message.posted", "message.waiting")}
+        for link in self._all():
+            if link.broker_id and brokers.outbox(link.broker_id) in mailed:
+                link.wake()
+        for change in changes:
+            if change.kind == "host.removed":
+                self._drop(change.detail["id"])
+
+    def sighted(self, sighting: Sighting) -> None:
+        """A link that works is never given up for an address that merely claims its broker."""
+        named = [link for link in self._named if link.broker_id == sighting.id]
+        found = self._found.get(sighting.id)
+        for link in self._named:
+            if link.broker_id in (None, sighting.id):
+                link.retry_now()
+        if any(link.is_up for link in named):
+            self._drop(sighting.id)
+        elif found and found.url == sighting.url:
+            found.retry_now()
+        elif self._may_try(sighting) and not (found and found.is_up):
+            self._on_trial.add(sighting)
+            self._trials.run(self._try(sighting))
+
+    def _may_try(self, sighting: Sighting) -> bool:
+        has_room = len(self._on_trial) < MOST_ON_TRIAL
+        return self._is_open and has_room and sighting not in self._on_trial
+
+    async def _try(self, sighting: Sighting) -> None:
+        """Its certificate, if it has one, may name its id or its address."""
+        recipient = signing.recipient(sighting.id, sighting.ip, sighting.port)
+        trouble = ""
+        try:
+            for name in (sighting.id, sighting.ip)[: 1 + sighting.tls]:
+                way = Transport(self._reactor, self._home.clock, sighting.url, self._trust, name)
+                caller = WithSignature(way, self._token, recipient)
+                try:
+                    await caller.prove()
+                    return self._adopt(sighting.id, Link(self._home, caller, sighting.id))
+                except Unreachable as error:
+                    trouble = trouble or str(error)
+                self._closings.run(way.close())
+                if not self._is_open:
+                    return None
+        finally:
+            self._on_trial.discard(sighting)
+        return self._complain(sighting, trouble)
+
+    def _adopt(self, broker_id: str, link: Link) -> None:
+        self._drop(broker_id)
+        self._found[broker_id] = link
+        link.wake()
+
+    def _drop(self, broker_id: str) -> None:
+        if link := self._found.pop(broker_id, None):
+            self._closings.run(link.stop())
+
+    def _complain(self, sighting: Sighting, trouble: str) -> None:
+        if sighting not in self._complaints and len(self._complaints) < MOST_COMPLAINTS:
+            self._complaints.add(sighting)
+            text = "mesh: not joining {id} at {url}: {trouble}"
+            log.warn(text, id=sighting.id, url=sighting.url, trouble=trouble)
+
+    def _wake_all(self) -> None:
+        for link in self._all():
+            link.wake()
+
+    def _all(self) -> list[Link]:
+        return [*self._named, *self._found.values()]

@@ -1,0 +1,93 @@
+"""This broker as a member of the mesh. Only a daemon whose mesh is on imports it."""
+
+from ipaddress import IPv4Address
+from typing import Any
+
+from twisted.logger import Logger
+from twisted.web.http_headers import Headers
+from twisted.web.server import Request
+
+from bantou_tx.client import trust
+from bantou_tx.client.errors import ClientError
+from bantou_tx.config import schema
+from bantou_tx.errors import Invalid, StartupError
+from bantou_tx.mail import mailbox, residents
+from bantou_tx.messenger.mesh import exchange, shapes, signing
+from bantou_tx.messenger.mesh.beacon import Beacon, Sighting
+from bantou_tx.messenger.mesh.link import Home
+from bantou_tx.messenger.mesh.links import Links
+from bantou_tx.messenger.mesh.roll import Rolls
+from bantou_tx.store import Store
+from bantou_tx.times import Clock
+from bantou_tx.web.bodies import read_body, read_json, reply_json
+from bantou_tx.web.owner import Address, parse_address
+
+log = Logger()
+
+
+class Member:
+    def __init__(
+        self, reactor: Any, clock: Clock, store: Store, config: schema.Broker, broker_id: str
+    ) -> None:
+        self._reactor = reactor
+        self._config = config
+        self._home = Home(broker_id, store, clock, Rolls(store, clock), config.tls is not None)
+        self._guard = signing.Guard()
+        try:
+            self._links = Links(reactor, self._home, config, trust.root(config.ca))
+        except ClientError as error:
+            raise StartupError(f"broker.ca: {error}") from None
+        self.beacon = Beacon(self._home, config.token, self._links.sighted)
+        self._unwatch = [store.watch(self._links.notice)]
+
+    async def open(self, bind: Address, port: int, udp_port: int) -> None:
+        self._home.port = port
+        await self._home.store.write(residents.ensure, mailbox.HUMAN)
+        self._links.start()
+        if bind.is_loopback:
+            log.warn("mesh: no other machine can reach broker.bind {bind}", bind=str(bind))
+        elif self._config.discovery == "on" and (bind.version == 4 or bind.is_unspecified):
+            self.beacon.start(self._reactor, IPv4Address(int(bind)), udp_port)
+
+    async def stop(self) -> None:
+        while self._unwatch:
+            self._unwatch.pop()()
+        await self.beacon.stop()
+        await self._links.stop()
+
+    def is_signed(self, method: bytes, target: bytes, headers: Headers) -> bool:
+        """For the gate. `serve` checks the rest once it has the body."""
+        is_sync = (method, target) == (b"POST", shapes.PATH.encode())
+        return is_sync and signing.seal_in(headers, self._config.token) is not None
+
+    async def serve(self, request: Request) -> bytes:
+        seal = signing.seal_in(request.requestHeaders, self._config.token)
+        if seal is None:
+            return reply_json(request, await self._sync(request))
+        here: Any = request.getHost()
+        recipient = signing.recipient(self._home.id, str(parse_address(here.host)), here.port)
+        if self._guard.is_current(seal, recipient, read_body(request)):
+            body = reply_json(request, await self._sync(request))
+        else:
+            body = self._guard.challenge.encode()
+            request.setResponseCode(signing.CHALLENGED)
+            request.setHeader(b"content-type", b"text/plain")
+        signature = seal.of_reply(self._config.token, request.code, body)
+        request.setHeader(signing.REPLY_HEADER, signature)
+        return body
+
+    async def _sync(self, request: Request) -> shapes.Reply:
+        home, sync = self._home, read_json(request, shapes.Request)
+        client: Any = request.getClientAddress()
+        if not sync.sender:
+            raise Invalid("mesh sync: missing from")
+        if sync.sender == home.id:
+            return shapes.Reply(id=home.id, peers=[], accepted=[])
+        roll = await home.rolls.current()
+        reply = await home.store.write(exchange.receive, home.id, roll.digest, sync)
+        roll.show(reply, sync.bantou.holds if sync.bantou else None)
+        if asking := sync.bantou:
+            # Mail travels in requests, so whoever calls us must be called too.
+            ip = str(parse_address(client.host))
+            self._links.sighted(Sighting(sync.sender, ip, asking.port, asking.tls))
+        return reply
