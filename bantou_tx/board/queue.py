@@ -22,6 +22,7 @@ class Policy(Struct, frozen=True):
     """What the daemon that lands tells the rules, which see no config."""
 
     lander: str
+    """Its host."""
     branch: str
     prefix: str
     """Of the branches of agents' worktrees."""

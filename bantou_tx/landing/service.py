@@ -1,6 +1,5 @@
 """Wakes the parts of landing as the journal tells it to."""
 
-import socket
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
@@ -29,7 +28,6 @@ Step = Callable[[], Awaitable[int | None]]
 class Landing:
     def __init__(self, core: Core, environ: Environ) -> None:
         self._core = core
-        self._name = f"{socket.gethostname()}:{core.layout.root}"
         self._running: set[Deferred[int | None]] = set()
         reactor, clock, config = core.reactor, core.clock, core.config
         root, users_env = Path(config.git_root), child_environment(config, environ)
@@ -43,7 +41,7 @@ class Landing:
         self._intake = self._in_the_queue("intake", Intake(core, self.repository).step)
         self._merging = self._in_the_queue("merging", Merger(core, self.repository, scratch).step)
         self._publishing = self._in_the_queue("publishing", publisher.step)
-        checks = TaskChecks(core, self._name, checker, self.repository, scratch)
+        checks = TaskChecks(core, checker, self.repository, scratch)
         self._checking = Routine(clock, "task checks", partial(self._stoppable, checks.step))
         self._committing = Routine(clock, "auto-commit", self._outputs.step)
         self._routines = (
@@ -80,13 +78,13 @@ class Landing:
         config = self._core.config
         if config.git_root:
             landing, prefix = config.landing, config.worktree.branch_prefix
-            queue.set_policy(tx, queue.Policy(self._name, landing.branch, prefix, landing.reviewer))
+            queue.set_policy(tx, queue.Policy(tx.host, landing.branch, prefix, landing.reviewer))
         elif self._is_lander(tx):
             queue.set_policy(tx, None)
 
     def _is_lander(self, tx: Transaction) -> bool:
         policy = queue.policy(tx)
-        return policy is not None and policy.lander == self._name
+        return policy is not None and policy.lander == tx.host
 
     def _in_the_queue(self, name: str, step: Step) -> Routine:
         async def if_lander() -> int | None:

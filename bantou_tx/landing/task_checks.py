@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bantou_tx.agents import directory
 from bantou_tx.agents.directory import in_team
 from bantou_tx.board import checks, queue
 from bantou_tx.board.tasks import Task
@@ -17,10 +18,9 @@ from bantou_tx.workspace.repository import Repository
 
 class TaskChecks:
     def __init__(
-        self, core: Core, name: str, checker: Checker, repository: Repository, scratch: Scratch
+        self, core: Core, checker: Checker, repository: Repository, scratch: Scratch
     ) -> None:
         self._core = core
-        self._name = name
         self._checker = checker
         self._repository = repository
         self._scratch = scratch
@@ -36,10 +36,14 @@ class TaskChecks:
 
     def _ours(self, tx: Transaction) -> list[tuple[Task, str | None]]:
         """In a fleet, a check runs on the host that has the work."""
-        host, policy = self._core.host, queue.policy(tx)
-        has_the_rest = policy.lander == self._name if policy else host.leads
-        due = ((task, _holder_of_the_work(tx, task)) for task in checks.due(tx))
-        return [(task, who) for task, who in due if (host.has(who) if who else has_the_rest)]
+        policy, ours = queue.policy(tx), []
+        has_the_rest = policy.lander == tx.host if policy else self._core.host.leads
+        for task in checks.due(tx):
+            worker = _holder_of_the_work(tx, task)
+            host = worker and directory.require(tx, worker).host
+            if (host and host == tx.host) or (not host and has_the_rest):
+                ours.append((task, worker))
+        return ours
 
     async def _failure_of(self, task: Task, worker: str | None) -> str | None:
         """Work that has landed is checked on the integration branch, and other work in place."""

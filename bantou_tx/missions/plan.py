@@ -22,6 +22,7 @@ DEFAULT_USD = 20
 TOKENS_PER_DOLLAR = 250_000
 """Codex gives no prices, so a limit in dollars brings one in tokens with it."""
 MOST_GOAL = 100_000
+COPY_HINT = " (to change them, copy its directory and use --config)"
 TERMS_FILE = "mission.json"
 
 
@@ -57,7 +58,7 @@ class Plan(Struct, frozen=True):
         facts = {
             "Goal": self.terms.goal,
             "Team": ", ".join(team),
-            "Roles": f"{self.loaded.path} (to change them, copy its directory and use --config)",
+            "Roles": f"{self.loaded.path}{COPY_HINT * (self.loaded.path == teams.BUILT_IN)}",
         }
         if self.survey and self.tree:
             setup = config.worktree.setup

@@ -75,7 +75,7 @@ class Team:
         return self.edit(name, text) + steps + bash(f"bantou capsule submit {capsule}")
 
     def mend(self, name, capsule, conflicts):
-        merge = "[[bash:git merge bantou-integration]]" if conflicts else ""
+        merge = "[[bash:git merge bantou-integration]]" if conflicts else "[[wait:killed]]"
         steps = bash(TESTS, "git commit -am Mend", f"bantou capsule submit {capsule}")
         return merge + self.edit(name, SUMS if conflicts else RIGHT) + steps
 
@@ -108,6 +108,7 @@ class Takeover(MissionTestCase):
             self.assertEqual(len(client.task_list()["tasks"]), 2)
         first.send_signal(signal.SIGKILL)
         first.wait()
+        self.model.release("killed")
         team.both_at_work = threading.Barrier(1)
 
         second = self.spawn("takeover", repo)
