@@ -24,7 +24,8 @@ def strace(process, *options):
         try:
             yield
         finally:
-            tracer.terminate()
+            # Asked to detach, strace deadlocks with a daemon that is just starting a child.
+            tracer.kill()
 
 
 def injecting(process, calls, effect):

@@ -74,6 +74,8 @@ class Trial:
         with tracing.witnessing_receipts(self._daemon.process, self._record):
             for sender in self._load.senders.values():
                 sender.send(sender.door.recipients[0], "traced")
+            # One more request, by whose answer the last receipt is in the trace.
+            self._open_mail()
 
     def _storm(self, kills):
         faults = self._faults
