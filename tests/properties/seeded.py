@@ -1,4 +1,7 @@
-"""The same examples on every run. `THOROUGH=100` tries a hundred times as many."""
+"""The same examples on every run. `THOROUGH=100` tries a hundred times as many.
+
+trial leaves out the failing example; `python -m unittest MODULE.CLASS` shows it.
+"""
 
 import json
 import os

@@ -9,7 +9,7 @@ from tests.properties.seeded import altered, texts, values
 def nearly_valid(params, known):
     """`known` gives, for a parameter's name, values that mean something to the daemon."""
     valid = _valid(inspect.type_info(params), known, "")
-    return valid | valid.flatmap(altered)
+    return st.integers(0, 2).flatmap(lambda n: valid.flatmap(altered) if n == 2 else valid)
 
 
 def _valid(declared, known, name):

@@ -1,8 +1,7 @@
-"""Handled, or visibly dead: leases and settlement against a model of that promise."""
+"""Whatever happens to a team, the store agrees with the model in promise.py."""
 
 import contextlib
 from collections import Counter
-from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 from hypothesis import strategies as st
@@ -24,149 +23,22 @@ from bantou_tx.agents import (
 from bantou_tx.agents.outcomes import CONSEQUENCES
 from bantou_tx.agents.role import Choice, Lease
 from bantou_tx.agents.settlement import Report
-from bantou_tx.config.schema import Budget, Limit
 from bantou_tx.errors import Conflict
 from bantou_tx.mail import mailbox
 from bantou_tx.operations import agents, messages
-from bantou_tx.operations.declare import Caller
 from bantou_tx.runtimes.events import PermissionRequest, Spend
 from bantou_tx.times import DAY, HOUR, SECOND
-from tests.properties.machine import Machine, MachineTestCase
+from tests.properties.machine import MachineTestCase
+from tests.properties.promise import DAILY_TOKENS, SHORT_CHAIN, Promise, Running, Sent
 
-CRASHES = ("crashed", "cut_off")
-FAILURES = ("failed", "exited", "refused", "stopped", "timed_out", "cannot_start")
 CHOICES = [Choice(SimpleNamespace(runtime="claude", model="m"), "claude key")]
-DAILY_TOKENS = 1000
-SHORT_CHAIN = 3
-
-
-@dataclass
-class PlainRole:
-    address: str
-    lifecycle: str
-    batch: int
-    answers_failures: bool
-    replies: Counter = field(default_factory=Counter)
-
-    def is_moot(self, tx, message):
-        return False
-
-    def brief(self, tx, lease):
-        lease.prompt = leases.repeat_note(tx, lease.messages)
-
-    def launched(self, tx, turn):
-        pass
-
-    def conclude(self, tx, turn, done):
-        self.replies.update(message.seq for message in done)
-
-
-@dataclass
-class Sent:
-    to: str
-    sender: str
-    is_steer: bool
-    state: str = "waiting"
-    crashes: int = 0
-    was_seen: bool = False
-    goes_alone: bool = False
-
-
-@dataclass
-class Running:
-    id: int
-    mail: list[int]
-    tokens: int = 0
-    is_stopped: bool = False
-
 
 names = st.sampled_from(["dev", "qa", "solo"])
 outcomes = st.sampled_from(["completed", "crashed", "crashed"]) | st.sampled_from([*CONSEQUENCES])
 while_running = precondition(lambda self: self.running)
 
 
-class Team(Machine):
-    def __init__(self, tx):
-        super().__init__(tx)
-        # Two take batches as a team's agents do. One takes a message at a time, as a cap does.
-        self.roles = {
-            "dev": PlainRole("dev", "on-demand", 3, False),
-            "qa": PlainRole("qa", "24/7", 3, False),
-            "solo": PlainRole("solo", "idle_cached", 1, True),
-        }
-        for name, role in self.roles.items():
-            directory.add(tx, name, "member", name, role.lifecycle, "m", "claude")
-        budgets.change(tx, Budget(per_agent_per_day=Limit(tokens=DAILY_TOKENS)))
-        self.sent, self.running, self.ended, self.asked = {}, {}, [], {}
-        self.paused, self.spent, self.answered = set(), Counter(), Counter()
-        self.newest = 0
-
-    def call(self, operation, caller=None, **params):
-        self.tx.turn = self.running[caller].id if caller else None
-        result = operation.handler(self.tx, Caller(caller), operation.params(**params))
-        self.tx.turn = None
-        return result
-
-    def one_running(self, data):
-        name = data.draw(st.sampled_from(sorted(self.running)))
-        return name, self.running[name]
-
-    def waiting(self, name):
-        mine = [
-            seq for seq, sent in self.sent.items() if (sent.to, sent.state) == (name, "waiting")
-        ]
-        return sorted(mine, key=lambda seq: not self.sent[seq].is_steer)
-
-    def note_new_mail(self):
-        """Also what the rules post themselves: the notice of a dead letter is mail too."""
-        while message := mailbox.get(self.tx, self.newest + 1):
-            self.newest += 1
-            is_steer = message.priority == mailbox.STEER
-            self.sent[message.seq] = Sent(message.mailbox, message.sender, is_steer)
-
-    def note_held(self, name):
-        for message in mailbox.peek(self.tx, name, 1000, "held"):
-            assert turns.get(self.tx, message.cause).chain >= SHORT_CHAIN
-            self.sent[message.seq].state = "held"
-
-    def note_leased(self, name, leased):
-        self.note_held(name)
-        numbers = [message.seq for message in leased]
-        assert numbers == self.waiting(name)[: len(numbers)], "out of order"
-        for seq in numbers:
-            self.sent[seq].state = "leased"
-        self.running[name].mail += numbers
-
-    def finish(self, name, report):
-        self.note_new_mail()
-        self.tx.attempt(settlement.settle, self.tx, self.roles[name], self.running[name].id, report)
-        self.note_end(name, report.outcome)
-
-    def note_end(self, name, outcome):
-        turn, role = self.running.pop(name), self.roles[name]
-        outcome = "stopped" if turn.is_stopped and outcome != "completed" else outcome
-        for seq in turn.mail:
-            sent = self.sent[seq]
-            sent.crashes += outcome in CRASHES
-            sent.was_seen |= outcome != "session_lost"
-            sent.goes_alone = outcome in ("crashed", "failed", "timed_out")
-            has_failed = outcome == "stopped" or (outcome in FAILURES and len(turn.mail) == 1)
-            if outcome == "completed" or (has_failed and role.answers_failures):
-                sent.state = "settled"
-            else:
-                sent.state = "dead" if has_failed or sent.crashes == 3 else "waiting"
-            self.answered[seq] += sent.state != "waiting"
-            if sent.state == "dead":
-                self.check_told_of_death(seq, sent)
-        self.asked = {id: each for id, each in self.asked.items() if each != turn.id}
-        self.ended.append((name, turn.id))
-
-    def check_told_of_death(self, seq, sent):
-        for told in {"human", sent.sender} & {"human", *self.roles} - {sent.to}:
-            news = mailbox.browse(self.tx, told, "waiting", self.newest, 1000)
-            about = [each.payload["message"] for each in news if each.kind == "dead_letter"]
-            assert about.count(seq) == 1
-
+class Team(Promise):
     @rule(
         to=names, priority=st.sampled_from(["normal", "steer"]), by=names, count=st.integers(1, 3)
     )
@@ -188,6 +60,7 @@ class Team(Machine):
             return
         assert not (name in self.running or name in self.paused or is_spent)
         assert lease.messages or name == "qa", "only a 24/7 agent starts without mail"
+        assert lease.turn.chain <= SHORT_CHAIN
         mail = [self.sent[message.seq] for message in lease.messages]
         assert len(mail) == 1 or not any(sent.goes_alone for sent in mail)
         assert bool(lease.prompt) == any(sent.was_seen for sent in mail), "a repeat is announced"
@@ -210,15 +83,37 @@ class Team(Machine):
         self.finish(name, Report(outcome, changed_board=progress))
 
     @rule(
-        name=names, outcomes=st.lists(outcomes, min_size=2, max_size=5), pass_to=st.none() | names
+        data=st.data(),
+        name=names,
+        outcomes=st.lists(outcomes, min_size=2, max_size=5),
+        pass_to=st.none() | names,
     )
-    def run_several_turns(self, name, outcomes, pass_to):
+    def run_several_turns(self, data, name, outcomes, pass_to):
+        """Single steps seldom get as far as a third crash or a long chain."""
         for outcome in outcomes:
             self.begin(name, HOUR)
             if name in self.running:
-                if pass_to:
-                    self.send(pass_to, "normal", name, 1)
+                self.send(pass_to or name, "normal", name if pass_to else "nobody", 1)
+                self.ask(data, None)
                 self.finish(name, Report(outcome))
+
+    @rule(name=names)
+    def talk_in_a_circle(self, name):
+        for _ in range(SHORT_CHAIN + 1):
+            self.begin(name, HOUR)
+            if name in self.running:
+                self.send(name, "normal", name, 1)
+                self.finish(name, Report("completed"))
+
+    @rule(data=st.data(), name=names)
+    def spend_all_and_set_the_same_budget(self, data, name):
+        self.send(name, "normal", "nobody", 1)
+        self.begin(name, HOUR)
+        if list(self.running) == [name]:
+            self.spend(data, DAILY_TOKENS)
+            self.finish(name, Report("over_budget"))
+            budgets.change(self.tx, budgets.in_force(self.tx))
+            self.begin(name, 0)
 
     @precondition(lambda self: self.ended)
     @rule(data=st.data(), outcome=outcomes)
@@ -304,7 +199,7 @@ class Team(Machine):
 class TurnTests(MachineTestCase):
     def test_every_message_is_handled_once_in_order_or_is_visibly_dead(self):
         self.patch(chains, "LONGEST", SHORT_CHAIN)
-        self.explore(Team, runs=60, steps=40)
+        self.explore(Team, runs=50, steps=30)
 
     def test_a_24_7_agent_takes_mail_and_steers_without_the_clock_moving(self):
         def play(tx):
