@@ -50,7 +50,7 @@ class FailedWriteTests(DaemonTestCase):
         self.assertEqual(self.model.requests, [])
         self.mend()
         self.daemon.settled(number)
-        self.assertEqual(self.daemon.rpc("message.get", number=number)["attempts"], 0)
+        self.assertNotIn("attempts", self.daemon.rpc("message.get", number=number))
         self.daemon.stop()
         self.assertEqual(self.daemon.processes(), [])
 
