@@ -42,6 +42,8 @@ def _check_fleet(config: Config) -> None:
     """These texts may hold a password, so no error quotes them."""
     if config.store and not config.store.startswith(("postgresql://", "postgres://")):
         raise ValueError("store must be a postgresql:// URL; leave it out for SQLite")
+    if config.store and config.broker.mesh == "on" and not config.broker.id:
+        raise ValueError("a fleet is one broker to the mesh: give all its daemons one broker.id")
     if config.git_remote and not (config.store and config.git_root):
         raise ValueError("gitRemote needs store and gitRoot: it carries worktrees between hosts")
     if re.match(r"-|https?://[^/]*@|\w+://[^/@]*:[^/@]*@", config.git_remote):

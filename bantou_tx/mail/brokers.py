@@ -12,7 +12,7 @@ UP_FOR = 30 * SECOND
 NOTED_EVERY = 4 * SECOND
 """Between busy hosts, noting each exchange would rewrite every copy of a peer each time."""
 
-_SELF = "messenger.self"
+_SELF, _ALIAS = "messenger.self", "messenger.alias:"
 _SELECT = "SELECT id, url, last_seen, problem, roster, received FROM brokers"
 
 
@@ -34,6 +34,7 @@ def outbox(broker_id: str) -> str:
 
 def introduce(tx: Transaction, own_id: str, url: str) -> None:
     facts.put(tx, _SELF, (own_id, url))
+    facts.put(tx, _ALIAS + own_id, True)
     tx.execute("DELETE FROM brokers WHERE last_seen IS NULL")
 
 
@@ -41,6 +42,13 @@ def own(tx: Transaction) -> tuple[str, str]:
     """Our id and URL."""
     own_id, url = facts.get(tx, _SELF, ("", ""))
     return own_id, url
+
+
+def is_own(tx: Transaction, broker_id: str) -> bool:
+    """A store outlasts a change of id, and each daemon of a fleet may have one."""
+    return bool(facts.get(tx, _ALIAS + broker_id)) and (
+        broker_id == own(tx)[0] or get(tx, broker_id) is None
+    )
 
 
 def get(tx: Transaction, broker_id: str) -> Broker | None:

@@ -53,4 +53,4 @@ def _named(tx: Transaction, name: str, host: str) -> list[Peer]:
 
 
 def _origin(tx: Transaction, host: str) -> str:
-    return roster.HERE if host == brokers.own(tx)[0] else host
+    return roster.HERE if brokers.is_own(tx, host) else host

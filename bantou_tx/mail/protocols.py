@@ -122,8 +122,10 @@ def adopt(tx: Transaction, peer_id: str, claims: Iterable[object]) -> None:
             new = msgspec.convert(claim, Declaration)
         except msgspec.ValidationError:
             continue
+        if new.name in names:
+            continue
         _yield_to_ours(tx, new.name, new.version, new.hash)
-        if new.name not in names and _held_hash(tx, new.name, new.version) in (None, new.hash):
+        if _held_hash(tx, new.name, new.version) in (None, new.hash):
             _add(tx, peer_id, new)
             names.add(new.name)
 

@@ -33,7 +33,8 @@ class Polls:
             batch[:] = handovers.begin(tx, peer_id)
 
         if not await self._mail_comes(peer_id):
-            return await write([])
+            await write([])
+            return
         try:
             await self._store.write(lease)
             await write(batch)

@@ -96,8 +96,12 @@ class Beacon(DatagramProtocol):
             self._found(Sighting(signed.id, ip, signed.port, signed.tls))
         elif not (self._has_met_namesake or self._is_us(ip, signed.port)):
             self._has_met_namesake = True
-            text = "mesh: the broker at {ip} also calls itself {id}; give each its own broker.id"
-            log.warn(text, ip=ip, id=signed.id)
+            log.warn(
+                "mesh: the broker at {ip} also calls itself {id};"
+                " unless the two share a store, give each its own broker.id",
+                ip=ip,
+                id=signed.id,
+            )
 
     def datagramReceived(self, datagram: bytes, addr: Source) -> None:
         with suppress(*discovery.NOISE):

@@ -45,7 +45,7 @@ class Link:
         self._routine = Routine(home.clock, "the mesh", self._step)
         self._last: shapes.Reply | None = None
         """None until it has answered, and after a failure. Then a sync carries no mail."""
-        self._retry_at = 0
+        self._failed_at = self._retry_at = 0
         self._calling: Deferred[bytes] | None = None
 
     @property
@@ -55,9 +55,10 @@ class Link:
     def wake(self) -> None:
         self._routine.wake()
 
-    def retry_now(self) -> None:
-        if self.failures:
-            self._retry_at = 0
+    def retry_soon(self) -> None:
+        """There is a sign of life. A stream of them must not become a stream of calls."""
+        if self.failures and self._retry_at > (soon := self._failed_at + RETRIES[1]):
+            self._retry_at = soon
             self.wake()
 
     async def stop(self) -> None:
@@ -118,8 +119,8 @@ class Link:
             self._calling = None
 
     async def _fail(self, trouble: str) -> None:
-        self._last = None
-        self._retry_at = times.now(self._home.clock) + RETRIES[min(self.failures, len(RETRIES) - 1)]
+        self._last, self._failed_at = None, times.now(self._home.clock)
+        self._retry_at = self._failed_at + RETRIES[min(self.failures, len(RETRIES) - 1)]
         self.failures += 1
         if self.failures > 1 and not self._routine.is_stopped:
             if self.failures == 2:

@@ -4,18 +4,19 @@ from typing import Any
 
 from twisted.logger import Logger
 
+from bantou_tx import times
 from bantou_tx.background import Background
 from bantou_tx.config import schema
 from bantou_tx.mail import brokers
 from bantou_tx.messenger.mesh import signing
 from bantou_tx.messenger.mesh.beacon import Sighting
 from bantou_tx.messenger.mesh.callers import WithSignature, WithToken
-from bantou_tx.messenger.mesh.link import Home, Link
+from bantou_tx.messenger.mesh.link import EVERY, Home, Link
 from bantou_tx.messenger.mesh.transport import Transport, Unreachable
 from bantou_tx.store import Change
 
 MOST_ON_TRIAL = 64
-MOST_COMPLAINTS = 256
+MOST_REFUSED = 256
 
 log = Logger()
 
@@ -32,7 +33,7 @@ class Links:
         ]
         self._found: dict[str, Link] = {}
         self._on_trial: set[Sighting] = set()
-        self._complaints: set[Sighting] = set()
+        self._refused_at: dict[Sighting, int] = {}
         self._trials, self._closings = Background(), Background()
         self._is_open = False
 
@@ -69,18 +70,19 @@ class Links:
         found = self._found.get(sighting.id)
         for link in self._named:
             if link.broker_id in (None, sighting.id):
-                link.retry_now()
+                link.retry_soon()
         if any(link.is_up for link in named):
             self._drop(sighting.id)
         elif found and found.url == sighting.url:
-            found.retry_now()
+            found.retry_soon()
         elif self._may_try(sighting) and not (found and found.is_up):
             self._on_trial.add(sighting)
             self._trials.run(self._try(sighting))
 
     def _may_try(self, sighting: Sighting) -> bool:
         has_room = len(self._on_trial) < MOST_ON_TRIAL
-        return self._is_open and has_room and sighting not in self._on_trial
+        is_due = times.now(self._home.clock) - self._refused_at.get(sighting, 0) >= EVERY
+        return self._is_open and has_room and is_due and sighting not in self._on_trial
 
     async def _try(self, sighting: Sighting) -> None:
         """Its certificate, if it has one, may name its id or its address."""
@@ -100,7 +102,7 @@ class Links:
                     return None
         finally:
             self._on_trial.discard(sighting)
-        return self._complain(sighting, trouble)
+        return self._refuse(sighting, trouble)
 
     def _adopt(self, broker_id: str, link: Link) -> None:
         self._drop(broker_id)
@@ -111,11 +113,13 @@ class Links:
         if link := self._found.pop(broker_id, None):
             self._closings.run(link.stop())
 
-    def _complain(self, sighting: Sighting, trouble: str) -> None:
-        if sighting not in self._complaints and len(self._complaints) < MOST_COMPLAINTS:
-            self._complaints.add(sighting)
+    def _refuse(self, sighting: Sighting, trouble: str) -> None:
+        if len(self._refused_at) >= MOST_REFUSED:
+            self._refused_at.clear()
+        if sighting not in self._refused_at:
             text = "mesh: not joining {id} at {url}: {trouble}"
             log.warn(text, id=sighting.id, url=sighting.url, trouble=trouble)
+        self._refused_at[sighting] = times.now(self._home.clock)
 
     def _wake_all(self) -> None:
         for link in self._all():

@@ -1,4 +1,6 @@
-from bantou_tx.mail import letters, mailbox, protocols
+import socket
+
+from bantou_tx.mail import letters, mailbox, protocols, residents
 from tests.messenger.mesh.hosts import Listener, MeshTestCase
 
 HOUR = 3600
@@ -45,6 +47,22 @@ class RosterTests(PairTestCase):
         self.assertEqual((await self.a.send("bob@b", "far"))["to_id"], self.bob)
         typo = await self.a.post("send-message", to="bobb@b")
         self.assertIn('did you mean "bob@b"', typo["error"])
+
+    async def test_a_handle_outlasts_a_change_of_the_brokers_id(self):
+        await self.a.stop()
+        self.a.config["id"] = "renamed"
+        await self.a.start()
+        desk = await self.a.join("dan", hostname="desk")
+        for handle in ("dan@a", "dan@renamed", "dan@desk", f"{desk}@desk"):
+            self.assertEqual((await self.a.send(handle, "hello"))["to_id"], desk)
+
+    async def test_an_agent_does_not_inherit_from_a_client_of_its_name(self):
+        await self.a.store.write(residents.ensure, "ann")
+        client = {"hostname": socket.gethostname()}
+        gone = await self.a.join("ann", **client)
+        await self.a.post("unregister", id=gone)
+        await self.a.send(gone, "for the client", from_id=self.ann)
+        await self.a.take(await self.a.join("ann", **client), "for the client")
 
     async def test_definitions_are_shared_but_our_own_comes_first(self):
         theirs, ours = definition("theirs"), definition("ours")
