@@ -6,6 +6,7 @@ from importlib import import_module
 MODULES = """
     store.test_store store.test_idempotency
     mail.test_mailbox mail.test_letters mail.test_protocols mail.test_roster
+    messenger.mesh.test_chains messenger.mesh.test_mail
     board.test_dependencies board.test_scopes board.test_tasks
     operations.test_artifacts operations.test_capsules operations.test_context
     operations.test_guides operations.test_hypotheses operations.test_importing
@@ -13,7 +14,7 @@ MODULES = """
     triggers.test_cron triggers.test_hooks upkeep.test_notify upkeep.test_retention
 """
 ABOUT_SQLITE = """
-    FullDiskTests CostTests BySize
+    FullDiskTests CostTests BySize RestoreTests
     test_what_has_a_receipt_survives_a_kill test_commits_are_synced_to_a_write_ahead_log
     test_the_files_are_private test_no_step_scans_a_table
     test_any_other_file_is_refused_with_the_cause

@@ -13,11 +13,15 @@ from bantou_tx.mail import mailbox
 from bantou_tx.operations import (
     artifacts,
     capsules,
+    charts,
     context,
+    files,
     guides,
     hypotheses,
     importing,
     initiatives,
+    outline,
+    overview,
     search,
     tasks,
 )
@@ -28,7 +32,8 @@ from bantou_tx.workspace.layout import Layout
 from tests.support.store import RuleTestCase, new_clock, open_store, scratch
 
 OPERATIONS = declared_in(
-    artifacts, capsules, context, guides, hypotheses, importing, initiatives, search, tasks
+    *(artifacts, capsules, context, guides, hypotheses, importing, initiatives, search, tasks),
+    *(charts, files, outline, overview),
 )
 TEAM = ("lead", "dev", "qa")
 
