@@ -126,7 +126,7 @@ def launched(
 def repeat_note(tx: Transaction, messages: list[Message]) -> str:
     """Tells an agent that it may have seen these messages before."""
     for message in messages:
-        if (previous := turns.last_launched(tx, message)) and previous.outcome:
+        if (previous := turns.get(tx, message.seen_in)) and previous.outcome:
             return (
                 f"[bantou] An earlier turn on this {CONSEQUENCES[previous.outcome].story}, so you "
                 "may have seen it before and done part of the work. Check what is already done, "

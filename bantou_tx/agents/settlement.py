@@ -39,6 +39,9 @@ def settle(tx: Transaction, role: Role, turn_id: int, report: Report) -> bool:
     _record(tx, turn, entry, report)
     tx.turn = turn.id
     leased = [message for message in mailbox.of_turn(tx, turn.id) if message.state == "leased"]
+    if turn.may_have_reached_the_model:
+        for message in leased:
+            message.seen_in = turn.id
     done = _dispose(tx, role, turn, leased, report)
     approvals.withdraw(tx, turn.id)
     if entry is None:

@@ -46,13 +46,18 @@ class Turn(Struct):
     host: str = ""
 
     @property
+    def may_have_reached_the_model(self) -> bool:
+        # The prompt goes out before it is recorded, and a daemon may die in between.
+        was_prompted = bool(self.log) or self.log_end is not None or self.outcome == "cut_off"
+        return was_prompted and self.outcome != "session_lost"
+
+    @property
     def story(self) -> str:
         """Completes "The turn …"."""
         told = CONSEQUENCES[self.outcome].story if self.outcome else "is running"
         return f"{told}: {self.error[:500]}" if self.error else told
 
 
-LOOK_BACK = 20
 FIELDS = Turn.__struct_fields__[1:]
 SELECT = f"SELECT id, {', '.join(FIELDS)} FROM turns"
 INSERT = f"INSERT INTO turns ({', '.join(FIELDS)}) VALUES ({placeholders(FIELDS)})"
@@ -111,21 +116,6 @@ def tally(tx: Transaction, since: int) -> list[Row]:
         " FROM turns WHERE finished_at >= ? GROUP BY agent ORDER BY agent",
         since,
     )
-
-
-def last_launched(tx: Transaction, message: Message) -> Turn | None:
-    """The latest turn that may have put this message before the model."""
-    if message.turn is None:
-        return None
-    for turn in newest(tx, message.mailbox, LOOK_BACK, before=message.turn + 1):
-        had_it = tx.row(
-            "SELECT 1 FROM deliveries WHERE turn = ? AND message = ?", turn.id, message.seq
-        )
-        # The prompt goes out before it is recorded, and a daemon may die in between.
-        was_prompted = turn.log or turn.log_end is not None or turn.outcome == "cut_off"
-        if had_it and was_prompted and turn.outcome != "session_lost":
-            return turn
-    return None
 
 
 def last_with_tools(tx: Transaction, agent: str) -> int | None:

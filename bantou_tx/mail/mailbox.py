@@ -27,7 +27,9 @@ State = Literal["waiting", "leased", "settled", "held", "dead"]
 
 OPEN = "state <> 'settled'"
 STUCK = "state IN ('held', 'dead')"
-COLUMNS = "seq, mailbox, sender, kind, body, priority, sent_at, cause, state, turn, attempts"
+COLUMNS = (
+    "seq, mailbox, sender, kind, body, priority, sent_at, cause, state, turn, attempts, seen_in"
+)
 
 
 class Message(Struct):
@@ -46,6 +48,8 @@ class Message(Struct):
     """The turn that it is, or last was, leased to."""
     attempts: int
     """How many of its turns crashed."""
+    seen_in: int | None
+    """The last turn that may have put it before the model."""
 
     @property
     def payload(self) -> Any:
@@ -157,10 +161,10 @@ def lease(tx: Transaction, messages: Sequence[Message], turn: int | None) -> Non
 
 
 def move(tx: Transaction, messages: Sequence[Message], state: State) -> None:
-    """Settle, hold or bury messages, or let them wait again. Their `attempts` are saved too."""
+    """Settle, hold or bury messages, or let them wait again. Saves `attempts` and `seen_in`."""
     tx.execute_many(
-        "UPDATE messages SET state = ?, attempts = ? WHERE seq = ?",
-        [(state, message.attempts, message.seq) for message in messages],
+        "UPDATE messages SET state = ?, attempts = ?, seen_in = ? WHERE seq = ?",
+        [(state, message.attempts, message.seen_in, message.seq) for message in messages],
     )
     _record(tx, state, messages)
 

@@ -149,7 +149,7 @@ class Team(Promise):
         mailbox.revive(self.tx, stuck)
         for message in stuck:
             old = self.sent[message.seq]
-            self.sent[message.seq] = Sent(old.to, old.sender, old.is_steer)
+            self.sent[message.seq] = Sent(old.to, old.sender, old.is_steer, was_seen=old.was_seen)
 
     @while_running
     @rule(data=st.data(), tokens=st.sampled_from([0, 10, 850]))
@@ -200,6 +200,18 @@ class TurnTests(MachineTestCase):
     def test_every_message_is_handled_once_in_order_or_is_visibly_dead(self):
         self.patch(chains, "LONGEST", SHORT_CHAIN)
         self.explore(Team, runs=50, steps=30)
+
+    def test_a_repeat_is_announced_after_a_retry_or_many_turns_that_never_began(self):
+        def play(tx):
+            team = Team(tx)
+            team.send("dev", "normal", by="nobody", count=1)
+            for outcome in ["failed", *["session_lost"] * 30]:
+                team.begin("dev", wait=HOUR)
+                team.finish("dev", Report(outcome))
+                team.retry("dev", "dead")
+            return leases.repeat_note(tx, mailbox.peek(tx, "dev", 1))
+
+        self.assertIn("An earlier turn on this failed", self.do(play))
 
     def test_a_24_7_agent_takes_mail_and_steers_without_the_clock_moving(self):
         def play(tx):

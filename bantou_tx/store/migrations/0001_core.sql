@@ -30,6 +30,7 @@ CREATE TABLE messages (
     state TEXT NOT NULL DEFAULT 'waiting',
     turn INTEGER,
     attempts INTEGER NOT NULL DEFAULT 0,
+    seen_in INTEGER,
     -- The number that the messenger's clients know a peer's message by.
     peer_number INTEGER
 );
