@@ -31,7 +31,7 @@ async def link(core: Core, caller: Caller, params: Params) -> Link:
     """A link that signs one browser in, if it is opened within five minutes."""
     code = secrets.token_urlsafe(16)
     expires_at = await core.store.write(_remember, code)
-    addresses = await in_thread(core.reactor, _reachable_at, core.config.rpc.bind)
+    addresses = await in_thread(core.reactor, reachable_at, core.config.rpc.bind)
     # A browser sends a fragment to no server, and puts it in no Referer.
     return Link(path=f"/login#code={code}", expires_at=expires_at, addresses=addresses)
 
@@ -58,7 +58,7 @@ def _digest(code: str) -> str:
     return hashlib.sha256(code.encode()).hexdigest()
 
 
-def _reachable_at(bind: str) -> list[str]:
+def reachable_at(bind: str) -> list[str]:
     """Blocks. A home network's address comes before those of containers and VPNs."""
     found = socket.getaddrinfo(bind.strip("[]"), None, type=socket.SOCK_STREAM)
     addresses = {ip_address(entry[4][0]) for entry in found}

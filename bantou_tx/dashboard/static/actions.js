@@ -35,7 +35,10 @@ async function attempt(control, work) {
 
 /** A button that calls one operation. */
 export function button(label, method, params, props = {}) {
-  const onclick = (event) => attempt(event.currentTarget, () => call(method, params));
+  const onclick = (event) => {
+    // The second half of a double click may land on the next request, which nobody has read.
+    if (event.detail < 2) attempt(event.currentTarget, () => call(method, params));
+  };
   return h("button", { type: "button", onclick, ...props }, label);
 }
 
@@ -49,7 +52,10 @@ export function form(selector, submit, ...content) {
     const element = event.currentTarget;
     const fields = Object.fromEntries(new FormData(element, event.submitter));
     if (element.tried?.text !== JSON.stringify(fields)) {
-      element.tried = { text: JSON.stringify(fields), key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+      element.tried = {
+        text: JSON.stringify(fields),
+        key: crypto.getRandomValues(new Uint32Array(4)).join("-"),
+      };
     }
     if (!(await attempt(element, () => submit(fields, element.tried.key)))) return;
     element.tried = null;

@@ -6,6 +6,9 @@ import { capId, href, isCap } from "./format.js";
 import { actions } from "./parts.js";
 import { call } from "./socket.js";
 
+// What is half written outlasts a look at another view.
+const drafts = new Map();
+
 function send(to, { text, action }, idempotencyKey) {
   if (isCap(to)) return call("cap.kick", { cap: capId(to), prompt: text, idempotencyKey });
   return call("agent.send", { to, payload: text, from: "human", priority: action, idempotencyKey });
@@ -14,27 +17,64 @@ function send(to, { text, action }, idempotencyKey) {
 export function composer(name) {
   const prompt = isCap(name) ? `Prompt for ${capId(name)}` : `Message to ${name}`;
   const steer = { name: "action", value: "steer", title: "Interrupt its turn with this message" };
+  const draft = {
+    oncreate: (field) => (field.value = drafts.get(name) ?? ""),
+    oninput: (event) => drafts.set(name, event.target.value),
+  };
+  const submit = async (fields, key) => {
+    await send(name, fields, key);
+    if (drafts.get(name) === fields.text) drafts.delete(name);
+  };
   return form(
     "composer",
-    (fields, key) => send(name, fields, key),
-    h("textarea", { name: "text", required: true, rows: 2, placeholder: `${prompt}…`, "aria-label": prompt }),
-    actions(!isCap(name) && h("button", steer, "Steer"), h("button.primary", isCap(name) ? "Kick" : "Send")),
+    submit,
+    h("textarea", {
+      ...draft,
+      name: "text",
+      required: true,
+      rows: 2,
+      placeholder: `${prompt}…`,
+      "aria-label": prompt,
+    }),
+    actions(
+      !isCap(name) && h("button", steer, "Steer"),
+      h("button.primary", isCap(name) ? "Kick" : "Send"),
+    ),
   );
 }
 
 export function kickCap() {
   const submit = async ({ cap, prompt, repo, branch }, idempotencyKey) => {
-    await call("cap.kick", { cap, prompt, repo: repo || null, branch: branch || null, idempotencyKey });
+    await call("cap.kick", {
+      cap,
+      prompt,
+      repo: repo || null,
+      branch: branch || null,
+      idempotencyKey,
+    });
     location.hash = href("agents", `cap:${cap}`);
   };
-  const name = { name: "cap", required: true, pattern: "[\\w\\-]+", title: "Letters, digits, _ and -" };
+  const name = {
+    name: "cap",
+    required: true,
+    pattern: "[\\w\\-]+",
+    title: "Letters, digits, _ and -",
+  };
   ask(
     "Kick a cap",
     "Kick",
     submit,
-    field("Name", "input", { ...name, placeholder: "A new name makes a new cap", autocapitalize: "none" }),
+    field("Name", "input", {
+      ...name,
+      placeholder: "A new name makes a new cap",
+      autocapitalize: "none",
+    }),
     field("Prompt", "textarea", { name: "prompt", required: true, rows: 4 }),
-    h(".pair", field("Repository (optional)", "input", { name: "repo" }), field("Branch (optional)", "input", { name: "branch" })),
+    h(
+      ".pair",
+      field("Repository (optional)", "input", { name: "repo" }),
+      field("Branch (optional)", "input", { name: "branch" }),
+    ),
   );
 }
 
@@ -50,8 +90,17 @@ export async function writeMessage() {
     "New message",
     "Send",
     submit,
-    field("To", "select", { name: "to" }, team.agents.map(({ name }) => h("option", { value: name }, name))),
+    field(
+      "To",
+      "select",
+      { name: "to" },
+      team.agents.map(({ name }) => h("option", { value: name }, name)),
+    ),
     field("Message", "textarea", { name: "text", required: true, rows: 5 }),
-    h("label.check", h("input", { type: "checkbox", name: "action", value: "steer" }), "Steer: interrupt its turn"),
+    h(
+      "label.check",
+      h("input", { type: "checkbox", name: "action", value: "steer" }),
+      "Steer: interrupt its turn",
+    ),
   );
 }

@@ -7,11 +7,17 @@ const INVISIBLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u20
 
 /** What is approved must be what is seen, so characters that hide or reorder text are spelled out. */
 export function exact(text) {
-  return text.replace(INVISIBLE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(
+    INVISIBLE,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }
 
 export function diffLines(lines) {
-  return h("pre.diff", lines.map((line) => h("span", { class: KINDS[line[0]] }, `${exact(line)}\n`)));
+  return h(
+    "pre.diff",
+    lines.map((line) => h("span", { class: KINDS[line[0]] }, `${exact(line)}\n`)),
+  );
 }
 
 /** Lines that both texts begin or end with are shown as context. */
@@ -34,8 +40,18 @@ export function filesIn(diff) {
   const parts = diff.split(/^diff --git /m).slice(1);
   return parts.map((part) => {
     const [title, ...rest] = part.replace(/\n$/, "").split("\n");
-    const lines = rest.slice(Math.max(rest.findIndex((line) => line.startsWith("@@")), 0));
+    const lines = rest.slice(
+      Math.max(
+        rest.findIndex((line) => line.startsWith("@@")),
+        0,
+      ),
+    );
     const counted = (sign) => lines.filter((line) => line[0] === sign).length;
-    return { name: title.split(/ "?b\//).at(-1), lines, added: counted("+"), removed: counted("-") };
+    return {
+      name: title.split(/ "?b\//).at(-1),
+      lines,
+      added: counted("+"),
+      removed: counted("-"),
+    };
   });
 }

@@ -35,7 +35,10 @@ function identity(child) {
 }
 
 function patchChildren(parent, children) {
-  const spare = Map.groupBy(parent.childNodes, (node) => described.has(node) && identity(described.get(node)));
+  const spare = Map.groupBy(
+    parent.childNodes,
+    (node) => described.has(node) && identity(described.get(node)),
+  );
   const nodes = children.map((child) => {
     const node = spare.get(identity(child))?.shift() ?? create(parent, child);
     patch(node, child);
@@ -67,13 +70,15 @@ function patch(node, child) {
     if (old?.props[name] !== child.props[name]) setProp(node, name, child.props[name]);
   }
   patchChildren(node, child.children);
+  if (!old) child.props.oncreate?.(node);
 }
 
 function setProp(node, name, value) {
   if (name === "key") return;
   if (name.startsWith("on")) node[name] = value ?? null;
   // The Content-Security-Policy allows no style attribute, but it does allow this.
-  else if (name === "style") Object.entries(value ?? {}).forEach((pair) => node.style.setProperty(...pair));
+  else if (name === "style")
+    Object.entries(value ?? {}).forEach((pair) => node.style.setProperty(...pair));
   else if (value == null || value === false) node.removeAttribute(name);
   else node.setAttribute(name, value === true ? "" : value);
 }

@@ -2,9 +2,15 @@
 
 const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-const timeOfDay = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const timeOfDay = new Intl.DateTimeFormat(undefined, {
+  hour: "2-digit",
+  minute: "2-digit",
+  hourCycle: "h23",
+});
 const dayOfYear = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const inFull = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
+export const fullTime = inFull.format;
 export const number = whole.format;
 export const compact = short.format;
 export const clock = timeOfDay.format;
@@ -29,7 +35,9 @@ export function moment(at) {
 export function when(at) {
   const date = moment(at);
   if (Number.isNaN(date.getTime())) return "";
-  return date.toDateString() === new Date().toDateString() ? clock(date) : `${day(date)}, ${clock(date)}`;
+  return date.toDateString() === new Date().toDateString()
+    ? clock(date)
+    : `${day(date)}, ${clock(date)}`;
 }
 
 export function duration(ms) {
@@ -41,11 +49,15 @@ export function duration(ms) {
 }
 
 export function gist(text, most = 200) {
-  const line = text.slice(0, most * 4).replace(/\s+/g, " ").trim();
+  const line = text
+    .slice(0, most * 4)
+    .replace(/\s+/g, " ")
+    .trim();
   return line.length > most ? `${line.slice(0, most - 1)}…` : line;
 }
 
-export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
+export const asText = (value) =>
+  typeof value === "string" ? value : JSON.stringify(value, null, 2);
 
 /** href("tasks", id, {assignee}) */
 export function href(...parts) {

@@ -53,14 +53,30 @@ function blocks(lines, depth) {
       found.push(h("hr"));
     } else if (depth < DEEPEST && QUOTE.test(line)) {
       const quoted = [line, ...takeWhile((each) => QUOTE.test(each))];
-      found.push(h("blockquote", blocks(quoted.map((each) => each.replace(QUOTE, "")), depth + 1)));
+      found.push(
+        h(
+          "blockquote",
+          blocks(
+            quoted.map((each) => each.replace(QUOTE, "")),
+            depth + 1,
+          ),
+        ),
+      );
     } else if (depth < DEEPEST && ITEM.test(line)) {
-      found.push(list([line, ...takeWhile((each) => ITEM.test(each) || /^ {2}/.test(each))], depth));
+      found.push(
+        list([line, ...takeWhile((each) => ITEM.test(each) || /^ {2}/.test(each))], depth),
+      );
     } else if (line.includes("|") && lines[at]?.includes("|") && TABLE_RULE.test(lines[at])) {
       at++;
-      found.push(table(line, takeWhile((each) => each.includes("|"))));
+      found.push(
+        table(
+          line,
+          takeWhile((each) => each.includes("|")),
+        ),
+      );
     } else {
-      const goesOn = (each) => each.trim() && ![FENCE, HEADING, QUOTE, ITEM, /^\|/].some((start) => start.test(each));
+      const goesOn = (each) =>
+        each.trim() && ![FENCE, HEADING, QUOTE, ITEM, /^\|/].some((start) => start.test(each));
       found.push(h("p", inline([line, ...takeWhile(goesOn)].join("\n"))));
     }
   }
@@ -81,9 +97,27 @@ function list(lines, depth) {
 }
 
 function table(head, rows) {
-  const cells = (line) => line.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/);
-  const row = (line, tag) => h("tr", cells(line).map((cell) => h(tag, inline(cell.trim()))));
-  return h(".scrolls", h("table", h("thead", row(head, "th")), h("tbody", rows.map((line) => row(line, "td")))));
+  const cells = (line) =>
+    line
+      .trim()
+      .replace(/^\||\|$/g, "")
+      .split(/(?<!\\)\|/);
+  const row = (line, tag) =>
+    h(
+      "tr",
+      cells(line).map((cell) => h(tag, inline(cell.trim()))),
+    );
+  return h(
+    ".scrolls",
+    h(
+      "table",
+      h("thead", row(head, "th")),
+      h(
+        "tbody",
+        rows.map((line) => row(line, "td")),
+      ),
+    ),
+  );
 }
 
 export function inline(text) {
@@ -107,5 +141,9 @@ function span(match) {
 
 function link(target, label) {
   if (!/^(https?:\/\/|mailto:)/i.test(target)) return null;
-  return h("a", { href: target, title: target, target: "_blank", rel: "noopener noreferrer" }, label);
+  return h(
+    "a",
+    { href: target, title: target, target: "_blank", rel: "noopener noreferrer" },
+    label,
+  );
 }

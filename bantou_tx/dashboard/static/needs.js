@@ -11,7 +11,8 @@ import { spelledOut, toolName } from "./tools.js";
 
 const PRIMARY = { class: "primary" };
 const OVER_BUDGET = ["budget", "turn_budget"];
-const objectsIn = (list) => (Array.isArray(list) ? list.filter((each) => each?.constructor === Object) : []);
+const objectsIn = (list) =>
+  Array.isArray(list) ? list.filter((each) => each?.constructor === Object) : [];
 
 function need(key, tone, label, title, details, ...content) {
   const head = h("header", badge(label, tone), h("h3", title), meta(...details));
@@ -20,17 +21,34 @@ function need(key, tone, label, title, details, ...content) {
 
 export function approvalCard(approval) {
   const { id, agent, tool, input } = approval;
-  const details = [h("a", { href: href("turns", approval.turn) }, `turn ${approval.turn}`), `until ${when(approval.expiresAt)}`];
+  const details = [
+    h("a", { href: href("turns", approval.turn) }, `turn ${approval.turn}`),
+    `until ${when(approval.expiresAt)}`,
+  ];
   if (tool === "AskUserQuestion") {
-    return need(`approval ${id}`, "warn", "question", [agentLink(agent), " asks"], details, questionForm(approval));
+    return need(
+      `approval ${id}`,
+      "warn",
+      "question",
+      [agentLink(agent), " asks"],
+      details,
+      questionForm(approval),
+    );
   }
   const allow = { id, decision: "allow" };
   const always = { title: `Allow this whenever ${agent} asks for the same` };
   const answer = form(
     "answer",
     ({ message }) => call("approval.answer", { id, decision: "deny", message }),
-    actions(button("Allow", "approval.answer", allow, PRIMARY), button("Always", "approval.answer", { ...allow, always: true }, always)),
-    h(".joined", h("input", { name: "message", placeholder: "Why not (optional)", "aria-label": "Why not" }), h("button.danger", "Deny")),
+    actions(
+      button("Allow", "approval.answer", allow, PRIMARY),
+      button("Always", "approval.answer", { ...allow, always: true }, always),
+    ),
+    h(
+      ".joined",
+      h("input", { name: "message", placeholder: "Why not (optional)", "aria-label": "Why not" }),
+      h("button.danger", "Deny"),
+    ),
   );
   const title = [agentLink(agent), ` wants to use ${toolName(tool)}`];
   return need(`approval ${id}`, "warn", "approval", title, details, spelledOut(input), answer);
@@ -42,7 +60,8 @@ function questionForm({ id, input }) {
 
   const choose = (question, label) => (event) => {
     const field = event.currentTarget.form.elements.message;
-    const answer = questions.length > 1 ? `${question.header ?? question.question}: ${label}` : label;
+    const answer =
+      questions.length > 1 ? `${question.header ?? question.question}: ${label}` : label;
     field.value = [field.value, answer].filter(Boolean).join("; ");
   };
   const option = (question, { label, description }) => {
@@ -56,24 +75,49 @@ function questionForm({ id, input }) {
     ({ message }) => call("approval.answer", { id, decision: "allow", message }),
     questions.map((question) => [
       h("p", String(question.question)),
-      h(".options", objectsIn(question.options).map((each) => option(question, each))),
+      h(
+        ".options",
+        objectsIn(question.options).map((each) => option(question, each)),
+      ),
     ]),
-    replyLine("message", "Your own answer", "Answer", button("Decline", "approval.answer", { id, decision: "deny" })),
+    replyLine(
+      "message",
+      "Your own answer",
+      "Answer",
+      button("Decline", "approval.answer", { id, decision: "deny" }),
+    ),
   );
 }
 
 function replyLine(name, prompt, label, otherwise) {
-  const input = h("input", { name, required: true, placeholder: `${prompt}…`, "aria-label": prompt, autocomplete: "off" });
+  const input = h("input", {
+    name,
+    required: true,
+    placeholder: `${prompt}…`,
+    "aria-label": prompt,
+    autocomplete: "off",
+  });
   return h(".answer", h(".joined", input, h("button.primary", label)), otherwise);
 }
 
 export function inboxCard(message) {
   const { number, from, type, payload } = message;
   const dismiss = button("Dismiss", "message.dismiss", { numbers: [number] });
-  const details = [message.cause && h("a", { href: href("turns", message.cause) }, `turn ${message.cause}`), time(message.timestamp)];
+  const details = [
+    message.cause && h("a", { href: href("turns", message.cause) }, `turn ${message.cause}`),
+    time(message.timestamp),
+  ];
   if (from === "system") {
     const title = capital(words(payload?.reason ?? type));
-    return need(`mail ${number}`, "plain", "notice", title, details, body(payload), actions(dismiss));
+    return need(
+      `mail ${number}`,
+      "plain",
+      "notice",
+      title,
+      details,
+      body(payload),
+      actions(dismiss),
+    );
   }
   const reply = form(
     "stack",
@@ -81,7 +125,15 @@ export function inboxCard(message) {
     replyLine("text", "Reply", "Reply", dismiss),
   );
   const tone = type === "blocker" ? "bad" : "busy";
-  return need(`mail ${number}`, tone, type, [party(from), " writes"], details, body(payload), reply);
+  return need(
+    `mail ${number}`,
+    tone,
+    type,
+    [party(from), " writes"],
+    details,
+    body(payload),
+    reply,
+  );
 }
 
 /** A dead letter, or one that is held in a loop. `notice` is what the inbox was told of it. */
@@ -93,7 +145,10 @@ export function stuckCard(message, notice) {
     isDead ? "bad" : "warn",
     isDead ? "dead letter" : "held in a loop",
     [party(message.from), " → ", party(message.to)],
-    [message.turn && h("a", { href: href("turns", message.turn) }, `turn ${message.turn}`), time(message.timestamp)],
+    [
+      message.turn && h("a", { href: href("turns", message.turn) }, `turn ${message.turn}`),
+      time(message.timestamp),
+    ],
     h(".quoted", body(message.payload)),
     notice && h("p.muted", inline(String(notice.payload.text))),
     actions(
@@ -107,7 +162,8 @@ export function stuckCard(message, notice) {
 function release(reason, label, method, params) {
   return actions(
     !["budget", "disk"].includes(reason) && button(label, method, params, PRIMARY),
-    OVER_BUDGET.includes(reason) && h("a.button", { href: href("cost", { edit: "budget" }) }, "Raise the budget"),
+    OVER_BUDGET.includes(reason) &&
+      h("a.button", { href: href("cost", { edit: "budget" }) }, "Raise the budget"),
   );
 }
 
@@ -115,10 +171,26 @@ export function heldCard({ name, state, why, waitsFor }) {
   const label = waitsFor === "paused" ? "Resume" : "Try now";
   const tone = state === "error" ? "bad" : "warn";
   const ending = release(waitsFor, label, "agent.resume", { agent: name });
-  return need(`held ${name}`, tone, state === "idle" ? "held" : state, agentLink(name), [], h("p", inline(why)), ending);
+  return need(
+    `held ${name}`,
+    tone,
+    state === "idle" ? "held" : state,
+    agentLink(name),
+    [],
+    h("p", inline(why)),
+    ending,
+  );
 }
 
 export function holdCard({ reason, detail }) {
   const ending = release(reason, "Resume all", "supervisor.resume", {});
-  return need(`hold ${reason}`, "warn", reason, "No turn starts", [], h("p", inline(capital(detail))), ending);
+  return need(
+    `hold ${reason}`,
+    "warn",
+    reason,
+    "No turn starts",
+    [],
+    h("p", inline(capital(detail))),
+    ending,
+  );
 }

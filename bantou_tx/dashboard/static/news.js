@@ -47,9 +47,16 @@ function announce(kinds) {
 }
 
 function followJournal() {
-  const hear = (page) => (page.missed ? reloadAll() : announce(page.changes.map((change) => change.kind)));
+  const hear = (page) =>
+    page.missed ? reloadAll() : announce(page.changes.map((change) => change.kind));
   // A restore leaves our cursor past the journal's end.
-  subscribe("journal", {}, hear, (error) => error.reason === "conflict" && followJournal());
+  // The tail covers a change that falls between a view's first load and this subscription.
+  subscribe(
+    "journal",
+    { tail: 10 },
+    hear,
+    (error) => error.reason === "conflict" && followJournal(),
+  );
 }
 
 export function followNews() {

@@ -1,7 +1,7 @@
 // The small pieces that every view is made of.
 
 import { h } from "./dom.js";
-import { capital, href, moment, when, words } from "./format.js";
+import { capital, fullTime, href, moment, when, words } from "./format.js";
 
 const TONES = {
   good: "completed done merged validated verified allowed online up landed",
@@ -10,17 +10,20 @@ const TONES = {
   bad: "error failed dead stopped crashed exited refused cannot_start timed_out logged_out unavailable rejected denied down",
 };
 const toneByStatus = new Map(
-  Object.entries(TONES).flatMap(([tone, statuses]) => statuses.split(" ").map((status) => [status, tone])),
+  Object.entries(TONES).flatMap(([tone, statuses]) =>
+    statuses.split(" ").map((status) => [status, tone]),
+  ),
 );
 
 /** A status that the page does not know is shown plainly. */
 export const toneOf = (status) => toneByStatus.get(status) ?? "plain";
 
-export const badge = (status, tone = toneOf(status)) => h("span.badge", { class: tone }, capital(words(status)));
+export const badge = (status, tone = toneOf(status)) =>
+  h("span.badge", { class: tone }, capital(words(status)));
 
 export const agentLink = (name) => h("a.name", { href: href("agents", name) }, name);
 
-export const time = (at) => h("time", { title: moment(at).toLocaleString() }, when(at));
+export const time = (at) => when(at) && h("time", { title: fullTime(moment(at)) }, when(at));
 
 export const heading = (title, ...more) => h("header.heading", h("h1", title), more);
 
@@ -32,18 +35,28 @@ export function section(title, more, ...content) {
 
 export const empty = (title, ...advice) => h(".empty", h("h3", title), h("p", advice));
 
-/** Short facts in a line, with dots between. */
-export const meta = (...items) => h(".meta", items.filter(Boolean).map((item) => h("span", item)));
+/** Short facts in a line. */
+export const meta = (...items) =>
+  h(
+    ".meta",
+    items.filter(Boolean).map((item) => h("span", item)),
+  );
 
 /** Labels and values. Those with no value are left out. */
 export function facts(pairs) {
-  const given = Object.entries(pairs).filter(([, value]) => value != null && value !== "" && value !== false && value.length !== 0);
-  return h("dl.facts", given.map(([label, value]) => h("div", { key: label }, h("dt", label), h("dd", value))));
+  const given = Object.entries(pairs).filter(
+    ([, value]) => value != null && value !== "" && value !== false && value.length !== 0,
+  );
+  return h(
+    "dl.facts",
+    given.map(([label, value]) => h("div", { key: label }, h("dt", label), h("dd", value))),
+  );
 }
 
 /** Each tab is [label, address]. */
 export function tabs(current, ...all) {
-  const tab = ([label, target]) => h("a", { href: target, "aria-current": label === current && "page" }, label);
+  const tab = ([label, target]) =>
+    h("a", { href: target, "aria-current": label === current && "page" }, label);
   return h("nav.tabs", all.filter(Boolean).map(tab));
 }
 
@@ -73,7 +86,17 @@ export function pager(page, step, most = 10_000) {
 export function table(records, columns) {
   const cell = (tag, name, content) => h(tag, { class: name.endsWith("#") && "number" }, content);
   const names = Object.keys(columns);
-  const row = (record) => h("tr", names.map((name) => cell("td", name, columns[name](record))));
-  const head = h("tr", names.map((name) => cell("th", name, name.replace("#", ""))));
-  return h(".card.flush.scrolls", h("table.records", h("thead", head), h("tbody", records.map(row))));
+  const row = (record) =>
+    h(
+      "tr",
+      names.map((name) => cell("td", name, columns[name](record))),
+    );
+  const head = h(
+    "tr",
+    names.map((name) => cell("th", name, name.replace("#", ""))),
+  );
+  return h(
+    ".card.flush.scrolls",
+    h("table.records", h("thead", head), h("tbody", records.map(row))),
+  );
 }

@@ -9,7 +9,8 @@ import { subject, toolName } from "./tools.js";
 
 export const AGENT_NEWS = /^(agent|turn|message|hold|approval|alert|budget|config|tool|clock)\./;
 
-export const stateBadge = (agent) => badge(agent.waitsFor === "approval" ? "needs_you" : agent.state);
+export const stateBadge = (agent) =>
+  badge(agent.waitsFor === "approval" ? "needs_you" : agent.state);
 
 /** The daemon's sentence, less the name that stands beside it. */
 export function why(agent) {
@@ -19,10 +20,22 @@ export function why(agent) {
 
 export function controls({ name, turn, state, waitsFor }) {
   const stop = isCap(name) ? ["cap.stop", { cap: capId(name) }] : ["agent.stop", { agent: name }];
-  const canResume = state === "paused" || state === "error" || ["backoff", "turn_budget"].includes(waitsFor);
+  const canResume =
+    state === "paused" || state === "error" || ["backoff", "turn_budget"].includes(waitsFor);
   return actions(
-    turn && button("Stop", ...stop, { key: "stop", class: "danger", title: "End this turn and its processes" }),
-    canResume && button(state === "paused" ? "Resume" : "Try now", "agent.resume", { agent: name }, { key: "resume" }),
+    turn &&
+      button("Stop", ...stop, {
+        key: "stop",
+        class: "danger",
+        title: "End this turn and its processes",
+      }),
+    canResume &&
+      button(
+        state === "paused" ? "Resume" : "Try now",
+        "agent.resume",
+        { agent: name },
+        { key: "resume" },
+      ),
     state !== "paused" && button("Pause", "agent.pause", { agent: name }, { key: "pause" }),
   );
 }
@@ -35,23 +48,46 @@ function row(agent) {
   return h(
     ".agent",
     { key: name },
-    h("a.who", { href: href("agents", name) }, h("strong", name), h("span.muted", [agent.runtime, agent.model].filter(Boolean).join(" · "))),
+    h(
+      "a.who",
+      { href: href("agents", name) },
+      h("strong", name),
+      h("span.muted", [agent.runtime, agent.model].filter(Boolean).join(" · ")),
+    ),
     h(".state", stateBadge(agent)),
-    h(".doing", tool ? h("code.using", h("b", toolName(tool.tool)), ` ${subject(tool.input)}`) : why(agent)),
+    h(
+      ".doing",
+      tool ? h("code.using", h("b", toolName(tool.tool)), ` ${subject(tool.input)}`) : why(agent),
+    ),
     h(".queue.number", { class: !queued && "none" }, number(queued), h("span.unit", " queued")),
-    h(".spent.number", { class: !agent.tokensToday && "none" }, spentToday(agent), h("span.unit", " today")),
+    h(
+      ".spent.number",
+      { class: !agent.tokensToday && "none" },
+      spentToday(agent),
+      h("span.unit", " today"),
+    ),
     controls(agent),
   );
 }
 
 export function roster(agents) {
-  const labels = [h("div", "Name"), h("div", "State"), h("div", "Doing"), h(".number", "Queue"), h(".number", "Today"), h("div")];
+  const labels = [
+    h("div", "Name"),
+    h("div", "State"),
+    h("div", "Doing"),
+    h(".number", "Queue"),
+    h(".number", "Today"),
+    h("div"),
+  ];
   return h(".card.flush.roster", h(".labels", labels), agents.map(row));
 }
 
 export function nobody() {
-  return empty(
-    "No agents or caps yet",
-    ["Kick a cap to give ", h("code", "claude"), " one job, or run ", h("code", "bantou init"), " in a repository to set up a team."],
-  );
+  return empty("No agents or caps yet", [
+    "Kick a cap to give ",
+    h("code", "claude"),
+    " one job, or run ",
+    h("code", "bantou init"),
+    " in a repository to set up a team.",
+  ]);
 }

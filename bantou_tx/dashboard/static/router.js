@@ -53,7 +53,13 @@ function open(views, opened) {
     isNew = false;
   }
 
-  const page = { args, query, redraw, reload: () => fresh.reload(), onLeave: (end) => endings.push(end) };
+  const page = {
+    args,
+    query,
+    redraw,
+    reload: () => fresh.reload(),
+    onLeave: (end) => endings.push(end),
+  };
   const view = (Object.hasOwn(views, section) ? views[section] : nowhere)(page);
   main.setAttribute("aria-busy", "true");
   fresh = keepFresh(view.follows, async () => {

@@ -10,14 +10,35 @@ import { call, connection } from "./socket.js";
 
 /** Each is a label, its section, the key that follows `g`, and the sections that belong to it. */
 const GROUPS = {
-  "": [["Overview", "", "o", "messages"], ["Agents", "agents", "a", "turns", "skills"], ["Tasks", "tasks", "t", "graph"], ["Search", "search", "s"]],
-  Board: [["Initiatives", "initiatives", "i"], ["Capsules", "capsules", "c"], ["Artifacts", "artifacts", "r"], ["Hypotheses", "hypotheses", "h"], ["Context", "context", "x"]],
-  Daemon: [["Timeline", "timeline", "l"], ["Cost", "cost", "m"], ["Peers and hosts", "peers", "p"]],
+  "": [
+    ["Overview", "", "o", "messages"],
+    ["Agents", "agents", "a", "turns", "skills"],
+    ["Tasks", "tasks", "t", "graph"],
+    ["Search", "search", "s"],
+  ],
+  Board: [
+    ["Initiatives", "initiatives", "i"],
+    ["Capsules", "capsules", "c"],
+    ["Artifacts", "artifacts", "r"],
+    ["Hypotheses", "hypotheses", "h"],
+    ["Context", "context", "x"],
+  ],
+  Daemon: [
+    ["Timeline", "timeline", "l"],
+    ["Cost", "cost", "m"],
+    ["Peers and hosts", "peers", "p"],
+  ],
 };
 const PLACES = Object.values(GROUPS).flat();
 const THEMES = ["system", "light", "dark"];
 const STATES = { connecting: "Connecting", live: "Live", lost: "Offline" };
-const state = { title: "", needs: 0, isMenuOpen: false, isSignedIn: false, theme: localStorage.theme ?? "system" };
+const state = {
+  title: "",
+  needs: 0,
+  isMenuOpen: false,
+  isSignedIn: false,
+  theme: localStorage.theme ?? "system",
+};
 
 function update(changes) {
   Object.assign(state, changes);
@@ -35,13 +56,25 @@ function link([label, section, , ...others]) {
 }
 
 function sidebar() {
-  const nextTheme = () => update({ theme: (localStorage.theme = THEMES[(THEMES.indexOf(state.theme) + 1) % 3]) });
+  const nextTheme = () =>
+    update({ theme: (localStorage.theme = THEMES[(THEMES.indexOf(state.theme) + 1) % 3]) });
   return h(
     "nav.sidebar",
     { class: state.isMenuOpen && "open", "aria-label": "Sections" },
-    h("button.skip", { onclick: () => document.getElementById("view").focus() }, "Skip to the content"),
-    h(".brand", h("img", { src: "/static/icon.svg", alt: "" }), "bantou", h("span.connection", { class: connection.state }, STATES[connection.state])),
-    Object.entries(GROUPS).map(([title, places]) => h(".group", title && h("h2", title), places.map(link))),
+    h(
+      "button.skip",
+      { onclick: () => document.getElementById("view").focus() },
+      "Skip to the content",
+    ),
+    h(
+      ".brand",
+      h("img", { src: "/static/icon.svg", alt: "" }),
+      "bantou",
+      h("span.connection", { class: connection.state }, STATES[connection.state]),
+    ),
+    Object.entries(GROUPS).map(([title, places]) =>
+      h(".group", title && h("h2", title), places.map(link)),
+    ),
     h(
       "footer",
       h("button.quiet", { onclick: nextTheme }, `Theme: ${state.theme}`),
@@ -52,12 +85,23 @@ function sidebar() {
 }
 
 function tabBar() {
-  const menu = { "aria-expanded": String(state.isMenuOpen), onclick: () => update({ isMenuOpen: !state.isMenuOpen }) };
-  return h("nav.tabbar", { "aria-label": "Main sections" }, GROUPS[""].map(link), h("button", menu, "More"));
+  const menu = {
+    "aria-expanded": String(state.isMenuOpen),
+    onclick: () => update({ isMenuOpen: !state.isMenuOpen }),
+  };
+  return h(
+    "nav.tabbar",
+    { "aria-label": "Main sections" },
+    GROUPS[""].map(link),
+    h("button", menu, "More"),
+  );
 }
 
 function lostMark() {
-  return connection.state === "lost" && h(".lost", { role: "alert" }, "Connection lost. What you see may be old. Reconnecting…");
+  return (
+    connection.state === "lost" &&
+    h(".offline", { role: "alert" }, "Connection lost. What you see may be old. Reconnecting…")
+  );
 }
 
 async function signOut() {
@@ -69,24 +113,50 @@ function showKeys() {
   const keys = [
     ["n", "Write a message"],
     ["/", "Search"],
+    ["Esc", "Leave a field"],
     ["Ctrl Enter", "Send what you have written"],
     ...PLACES.map(([label, , key]) => [`g ${key}`, label]),
   ];
-  show("Keys", h("dl.keys", keys.map(([key, label]) => [h("dt", key.split(" ").map((each) => h("kbd", each))), h("dd", label)])));
+  show(
+    "Keys",
+    h(
+      "dl.keys",
+      keys.map(([key, label]) => [
+        h(
+          "dt",
+          key.split(" ").map((each) => h("kbd", each)),
+        ),
+        h("dd", label),
+      ]),
+    ),
+  );
 }
+
+function findOr(selector, otherwise) {
+  const field = document.querySelector(selector);
+  if (field) field.focus();
+  else otherwise();
+}
+
+const KEYS = {
+  "/": () => findOr("input.large", () => (location.hash = href("search"))),
+  n: () => findOr(".composer textarea", writeMessage),
+  "?": showKeys,
+  Escape: () => update({ isMenuOpen: false }),
+};
 
 function listenForKeys() {
   let previous;
   addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target.closest("input, textarea, select, dialog")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("dialog")) return;
+    if (event.target.matches("input, textarea, select")) {
+      if (event.key === "Escape") event.target.blur();
+      return;
+    }
     const target = previous === "g" && PLACES.find(([, , key]) => key === event.key);
     previous = event.key;
     if (target) location.hash = href(target[1]);
-    else if (event.key === "/") place().section === "search" ? document.querySelector("[type=search]")?.focus() : (location.hash = href("search"));
-    else if (event.key === "n") (document.querySelector(".composer textarea") ?? { focus: writeMessage }).focus();
-    else if (event.key === "?") showKeys();
-    else if (event.key === "Escape") update({ isMenuOpen: false });
+    else if (KEYS[event.key]) KEYS[event.key]();
     else return;
     event.preventDefault();
   });
@@ -94,7 +164,8 @@ function listenForKeys() {
 
 async function countNeeds() {
   const found = await call("overview.get", { limit: 1 }).catch(() => null);
-  if (found) update({ needs: found.approvals + found.inbox + found.heldCount + found.holds.length });
+  if (found)
+    update({ needs: found.approvals + found.inbox + found.heldCount + found.holds.length });
 }
 
 /** Returns what to call with each view's title. */

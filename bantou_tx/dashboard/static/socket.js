@@ -1,7 +1,7 @@
 // The one WebSocket. It comes back by itself, and each subscription goes on from its cursor.
 
 const SILENCE_MS = 20_000;
-const LONGEST_RETRY_MS = 3000;
+const LONGEST_RETRY_MS = 2000;
 
 const answers = new Map();
 const subscriptions = new Map();
@@ -34,7 +34,12 @@ export function subscribe(name, params, hear, fail) {
     subscription.hear = subscription.fail = () => {};
     if (subscriptions.get(topic) !== subscription) return;
     subscriptions.delete(topic);
-    send(`${name}.unsubscribe`, { id: params.id }, () => {}, () => {});
+    send(
+      `${name}.unsubscribe`,
+      { id: params.id },
+      () => {},
+      () => {},
+    );
   };
 }
 

@@ -1,7 +1,7 @@
 // One turn's events as they come. Only the newest are kept and drawn, however long it runs.
 
 import { h } from "./dom.js";
-import { count, href, words } from "./format.js";
+import { count, href } from "./format.js";
 import { markdown } from "./markdown.js";
 import { call, subscribe } from "./socket.js";
 import { spelledOut, subject, toolName } from "./tools.js";
@@ -33,7 +33,12 @@ export class Transcript {
   }
 
   #follow(params) {
-    this.stop = subscribe("turn", { id: this.id, ...params }, (page) => this.#hear(page), (error) => this.#fail(error));
+    this.stop = subscribe(
+      "turn",
+      { id: this.id, ...params },
+      (page) => this.#hear(page),
+      (error) => this.#fail(error),
+    );
   }
 
   async #readOn(cursor) {
@@ -51,7 +56,8 @@ export class Transcript {
 
   #fail(error) {
     // The daemon is stopping, and the subscription goes on once it is back.
-    if (error.reason !== "store_unavailable") this.#hear({ events: [{ type: "notice", text: error.message }] });
+    if (error.reason !== "store_unavailable")
+      this.#hear({ events: [{ type: "notice", text: error.message }] });
   }
 
   #hear(page) {
@@ -71,8 +77,7 @@ export class Transcript {
   #add(event) {
     const called = event.type === "tool_result" && this.#calls.get(event.id);
     if (called) return Object.assign(called, { result: event, drawn: null });
-    const isNews = event.type === "finished" ? event.error : ["text", "tool_call", "notice"].includes(event.type);
-    if (!isNews) return;
+    if (!["text", "tool_call", "notice"].includes(event.type)) return;
     this.items.push({ key: this.#serial++, event });
     if (event.type === "tool_call") this.#calls.set(event.id, this.items.at(-1));
   }
@@ -87,10 +92,22 @@ export class Transcript {
     return h(
       ".transcript",
       { key: this.id, class: !this.hasEnded && "running" },
-      hidden > 0 && h("button.more", { key: "earlier", onclick: showEarlier }, `Show earlier (${count(hidden, "step")})`),
-      !hidden && this.#isCut && h("a.button.more", { href: href("turns", this.id, { from: "start" }) }, "Read from the start"),
+      hidden > 0 &&
+        h(
+          "button.more",
+          { key: "earlier", onclick: showEarlier },
+          `Show earlier (${count(hidden, "step")})`,
+        ),
+      !hidden &&
+        this.#isCut &&
+        h(
+          "a.button.more",
+          { href: href("turns", this.id, { from: "start" }) },
+          "Read from the start",
+        ),
       shown.map((item) => (item.drawn ??= this.#drawn(item))),
-      this.#unread !== null && h("button.more", { key: "later", onclick: () => this.#readOn(this.#unread) }, "Read on"),
+      this.#unread !== null &&
+        h("button.more", { key: "later", onclick: () => this.#readOn(this.#unread) }, "Read on"),
     );
   }
 
@@ -98,7 +115,6 @@ export class Transcript {
     const { key, event } = item;
     if (event.type === "text") return h(".said", { key }, markdown(event.text));
     if (event.type === "notice") return h(".callout.warn", { key }, event.text);
-    if (event.type === "finished") return h(".callout.bad", { key }, h("strong", `${words(event.ending)}: `), event.error);
     const ontoggle = ({ target }) => {
       if (!target.open || item.isOpen) return;
       Object.assign(item, { isOpen: true, drawn: null });
@@ -123,6 +139,8 @@ function toolCall({ key, event, result, isOpen }, ontoggle) {
       state === "failed" && h("span.reason", output.trim().slice(0, 300) || "failed"),
     ),
     isOpen && spelledOut(event.input),
-    isOpen && output && h("pre.output", output, leftOut > 0 && `\n… and ${count(leftOut, "more character")}`),
+    isOpen &&
+      output &&
+      h("pre.output", output, leftOut > 0 && `\n… and ${count(leftOut, "more character")}`),
   );
 }

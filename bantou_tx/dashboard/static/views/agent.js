@@ -8,13 +8,15 @@ import { letter } from "../mail.js";
 import { empty, heading, meta, pager, tabs } from "../parts.js";
 import { AGENT_NEWS, controls, spentToday, stateBadge, why } from "../roster.js";
 import { call } from "../socket.js";
-import { turnFollower, turnLine, turnList } from "./turn.js";
+import { Transcript } from "../transcript.js";
+import { loadStory, story, turnLine, turnList } from "./turn.js";
 
+const MOST_TURNS = 10;
 const MOST_LINES_UNFOLDED = 400;
 
 export function agent(page) {
   const [name, tab] = page.args;
-  const pane = (PANES.get(tab) ?? latestTurn)(page, name);
+  const pane = (PANES.get(tab) ?? latestTurns)(page, name);
 
   const load = () => Promise.all([call("agent.why", { agent: name }).catch(orGone), pane.load()]);
 
@@ -25,7 +27,13 @@ export function agent(page) {
       found
         ? [
             heading([found.name, stateBadge(found)], controls(found)),
-            meta(why(found), found.runtime, found.model, found.kind !== "cap" && found.lifecycle, `${spentToday(found)} today`),
+            meta(
+              why(found),
+              found.runtime,
+              found.model,
+              found.kind !== "cap" && found.lifecycle,
+              `${spentToday(found)} today`,
+            ),
           ]
         : [heading(name), meta("No agent has this name now.")],
       tabs(
@@ -40,7 +48,14 @@ export function agent(page) {
     ];
   }
 
-  return { title: name, layout: "conversation", follows: AGENT_NEWS, load, draw, ...pane.overrides };
+  return {
+    title: name,
+    layout: "conversation",
+    follows: AGENT_NEWS,
+    load,
+    draw,
+    ...pane.overrides,
+  };
 }
 
 // An agent that has been removed still has its history.
@@ -49,19 +64,42 @@ function orGone(error) {
   return null;
 }
 
-function latestTurn(page, name) {
-  const follower = turnFollower(page);
-  return {
-    async load() {
-      const [latest] = (await call("turn.list", { agent: name, limit: 1 })).turns;
-      return latest && follower.load(latest.id);
-    },
-    draw(loaded) {
-      if (!loaded) return empty("No turn yet", `${isCap(name) ? "Kick it" : "Send it a message"} below, and watch it work here.`);
-      return [turnLine(loaded.turn), follower.draw(loaded)];
-    },
-    overrides: { isGrowing: () => true },
-  };
+/** Each new turn is added below, so that none is taken away from its reader. */
+function latestTurns(page, name) {
+  let followed = [];
+  let hasLeft = false;
+  page.onLeave(() => {
+    hasLeft = true;
+    followed.forEach(({ transcript }) => transcript.stop());
+  });
+
+  async function load() {
+    const last = followed.at(-1)?.transcript.id ?? 0;
+    const { turns } = await call("turn.list", { agent: name, limit: last ? MOST_TURNS : 1 });
+    if (hasLeft) return [];
+    for (const { id } of turns.filter((turn) => turn.id > last).reverse()) {
+      followed.push({ transcript: new Transcript(id, page.redraw) });
+    }
+    followed = followed.slice(-MOST_TURNS);
+    const unfinished = followed.filter(({ loaded }) => !loaded?.turn.outcome);
+    await Promise.all(
+      unfinished.map(async (each) => (each.loaded = await loadStory(each.transcript))),
+    );
+    return followed.map(({ loaded }) => loaded);
+  }
+
+  function draw(stories) {
+    if (!stories.length)
+      return empty(
+        "No turn yet",
+        `${isCap(name) ? "Kick it" : "Send it a message"} below, and watch it work here.`,
+      );
+    return stories.map((loaded) =>
+      h(".story", { key: loaded.turn.id }, turnLine(loaded.turn), story(loaded)),
+    );
+  }
+
+  return { load, draw, overrides: { isGrowing: () => true } };
 }
 
 function pastTurns(page, name) {
@@ -69,7 +107,9 @@ function pastTurns(page, name) {
   return {
     load: () => call("turn.list", { agent: name, limit: shown.limit }),
     draw: ({ turns, nextCursor }) =>
-      turns.length ? [turnList(turns), shown.button(nextCursor)] : empty("No turn yet", "Each message that it handles is kept here."),
+      turns.length
+        ? [turnList(turns), shown.button(nextCursor)]
+        : empty("No turn yet", "Each message that it handles is kept here."),
   };
 }
 
@@ -78,7 +118,9 @@ function queue(page, name) {
   return {
     load: () => call("message.list", { agent: name, limit: shown.limit }),
     draw: ({ messages, nextCursor }) =>
-      messages.length ? [messages.map(letter), shown.button(nextCursor)] : empty("Nothing waits", "What you send during a turn waits here for the next."),
+      messages.length
+        ? [messages.map(letter), shown.button(nextCursor)]
+        : empty("Nothing waits", "What you send during a turn waits here for the next."),
   };
 }
 
@@ -98,13 +140,26 @@ function changes(page, name) {
   return {
     load: async () => filesIn((await call("agent.diff", { agent: name })).diff),
     draw(files) {
-      if (!files.length) return empty("No changes", "With ", h("code", "gitRoot"), " in the config, all that an agent changes in its worktree shows here.");
+      if (!files.length)
+        return empty(
+          "No changes",
+          "With ",
+          h("code", "gitRoot"),
+          " in the config, all that an agent changes in its worktree shows here.",
+        );
       opensAll ??= files.reduce((sum, each) => sum + each.lines.length, 0) <= MOST_LINES_UNFOLDED;
-      return [meta(`${count(files.length, "file")} changed since it branched`), files.map((each) => file(each, opensAll))];
+      return [
+        meta(`${count(files.length, "file")} changed since it branched`),
+        files.map((each) => file(each, opensAll)),
+      ];
     },
     // Each look runs git, so it is not repeated for every tool or message.
     overrides: { follows: /^(turn|hold|clock)\./ },
   };
 }
 
-const PANES = new Map([["turns", pastTurns], ["queue", queue], ["changes", changes]]);
+const PANES = new Map([
+  ["turns", pastTurns],
+  ["queue", queue],
+  ["changes", changes],
+]);

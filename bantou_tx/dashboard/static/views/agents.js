@@ -15,15 +15,22 @@ export function agents(page) {
     page.reload();
   };
 
-  const load = () => Promise.all([call("overview.get", { limit: shown.limit, match }), call("approval.rules")]);
+  const load = () =>
+    Promise.all([call("overview.get", { limit: shown.limit, match }), call("approval.rules")]);
 
   function draw([glance, { rules }]) {
-    const none = glance.members + glance.caps ? empty("No name matches", "Try fewer letters.") : nobody();
+    const none =
+      glance.members + glance.caps ? empty("No name matches", "Try fewer letters.") : nobody();
     return [
       heading(
         "Agents",
         actions(
-          h("input", { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", oninput }),
+          h("input", {
+            type: "search",
+            placeholder: "Filter by name",
+            "aria-label": "Filter by name",
+            oninput,
+          }),
           h("button", { onclick: kickCap }, "Kick a cap"),
           glance.members > 0 && h("button.primary", { onclick: writeMessage }, "New message"),
         ),

@@ -16,7 +16,7 @@ export function artifacts(page) {
   const { verified } = page.query;
   const row = (each) =>
     h(
-      "a.turn",
+      "a.row",
       { key: each.id, href: href("artifacts", each.id) },
       h("strong", each.agent),
       h(".state", standing(each)),
@@ -26,13 +26,19 @@ export function artifacts(page) {
   return {
     title: "Artifacts",
     follows: /^artifact\./,
-    load: () => call("artifact.list", { verified: verified && verified === "yes", limit: shown.limit }),
+    load: () =>
+      call("artifact.list", { verified: verified && verified === "yes", limit: shown.limit }),
     draw: (found) => [
       heading("Artifacts"),
       filter("artifacts", "verified", verified, { All: "", Unverified: "no", Verified: "yes" }),
       found.length
         ? h(".card.flush.rows", found.map(row))
-        : empty("No artifacts here", "Agents keep findings and documents with ", h("code", "bantou artifact put"), "."),
+        : empty(
+            "No artifacts here",
+            "Agents keep findings and documents with ",
+            h("code", "bantou artifact put"),
+            ".",
+          ),
       shown.button(found.length === shown.limit),
     ],
   };
@@ -42,21 +48,40 @@ export function artifact(page) {
   const id = Number(page.args[0]);
 
   function draw([found]) {
-    if (!found) return empty(`There is no artifact ${id}`, h("a", { href: href("artifacts") }, "See those that there are"));
-    const { verified, ...metadata } = found.metadata;
+    if (!found)
+      return empty(
+        `There is no artifact ${id}`,
+        h("a", { href: href("artifacts") }, "See those that there are"),
+      );
+    const { verified, verified_at: verifiedAt, ...metadata } = found.metadata;
     const isCode = /\.(?!md$|txt$)\w+$/.test(found.path ?? "");
     return [
-      heading([nameOf(found), standing(found)], actions(button(verified ? "Unverify" : "Verify", "artifact.verify", { id, verified: !verified }))),
+      heading(
+        [nameOf(found), standing(found)],
+        actions(
+          button(verified ? "Unverify" : "Verify", "artifact.verify", { id, verified: !verified }),
+        ),
+      ),
       facts({
         By: party(found.agent),
         Kind: words(found.kind),
         Added: time(found.created_at),
-        Task: found.task_id && h("a", { href: href("tasks", found.task_id) }, found.task_id.slice(0, 8)),
-        ...Object.fromEntries(Object.entries(metadata).map(([name, value]) => [words(name), asText(value)])),
+        Task:
+          found.task_id &&
+          h("a", { href: href("tasks", found.task_id) }, found.task_id.slice(0, 8)),
+        ...Object.fromEntries(
+          Object.entries(metadata).map(([name, value]) => [words(name), asText(value)]),
+        ),
+        Verified: verifiedAt && time(verifiedAt),
       }),
       found.content && (isCode ? h("pre", found.content) : h(".card", markdown(found.content))),
     ];
   }
 
-  return { title: `Artifact ${id}`, follows: /^artifact\./, load: () => call("artifact.get", { id }), draw };
+  return {
+    title: `Artifact ${id}`,
+    follows: /^artifact\./,
+    load: () => call("artifact.get", { id }),
+    draw,
+  };
 }

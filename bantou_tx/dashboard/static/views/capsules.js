@@ -7,7 +7,13 @@ import { markdown } from "../markdown.js";
 import { badge, empty, facts, filter, heading, meta, pager, time } from "../parts.js";
 import { call } from "../socket.js";
 
-const STATUSES = { All: "", Open: "open", "In review": "in_review", Merged: "merged", Abandoned: "abandoned" };
+const STATUSES = {
+  All: "",
+  Open: "open",
+  "In review": "in_review",
+  Merged: "merged",
+  Abandoned: "abandoned",
+};
 
 export function capsules(page) {
   const shown = pager(page, 12);
@@ -16,13 +22,21 @@ export function capsules(page) {
   return {
     title: "Capsules",
     follows: /^capsule\./,
-    load: async () => (id ? { capsules: [await call("capsule.get", { id })] } : call("capsule.list", { status, limit: shown.limit })),
+    load: async () =>
+      id
+        ? { capsules: [await call("capsule.get", { id })] }
+        : call("capsule.list", { status, limit: shown.limit }),
     draw: ({ capsules, nextCursor }) => [
       heading("Capsules"),
       filter("capsules", "status", id ?? status, STATUSES),
       capsules.length
         ? h(".cards", capsules.map(card))
-        : empty("No capsules here", "An agent opens one for each change, with ", h("code", "bantou capsule create"), "."),
+        : empty(
+            "No capsules here",
+            "An agent opens one for each change, with ",
+            h("code", "bantou capsule create"),
+            ".",
+          ),
       shown.button(nextCursor),
     ],
   };
@@ -35,10 +49,17 @@ function card(capsule) {
   return h(
     "article.card.record",
     { key: id },
-    h("header", h("h3", h("a", { href: href("capsules", id) }, capsule.goal)), badge(isQueued ? capsule.stage : capsule.status)),
+    h(
+      "header",
+      h("h3", h("a", { href: href("capsules", id) }, capsule.goal)),
+      badge(isQueued ? capsule.stage : capsule.status),
+    ),
     markdown(capsule.acceptance),
     capsule.feedback && h(".callout.warn", capsule.feedback),
-    h(".chips", capsule.allowedPaths.map((path) => h("code", path))),
+    h(
+      ".chips",
+      capsule.allowedPaths.map((path) => h("code", path)),
+    ),
     facts({
       Owner: party(ownerAgent),
       Reviewer: party(capsule.reviewer),

@@ -13,8 +13,19 @@ export function context(page) {
     follows: /^context\./,
     load: () => call("context.list", { limit: shown.limit }),
     draw: ({ entries, nextCursor }) => [
-      heading("Context", actions(h("button.primary", { onclick: () => edit({ key: "", value: "", version: 0 }) }, "Set a value"))),
-      entries.length ? h(".card.flush.rows", entries.map(row)) : empty("Nothing is shared yet", "Set a value, and every agent can read it."),
+      heading(
+        "Context",
+        actions(
+          h(
+            "button.primary",
+            { onclick: () => edit({ key: "", value: "", version: 0 }) },
+            "Set a value",
+          ),
+        ),
+      ),
+      entries.length
+        ? h(".card.flush.rows", entries.map(row))
+        : empty("Nothing is shared yet", "Set a value, and every agent can read it."),
       shown.button(nextCursor),
     ],
   };
@@ -35,7 +46,13 @@ function edit({ key, value, version }) {
     key ? "Edit the value" : "Set a value",
     "Save",
     (fields) => call("context.set", { ...fields, agent: "human", expectedVersion: version }),
-    field("Key", "input", { name: "key", value: key, required: true, readonly: Boolean(key), autocapitalize: "none" }),
+    field("Key", "input", {
+      name: "key",
+      value: key,
+      required: true,
+      readonly: Boolean(key),
+      autocapitalize: "none",
+    }),
     field("Value", "textarea", { name: "value", rows: 6, required: true }, value),
   );
 }

@@ -26,18 +26,38 @@ export function cost(page) {
     const [usd, tokens] = [sum(each, "usd"), sum(each, "tokens")];
     // Codex gives no prices.
     const unit = usd ? "usd" : "tokens";
-    const share = (agent) => h(".share", { style: { width: `${(100 * agent[unit]) / (agents[0][unit] || 1)}%` } });
-    const columns = { Agent: (a) => agentLink(a.key), Share: share, "Tokens#": (a) => compact(a.tokens), "Cost#": (a) => dollars(a.usd || null) };
+    const share = (agent) =>
+      h(".share", { style: { width: `${(100 * agent[unit]) / (agents[0][unit] || 1)}%` } });
+    const columns = {
+      Agent: (a) => agentLink(a.key),
+      Share: share,
+      "Tokens#": (a) => compact(a.tokens),
+      "Cost#": (a) => dollars(a.usd || null),
+    };
     return [
-      heading("Cost", actions(h("button", { onclick: () => editBudget(budget) }, "Set the budget"))),
+      heading(
+        "Cost",
+        actions(h("button", { onclick: () => editBudget(budget) }, "Set the budget")),
+      ),
       meta(`Budget: ${text}`),
       filter("cost", "days", page.query.days, { "7 days": 7, "30 days": "", "90 days": 90 }),
       tokens
         ? [
-            h(".card", h("p.total", h("strong", dollars(usd)), h("span.muted", ` and ${number(tokens)} tokens in ${days} days`)), chart(each, unit, budget.perDay[unit])),
+            h(
+              ".card",
+              h(
+                "p.total",
+                h("strong", dollars(usd)),
+                h("span.muted", ` and ${compact(tokens)} tokens in ${days} days`),
+              ),
+              chart(each, unit, budget.perDay[unit]),
+            ),
             section("By agent", null, h(".spenders", table(agents, columns))),
           ]
-        : empty("Nothing has been spent in this time", "Each turn's tokens and cost are counted here. A budget stops agents at a limit."),
+        : empty(
+            "Nothing has been spent in this time",
+            "Each turn's tokens and cost are counted here. A budget stops agents at a limit.",
+          ),
     ];
   }
 
@@ -61,11 +81,18 @@ function chart(days, unit, limit) {
     const date = day(new Date(`${each.key}T12:00`));
     const title = `${date}: ${dollars(each.usd)}, ${number(each.tokens)} tokens`;
     const isLabelled = (days.length - 1 - index) % every === 0;
-    return h(".day", { title, role: "img", "aria-label": title }, h("i", { style: { height: height(each[unit]) } }), isLabelled && h("span", date));
+    return h(
+      ".day",
+      { title, role: "img", "aria-label": title },
+      h("i", { style: { height: height(each[unit]) } }),
+      isLabelled && h("span", date),
+    );
   };
   return h(
     ".columns",
-    [0, top / 2, top].map((value) => h(".level", { style: { bottom: height(value) } }, h("span", label(value)))),
+    [0, top / 2, top].map((value) =>
+      h(".level", { style: { bottom: height(value) } }, h("span", label(value))),
+    ),
     days.map(column),
     showsLimit && h(".limit", { style: { bottom: height(limit) } }, h("span", "budget")),
   );
@@ -73,12 +100,27 @@ function chart(days, unit, limit) {
 
 function editBudget(budget) {
   const submit = (fields) => {
-    const amount = (name, unit) => (fields[`${name}.${unit}`] ? Number(fields[`${name}.${unit}`]) : undefined);
-    const limits = Object.keys(LIMITS).map((name) => [name, { usd: amount(name, "usd"), tokens: amount(name, "tokens") }]);
+    const amount = (name, unit) =>
+      fields[`${name}.${unit}`] ? Number(fields[`${name}.${unit}`]) : undefined;
+    const limits = Object.keys(LIMITS).map((name) => [
+      name,
+      { usd: amount(name, "usd"), tokens: amount(name, "tokens") },
+    ]);
     return call("budget.set", Object.fromEntries(limits));
   };
-  const input = (name, unit, step) => ({ name: `${name}.${unit}`, type: "number", min: 0, step, value: budget[name][unit], placeholder: "No limit" });
+  const input = (name, unit, step) => ({
+    name: `${name}.${unit}`,
+    type: "number",
+    min: 0,
+    step,
+    value: budget[name][unit],
+    placeholder: "No limit",
+  });
   const row = ([name, label]) =>
-    h(".pair", field(`${label}, in dollars`, "input", input(name, "usd", "any")), field(`${label}, in tokens`, "input", input(name, "tokens", 1)));
+    h(
+      ".pair",
+      field(`${label}, in dollars`, "input", input(name, "usd", "any")),
+      field(`${label}, in tokens`, "input", input(name, "tokens", 1)),
+    );
   ask("Budget", "Save", submit, Object.entries(LIMITS).map(row));
 }

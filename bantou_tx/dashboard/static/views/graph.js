@@ -2,15 +2,19 @@
 
 import { h } from "../dom.js";
 import { href } from "../format.js";
-import { badge, empty, pager, toneOf } from "../parts.js";
+import { badge, empty, pager } from "../parts.js";
 import { call } from "../socket.js";
 import { taskHeading } from "./tasks.js";
 
-const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [216, 82, 48, 14];
+const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [200, 82, 48, 14];
 
 export function graph(page) {
   const shown = pager(page, 24, 1000);
-  const advice = ["Link tasks with ", h("code", "bantou task create --after <id>"), ", and their order shows here."];
+  const advice = [
+    "Link tasks with ",
+    h("code", "bantou task create --after <id>"),
+    ", and their order shows here.",
+  ];
   return {
     title: "Dependencies",
     layout: "wide",
@@ -24,40 +28,62 @@ export function graph(page) {
   };
 }
 
-/** Each task takes the first free row at or below the mean of the tasks that it needs. */
+/** Each task takes the first free place at or below the middle of the tasks that it needs. */
 function layOut(tasks) {
   const byId = new Map(tasks.map((task) => [task.id, task]));
   const spots = new Map();
-  const freeRows = [];
+  const freeBelow = [];
+
+  function reserve(column, middle, height) {
+    const top = Math.max(middle - height / 2, freeBelow[column] ?? 0);
+    freeBelow[column] = top + height + GAP_Y;
+    return { x: column * (WIDTH + GAP_X), middle: top + height / 2 };
+  }
+
+  // An edge gets a lane of its own through each column that it skips, so no card hides it.
+  function route(need, column) {
+    for (let next = need.column + need.lanes.length + 1; next < column; next++) {
+      need.lanes.push(reserve(next, (need.lanes.at(-1) ?? need).middle, 0));
+    }
+    return [need, ...need.lanes.slice(0, Math.max(column - need.column - 1, 0))];
+  }
+
   function spotOf(task) {
     if (spots.has(task.id)) return spots.get(task.id);
-    const spot = { task, column: 0, row: 0 };
+    const spot = { task, column: 0, x: 0, middle: 0, lanes: [] };
     spots.set(task.id, spot);
     const needs = task.dependsOn.filter((id) => byId.has(id)).map((id) => spotOf(byId.get(id)));
     const column = Math.max(-1, ...needs.map((need) => need.column)) + 1;
-    const mean = needs.reduce((sum, need) => sum + need.row, 0) / (needs.length || 1);
-    const floor = needs.length ? mean : Math.max(0, ...freeRows.filter(Boolean).slice(0, 2));
-    const row = Math.max(floor, freeRows[column] ?? 0);
-    freeRows[column] = row + 1;
-    return Object.assign(spot, { needs, column, row, x: column * (WIDTH + GAP_X), y: row * (HEIGHT + GAP_Y) });
+    const routes = needs.map((need) => route(need, column));
+    const mean = routes.reduce((sum, stops) => sum + stops.at(-1).middle, 0) / routes.length;
+    const middle = routes.length ? mean : (freeBelow[1] ?? 0) + HEIGHT / 2;
+    return Object.assign(spot, { column, routes }, reserve(column, middle, HEIGHT));
   }
-  return tasks.map(spotOf);
+
+  return { spots: tasks.map(spotOf), height: Math.max(...freeBelow) };
 }
 
-function edge(from, to) {
-  const [x1, y1, x2, y2] = [from.x + WIDTH, from.y + HEIGHT / 2, to.x - 1, to.y + HEIGHT / 2];
-  const bend = x2 - GAP_X;
-  const d = `M${x1} ${y1}H${bend}C${bend + 26} ${y1} ${x2 - 30} ${y2} ${x2 - 6} ${y2}H${x2}m-5 -4l5 4l-5 4`;
-  return h("path", { d, class: from.task.status === "done" && "met" });
+function edge([from, ...lanes], to) {
+  let d = `M${from.x + WIDTH} ${from.middle}`;
+  let y = from.middle;
+  for (const { x, middle } of [...lanes, to]) {
+    d += `H${x - GAP_X}C${x - 22} ${y} ${x - 30} ${middle} ${x - 7} ${middle}`;
+    y = middle;
+  }
+  return h("path", { d: `${d}h6m-5 -4l5 4l-5 4`, class: from.task.status === "done" && "met" });
 }
 
 export function drawing(tasks, chosen) {
-  const spots = layOut(tasks);
+  const { spots, height } = layOut(tasks);
   const width = Math.max(...spots.map((spot) => spot.x)) + WIDTH;
-  const height = Math.max(...spots.map((spot) => spot.y)) + HEIGHT;
-  const node = ({ task, x, y }) => {
-    const style = { left: `${x}px`, top: `${y}px`, width: `${WIDTH}px`, height: `${HEIGHT}px` };
-    const props = { key: task.id, href: href("tasks", task.id), title: task.title, class: toneOf(task.status), style };
+  const node = ({ task, x, middle }) => {
+    const style = {
+      left: `${x}px`,
+      top: `${middle - HEIGHT / 2}px`,
+      width: `${WIDTH}px`,
+      height: `${HEIGHT}px`,
+    };
+    const props = { key: task.id, href: href("tasks", task.id), title: task.title, style };
     return h(
       "a.card.task",
       { ...props, "aria-current": task.id === chosen && "true" },
@@ -65,6 +91,10 @@ export function drawing(tasks, chosen) {
       h(".meta", badge(task.status), task.assignee && h("span", task.assignee)),
     );
   };
-  const edges = h("svg", { width, height, "aria-hidden": "true" }, spots.map((spot) => spot.needs.map((need) => edge(need, spot))));
+  const edges = h(
+    "svg",
+    { width, height, "aria-hidden": "true" },
+    spots.map((spot) => spot.routes.map((stops) => edge(stops, spot))),
+  );
   return h(".graph.scrolls", h("div", edges, spots.map(node)));
 }

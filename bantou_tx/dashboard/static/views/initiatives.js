@@ -7,7 +7,13 @@ import { markdown } from "../markdown.js";
 import { badge, empty, filter, heading, meta, pager, time } from "../parts.js";
 import { call } from "../socket.js";
 
-const STATUSES = { All: "", Active: "active", Paused: "paused", Completed: "completed", Abandoned: "abandoned" };
+const STATUSES = {
+  All: "",
+  Active: "active",
+  Paused: "paused",
+  Completed: "completed",
+  Abandoned: "abandoned",
+};
 
 export function initiatives(page) {
   const shown = pager(page, 12);
@@ -16,13 +22,21 @@ export function initiatives(page) {
   return {
     title: "Initiatives",
     follows: /^initiative\./,
-    load: async () => (id ? { initiatives: [await call("initiative.get", { id })] } : call("initiative.list", { status, limit: shown.limit })),
+    load: async () =>
+      id
+        ? { initiatives: [await call("initiative.get", { id })] }
+        : call("initiative.list", { status, limit: shown.limit }),
     draw: ({ initiatives, nextCursor }) => [
       heading("Initiatives"),
       filter("initiatives", "status", id ?? status, STATUSES),
       initiatives.length
         ? h(".cards", initiatives.map(card))
-        : empty("No initiatives here", "Give the team a lasting goal with ", h("code", "bantou initiative create"), "."),
+        : empty(
+            "No initiatives here",
+            "Give the team a lasting goal with ",
+            h("code", "bantou initiative create"),
+            ".",
+          ),
       shown.button(nextCursor),
     ],
   };
@@ -34,8 +48,17 @@ function card({ id, title, status, goal, summary, priority, sources, createdBy, 
     { key: id },
     h("header", h("h3", h("a", { href: href("initiatives", id) }, title)), badge(status)),
     markdown(goal),
-    summary && h(".muted", markdown(summary)),
-    sources.length > 0 && h(".chips", sources.map((source) => h("code", source))),
-    meta(h("a.name", { href: href("tasks", { initiativeId: id }) }, "Its tasks"), `P${priority}`, party(createdBy), time(updatedAt)),
+    summary && summary !== goal && h(".muted", markdown(summary)),
+    sources.length > 0 &&
+      h(
+        ".chips",
+        sources.map((source) => h("code", source)),
+      ),
+    meta(
+      h("a.name", { href: href("tasks", { initiativeId: id }) }, "Its tasks"),
+      `P${priority}`,
+      party(createdBy),
+      time(updatedAt),
+    ),
   );
 }

@@ -18,10 +18,21 @@ export function message(page) {
 
   const draw = (found) => [
     heading([`Message ${number}`, badge(found.state)]),
-    facts({ Type: found.type, "Sent by": turnLink(found.cause), "Handled by": turnLink(found.turn), Attempts: found.attempts }),
+    facts({
+      Type: found.type,
+      "Sent by": turnLink(found.cause),
+      "Handled by": turnLink(found.turn),
+      Attempts: found.attempts,
+    }),
     card(found),
     typeof found.payload !== "string" && h("pre", asText(found.payload)),
   ];
 
-  return { title: `Message ${number}`, layout: "conversation", follows: /^(message|turn)\./, load: () => call("message.get", { number }), draw };
+  return {
+    title: `Message ${number}`,
+    layout: "conversation",
+    follows: /^(message|turn)\./,
+    load: () => call("message.get", { number }),
+    draw,
+  };
 }

@@ -21,23 +21,34 @@ export function overview(page) {
       call("message.list", { agent: "human", limit }),
       call("message.list", { state: "dead", limit }),
       call("message.list", { state: "held", limit }),
-      call("turn.list", { limit: 5 }),
+      call("turn.list", { limit: 12 }),
     ]);
     const hasMore = [asked, inbox, dead, held].some((list) => list.nextCursor);
-    return { glance, hasMore, turns: recent.turns, cards: cards(glance, asked.approvals, inbox.messages, [...dead.messages, ...held.messages]) };
+    return {
+      glance,
+      hasMore,
+      turns: recent.turns.filter((turn) => turn.outcome).slice(0, 5),
+      cards: cards(glance, asked.approvals, inbox.messages, [...dead.messages, ...held.messages]),
+    };
   }
 
   function draw({ glance, cards, hasMore, turns }) {
     const isPaused = glance.holds.some((hold) => hold.reason === "paused");
     const total = `${number(cards.length)}${hasMore ? "+" : ""}`;
-    const verdict = cards.length ? `${total} ${total === "1" ? "thing needs" : "things need"} you` : "All is well";
+    const verdict = cards.length
+      ? `${total} ${total === "1" ? "thing needs" : "things need"} you`
+      : "All is well";
     return [
       h(
         "header.heading",
         h("h1.verdict", { class: cards.length ? "warn" : "good" }, verdict),
         actions(
           glance.matched > 0 && !isPaused && button("Pause all", "supervisor.pause", {}),
-          h("button", { key: "kick", onclick: kickCap, class: !glance.members && "primary" }, "Kick a cap"),
+          h(
+            "button",
+            { key: "kick", onclick: kickCap, class: !glance.members && "primary" },
+            "Kick a cap",
+          ),
           glance.members > 0 && h("button.primary", { onclick: writeMessage }, "New message"),
         ),
       ),
@@ -45,10 +56,16 @@ export function overview(page) {
       cards.length > 0 && h(".needs", cards, shown.button(hasMore)),
       section(
         "Agents",
-        glance.matched > glance.agents.length && h("a", { href: href("agents") }, `All ${number(glance.matched)}`),
+        glance.matched > glance.agents.length &&
+          h("a", { href: href("agents") }, `All ${number(glance.matched)}`),
         glance.matched ? roster(glance.agents) : nobody(),
       ),
-      turns.length > 0 && section("Latest turns", h("a", { href: href("timeline") }, "Timeline"), turnList(turns, true)),
+      turns.length > 0 &&
+        section(
+          "Latest turns",
+          h("a", { href: href("timeline") }, "Timeline"),
+          turnList(turns, true),
+        ),
     ];
   }
 
@@ -70,14 +87,26 @@ function cards(glance, approvals, inbox, stuck) {
 }
 
 function figures({ running, members, caps, queued, today, dailyBudget, tasks }) {
-  const figure = (target, label, value, note) => h("a", { href: href(target) }, h("span.muted", label), h("strong", value), h("span.muted.note", note));
+  const figure = (target, label, value, note) =>
+    h(
+      "a",
+      { href: href(target) },
+      h("span.muted", label),
+      h("strong", value),
+      h("span.muted.note", note),
+    );
   const all = Object.values(tasks).reduce((sum, each) => sum + each, 0);
   const { done = 0, failed = 0 } = tasks;
   return h(
     ".card.flush.figures",
     figure("agents", "Running", number(running), `of ${number(members + caps)}`),
     figure("agents", "Queued", number(queued), queued === 1 ? "message" : "messages"),
-    figure("tasks", "Open tasks", number(all - done - failed), failed ? `${number(failed)} failed` : `${number(done)} done`),
-    figure("cost", "Today", dollars(today.usd), dailyBudget.usd ? `of ${dollars(dailyBudget.usd)}` : `${compact(today.tokens)} tokens`),
+    figure("tasks", "Open tasks", number(all - done - failed), `of ${number(all)}`),
+    figure(
+      "cost",
+      "Today",
+      dollars(today.usd),
+      dailyBudget.usd ? `of ${dollars(dailyBudget.usd)}` : `${compact(today.tokens)} tokens`,
+    ),
   );
 }

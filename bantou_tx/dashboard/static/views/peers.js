@@ -8,8 +8,11 @@ import { call } from "../socket.js";
 const MOST_NAMED = 12;
 
 export function peers(page) {
-  const shown = pager(page, 12);
-  const none = empty("No peers", "A messenger client shows here once it registers with the broker.");
+  const shown = pager(page, 20);
+  const none = empty(
+    "No peers",
+    "A messenger client shows here once it registers with the broker.",
+  );
   return {
     title: "Peers and hosts",
     follows: /^(peer|host|clock)\./,
@@ -17,23 +20,40 @@ export function peers(page) {
     draw: ([{ peers }, { hosts }]) => [
       heading("Peers and hosts"),
       section("Hosts", null, h(".cards", hosts.map(hostCard))),
-      section("Peers", null, peers.length ? h(".cards", peers.slice(0, shown.limit).map(peerCard)) : none),
+      section("Peers", null, peers.length ? peerList(peers, shown.limit) : none),
       shown.button(peers.length > shown.limit),
     ],
   };
 }
 
-function hostCard({ id, kind, url, self, state, lastSeen, peers, waiting, agents, problem }) {
+function hostCard({
+  id,
+  kind,
+  url,
+  self,
+  state,
+  lastSeen,
+  peers,
+  waiting,
+  agents,
+  problem,
+  labels = [],
+}) {
   const unnamed = agents.length - MOST_NAMED;
   return h(
     "article.card.record",
     { key: `${kind} ${id}` },
     h("header", h("h3", id), badge(state)),
     problem && h(".callout.bad", problem),
-    h(".chips", agents.slice(0, MOST_NAMED).map((name) => h("code", name)), unnamed > 0 && h("span.muted", `and ${unnamed} more`)),
+    h(
+      ".chips",
+      agents.slice(0, MOST_NAMED).map((name) => h("code", name)),
+      unnamed > 0 && h("span.muted", `and ${unnamed} more`),
+    ),
     meta(
       self ? "this daemon" : kind,
       url,
+      labels.join(", "),
       count(peers, "peer"),
       waiting > 0 && `${number(waiting)} waiting`,
       !self && lastSeen && ["seen ", time(lastSeen)],
@@ -41,13 +61,26 @@ function hostCard({ id, kind, url, self, state, lastSeen, peers, waiting, agents
   );
 }
 
-function peerCard({ id, name, hostname, summary, cwd, waiting, resident, protocols = [], last_seen: lastSeen }) {
+/** The daemon's own come last. */
+function peerList(peers, limit) {
+  const row = ({ id, name, hostname, summary, waiting, resident, last_seen: lastSeen }) =>
+    h(
+      ".row",
+      { key: id },
+      h("strong", name || id),
+      h(".state", badge(resident ? "resident" : "online")),
+      h(".doing", { title: summary }, summary),
+      meta(
+        waiting > 0 && `${number(waiting)} waiting`,
+        hostname,
+        !resident && ["seen ", time(lastSeen)],
+      ),
+    );
   return h(
-    "article.card.record",
-    { key: id },
-    h("header", h("h3", name || id), resident ? badge("resident") : badge("online")),
-    summary && h("p", summary),
-    h(".chips", !resident && cwd && h("code", cwd), protocols.map((each) => h("code", `${each.name} ${each.version}`))),
-    meta(hostname, waiting > 0 && `${number(waiting)} waiting`, !resident && ["seen ", time(lastSeen)]),
+    ".card.flush.rows",
+    peers
+      .toSorted((a, b) => a.resident - b.resident)
+      .slice(0, limit)
+      .map(row),
   );
 }

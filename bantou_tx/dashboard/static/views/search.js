@@ -27,23 +27,54 @@ export function search(page) {
   }
 
   function results({ hits, problem }) {
-    if (!hits) return empty("Search messages, turns and artifacts", 'Every word must be found. Put a phrase in "quotes".');
+    if (!hits)
+      return empty(
+        "Search messages, turns and artifacts",
+        'Every word must be found. Put a phrase in "quotes".',
+      );
     if (!hits.length) return empty("Nothing found", problem ?? "Try fewer words.");
-    return h(".card.flush.rows", hits.map((each) => hit(each, query)));
+    return h(
+      ".card.flush.rows",
+      hits.map((each) => hit(each, query)),
+    );
   }
 
-  const box = { type: "search", value: asked, maxlength: 256, placeholder: "Search…", "aria-label": "Search", oninput, "data-focus": !asked };
-  const draw = (found) => [heading("Search"), h("input.large", box), results(found), shown.button(found.nextCursor)];
+  const box = {
+    type: "search",
+    value: asked,
+    maxlength: 256,
+    placeholder: "Search…",
+    "aria-label": "Search",
+    oninput,
+    "data-focus": !asked,
+  };
+  const draw = (found) => [
+    heading("Search"),
+    h("input.large", box),
+    results(found),
+    shown.button(found.nextCursor),
+  ];
   return { title: "Search", load, draw };
 }
 
 function hit({ kind, id, at, agent, sender, label, snippet = "" }, query) {
-  const wanted = query.split(/[\s"]+/).filter(Boolean).map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"));
+  const wanted = query
+    .split(/[\s"]+/)
+    .filter(Boolean)
+    .map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"));
   const parts = snippet.split(new RegExp(`(${wanted.join("|") || "$^"})`, "i"));
   return h(
     "a.hit",
     { key: `${kind} ${id}`, href: href(`${kind}s`, id) },
-    meta(badge(kind), h("strong", sender ? `${sender} → ${agent}` : agent), label !== kind && label, time(at)),
-    h("p", parts.map((part, index) => (index % 2 ? h("mark", part) : part))),
+    meta(
+      badge(kind),
+      h("strong", sender ? `${sender} → ${agent}` : agent),
+      label !== kind && label,
+      time(at),
+    ),
+    h(
+      "p",
+      parts.map((part, index) => (index % 2 ? h("mark", part) : part)),
+    ),
   );
 }

@@ -15,9 +15,20 @@ export function skills(page) {
   }
 
   function draw({ file = "", files, text = "" }) {
-    const link = (name) => h("a", { href: href("skills", id, { file: name }), "aria-current": name === file && "page" }, name.replace("/SKILL.md", ""));
-    const content = file.endsWith(".md") ? markdown(text.replace(/^---\n([^]*?)\n---\n/, "```\n$1\n```\n")) : h("pre", text);
-    return [heading("Skill snapshot"), meta(h("code", id), "as the turn had them"), h(".split", h("nav.group", files.map(link)), h(".card", content))];
+    const link = (name) =>
+      h(
+        "a",
+        { href: href("skills", id, { file: name }), "aria-current": name === file && "page" },
+        name.replace("/SKILL.md", ""),
+      );
+    const content = file.endsWith(".md")
+      ? markdown(text.replace(/^---\n([^]*?)\n---\n/, "```\n$1\n```\n"))
+      : h("pre", text);
+    return [
+      heading("Skill snapshot"),
+      meta(h("code", id), "as the turn had them"),
+      h(".split", h("nav.group", files.map(link)), h(".card", content)),
+    ];
   }
 
   return { title: "Skill snapshot", load, draw };

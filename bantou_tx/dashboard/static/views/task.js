@@ -16,16 +16,25 @@ export function task(page) {
   const load = () => Promise.all([call("task.get", { id }), call("task.graph", { id, limit: 15 })]);
 
   const draw = ([found, linked]) => [
-    heading([found.title, badge(found.status)], actions(h("button", { onclick: () => edit(found) }, "Edit"))),
+    heading(
+      [found.title, badge(found.status)],
+      actions(h("button", { onclick: () => edit(found) }, "Edit")),
+    ),
     facts({
       Assignee: found.assignee && agentLink(found.assignee),
       Priority: found.priority,
       "Added by": party(found.createdBy),
       Updated: time(found.updatedAt),
       Id: h("code", found.id.slice(0, 8)),
-      "Part of": found.parentId && h("a", { href: href("tasks", found.parentId) }, found.parentId.slice(0, 8)),
-      Initiative: found.initiativeId && h("a", { href: href("initiatives", found.initiativeId) }, found.initiativeId.slice(0, 8)),
-      Capsule: found.capsuleId && h("a", { href: href("capsules", found.capsuleId) }, found.capsuleId.slice(0, 8)),
+      "Part of":
+        found.parentId &&
+        h("a", { href: href("tasks", found.parentId) }, found.parentId.slice(0, 8)),
+      Initiative:
+        found.initiativeId &&
+        h("a", { href: href("initiatives", found.initiativeId) }, found.initiativeId.slice(0, 8)),
+      Capsule:
+        found.capsuleId &&
+        h("a", { href: href("capsules", found.capsuleId) }, found.capsuleId.slice(0, 8)),
       Subsystem: found.subsystem,
       Scope: [...found.scope.paths, ...(found.scope.patterns ?? [])].map((path) => h("code", path)),
     }),
@@ -39,11 +48,17 @@ export function task(page) {
 
 function edit(old) {
   const submit = (fields) => {
-    const changed = Object.entries(fields).filter(([name, value]) => value !== String(old[name] ?? ""));
-    const typed = changed.map(([name, value]) => [name, name === "priority" ? Number(value) : value]);
+    const changed = Object.entries(fields).filter(
+      ([name, value]) => value !== String(old[name] ?? ""),
+    );
+    const typed = changed.map(([name, value]) => [
+      name,
+      name === "priority" ? Number(value) : value,
+    ]);
     return call("task.update", { id: old.id, agent: "human", ...Object.fromEntries(typed) });
   };
-  const option = (status) => h("option", { value: status, selected: status === old.status }, capital(words(status)));
+  const option = (status) =>
+    h("option", { value: status, selected: status === old.status }, capital(words(status)));
   ask(
     "Edit the task",
     "Save",
@@ -54,7 +69,14 @@ function edit(old) {
     h(
       ".pair",
       field("Assignee", "input", { name: "assignee", value: old.assignee, autocapitalize: "none" }),
-      field("Priority", "input", { name: "priority", type: "number", min: 1, max: 10, value: old.priority, required: true }),
+      field("Priority", "input", {
+        name: "priority",
+        type: "number",
+        min: 1,
+        max: 10,
+        value: old.priority,
+        required: true,
+      }),
     ),
   );
 }

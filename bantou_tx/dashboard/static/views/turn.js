@@ -16,7 +16,8 @@ const took = (turn) => turn.finishedAt && duration(turn.finishedAt - turn.starte
 
 export function turn(page) {
   const id = Number(page.args[0]);
-  const follower = turnFollower(page, page.query.from === "start");
+  const transcript = new Transcript(id, page.redraw, page.query.from === "start");
+  page.onLeave(() => transcript.stop());
 
   function draw(loaded) {
     const { turn } = loaded;
@@ -29,50 +30,60 @@ export function turn(page) {
         Tokens: compact(turn.tokens),
         Cost: turn.usd != null && dollars(turn.usd),
         Task: turn.task && h("a", { href: href("tasks", turn.task) }, turn.task.slice(0, 8)),
-        Skills: turn.snapshot && h("a", { href: href("skills", turn.snapshot) }, turn.snapshot.slice(0, 8)),
+        Skills:
+          turn.snapshot &&
+          h("a", { href: href("skills", turn.snapshot) }, turn.snapshot.slice(0, 8)),
       }),
-      h(".pane", follower.draw(loaded)),
+      h(".story", story(loaded)),
     ];
   }
 
   const follows = /^(turn|message|approval)\./;
-  return { title: `Turn ${id}`, layout: "conversation", follows, load: () => follower.load(id), draw, isGrowing: follower.isRunning };
+  const isGrowing = () => !transcript.fromStart && !transcript.hasEnded;
+  return {
+    title: `Turn ${id}`,
+    layout: "conversation",
+    follows,
+    load: () => loadStory(transcript),
+    draw,
+    isGrowing,
+  };
 }
 
-/** Follows whichever turn it was last asked to load. */
-export function turnFollower(page, fromStart) {
-  let transcript;
-  let hasLeft = false;
-  page.onLeave(() => {
-    hasLeft = true;
-    transcript?.stop();
-  });
-
-  async function load(id) {
-    if (transcript?.id !== id && !hasLeft) {
-      transcript?.stop();
-      transcript = new Transcript(id, page.redraw, fromStart);
-    }
-    const [turn, { approvals }] = await Promise.all([call("turn.get", { id }), call("approval.list"), transcript?.ready]);
-    const letters = (messages) => messages.slice(0, MOST_LETTERS).map(letter);
-    return { turn, transcript, causes: letters(turn.messages), sent: letters(turn.sent), asked: approvals.filter((each) => each.turn === id) };
-  }
-
-  return { load, draw: story, isRunning: () => !fromStart && !transcript?.hasEnded };
+export async function loadStory(transcript) {
+  const { id } = transcript;
+  const [turn, { approvals }] = await Promise.all([
+    call("turn.get", { id }),
+    call("approval.list"),
+    transcript.ready,
+  ]);
+  const letters = (messages) => messages.slice(0, MOST_LETTERS).map(letter);
+  const asked = approvals.filter((each) => each.turn === id).map(approvalCard);
+  return { turn, transcript, causes: letters(turn.messages), sent: letters(turn.sent), asked };
 }
 
-function story({ turn, transcript, causes, sent, asked }) {
-  const more = (all) => all.length > MOST_LETTERS && h("p.muted", `… and ${all.length - MOST_LETTERS} more`);
+export function story({ turn, transcript, causes, sent, asked }) {
+  const more = (all) =>
+    all.length > MOST_LETTERS && h("p.muted", `… and ${all.length - MOST_LETTERS} more`);
   const hasSpoken = transcript.items.some((item) => item.event.type === "text");
   return [
-    h(".causes", causes.length ? causes : h("p.muted", "No message caused this turn."), more(turn.messages)),
+    h(
+      ".causes",
+      causes.length ? causes : h("p.muted", "No message caused this turn."),
+      more(turn.messages),
+    ),
     transcript.draw(),
     // Retention may have removed the log, but the result is kept.
     transcript.hasEnded && !hasSpoken && turn.result && markdown(turn.result),
-    asked.map(approvalCard),
+    asked,
     !turn.outcome && !asked.length && h(".working", "Working"),
-    turn.denied?.map((each) => h(".callout.warn", h("strong", `Denied: ${each.tool} `), h("code", subject(each.input)))),
-    turn.outcome && turn.outcome !== "completed" && h(".callout", { class: toneOf(turn.outcome) }, `The turn ${turn.story}`),
+    turn.denied?.map((each) =>
+      h(".callout.warn", h("strong", `Denied: ${each.tool} `), h("code", subject(each.input))),
+    ),
+    turn.outcome &&
+      turn.outcome !== "completed" &&
+      h(".callout", { class: toneOf(turn.outcome) }, `The turn ${turn.story}`),
+    turn.error && !turn.story.includes(turn.error) && h("pre.output", turn.error),
     sent.length > 0 && h(".sent", h("h2", "Sent"), sent, more(turn.sent)),
   ];
 }
@@ -90,11 +101,16 @@ export function turnLine(turn) {
 export function turnList(turns, namesAgent = false) {
   const row = (turn) =>
     h(
-      "a.turn",
+      "a.row",
       { key: turn.id, href: href("turns", turn.id) },
       h("strong", namesAgent ? turn.agent : `Turn ${turn.id}`),
       h(".state", badge(outcomeOf(turn))),
-      h(".doing", turn.outcome === "completed" ? gist(turn.result.replace(/[#*`]/g, "")) : capital(gist(turn.story))),
+      h(
+        ".doing",
+        turn.outcome === "completed"
+          ? gist(turn.result.replace(/[#*`]/g, ""))
+          : capital(gist(turn.story)),
+      ),
       meta(took(turn), turn.usd != null && dollars(turn.usd), time(turn.startedAt)),
     );
   return h(".card.flush.rows", turns.map(row));
