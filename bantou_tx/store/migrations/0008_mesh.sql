@@ -24,6 +24,8 @@ ALTER TABLE former_peers ADD COLUMN origin TEXT NOT NULL DEFAULT '';
 ALTER TABLE peers ADD COLUMN team BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE former_peers ADD COLUMN team BOOLEAN NOT NULL DEFAULT FALSE;
 CREATE INDEX peers_by_origin ON peers (origin);
+DROP INDEX peers_by_silence;
+CREATE INDEX peers_by_silence ON peers (origin, last_seen) WHERE NOT resident;
 CREATE INDEX former_by_name ON former_peers (name);
 
 -- For a letter to the team: its sender, whether a turn's closing text is owed to that sender, and
