@@ -21,6 +21,11 @@ class Pulse(NamedTuple):
     is_running: bool
     queued: int
 
+    @property
+    def quietness(self) -> tuple[bool, ...]:
+        """Sorts the held first, then the running, then those with mail."""
+        return not self.is_held, not self.is_running, not self.queued
+
 
 class Span(Struct, rename="camel"):
     id: int
@@ -39,8 +44,8 @@ class Share(Struct):
 
 
 def pulses(tx: Transaction, held_scopes: Collection[str]) -> list[Pulse]:
-    """The held first, then the running, then those with mail; otherwise as configured."""
-    found = [
+    """The team as configured, then its clones, then the caps."""
+    return [
         Pulse(
             address,
             not turn and (address in held_scopes or account in held_scopes or bool(is_failing)),
@@ -54,7 +59,6 @@ def pulses(tx: Transaction, held_scopes: Collection[str]) -> list[Pulse]:
             IN_ERROR_AFTER,
         )
     ]
-    return sorted(found, key=lambda p: (not p.is_held, not p.is_running, not p.queued))
 
 
 def spans(tx: Transaction, since: int, limit: int) -> list[Span]:

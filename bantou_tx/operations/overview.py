@@ -42,7 +42,7 @@ class Overview(Result):
     """The first ten that are held on their own account, or keep failing."""
     held_count: int
     agents: list[Agent]
-    """Those that need looking at first, then those at work, then those with mail."""
+    """If not all fit: the held, then those at work, then those with mail."""
     matched: int
 
 
@@ -64,6 +64,8 @@ def _read(tx: Transaction, params: Glance) -> Overview:
     pulses = activity.pulses(tx, {hold.scope for hold in in_force if hold.reason != "backoff"})
     held = [pulse for pulse in pulses if pulse.is_held]
     matched = [pulse for pulse in pulses if params.match.lower() in pulse.address.lower()]
+    # They keep their order, so that no row moves away from a finger.
+    chosen = set(sorted(matched, key=lambda pulse: pulse.quietness)[: params.limit])
     caps = sum(pulse.address.startswith(directory.CAP_PREFIX) for pulse in pulses)
     return Overview(
         now=tx.now,
@@ -79,6 +81,6 @@ def _read(tx: Transaction, params: Glance) -> Overview:
         holds=[hold for hold in in_force if hold.scope == EVERYONE],
         held=described(held[:MOST_HELD]),
         held_count=len(held),
-        agents=described(matched[: params.limit]),
+        agents=described([pulse for pulse in matched if pulse in chosen]),
         matched=len(matched),
     )

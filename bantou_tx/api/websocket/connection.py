@@ -53,7 +53,10 @@ class Connection(WebSocketServerProtocol):  # type: ignore[misc]
 
     def send(self, text: bytes) -> None:
         if self.state == self.STATE_OPEN:
+            # The limit is on what comes in, but autobahn would apply it to answers too.
+            self.maxMessagePayloadSize = 0
             self.sendMessage(text)
+            self.maxMessagePayloadSize = limits.MOST_BODY_BYTES
 
     def read_on(self, has_room: bool) -> None:
         if has_room != self._is_reading:
