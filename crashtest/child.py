@@ -90,7 +90,11 @@ class Child:
             return
         from crashtest import wire
 
-        mail = wire.rpc("agent.recv", {}, url=os.environ["WANMAN_URL"])
+        try:
+            mail = wire.rpc("agent.recv", {}, url=os.environ["WANMAN_URL"])
+        except wire.NoReceipt:
+            # To go on would settle mail that may have been leased to it unseen.
+            sys.exit("the fetch failed")
         fetched = witness.names(json.dumps(mail))
         self.record.saw("fetch", agent=self.agent, names=fetched)
         self.names += fetched
