@@ -3,6 +3,7 @@
 import io
 import json
 import socket
+from types import SimpleNamespace
 from unittest.mock import Mock, patch
 
 import msgspec
@@ -12,10 +13,14 @@ from twisted.trial.unittest import SynchronousTestCase
 
 from bantou_tx.client import Client, ClientError
 from bantou_tx.messenger import discovery
+from bantou_tx.messenger.mesh import beacon
 from bantou_tx.web import bodies, jsonrpc
 from tests.properties.seeded import chunkings, damaged, encoded, near, seeded, values
+from tests.support.store import START, new_clock
 
 PROBE = {"agent-messenger": "probe", "n": "beef"}
+ANNOUNCEMENT = {"agent-messenger": "announce", "id": "them", "port": 7901, "ts": START * 1000}
+ANNOUNCEMENT["mac"] = beacon.mac("token", START * 1000, "them", 7901)
 CALL = {"jsonrpc": "2.0", "id": 1, "method": "task.get", "params": {"id": "a"}}
 ANSWER = {"jsonrpc": "2.0", "id": 0, "result": {"id": "a"}}
 REFUSAL = {
@@ -32,14 +37,25 @@ def depth(value):
 
 
 class DatagramTests(SynchronousTestCase):
-    @seeded(100)
-    @given(near(PROBE))
-    def test_only_a_probe_is_answered(self, datagram):
-        port = Mock()
-        discovery._Probes(port, discovery.LOOPBACK).datagramReceived(datagram, ("127.0.0.1", 1))
-        if port.answer.called or datagram == encoded(PROBE):
-            self.assertEqual(json.loads(datagram)["agent-messenger"], "probe")
-            port.answer.assert_called_once()
+    def hear(self, datagram):
+        """The answers and the sightings that it leads to. The socket only records."""
+        home, udp, sightings = SimpleNamespace(clock=new_clock(), id="us", port=1), Mock(), []
+        ear = beacon.Beacon(home, "token", sightings.append)
+        port = discovery.Port({}, discovery.LOOPBACK, lambda source: True, ear)
+        port.open(udp, 1)
+        for protocol in (udp.listenMulticast.call_args.args[1], ear):
+            protocol.datagramReceived(datagram, ("127.0.0.1", 1))
+        return udp.listenMulticast.return_value.write.call_args_list, sightings
+
+    @seeded(150)
+    @given(near(PROBE, ANNOUNCEMENT))
+    def test_only_a_probe_is_answered_and_only_what_is_signed_is_believed(self, datagram):
+        answers, sightings = self.hear(datagram)
+        if answers or datagram == encoded(PROBE):
+            self.assertEqual((json.loads(datagram)["agent-messenger"], len(answers)), ("probe", 1))
+        if sightings or datagram == encoded(ANNOUNCEMENT):
+            self.assertLessEqual(ANNOUNCEMENT.items(), json.loads(datagram).items())
+            self.assertEqual({(each.id, each.port) for each in sightings}, {("them", 7901)})
 
 
 class JsonRpcTests(SynchronousTestCase):
