@@ -31,6 +31,12 @@ class Host:
     async def keep_work(self, turn: Turn, used_tools: bool) -> None:
         """The turn has ended, and is about to be settled."""
 
+    async def fetch_work(self) -> None:
+        """Bring the other hosts' commits, and what they have landed, into `gitRoot`."""
+
+    async def share_landed(self, tip: str) -> None:
+        """Call this before the other hosts hear of the integration branch's new tip."""
+
     def offer(self, tx: Transaction, config: schema.Config) -> None:
         """The config has been loaded."""
 

@@ -4,6 +4,7 @@ from msgspec import Struct, json
 
 from bantou_tx.agents import alerts, directory, turns
 from bantou_tx.agents.directory import Entry
+from bantou_tx.fleet import hosts
 from bantou_tx.store import Transaction
 from bantou_tx.workspace.parcels import Parcel
 
@@ -21,11 +22,11 @@ def get(tx: Transaction, agent: str) -> Belongings | None:
 
 def record(
     tx: Transaction, agent: str, turn: int | None, new: Belongings, trouble: str = ""
-) -> None:
+) -> bool:
     """`turn` is the one that the agent must be in. A superseded host's word changes nothing."""
     entry, old = directory.get(tx, agent), get(tx, agent)
     if entry is None or (entry.host, entry.turn) != (tx.host, turn):
-        return
+        return False
     tx.execute(
         "INSERT INTO belongings (agent, workspace, parcel, is_current) VALUES (?, ?, ?, ?)"
         " ON CONFLICT (agent) DO UPDATE SET workspace = excluded.workspace,"
@@ -35,6 +36,24 @@ def record(
     if trouble and (old is None or old.is_current):
         text = f"The work of {agent} is only on {tx.host} until a later push succeeds: {trouble}"
         alerts.alert(tx, "push_failed", agent, text)
+    return True
+
+
+def is_unpushed(tx: Transaction, agent: str, since: int) -> bool:
+    """It is on another host, and still in a turn that had begun by then."""
+    turn = turns.get(tx, directory.running_turn(tx, agent))
+    return turn is not None and turn.host != tx.host and turn.started_at <= since
+
+
+def tip_elsewhere(tx: Transaction, agent: str, branch: str) -> str | None:
+    """The branch's commit, if the agent has it checked out on another host."""
+    found, here = get(tx, agent), hosts.get(tx, tx.host)
+    if not (found and found.parcel and found.is_current and here):
+        return None
+    contents = found.parcel.contents
+    return (
+        contents.head if contents.branch == branch and found.workspace != here.workspace else None
+    )
 
 
 def can_follow(tx: Transaction, entry: Entry) -> bool:

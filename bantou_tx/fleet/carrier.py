@@ -61,6 +61,9 @@ class Carrier:
     async def _record(
         self, name: str, turn: int | None, now: Belongings, trouble: str = ""
     ) -> None:
-        if self._known.get(name) != now:
-            await self._services.insist(belongings.record, name, turn, now, trouble)
+        if self._known.get(name) == now:
+            return
+        if await self._services.insist(belongings.record, name, turn, now, trouble):
             self._known[name] = now
+        else:
+            self.forget(name)

@@ -4,6 +4,7 @@ import re
 import secrets
 import socket
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from twisted.logger import Logger
@@ -15,15 +16,18 @@ from bantou_tx.agents.services import Services
 from bantou_tx.agents.supervisor import WAKES, Supervisor
 from bantou_tx.agents.turns import Turn
 from bantou_tx.config import schema
+from bantou_tx.errors import Refusal
 from bantou_tx.fleet import hosts, offers, placement
 from bantou_tx.fleet.carrier import Carrier
 from bantou_tx.fleet.hosts import Card, Renewal
+from bantou_tx.fleet.landed import Exchange
 from bantou_tx.fleet.lease import HostLease
 from bantou_tx.runtimes.contract import Launch
 from bantou_tx.store import Change, Transaction
 from bantou_tx.workspace.files import write_atomically
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.parcels import Parcels
+from bantou_tx.workspace.repository import Repository, own_git
 
 log = Logger()
 
@@ -60,6 +64,8 @@ class FleetHost(Host):
         self._workspace = identity_of(layout)
         parcels = Parcels(reactor, services.config, layout, env, self._workspace)
         self._carrier = Carrier(services, parcels, self._workspace)
+        root = Repository(own_git(reactor, reactor, env), Path(services.config.git_root))
+        self._exchange = Exchange(root, services.config)
         self._lease = HostLease(reactor, services.store, self._card, supervisor.halt, self._renewed)
         self._is_leader = False
         self._hosts: dict[str, str] = {}
@@ -100,7 +106,18 @@ class FleetHost(Host):
             return None
         if role.address.startswith(directory.CAP_PREFIX):
             return await role.launch()
+        if self._exchange.is_behind:
+            try:
+                await self._exchange.fetch()
+            except Refusal as refusal:
+                log.warn("cannot fetch the other hosts' work: {why}", why=refusal)
         return await self._carrier.launch(role)
+
+    async def fetch_work(self) -> None:
+        await self._exchange.fetch()
+
+    async def share_landed(self, tip: str) -> None:
+        await self._exchange.share(tip)
 
     async def keep_work(self, turn: Turn, used_tools: bool) -> None:
         await self._carrier.keep(turn.agent, turn.id, used_tools)
@@ -138,6 +155,8 @@ class FleetHost(Host):
                 self._hosts[address] = host
                 self._carrier.forget(address)
                 self._services.pool.evict(address)
+            elif change.kind.startswith("capsule."):
+                self._exchange.is_behind = True
             elif change.kind == "host.lost" and host == self.name:
                 self._lease.lapse()
 

@@ -6,6 +6,7 @@ from bantou_tx.board import queue
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.records import short
 from bantou_tx.errors import Refusal
+from bantou_tx.fleet import belongings
 from bantou_tx.landing import paths
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.operations import reviews
@@ -28,9 +29,13 @@ class Intake:
             is_real = await self._repository.tip_of(capsule.branch) is not None
             await self._store.write(_classify, capsule, is_real)
         for capsule in await self._store.read(queue.at_stage, "submitted"):
-            if why := await self._store.read(_out_of_reach, capsule):
+            owner, branch = capsule.owner_agent, capsule.branch
+            if await self._store.read(belongings.is_unpushed, owner, capsule.updated_at):
+                continue
+            pushed = await self._store.read(belongings.tip_elsewhere, owner, branch)
+            if not pushed and (why := await self._store.read(_out_of_reach, capsule)):
                 await self._store.write(send_back, capsule, "host", why)
-            elif commit := await self._repository.tip_of(capsule.branch):
+            elif commit := pushed or await self._repository.tip_of(branch):
                 try:
                     await self._inspect(capsule, commit)
                 except GitFailed as error:
@@ -40,7 +45,9 @@ class Intake:
 
     async def _inspect(self, capsule: Capsule, commit: str) -> None:
         repository, store = self._repository, self._store
+        await self._core.host.fetch_work()
         tip = await open_branch(repository, self._branch)
+        await self._core.host.share_landed(tip)
         changed = await repository.changed_paths(f"{tip}...{commit}")
         below = [
             other
@@ -78,7 +85,10 @@ def _out_of_reach(tx: Transaction, capsule: Capsule) -> str | None:
     owner = directory.get(tx, capsule.owner_agent)
     if owner is None or owner.host in ("", tx.host):
         return None
-    return f"Its commits are on {owner.host}, and capsules land on {tx.host}. Tell {HUMAN}."
+    return (
+        f"Its commits are only on {owner.host}, and capsules land on {tx.host}. They get there if"
+        f" gitRemote works and your turn ends on {capsule.branch}. If it did, tell {HUMAN}."
+    )
 
 
 def _classify(tx: Transaction, seen: Capsule, is_real: bool) -> None:

@@ -55,8 +55,10 @@ class Merger:
     async def _land(self, capsule: Capsule) -> None:
         repository, store, commit = self._repository, self._store, capsule.head_commit
         assert commit
+        await self._core.host.fetch_work()
         tip = await open_branch(repository, self._branch)
         if await repository.contains(tip, commit):
+            await self._core.host.share_landed(tip)
             await store.write(_record, capsule, tip)
             return
         if gone := await store.read(queue.blockers, capsule):
@@ -69,6 +71,7 @@ class Merger:
             return
         if landing := await store.write(_commit_to, capsule):
             await repository.move(self._branch, tip, merged)
+            await self._core.host.share_landed(merged)
             await store.write(_record, landing, merged)
 
     async def _try(self, capsule: Capsule, commit: str, tip: str) -> str:

@@ -44,9 +44,11 @@ class Landing:
         checks = TaskChecks(core, checker, self.repository, scratch)
         self._checking = Routine(clock, "task checks", partial(self._stoppable, checks.step))
         self._committing = Routine(clock, "auto-commit", self._outputs.step)
+        self._succeeding = Routine(clock, "taking over landing", self._succeed)
+        self._lost: list[str] = []
         self._routines = (
             *(self._intake, self._merging, self._publishing),
-            *(self._checking, self._committing),
+            *(self._checking, self._committing, self._succeeding),
         )
 
     async def start(self) -> None:
@@ -82,6 +84,17 @@ class Landing:
         elif self._is_lander(tx):
             queue.set_policy(tx, None)
 
+    async def _succeed(self) -> None:
+        def succeed(tx: Transaction, lost: str) -> None:
+            if (policy := queue.policy(tx)) and policy.lander == lost != tx.host:
+                self._take_office(tx)
+
+        while self._lost:
+            await self._core.store.write(succeed, self._lost[0])
+            del self._lost[0]
+            for routine in (self._intake, self._merging, self._checking):
+                routine.wake()
+
     def _is_lander(self, tx: Transaction) -> bool:
         policy = queue.policy(tx)
         return policy is not None and policy.lander == tx.host
@@ -114,6 +127,12 @@ class Landing:
                 if has_root and change.detail["from"] != change.detail["to"] == "done":
                     self._outputs.note_done(change.detail["task"])
                     self._committing.wake()
+            elif change.kind == "turn.finished" and has_root and self._core.host.name:
+                # What an agent on another host has submitted is pushed when its turn ends.
+                self._intake.wake()
+            elif change.kind == "host.lost" and self._core.config.git_remote:
+                self._lost.append(change.detail["host"])
+                self._succeeding.wake()
             elif change.kind in ("host.leads", "agent.placed"):
                 self._checking.wake()
             elif has_root and change.kind in ("capsule.created", "capsule.updated"):

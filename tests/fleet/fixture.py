@@ -7,8 +7,6 @@ from tests.support import postgres
 from tests.support.daemon import Daemon, DaemonTestCase, merged, until
 from tests.support.git import git, new_repo
 
-LEASE_MS = 8000
-
 
 class FleetTestCase(DaemonTestCase):
     url = remote = None
@@ -23,7 +21,7 @@ class FleetTestCase(DaemonTestCase):
         self.url = self.url or postgres.new_database(self)
         root = self.root / name
         root.mkdir()
-        own = {"store": self.url, "fleet": {"host": name, "leaseMs": LEASE_MS}}
+        own = {"store": self.url, "fleet": {"host": name}}
         own["session"] = {"allowedTools": ["Bash"], "warm": {"max": 2}}
         if self.remote:
             git(root, "clone", self.remote, "repo")

@@ -30,7 +30,10 @@ class FailureTests(FleetTestCase):
         self.url = cluster.new_database()
         self.with_remote()
         names = ["ann", "bob", "cat"]
-        team = {"agents": [member(name, "idle_cached") for name in names]}
+        team = {
+            "agents": [member(name, "idle_cached") for name in names],
+            "fleet": {"leaseMs": 8000},
+        }
         a, b, c = (self.host(name, team).start() for name in "abc")
 
         work = "echo kept > kept.txt; git add kept.txt; git commit -qm Keep; echo draft > draft.txt"
@@ -111,7 +114,7 @@ class FailureTests(FleetTestCase):
         )
 
     def test_agents_whose_files_cannot_follow_wait_for_their_host_or_until_it_is_forgotten(self):
-        config = {"agents": [member("dev")], "fleet": {"leaseMs": 5000}}
+        config = {"agents": [member("dev")], "fleet": {"leaseMs": 6000}}
         a, b = self.host("a", config).start(), self.host("b", config).start()
         self.assertEqual(b.settled(b.send("dev", "first"))["host"], "a")
         self.model.script = lambda request: "" if "seen it before" in request.prompt else None

@@ -11,12 +11,15 @@ MODULES = """
     operations.test_artifacts operations.test_capsules operations.test_context
     operations.test_guides operations.test_hypotheses operations.test_importing
     operations.test_initiatives operations.test_search operations.test_tasks
+    operations.test_dispatch operations.test_messages messenger.test_routes messenger.test_polls
     triggers.test_cron triggers.test_hooks upkeep.test_notify upkeep.test_retention
 """
 ABOUT_SQLITE = """
     FullDiskTests CostTests BySize RestoreTests
     test_what_has_a_receipt_survives_a_kill test_commits_are_synced_to_a_write_ahead_log
     test_the_files_are_private test_no_step_scans_a_table
+    test_a_store_that_cannot_write_is_no_refusal_of_the_request
+    test_a_write_that_the_disk_has_no_room_for_spares_its_neighbours
     test_any_other_file_is_refused_with_the_cause
 """
 

@@ -87,6 +87,10 @@ class Cluster:
         self.stop("QUIT")
         shutil.rmtree(self._root)
 
+    @property
+    def pid(self):
+        return int((self._root / "data/postmaster.pid").read_text().split()[0])
+
     def url(self, database="postgres"):
         return f"postgresql://bantou:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 

@@ -18,6 +18,16 @@ from tests.support import postgres
 
 START = 1_800_000_000
 
+_EMPTY_EVERY_TABLE = """
+    SET enable_seqscan = on; SET session_replication_role = replica;
+    DO $$ DECLARE name TEXT; BEGIN
+        FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = current_schema() LOOP
+            EXECUTE 'DELETE FROM ' || name;
+        END LOOP;
+        PERFORM setval(oid, 1, FALSE) FROM pg_class WHERE relkind = 'S';
+    END $$
+"""
+
 
 def scratch(case):
     """A directory outside any repository, removed after the test."""
@@ -64,13 +74,26 @@ def new_store_url(case):
     return postgres.new_database(case, f"TEMPLATE {_template()} STRATEGY FILE_COPY")
 
 
+@cache
+def _reused():
+    return postgres.shared_cluster().new_database(f"TEMPLATE {_template()}")
+
+
+def _emptied_database():
+    """Several times quicker than a new one."""
+    database = PostgresDatabase(_reused())
+    with database.new_connection() as connection:
+        connection.execute(_EMPTY_EVERY_TABLE)
+    return database
+
+
 class RuleTestCase(TestCase):
     """For functions of a transaction: `self.do(rule, *args)` commits one and returns its result."""
 
     def setUp(self):
         self.clock = new_clock()
         if getattr(self, "on_postgres", False):
-            self.database = PostgresDatabase(new_store_url(self))
+            self.database = _emptied_database()
         else:
             self.database = Database.open(scratch(self) / "bantou.db")
         self.addCleanup(self.database.close)

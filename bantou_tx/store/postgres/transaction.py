@@ -31,7 +31,7 @@ def translated(connection: Connection, error: psycopg.Error) -> Exception:
         return Broken(f"the connection to the store broke: {explain(error)}")
     if isinstance(error, errors.ProgramLimitExceeded):
         return OverLimit("a name or key is too long: on PostgreSQL the limit is about 2,700 bytes")
-    if isinstance(error, errors.NumericValueOutOfRange):
+    if isinstance(error, psycopg.DataError) and "out of range" in str(error):
         return OverflowError(explain(error))
     if isinstance(error, psycopg.OperationalError | errors.ReadOnlySqlTransaction):
         return StoreUnavailable(f"the store failed: {explain(error)}")
@@ -113,6 +113,10 @@ class PostgresTransaction(Transaction):
             self.turn = turn
             if not self._postgres.closed:
                 control(self._postgres, ending)
+
+    def venture(self, rule: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Here any statement that fails spoils the transaction, unless it has a savepoint."""
+        return self.attempt(rule, *args, **kwargs)
 
 
 def control(connection: Connection, sql: str, *expected: type[Exception]) -> None:

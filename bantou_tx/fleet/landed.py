@@ -1,0 +1,40 @@
+"""Lets the merge queue span hosts: agents' commits and what has landed go by the remote."""
+
+from twisted.internet.defer import DeferredLock
+
+from bantou_tx.config.schema import Config
+from bantou_tx.workspace.repository import Repository
+
+LANDED = "@landed"
+"""Beside the agents' refs, under a name that no agent can have."""
+
+
+class Exchange:
+    def __init__(self, repository: Repository, config: Config) -> None:
+        self.is_behind = True
+        self._repository = repository
+        self._remote, self._branch = config.git_remote, config.landing.branch
+        self._fetching = DeferredLock()
+
+    async def share(self, tip: str) -> None:
+        if self._remote:
+            refspec = f"{tip}:refs/bantou/{LANDED}"
+            await self._repository.ask("push", "--quiet", "--no-follow-tags", self._remote, refspec)
+
+    async def fetch(self) -> None:
+        """The integration branch here only ever moves forward."""
+        if not self._remote:
+            return
+        repository = self._repository
+        async with self._fetching:
+            self.is_behind = False
+            await repository.ask(
+                *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head"),
+                *("--no-recurse-submodules", self._remote, "+refs/bantou/*:refs/bantou-fleet/*"),
+            )
+            theirs = await repository.ask(
+                "for-each-ref", "--format=%(objectname)", f"refs/bantou-fleet/{LANDED}"
+            )
+            ours = await repository.tip_of(self._branch)
+            if theirs and theirs != ours and (not ours or await repository.contains(theirs, ours)):
+                await repository.move(self._branch, ours, theirs)
