@@ -1,6 +1,7 @@
 """The daemon as a process of its own: its arguments, log, signals and exit code."""
 
 import atexit
+import gc
 import os
 import resource
 import signal
@@ -24,6 +25,7 @@ from bantou_tx.times import Clock
 USAGE = "usage: bantou [--config <path>]"
 STOP_WITHIN_SECONDS = 4.5
 OPEN_FILES = 8192
+OBJECTS_PER_COLLECTION = 20_000
 
 log = Logger()
 
@@ -109,6 +111,7 @@ class Program(Service):
         _allow_more_files()
         try:
             await self._daemon.start()
+            _spare_the_collector()
         except Exception as error:
             if not isinstance(error, StartupError | StoreUnavailable | OSError):
                 log.failure("the daemon could not start")
@@ -150,6 +153,13 @@ def _allow_more_files() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def _spare_the_collector() -> None:
+    """What start-up has made lives for ever, and looking through it again stalls the reactor."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
 
 
 def _load(config: str | None) -> Loaded:

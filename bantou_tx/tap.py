@@ -159,7 +159,7 @@ class Daemon(Service):
         self._parts.push_async_callback(logins.close)
         live = Live(clock)
         store.watch(live.follow)
-        store.watch(logbook.follow, own=True)
+        store.watch(logbook.follow, *logbook.KINDS, own=True)
         quarters = Quarters(reactor, clock, config, layout, env)
         self.core = Core(
             reactor, clock, config, layout, store, live, quarters, logins, self._role_of

@@ -5,13 +5,13 @@ from twisted.logger import Logger
 from bantou_tx.agents.directory import CAP_PREFIX
 from bantou_tx.store import Change
 
+KINDS = ("alert.raised", "approval.asked", "turn.started", "turn.finished")
+
 log = Logger()
 
 
 def follow(changes: list[Change]) -> None:
     for change in changes:
-        if change.kind.startswith("message."):
-            continue
         detail, agent = change.detail, change.agent or ""
         if change.kind == "alert.raised":
             log.warn("alert: {text}", text=detail["text"], event="alert.raised")

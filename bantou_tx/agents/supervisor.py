@@ -69,12 +69,14 @@ class Supervisor:
 
     def _follow(self, changes: list[Change]) -> None:
         has = self._services.host.has
+        for address in dict.fromkeys(c.agent for c in changes if c.kind in WAKES):
+            if address and directory.could_be_agent(address) and has(address):
+                self._agent(address).mail_came()
         for change in changes:
-            address = change.agent
             if change.kind in WAKES:
-                if address and directory.could_be_agent(address) and has(address):
-                    self._agent(address).mail_came()
-            elif change.kind == "agent.placed" and address and has(address):
+                continue
+            address = change.agent
+            if change.kind == "agent.placed" and address and has(address):
                 self._agent(address).wake()
             elif change.kind == "hold.released":
                 for agent in list(self._agents.values()):

@@ -6,15 +6,16 @@ from bantou_tx.caps import wire
 from bantou_tx.logs import say
 from bantou_tx.store import Change
 
+KINDS = ("cap.", "command.", "report.received")
 PROTOCOL = f"{wire.PROTOCOL}@{wire.VERSION}"
 
 
 def follow(changes: list[Change]) -> None:
     for change in changes:
-        if change.kind.startswith("command.") or change.kind == "report.received":
-            say(change.kind, **change.detail)
-        elif change.kind.startswith("cap."):
+        if change.kind.startswith("cap."):
             _say_of_cap(change)
+        else:
+            say(change.kind, **change.detail)
 
 
 def _say_of_cap(change: Change) -> None:

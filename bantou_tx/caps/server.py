@@ -32,7 +32,7 @@ class Server:
         self._site = site
         self._peer = self._hash = ""
         self._is_taking = self._has_mail = self._is_open = False
-        services.store.watch(logbook.follow, own=True)
+        services.store.watch(logbook.follow, *logbook.KINDS, own=True)
         # In a fleet, a command is taken by the daemon that accepted it, or by its heir.
         services.store.watch(self._follow, own=True)
 

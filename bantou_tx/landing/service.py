@@ -25,6 +25,9 @@ from bantou_tx.workspace.repository import Repository, own_git
 Step = Callable[[], Awaitable[int | None]]
 
 
+FOLLOWS = ("task.", "capsule.", "host.", "turn.finished", "agent.placed")
+
+
 class Landing:
     def __init__(self, core: Core, environ: Environ) -> None:
         self._core = core
@@ -53,7 +56,7 @@ class Landing:
 
     async def start(self) -> None:
         await self._core.store.write(self._take_office)
-        self._unwatch = self._core.store.watch(self._follow)
+        self._unwatch = self._core.store.watch(self._follow, *FOLLOWS)
         for routine in self._routines if self._core.config.git_root else [self._checking]:
             routine.wake()
 

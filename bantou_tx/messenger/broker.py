@@ -13,7 +13,7 @@ from twisted.web.server import Request
 
 from bantou_tx.config import schema
 from bantou_tx.errors import Missing, Refusal, StoreUnavailable
-from bantou_tx.mail import brokers, letters, numbers, protocols, roster
+from bantou_tx.mail import brokers, expiry, letters, numbers, protocols, roster
 from bantou_tx.messenger import broker_json, discovery, handovers, wire
 from bantou_tx.messenger.flush import write_and_flush
 from bantou_tx.messenger.polls import Polls
@@ -64,7 +64,10 @@ class Broker:
             )
         await self._store.write(numbers.start)
         await self._store.write(handovers.undo_all)
-        self._unwatch = [self._store.watch(part.notice) for part in (self._polls, self._sweeper)]
+        self._unwatch = [
+            self._store.watch(self._polls.notice),
+            self._store.watch(self._sweeper.notice, *expiry.MOVED_BY),
+        ]
         await self._sweeper.start()
         if self._config.mesh == "on":
             from bantou_tx.messenger.mesh import member

@@ -32,8 +32,7 @@ class Sweeper:
         self._disarm()
 
     def notice(self, changes: list[Change]) -> None:
-        if any(change.kind in expiry.MOVED_BY for change in changes):
-            Deferred.fromCoroutine(self._plan())
+        Deferred.fromCoroutine(self._plan())
 
     async def _plan(self) -> None:
         try:

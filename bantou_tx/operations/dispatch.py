@@ -1,6 +1,6 @@
 """Runs operations for every door: checks the caller and the parameters, then finds the thread."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +12,7 @@ from bantou_tx.errors import Forbidden, Invalid, OverLimit, Refusal, did_you_mea
 from bantou_tx.operations.declare import OPERATOR, Caller, Operation, Params
 from bantou_tx.operations.parameters import Parameters
 from bantou_tx.store import Transaction, idempotency
+from bantou_tx.store.transaction import Spoiled
 from bantou_tx.web.errors import as_refusal
 from bantou_tx.web.limits import MOST_BATCH_REPLY_BYTES
 
@@ -158,10 +159,19 @@ def _apply_all(tx: Transaction, caller: Caller, steps: list[_Step], room: int) -
     if len(steps) == 1:
         # The store has made it an attempt already.
         return [_apply(tx, caller, steps[0], room)]
+    try:
+        return tx.attempt(_apply_each, tx, tx.venture, caller, steps, room)
+    except Spoiled:
+        return _apply_each(tx, tx.attempt, caller, steps, room)
+
+
+def _apply_each(
+    tx: Transaction, guarded: Callable[..., Raw], caller: Caller, steps: list[_Step], room: int
+) -> list[Outcome]:
     outcomes: list[Outcome] = []
     for step in steps:
         try:
-            outcomes.append(tx.attempt(_apply, tx, caller, step, room))
+            outcomes.append(guarded(_apply, tx, caller, step, room))
             room -= _size(outcomes[-1])
         except Refusal as refusal:
             outcomes.append(refusal)

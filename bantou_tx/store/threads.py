@@ -8,7 +8,6 @@ from threading import Thread
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from twisted.internet.defer import Deferred, fail
-from twisted.internet.interfaces import IReactorFromThreads
 from twisted.logger import Logger
 from twisted.python.failure import Failure
 
@@ -32,15 +31,22 @@ class Job(NamedTuple):
     result: Deferred[Any]
 
 
+class Watch(NamedTuple):
+    watcher: Watcher
+    kinds: tuple[str, ...]
+    only_own: bool
+
+
 class Store:
     fails_whole_commit: tuple[type[Exception], ...] = ()
     """Errors that no rule is to blame for."""
 
-    def __init__(self, path: Path, reactor: IReactorFromThreads, clock: times.TellsTime) -> None:
+    def __init__(self, path: Path, reactor: Any, clock: times.TellsTime) -> None:
         self.path = path
         self._reactor = reactor
         self._clock = clock
-        self._watchers: list[tuple[Watcher, bool]] = []
+        self._watches: list[Watch] = []
+        self._gathered: list[Job] = []
         self._writes: SimpleQueue[Job | None] = SimpleQueue()
         self._reads: SimpleQueue[Job | None] = SimpleQueue()
         self._closed = False
@@ -58,25 +64,31 @@ class Store:
         self, rule: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> Deferred[T]:
         """Fires once the rule's changes are on disk. A rule that raises changes nothing."""
-        return self._submit(self._writes, lambda tx: rule(tx, *args, **kwargs))
+        if not (self._gathered or self._closed):
+            # Requests that arrived together then share a commit, and the two threads take turns
+            # instead of fighting over the interpreter's lock.
+            self._reactor.callLater(0, self._hand_in)
+        return self._submit(self._gathered.append, lambda tx: rule(tx, *args, **kwargs))
 
     def read(
         self, rule: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> Deferred[T]:
         """The rule sees every write that has fired, and waits for no other."""
-        return self._submit(self._reads, lambda tx: rule(tx, *args, **kwargs))
+        return self._submit(self._reads.put, lambda tx: rule(tx, *args, **kwargs))
 
-    def watch(self, watcher: Watcher, *, own: bool = False) -> Callable[[], None]:
+    def watch(self, watcher: Watcher, *kinds: str, own: bool = False) -> Callable[[], None]:
         """Hand each commit's changes to `watcher`, in order. Call the result to stop.
 
-        `own` leaves out those of a fleet's other daemons.
+        `kinds` keeps only the kinds that start so. `own` leaves out a fleet's other daemons.
         """
-        self._watchers.append((watcher, own))
-        return lambda: self._watchers.remove((watcher, own))
+        watch = Watch(watcher, kinds, own)
+        self._watches.append(watch)
+        return lambda: self._watches.remove(watch)
 
     def close(self) -> Deferred[None]:
         """Finishes the rules that were handed in, and refuses later ones."""
         self._closed = True
+        self._hand_in()
         for _ in self._readers:
             self._reads.put(None)
         self._writes.put(None)
@@ -90,14 +102,17 @@ class Store:
         database.forbid_writes()
         return database
 
-    def _submit(
-        self, queue: SimpleQueue[Job | None], rule: Callable[[Transaction], T]
-    ) -> Deferred[T]:
+    def _submit(self, put: Callable[[Job], None], rule: Callable[[Transaction], T]) -> Deferred[T]:
         if self._closed:
             return fail(StoreUnavailable("the daemon is stopping"))
         result: Deferred[T] = Deferred()
-        queue.put(Job(rule, result))
+        put(Job(rule, result))
         return result
+
+    def _hand_in(self) -> None:
+        for job in self._gathered:
+            self._writes.put(job)
+        self._gathered.clear()
 
     def _write_all(self, database: Database) -> None:
         while job := self._writes.get():
@@ -142,10 +157,12 @@ class Store:
             return job.rule(tx)
 
     def _tell(self, changes: list[Change], is_own: bool = True) -> None:
-        for watcher, only_own in list(self._watchers):
-            if is_own or not only_own:
+        present = {change.kind for change in changes}
+        for watcher, kinds, only_own in list(self._watches):
+            wanted = {kind for kind in present if kind.startswith(kinds)} if kinds else present
+            if wanted and (is_own or not only_own):
                 with log.failuresHandled("a follower of the journal failed"):
-                    watcher(changes)
+                    watcher([c for c in changes if c.kind in wanted] if kinds else changes)
 
     def _deliver(self, jobs: list[Job], outcomes: list[object], changes: list[Change]) -> None:
         if changes:

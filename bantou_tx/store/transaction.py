@@ -11,6 +11,10 @@ T = TypeVar("T")
 Row = tuple[Any, ...]
 
 
+class Spoiled(Exception):
+    """A rule has failed half way, and what it wrote is still there."""
+
+
 class Change(Struct):
     """One row of the journal."""
 
@@ -99,6 +103,22 @@ class Transaction:
             self.turn = turn
             if connection.in_transaction:
                 connection.execute("RELEASE rule")
+
+    def venture(self, rule: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """`attempt` without a savepoint's cost, for rules that mostly refuse before they write.
+
+        One that raises after writing raises `Spoiled`, which must fail an `attempt` around it.
+        """
+        written, recorded, turn = self._connection.total_changes, len(self.changes), self.turn
+        try:
+            return rule(*args, **kwargs)
+        except Exception as error:
+            if self._connection.total_changes != written:
+                raise Spoiled from error
+            del self.changes[recorded:]
+            raise
+        finally:
+            self.turn = turn
 
 
 def placeholders(values: Sequence[object]) -> str:

@@ -16,7 +16,7 @@ class Cron:
         self._is_scheduled = False
 
     async def start(self) -> None:
-        self._unwatch = self._core.store.watch(self._follow)
+        self._unwatch = self._core.store.watch(self._follow, *RESCHEDULES)
         if not self._core.config.headless:
             await self._follow_config()
             self.routine.wake()
@@ -26,7 +26,7 @@ class Cron:
         await self.routine.stop()
 
     def _follow(self, changes: list[Change]) -> None:
-        if not self._core.config.headless and any(c.kind in RESCHEDULES for c in changes):
+        if not self._core.config.headless:
             self._is_scheduled = False
             self.routine.wake()
 

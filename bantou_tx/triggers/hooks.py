@@ -6,7 +6,6 @@ from twisted.web.server import Request
 from bantou_tx.errors import Missing
 from bantou_tx.operations.core import Core
 from bantou_tx.routine import Routine
-from bantou_tx.store import Change
 from bantou_tx.triggers import bursts, deliveries
 from bantou_tx.web.bodies import read_body, reply_json
 from bantou_tx.workspace.threads import in_thread
@@ -20,7 +19,7 @@ class Hooks:
         self.routine = Routine(core.clock, "hooks", lambda: core.store.write(bursts.close_due))
 
     async def start(self) -> None:
-        self._unwatch = self._core.store.watch(self._follow)
+        self._unwatch = self._core.store.watch(lambda _: self.routine.wake(), "hook.received")
         self.routine.wake()
 
     async def stop(self) -> None:
@@ -41,7 +40,3 @@ class Hooks:
             core.reactor, deliveries.read, name, hook, request.requestHeaders, read_body(request)
         )
         return await core.store.write(bursts.accept, delivery, hook.merge_ms)
-
-    def _follow(self, changes: list[Change]) -> None:
-        if any(change.kind == "hook.received" for change in changes):
-            self.routine.wake()

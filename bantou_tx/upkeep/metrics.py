@@ -45,7 +45,7 @@ class Metrics:
 
     async def start(self) -> None:
         self._spent_before = await self._core.store.read(figures.spending, self._first_day)
-        self._unwatch = self._core.store.watch(self._follow, own=True)
+        self._unwatch = self._core.store.watch(self._follow, "turn.", own=True)
 
     async def stop(self) -> None:
         self._unwatch()

@@ -33,7 +33,7 @@ class Retention:
         """By agent, the logs to rotate as soon as its turn ends."""
 
     async def start(self) -> None:
-        self._unwatch = self._core.store.watch(self._follow)
+        self._unwatch = self._core.store.watch(self._follow, "config.loaded", "turn.finished")
         self.routine.wake()
 
     async def stop(self) -> None:

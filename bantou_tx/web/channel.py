@@ -6,6 +6,7 @@ twisted.web has no hook between the headers and the body, so this overrides its 
 # mypy: allow-untyped-calls
 
 from collections.abc import Callable
+from functools import cache
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import unquote_to_bytes
@@ -62,6 +63,8 @@ class Channel(http.HTTPChannel):
     maxHeaders = limits.MOST_HEADERS
     totalHeadersSize = MAX_LENGTH = limits.MOST_HEADER_BYTES
     transport: Any
+    getHost: Any
+    isSecure: Any
     _command: Any
     _path: Any
     unwelcome: Refusal | None = None
@@ -83,6 +86,8 @@ class Channel(http.HTTPChannel):
 
     def connectionMade(self) -> None:
         super().connectionMade()
+        # Klein asks for these several times in each request, and one is a system call.
+        self.getHost, self.isSecure = cache(self.getHost), cache(self.isSecure)
         if self.unwelcome:
             self.refuse(self.unwelcome)
         else:

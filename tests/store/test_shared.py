@@ -12,6 +12,7 @@ from bantou_tx.store import facts, journal
 from bantou_tx.store.postgres import database
 from bantou_tx.store.postgres.database import LOCK, PostgresDatabase
 from bantou_tx.store.postgres.store import SharedStore
+from bantou_tx.workspace.threads import in_thread
 from tests.store.relay import Relay
 from tests.support import postgres
 from tests.support.store import new_clock, new_store_url, scratch
@@ -85,7 +86,7 @@ class SharingTests(SharedStoreTestCase):
             return number
 
         late = frozen.write(freeze)
-        self.assertTrue(entered.wait(60))
+        self.assertTrue(await in_thread(reactor, entered.wait, 60))
         self.assertEqual(await other.write(count), 1)
         thaw.set()
         self.assertEqual(await late, 2)

@@ -2,11 +2,13 @@ import subprocess
 import sys
 from threading import Event
 
+from twisted.internet import reactor
 from twisted.internet.defer import DeferredList, gatherResults
 from twisted.trial.unittest import TestCase
 
 from bantou_tx.errors import Invalid, StoreUnavailable
 from bantou_tx.store import facts, journal
+from bantou_tx.workspace.threads import in_thread
 from tests.support.store import new_clock, open_store, scratch
 
 WRITE_AND_DIE = """
@@ -39,7 +41,7 @@ class StoreTestCase(TestCase):
         self.commits = []
         self.store.watch(lambda changes: self.commits.append([c.agent for c in changes]))
 
-    def occupy_writer(self):
+    async def occupy_writer(self):
         """Until the result is set, the writer is inside a transaction that has noted `busy`."""
         entered, leave = Event(), Event()
         self.addCleanup(leave.set)
@@ -50,12 +52,12 @@ class StoreTestCase(TestCase):
             leave.wait(60)
 
         self.store.write(occupy)
-        self.assertTrue(entered.wait(60))
+        self.assertTrue(await in_thread(reactor, entered.wait, 60))
         return leave
 
     async def together(self, *rules):
         """Hands the rules in while the writer is busy. Gives each one's result or error."""
-        leave = self.occupy_writer()
+        leave = await self.occupy_writer()
         writes = [self.store.write(rule) for rule in rules]
         leave.set()
         outcomes = await DeferredList(writes, consumeErrors=True)
@@ -83,7 +85,7 @@ class DurabilityTests(StoreTestCase):
         self.assertEqual(modes, {f"bantou.db{end}": 0o600 for end in ("", "-wal", "-shm")})
 
     async def test_closing_finishes_what_was_handed_in_and_refuses_the_rest(self):
-        leave = self.occupy_writer()
+        leave = await self.occupy_writer()
         accepted = self.store.write(note, "accepted")
         closed = self.store.close()
         self.failureResultOf(self.store.write(note, "late"), StoreUnavailable)
@@ -131,7 +133,7 @@ class SharedCommitTests(StoreTestCase):
         self.assertEqual(results, [None, None])
 
     async def test_a_caller_that_gives_up_spares_its_neighbours(self):
-        leave = self.occupy_writer()
+        leave = await self.occupy_writer()
         abandoned, wanted = self.store.write(note, "a"), self.store.write(note, "b")
         abandoned.addErrback(lambda _: None).cancel()
         leave.set()
@@ -168,7 +170,7 @@ class FullDiskTests(StoreTestCase):
 class ReadTests(StoreTestCase):
     async def test_a_read_sees_the_last_commit_and_does_not_wait_for_the_writer(self):
         await self.store.write(note, "a")
-        self.occupy_writer()
+        await self.occupy_writer()
         self.assertEqual(await self.store.read(names), ["a"])
 
     async def test_a_read_cannot_write(self):
@@ -189,6 +191,13 @@ class ReadTests(StoreTestCase):
 
 
 class JournalTests(StoreTestCase):
+    async def test_a_watcher_can_ask_for_some_kinds(self):
+        heard = []
+        self.store.watch(lambda changes: heard.append([c.kind for c in changes]), "task.")
+        await self.store.write(lambda tx: tx.record("turn.started"))
+        await self.store.write(lambda tx: [tx.record("task.created"), tx.record("context.set")])
+        self.assertEqual(heard, [["task.created"]])
+
     async def test_a_cursor_misses_nothing_across_a_restart(self):
         await self.store.write(note, "seen")
         cursor = await self.store.read(journal.head)

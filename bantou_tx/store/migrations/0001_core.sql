@@ -37,6 +37,8 @@ CREATE TABLE messages (
 -- Settled mail leaves this index, so history costs a send or a poll nothing.
 CREATE INDEX messages_open ON messages (mailbox, state, priority, seq) WHERE state <> 'settled';
 CREATE INDEX messages_stuck ON messages (state, seq) WHERE state IN ('held', 'dead');
+CREATE INDEX messages_of_notice ON messages (seq)
+WHERE mailbox = 'human' AND sender = 'system' AND state = 'waiting';
 CREATE INDEX messages_by_turn ON messages (turn) WHERE turn IS NOT NULL;
 CREATE INDEX messages_by_cause ON messages (cause) WHERE cause IS NOT NULL;
 

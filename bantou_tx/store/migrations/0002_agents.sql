@@ -19,6 +19,7 @@ CREATE TABLE agents (
     waiting_on TEXT
 ) WITHOUT ROWID;
 CREATE INDEX agents_in_order ON agents (kind, position);
+CREATE INDEX agents_by_lower_name ON agents (lower(address));
 
 CREATE TABLE sessions (
     agent TEXT NOT NULL,
@@ -99,6 +100,7 @@ CREATE TABLE spends (
     PRIMARY KEY (turn, model, day)
 ) WITHOUT ROWID;
 CREATE INDEX spends_by_day ON spends (day);
+CREATE INDEX spends_by_agent ON spends (agent, day);
 
 -- What budgets are checked against. The agent '*' is everyone.
 CREATE TABLE daily_spend (
