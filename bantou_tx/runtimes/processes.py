@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal, TypeVar
+from threading import Lock
+from typing import Literal, NamedTuple, TypeVar
 
 import psutil
 from msgspec import Struct
@@ -40,6 +41,36 @@ class Marked(Struct, frozen=True):
     command: str
 
 
+class _Sighting(NamedTuple):
+    process: psutil.Process
+    ppid: int
+    mark: str | None
+
+
+class _Census:
+    """Reading every process is slow, so the threads that ask at one time share a reading."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._readings = 0
+        self._found: list[_Sighting] = []
+
+    def take(self) -> list[_Sighting]:
+        """The reading has begun after the call."""
+        earlier = self._readings
+        with self._lock:
+            if self._readings == earlier:
+                self._readings += 1
+                self._found = [
+                    _Sighting(each, _read(each.ppid, 0), _environment(each).get(MARK))
+                    for each in _own()
+                ]
+            return self._found
+
+
+_census = _Census()
+
+
 def identify(pid: int, mark: str, keeps_workers: bool) -> ProcessId:
     started = _read(lambda: _started(psutil.Process(pid)), 0.0)
     return ProcessId(pid, started, mark, keeps_workers)
@@ -64,8 +95,9 @@ class Family:
         self._known = {self.root} if self.root else set()
 
     def members(self) -> set[psutil.Process]:
-        others = list(_own())
-        found = {p for p in self._known if _is_running(p)} | set(filter(self._is_stray, others))
+        others, mark = _census.take(), self._process.mark
+        alike = (other.process for other in others if mark and other.mark == mark)
+        found = set(filter(_is_running, self._known)) | set(filter(self._is_stray, alike))
         self._known = _with_descendants(found, others)
         return self._known
 
@@ -78,16 +110,13 @@ class Family:
 
     def _is_stray(self, other: psutil.Process) -> bool:
         process = self._process
-        environment = _environment(other)
-        if not process.mark or environment.get(MARK) != process.mark:
-            return False
         if not process.keeps_workers:
             return True
         session = _read(lambda: os.getsid(other.pid), 0)
         # Claude gives each command a session of its own, and leaves it running when it is killed.
         is_command = (
             session == other.pid
-            and environment.get("CLAUDE_PID") == str(process.pid)
+            and _environment(other).get("CLAUDE_PID") == str(process.pid)
             and "/shell-snapshots/" in " ".join(_argv(other))
         )
         return session == process.pid or is_command
@@ -95,12 +124,11 @@ class Family:
 
 def marked(owner_prefix: str, besides: Iterable[ProcessId] = ()) -> list[Marked]:
     """All whose mark starts so, but for the processes in `besides` and their descendants."""
-    others = list(_own())
+    others = _census.take()
     roots = (_find(p.pid, p.started, p.mark, same_boot=False) for p in besides)
     left_out = _with_descendants(set(filter(None, roots)), others)
     found = []
-    for other in others:
-        mark = _environment(other).get(MARK)
+    for other, _, mark in others:
         if mark and mark.startswith(owner_prefix) and other not in left_out:
             command = os.fsencode(" ".join(_argv(other))).decode(errors="replace")
             with suppress(psutil.Error):
@@ -115,12 +143,12 @@ def marked(owner_prefix: str, besides: Iterable[ProcessId] = ()) -> list[Marked]
 def end_marked(workers: list[Marked]) -> None:
     """SIGTERM, then SIGKILL, for them and their descendants."""
     found = (_find(w.pid, w.started, w.mark, same_boot=False) for w in workers)
-    members = _with_descendants(set(filter(None, found)), _own())
+    members = _with_descendants(set(filter(None, found)), _census.take())
     for member in members:
         _read(member.terminate, None)
     _wait(lambda: not any(map(_is_running, members)), TERM_SECONDS)
     _wait(
-        lambda: not _kill(_with_descendants(set(filter(_is_running, members)), _own())),
+        lambda: not _kill(_with_descendants(set(filter(_is_running, members)), _census.take())),
         KILL_SECONDS,
     )
 
@@ -171,11 +199,11 @@ def _own() -> Iterator[psutil.Process]:
 
 
 def _with_descendants(
-    roots: set[psutil.Process], others: Iterable[psutil.Process]
+    roots: set[psutil.Process], others: Iterable[_Sighting]
 ) -> set[psutil.Process]:
     children: dict[int, list[psutil.Process]] = {}
-    for other in others if roots else ():
-        children.setdefault(_read(other.ppid, 0), []).append(other)
+    for other in others:
+        children.setdefault(other.ppid, []).append(other.process)
     found = list(roots)
     for parent in found:
         found += children.pop(parent.pid, [])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from twisted.internet.defer import Deferred, gatherResults
+from twisted.internet.defer import Deferred, DeferredLock, gatherResults
 from twisted.internet.interfaces import IReactorTime
 
 from bantou_tx.runtimes import wire
@@ -27,12 +27,15 @@ class Runtimes:
         self._reactor = reactor
         self._clock = clock
         self._watchdog = Watchdog(reactor)
+        self._spawning = DeferredLock()
         self._sessions: set[Session] = set()
 
     def session(self, launch: Launch, resume: str | None) -> Session:
         """It is yet to be started. Without `resume` it begins a new conversation."""
         runtime = RUNTIMES[launch.runtime]
-        session = runtime(self._reactor, self._clock, self._watchdog, launch, resume)
+        session = runtime(
+            self._reactor, self._clock, self._watchdog, self._spawning, launch, resume
+        )
         self._sessions.add(session)
         session.when_ended().addCallback(lambda _: self._sessions.discard(session))
         return session

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from msgspec import structs
-from twisted.internet.defer import Deferred
+from twisted.internet.defer import Deferred, DeferredLock
 from twisted.internet.interfaces import IReactorTime
 from twisted.logger import Logger
 
@@ -79,6 +79,7 @@ class CliSession(ABC):
         reactor: Any,
         clock: IReactorTime,
         watchdog: Watchdog,
+        spawning: DeferredLock,
         launch: Launch,
         resume: str | None,
     ) -> None:
@@ -87,6 +88,7 @@ class CliSession(ABC):
         self.last_heard = times.now(clock)
         self._reactor = reactor
         self._clock = clock
+        self._spawning = spawning
         self._is_new = resume is None
         self._is_stopping = False
         self._secrets = secrets_of(launch)
@@ -151,6 +153,9 @@ class CliSession(ABC):
         return size_of(self._log_path) if self.id else 0
 
     async def start(self) -> Finished | None:
+        # A spawn blocks, so the reactor gets a round between two.
+        await self._spawning.acquire()
+        self._reactor.callLater(0, self._spawning.release)
         if self._is_stopping:
             return Finished("interrupted")
         try:

@@ -111,6 +111,9 @@ def _join_team(team: Team, env: dict[str, str]) -> list[str]:
 
 
 def _link(link: Path, target: Path) -> None:
+    # Reading never waits for a busy disk, and this runs on the reactor.
+    if link.is_symlink() and link.readlink() == target:
+        return
     link.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     link.unlink(missing_ok=True)
     link.symlink_to(target)
