@@ -13,7 +13,11 @@ from bantou_tx.store import Transaction
 
 Kind = Literal["member", "clone", "cap"]
 
+TEAM: tuple[Kind, ...] = ("member", "clone")
 CAP_PREFIX = "cap:"
+PLACES_PER_KIND = 2**40
+NEIGHBOURS = 10
+"""How many names on each side of a mistyped one, in the alphabet, are compared with it."""
 COLUMNS = (
     "address, kind, template, lifecycle, model, runtime, turn, setbacks, idle_turns, fingerprint,"
     " waiting_on, finished_turns, host, note"
@@ -62,8 +66,33 @@ def _of_kind(tx: Transaction, kind: Kind) -> list[Entry]:
     return [Entry(*row) for row in rows]
 
 
+def page(tx: Transaction, kinds: Sequence[Kind], after: int, count: int) -> list[tuple[int, Entry]]:
+    """Kind after kind, each agent with its place in that order."""
+    found: list[tuple[int, Entry]] = []
+    for rank, kind in enumerate(kinds):
+        start = rank * PLACES_PER_KIND
+        rows = tx.rows(
+            f"SELECT position, {COLUMNS} FROM agents WHERE kind = ? AND position > ?"
+            " ORDER BY position LIMIT ?",
+            *(kind, after - start, count - len(found)),
+        )
+        found += [(start + row[0], Entry(*row[1:])) for row in rows]
+    return found
+
+
+def team_size(tx: Transaction) -> int:
+    size: int = tx.value("SELECT count(*) FROM agents WHERE kind IN (?, ?)", *TEAM)
+    return size
+
+
+def names_starting(tx: Transaction, prefix: str) -> set[str]:
+    """In lower case, since names may not differ by case alone."""
+    sql = "SELECT lower(address) FROM agents WHERE lower(address) BETWEEN ? AND ?"
+    return set(tx.column(sql, prefix.lower(), f"{prefix.lower()}~"))
+
+
 def in_team(tx: Transaction, name: str) -> bool:
-    return tx.value("SELECT kind FROM agents WHERE address = ?", name) in ("member", "clone")
+    return tx.value("SELECT kind FROM agents WHERE address = ?", name) in TEAM
 
 
 def could_be_agent(address: str) -> bool:
@@ -83,8 +112,14 @@ def resolve(tx: Transaction, name: str) -> Entry:
 
 
 def unknown(tx: Transaction, name: str) -> UnknownAgent:
+    known = [HUMAN]
+    for side, order in (("<", "DESC"), (">=", "ASC")):
+        known += tx.column(
+            f"SELECT address FROM agents WHERE lower(address) {side} ? AND kind <> 'cap'"
+            f" ORDER BY lower(address) {order} LIMIT ?",
+            *(name[:200].lower(), NEIGHBOURS),
+        )
     # wanman's CLI looks for the words "not found".
-    known = [HUMAN, *(entry.address for entry in team(tx))]
     return UnknownAgent(f'Agent "{name[:200]}" not found{did_you_mean(name, known)}')
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bantou_tx.agents import approvals, holds, leases, ledger, turns
+from bantou_tx.agents import approvals, directory, holds, leases, ledger, turns
 from bantou_tx.agents.directory import Entry
 from bantou_tx.agents.holds import EVERYONE, Hold
 from bantou_tx.agents.setbacks import IN_ERROR_AFTER
@@ -22,7 +22,6 @@ STATE_UNDER: dict[holds.Reason, State] = {
     "disk": "stopped",
     "logged_out": "error",
     "usage_limit": "idle",
-    "backoff": "idle",
     "host_lost": "stopped",
 }
 
@@ -40,27 +39,56 @@ def of(tx: Transaction, entry: Entry) -> Standing:
     if turn := turns.get(tx, entry.turn):
         return _running(tx, turn)
     queued = mailbox.depth(tx, entry.address)
-    at_rest: State = "error" if entry.setbacks >= IN_ERROR_AFTER else "idle"
-    if hold := hold_on(tx, entry):
-        state = at_rest if hold.reason == "backoff" else STATE_UNDER[hold.reason]
+    hold = hold_on(tx, entry)
+    state = _state(tx, entry, hold)
+    if hold:
         until = f" until {_clock_time(tx, hold.until)}" if hold.until else ""
         mail = f" with {_messages(queued)}" if queued else ""
         return Standing(state, f"waits{mail}{until}: {hold.detail}", hold.reason, hold.until)
-    if tx.host and not entry.host and (queued or entry.lifecycle == "24/7"):
-        return Standing("stopped", "waits for a host whose config and labels let it run", "host")
+    if _lacks_host(tx, entry):
+        return Standing(state, "waits for a host whose config and labels let it run", "host")
     if queued:
-        return Standing(at_rest, f"has {_messages(queued)} and waits for a free slot", "slot")
+        return Standing(state, f"has {_messages(queued)} and waits for a free slot", "slot")
     if held := mailbox.peek(tx, entry.address, 1, "held"):
         seq = held[0].seq
-        return Standing(at_rest, f"has mail held in a loop; `bantou retry {seq}` frees it", "loop")
+        return Standing(state, f"has mail held in a loop; `bantou retry {seq}` frees it", "loop")
     if due := leases.self_start(tx, entry):
         why = f"is idle, and starts by itself at {_clock_time(tx, due)} unless mail comes first"
-        return Standing(at_rest, why, "self_start", due)
-    return Standing(at_rest, "is idle and waits for mail", "mail")
+        return Standing(state, why, "self_start", due)
+    return Standing(state, "is idle and waits for mail", "mail")
+
+
+def states(tx: Transaction) -> list[tuple[Entry, State]]:
+    """Of every agent and cap. One that nothing holds costs no query."""
+    held = {hold.scope for hold in holds.in_force(tx)}
+    found = []
+    for entry in directory.everyone(tx):
+        is_held = held and not held.isdisjoint(_scopes(entry))
+        found.append((entry, _state(tx, entry, hold_on(tx, entry) if is_held else None)))
+    return found
 
 
 def hold_on(tx: Transaction, entry: Entry) -> Hold | None:
-    return holds.on(tx, [*holds.scopes_of(entry.address, entry.host), entry.waiting_on or EVERYONE])
+    return holds.on(tx, _scopes(entry))
+
+
+def _scopes(entry: Entry) -> list[str]:
+    return [*holds.scopes_of(entry.address, entry.host), entry.waiting_on or EVERYONE]
+
+
+def _state(tx: Transaction, entry: Entry, hold: Hold | None) -> State:
+    if entry.turn:
+        return "running"
+    if hold and hold.reason != "backoff":
+        return STATE_UNDER[hold.reason]
+    if not hold and _lacks_host(tx, entry):
+        return "stopped"
+    return "error" if entry.setbacks >= IN_ERROR_AFTER else "idle"
+
+
+def _lacks_host(tx: Transaction, entry: Entry) -> bool:
+    is_unplaced = bool(tx.host and not entry.host)
+    return is_unplaced and (entry.lifecycle == "24/7" or mailbox.depth(tx, entry.address) > 0)
 
 
 def _running(tx: Transaction, turn: turns.Turn) -> Standing:

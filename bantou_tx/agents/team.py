@@ -28,9 +28,9 @@ def spawn(tx: Transaction, template: str, name: str | None) -> str:
     original = directory.get(tx, template)
     if original is None or original.kind != "member":
         raise Refusal(f"Cannot clone: {directory.unknown(tx, template)}")
-    taken = {entry.address.lower() for entry in directory.team(tx)}
-    if len(taken) >= MOST_AGENTS:
+    if directory.team_size(tx) >= MOST_AGENTS:
         raise OverLimit(f"the team is full: the limit is {MOST_AGENTS:,} agents")
+    taken = directory.names_starting(tx, name or f"{template}-")
     name = name or next(n for i in count(2) if (n := f"{template}-{i}").lower() not in taken)
     if not re.match(schema.NAME_PATTERN, name) or name.lower() in (HUMAN, SYSTEM):
         raise Invalid('"name" takes up to 64 letters, digits, _ and -, and not human or system')

@@ -141,6 +141,15 @@ def browse(
     return [Message(*row) for row in islice(heapq.merge(*rows), count)]
 
 
+def notices(tx: Transaction) -> list[Message]:
+    """What the daemon itself has put into the operator's inbox."""
+    rows = tx.rows(
+        f"SELECT {COLUMNS} FROM messages"
+        f" WHERE mailbox = '{HUMAN}' AND sender = '{SYSTEM}' AND state = 'waiting' ORDER BY seq"
+    )
+    return [Message(*row) for row in rows]
+
+
 def of_turn(tx: Transaction, turn: int) -> list[Message]:
     """The messages that were last leased to a turn."""
     rows = tx.rows(f"SELECT {COLUMNS} FROM messages WHERE turn = ? ORDER BY priority, seq", turn)

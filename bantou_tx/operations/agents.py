@@ -1,6 +1,6 @@
 """The agents: who they are, what they wait for, and the operator's hand on them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import Meta, structs
@@ -92,8 +92,8 @@ async def list_agents(core: Core, caller: Caller, params: ListAgents) -> Agents:
     """The team, with each agent's state and queue."""
 
     def read(tx: Transaction) -> Agents:
-        entries = directory.everyone(tx) if params.caps else directory.team(tx)
-        page, cursor = params.cut(list(enumerate(entries, 1))[params.after or 0 :])
+        kinds = get_args(directory.Kind) if params.caps else directory.TEAM
+        page, cursor = params.cut(directory.page(tx, kinds, params.after or 0, params.count))
         return Agents(agents=[agent_of(tx, entry) for entry in page], next_cursor=cursor)
 
     found = await core.store.read(read)
@@ -181,14 +181,14 @@ def pause(tx: Transaction, caller: Caller, params: Params) -> Supervision:
     holds.place(tx, Hold(EVERYONE, "paused", PAUSED, None))
     for turn in turns.running(tx):
         turns.request_stop(tx, turn.agent, "paused")
-    return Supervision(status="paused", agents=len(directory.team(tx)))
+    return Supervision(status="paused", agents=directory.team_size(tx))
 
 
 @operation("supervisor.resume", callers=OPERATOR)
 def resume(tx: Transaction, caller: Caller, params: Params) -> Supervision:
     """End every pause, and try again whatever waits after a failure or a lost login."""
     holds.release(tx, "paused", "backoff", "logged_out")
-    return Supervision(status="running", agents=len(directory.team(tx)))
+    return Supervision(status="running", agents=directory.team_size(tx))
 
 
 class Health(Result):
@@ -204,15 +204,16 @@ class Health(Result):
 @operation("health.check", callers=ANYONE, reads=True, tool=False)
 def health(tx: Transaction, caller: Caller, params: Params) -> Health:
     """`ok`, or `degraded` while an agent is in error or stopped, with the reasons."""
-    standings = [(entry, standing.of(tx, entry)) for entry in directory.everyone(tx)]
-    problems = [f"{e.address} {s.why}" for e, s in standings if s.state in ("error", "stopped")]
-    members = [(entry, now) for entry, now in standings if entry.kind != "cap"]
+    states = standing.states(tx)
+    troubled = (entry for entry, state in states if state in ("error", "stopped"))
+    problems = [f"{entry.address} {standing.of(tx, entry).why}" for entry in troubled]
+    members = [(entry, state) for entry, state in states if entry.kind != "cap"]
     finished = {entry.address: entry.finished_turns for entry, _ in members if entry.finished_turns}
     board = counts.read(tx)
     return Health(
         status="degraded" if problems else "ok",
         agents=[
-            {"name": e.address, "state": s.state, "lifecycle": e.lifecycle} for e, s in members
+            {"name": e.address, "state": state, "lifecycle": e.lifecycle} for e, state in members
         ],
         timestamp=to_iso(tx.now),
         loop={"runId": facts.get(tx, "run", ""), "currentLoop": 0},

@@ -197,21 +197,19 @@ def get(tx: Transaction, caller: Caller, params: One) -> Mail:
 def _subject(tx: Transaction, number: int) -> Message:
     """The message itself, or the one that a notice in the inbox is about."""
     message = _message(tx, number)
-    if message.mailbox == HUMAN and message.sender == mailbox.SYSTEM:
-        about = message.payload
-        if isinstance(about, dict) and isinstance(about.get("message"), int):
-            return _message(tx, about["message"])
-    return message
+    about = _subject_of(message)
+    return message if about is None else _message(tx, about)
+
+
+def _subject_of(message: Message) -> int | None:
+    is_notice = message.mailbox == HUMAN and message.sender == mailbox.SYSTEM
+    payload = message.payload if is_notice else None
+    about = payload.get("message") if isinstance(payload, dict) else None
+    return about if isinstance(about, int) else None
 
 
 def _close_notices(tx: Transaction, about: set[int]) -> None:
-    notices = mailbox.browse(tx, HUMAN, "waiting", 0, 1000)
-    mailbox.move(tx, [n for n in notices if _is_notice_of(n, about)], "settled")
-
-
-def _is_notice_of(notice: Message, about: set[int]) -> bool:
-    payload = notice.payload if notice.sender == mailbox.SYSTEM else None
-    return isinstance(payload, dict) and any(payload.get("message") == seq for seq in about)
+    mailbox.move(tx, [n for n in mailbox.notices(tx) if _subject_of(n) in about], "settled")
 
 
 @operation("message.retry", callers=OPERATOR)

@@ -40,7 +40,7 @@ def read(tx: Transaction, label: Callable[[str], str], first_day: str) -> Figure
         waiting[label(address)] += depth
     stuck = tx.rows(f"SELECT state, count(*) FROM messages WHERE {mailbox.STUCK} GROUP BY state")
     return Figures(
-        states=Counter(standing.of(tx, entry).state for entry in directory.everyone(tx)),
+        states=Counter(state for _, state in standing.states(tx)),
         waiting=waiting,
         stuck=dict(stuck),
         holds=Counter(hold.reason for hold in holds.in_force(tx)),

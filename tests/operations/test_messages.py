@@ -31,6 +31,22 @@ class MessageTests(DaemonTestCase):
             self.assertRaises(RpcError, self.daemon.rpc, "agent.stop", agent="dev").code, -32001
         )
 
+    def test_clones_get_free_names_and_are_paged_through_after_the_members(self):
+        def spawn(**name):
+            return self.daemon.rpc("agent.spawn", template="dev", **name)["name"]
+
+        clones = [spawn(name="DEV-2"), *(spawn() for _ in range(25))]
+        self.assertEqual(clones[1:3], ["dev-3", "dev-4"])
+        self.assertIn("already exists", str(self.assertRaises(RpcError, spawn, name="Lead")))
+        self.assertIn(
+            'mean "lead"', str(self.assertRaises(RpcError, self.daemon.send, "leed", "x"))
+        )
+        names, page = [], {"nextCursor": ""}
+        while "nextCursor" in page:
+            page = self.daemon.rpc("agent.list", limit=3, cursor=page["nextCursor"])
+            names += [agent["name"] for agent in page["agents"]]
+        self.assertEqual(names, ["dev", "lead", *clones])
+
     def test_mail_to_human_is_kept_and_can_be_answered(self):
         number = self.daemon.send(" Human ", "Ship it?", **{"from": "dev"})
         self.assertEqual([message["payload"] for message in self.daemon.inbox()], ["Ship it?"])
