@@ -137,12 +137,9 @@ def since_turn(tx: Transaction, first: int) -> list[tuple[str, int, Spent]]:
     return [(agent, turns, Spent(int(tokens), usd or 0)) for agent, turns, tokens, usd in rows]
 
 
-def today_by_agent(tx: Transaction) -> dict[str, Spent]:
-    rows = tx.rows(
-        "SELECT agent, tokens, usd FROM daily_spend WHERE day = ? AND agent <> ?",
-        *(day_of(tx.now).isoformat(), EVERYONE),
-    )
-    return {agent: Spent(tokens, usd) for agent, tokens, usd in rows}
+def tokens_by_agent(tx: Transaction, day: date) -> dict[str, int]:
+    sql = "SELECT agent, tokens FROM daily_spend WHERE day = ? AND agent <> ?"
+    return dict(tx.rows(sql, day.isoformat(), EVERYONE))
 
 
 def summary(tx: Transaction, by: Dimension, days: int, agent: str | None) -> list[Line]:

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 
-from msgspec import json
-
-from bantou_tx.agents import budgets, correspondence, directory, leases, ledger, prompts
+from bantou_tx.agents import correspondence, directory, leases, prompts, token_usage
 from bantou_tx.agents.outcomes import Outcome
 from bantou_tx.agents.role import Lease, owner
 from bantou_tx.agents.services import Services
 from bantou_tx.agents.turns import Turn
-from bantou_tx.board import context, guides, queue, tasks
-from bantou_tx.mail.mailbox import SYSTEM, Message
+from bantou_tx.board import guides, queue, tasks
+from bantou_tx.mail.mailbox import Message
 from bantou_tx.runtimes.contract import Launch, Team
 from bantou_tx.runtimes.events import Ending, Finished
 from bantou_tx.runtimes.registry import model_for
@@ -113,17 +111,4 @@ class Member:
 
     def conclude(self, tx: Transaction, turn: Turn, done: list[Message]) -> None:
         correspondence.answer(tx, turn, done)
-        self._note_usage(tx)
-
-    def _note_usage(self, tx: Transaction) -> None:
-        """Keeps the context key in which wanman's agents look up what has been spent."""
-        total, budget = ledger.today(tx).tokens, budgets.in_force(tx).per_day.tokens
-        usage = {
-            "total": total,
-            "byAgent": {name: spent.tokens for name, spent in ledger.today_by_agent(tx).items()},
-            "budget": budget,
-            "remaining": max(budget - total, 0) if budget else None,
-            "warning": budget is not None and total >= budget * budgets.WARN_AT,
-            "exceeded": budget is not None and total >= budget,
-        }
-        context.put(tx, "token_usage", json.encode(usage).decode(), by=SYSTEM)
+        token_usage.note(tx)

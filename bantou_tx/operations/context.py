@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from bantou_tx.agents import token_usage
 from bantou_tx.board import context
 from bantou_tx.errors import Conflict
 from bantou_tx.operations.board_params import Name, Number, Signature
@@ -38,14 +39,14 @@ class Entries(Paged):
 @operation("context.get", callers=ANYONE, reads=True)
 def get_context(tx: Transaction, caller: Caller, params: GetContext) -> context.Entry | None:
     """Read a shared value. The result is null if the key is unset."""
-    return context.get(tx, params.key)
+    return _entry(tx, params.key)
 
 
 @operation("context.set", callers=ANYONE)
 def set_context(tx: Transaction, caller: Caller, params: SetContext) -> Stored:
     """Store a value that every agent can read."""
     if params.expected_version is not None or params.expected_value is not None:
-        _compare(context.get(tx, params.key), params)
+        _compare(_entry(tx, params.key), params)
     by = caller.signed(params.agent or "unknown")
     return Stored(status="ok", version=context.put(tx, params.key, str(params.value), by))
 
@@ -54,7 +55,12 @@ def set_context(tx: Transaction, caller: Caller, params: SetContext) -> Stored:
 def list_context(tx: Transaction, caller: Caller, params: Page) -> Entries:
     """List the shared values, in the order that their keys were first set."""
     entries, cursor = params.cut(context.page(tx, params.after, params.count))
-    return Entries(entries=entries, next_cursor=cursor)
+    return Entries(entries=[token_usage.completed(tx, e) for e in entries], next_cursor=cursor)
+
+
+def _entry(tx: Transaction, key: str) -> context.Entry | None:
+    entry = context.get(tx, key)
+    return token_usage.completed(tx, entry) if entry else None
 
 
 def _compare(entry: context.Entry | None, params: SetContext) -> None:
