@@ -50,6 +50,7 @@ from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.triggers.cron import Cron
 from bantou_tx.triggers.hooks import OPEN_ROUTE, Hooks
 from bantou_tx.upkeep.disk_watch import DiskWatch
+from bantou_tx.upkeep.indexing import Indexing
 from bantou_tx.upkeep.metrics import Metrics
 from bantou_tx.upkeep.notify import Notifier
 from bantou_tx.upkeep.retention import Retention
@@ -310,6 +311,7 @@ class Daemon(Service):
         await self._supervisor.start()
         core = self.core
         await self._start_parts(Cron(core), Retention(core), DiskWatch(core, self._notifier.alert))
+        await self._start_parts(Indexing(core))
         budget = budgets.describe(await self._store.read(budgets.in_force))
         log.info("budget: {budget}", budget=budget)
 

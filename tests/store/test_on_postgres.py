@@ -3,6 +3,8 @@
 import unittest
 from importlib import import_module
 
+from twisted.trial.runner import TestLoader
+
 MODULES = """
     store.test_store store.test_idempotency
     mail.test_mailbox mail.test_letters mail.test_protocols mail.test_roster
@@ -11,8 +13,9 @@ MODULES = """
     operations.test_artifacts operations.test_capsules operations.test_context
     operations.test_guides operations.test_hypotheses operations.test_importing
     operations.test_initiatives operations.test_search operations.test_tasks
-    operations.test_dispatch operations.test_messages messenger.test_routes messenger.test_polls
+    operations.test_dispatch messenger.test_routes messenger.test_polls
     triggers.test_cron triggers.test_hooks upkeep.test_notify upkeep.test_retention
+    upkeep.test_indexing
 """
 ABOUT_SQLITE = """
     FullDiskTests CostTests BySize RestoreTests
@@ -28,11 +31,24 @@ def _again(module):
     for name, case in vars(module).items():
         is_case = isinstance(case, type) and issubclass(case, unittest.TestCase)
         if is_case and case.__module__ == module.__name__ and name not in ABOUT_SQLITE.split():
-            left_out = dict.fromkeys(set(ABOUT_SQLITE.split()) & set(vars(case)))
-            title = module.__name__.removeprefix("tests.").replace(".test", "") + f"_{name}"
-            body = {"on_postgres": True, "__module__": __name__, **left_out}
+            title = (
+                module.__name__.removeprefix("tests.").replace(".test", "").replace(".", "_")
+                + f"_{name}"
+            )
+            body = {"on_postgres": True, "__module__": __name__}
             yield title, type(title, (case,), body)
 
 
-for _name in MODULES.split():
-    globals().update(_again(import_module(f"tests.{_name}")))
+CASES = dict(each for name in MODULES.split() for each in _again(import_module(f"tests.{name}")))
+# The workers of `trial -j` find a test by its name.
+globals().update(CASES)
+
+
+def testSuite():
+    loader = TestLoader()
+    return loader.suiteFactory(
+        case(f"test{name}")
+        for case in CASES.values()
+        for name in loader.getTestCaseNames(case)
+        if f"test{name}" not in ABOUT_SQLITE.split()
+    )

@@ -1,6 +1,6 @@
-"""Brings the index up to date when a search needs it, so that writing a record pays nothing."""
+"""Brings the index up to date some time after a record is written, which so pays nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from msgspec import Struct, convert, json
@@ -23,11 +23,15 @@ class Progress(Struct):
     """Those up to `last` that were still changing."""
 
 
-async def catch_up(store: Store, sources: Iterable[Source] = SOURCES) -> None:
+async def catch_up(
+    store: Store,
+    sources: Iterable[Source] = SOURCES,
+    is_stopped: Callable[[], bool] = lambda: False,
+) -> None:
     """Index what the store holds now. What arrives meanwhile does not keep this from ending."""
     for source in sources:
         goal = await store.read(_newest, source)
-        while await store.read(_is_behind, source, goal):
+        while not is_stopped() and await store.read(_is_behind, source, goal):
             await store.write(step, source)
 
 

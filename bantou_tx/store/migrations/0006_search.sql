@@ -1,4 +1,4 @@
--- A row has the id of the record that it indexes. No trigger adds one: a search does.
+-- A row has the id of the record that it indexes. No trigger adds one: `catch_up` does.
 CREATE VIRTUAL TABLE search_artifacts USING fts5 (text, marks, tokenize = 'trigram', columnsize = 0);
 CREATE VIRTUAL TABLE search_messages USING fts5 (text, marks, tokenize = 'trigram', columnsize = 0);
 CREATE VIRTUAL TABLE search_turns USING fts5 (text, marks, tokenize = 'trigram', columnsize = 0);
