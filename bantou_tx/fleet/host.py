@@ -130,7 +130,7 @@ class FleetHost(Host):
         return offers.team(tx)
 
     def is_attended_elsewhere(self, tx: Transaction, agent: str) -> bool:
-        return hosts.is_attended(tx, agent)
+        return hosts.is_attended_elsewhere(tx, agent)
 
     def _card(self) -> Card:
         fleet, attended = self._services.config.fleet, self._services.live.attended()

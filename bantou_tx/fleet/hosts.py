@@ -115,6 +115,8 @@ def remove(tx: Transaction, name: str) -> None:
     tx.record("host.forgotten", None, host=name)
 
 
-def is_attended(tx: Transaction, agent: str) -> bool:
-    lists = tx.column("SELECT attended FROM hosts WHERE expires_at > clock_ms()")
+def is_attended_elsewhere(tx: Transaction, agent: str) -> bool:
+    lists = tx.column(
+        "SELECT attended FROM hosts WHERE name <> ? AND expires_at > clock_ms()", tx.host
+    )
     return any(key in (None, agent) for text in lists for key in json.decode(text))

@@ -28,7 +28,7 @@ class LandingTests(FleetTestCase):
         self.assertIn("+hello", diff)
 
         lander.kill()
-        a.rpc("capsule.approve", id=capsule)
+        self.assertEqual(a.cli("capsule", "approve", capsule).returncode, 0)
         until(lambda: a.rpc("capsule.get", id=capsule)["status"] == "merged")
         b.settled(a.send("qa", "[[bash:cat new.txt]]"))
         self.assertEqual(self.asked("cat new.txt")[-1].results, ["hello"])

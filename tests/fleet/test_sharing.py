@@ -1,12 +1,24 @@
 import json
 import signal
 
+from bantou_tx.catalog import OPERATIONS
 from tests.fleet.fixture import FleetTestCase
 from tests.support import postgres
 from tests.support.daemon import PATIENCE, Center, RpcError, member, until
 
 
 class SharingTests(FleetTestCase):
+    def assert_every_view_works(self, daemon, turn):
+        """Their SQL is otherwise tested on SQLite alone. A refusal is an answer too."""
+        task = daemon.rpc("task.create", title="Something")["id"]
+        guesses = [{}, {"agent": "render", "id": turn, "query": "hello"}, {"id": task, "number": 1}]
+        for name in (name for name, operation in OPERATIONS.items() if operation.reads):
+            for params in guesses:
+                try:
+                    daemon.rpc(name, **params)
+                except RpcError as error:
+                    self.assertNotIn("internal error", str(error), name)
+
     def test_two_daemons_have_one_team_one_budget_and_one_server_peer(self):
         both = [member("lead"), member("render", label="gpu"), member("odd", label="quantum")]
         budget = {"perDay": {"tokens": 10**6}}
@@ -44,6 +56,7 @@ class SharingTests(FleetTestCase):
         self.assertEqual(len(self.asked("[[say:two]]")[0].prompts), 2)
         self.assertEqual(other.status()["site"]["state"], "idle")
 
+        self.assert_every_view_works(a, turn["id"])
         self.assertIn("1,000,000 tokens", b.log)
         self.sql("UPDATE daily_spend SET tokens = 1000000")
         a.send("render", "over the budget")
