@@ -1,30 +1,40 @@
 """What all the agents are doing and have done, read without visiting each."""
 
-from collections.abc import Collection
+import re
 from datetime import timedelta
 from itertools import takewhile
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from msgspec import Struct
 
-from bantou_tx.agents import ledger
+from bantou_tx.agents import directory, ledger
 from bantou_tx.agents.holds import EVERYONE
 from bantou_tx.agents.setbacks import IN_ERROR_AFTER
 from bantou_tx.store import Transaction
 
 SPAN = "SELECT id, agent, started_at, finished_at, outcome FROM turns"
+# One failure backs off by itself, and needs nobody.
+_SCOPES = "SELECT scope FROM holds WHERE reason <> 'backoff' AND (until IS NULL OR until > ?)"
+_IS_HELD = (
+    f"turn IS NULL AND (address IN ({_SCOPES}) OR waiting_on IN ({_SCOPES})"
+    f" OR setbacks >= {IN_ERROR_AFTER})"
+)
+_HAS_MAIL = "(SELECT waiting FROM mailboxes WHERE mailboxes.address = agents.address) > 0"
 
 
-class Pulse(NamedTuple):
+class Place(NamedTuple):
+    """Sorts the team as configured, then its clones, then the caps."""
+
+    rank: int
+    position: int
     address: str
-    is_held: bool
-    is_running: bool
-    queued: int
 
-    @property
-    def quietness(self) -> tuple[bool, ...]:
-        """Sorts the held first, then the running, then those with mail."""
-        return not self.is_held, not self.is_running, not self.queued
+
+class Totals(NamedTuple):
+    members: int
+    caps: int
+    running: int
+    queued: int
 
 
 class Span(Struct, rename="camel"):
@@ -43,22 +53,48 @@ class Share(Struct):
     usd: float
 
 
-def pulses(tx: Transaction, held_scopes: Collection[str]) -> list[Pulse]:
-    """The team as configured, then its clones, then the caps."""
-    return [
-        Pulse(
-            address,
-            not turn and (address in held_scopes or account in held_scopes or bool(is_failing)),
-            bool(turn),
-            waiting or 0,
-        )
-        for address, turn, account, is_failing, waiting in tx.rows(
-            "SELECT agents.address, turn, waiting_on, setbacks >= ?, waiting FROM agents"
-            " LEFT JOIN mailboxes ON mailboxes.address = agents.address"
-            " ORDER BY kind DESC, position",
-            IN_ERROR_AFTER,
-        )
-    ]
+def totals(tx: Transaction) -> Totals:
+    return Totals(
+        directory.team_size(tx),
+        tx.value("SELECT count(*) FROM agents WHERE kind = 'cap'"),
+        tx.value("SELECT count(*) FROM turns WHERE finished_at IS NULL"),
+        int(tx.value("SELECT sum(waiting) FROM mailboxes JOIN agents USING (address)") or 0),
+    )
+
+
+def held(tx: Transaction) -> list[Place]:
+    """Those that are held on their own account, or keep failing."""
+    return sorted(_places(tx, _IS_HELD, tx.now, tx.now))
+
+
+def count_matching(tx: Transaction, match: str) -> int:
+    where, args = _matching(match)
+    return int(tx.value(f"SELECT count(*) FROM agents WHERE {where}", *args))
+
+
+def foremost(tx: Transaction, held: list[Place], match: str, limit: int) -> list[Place]:
+    """If not all fit: the held, then the running, then those with mail."""
+    where, args = _matching(match)
+    found = [place for place in held if match.lower() in place.address.lower()]
+    running = "address IN (SELECT agent FROM turns WHERE finished_at IS NULL)"
+    found += sorted(_places(tx, f"{running} AND {where}", *args))
+    for condition in (_HAS_MAIL, "TRUE"):
+        if len(set(found)) < limit:
+            first = f"{where} AND {condition} ORDER BY kind DESC, position LIMIT ?"
+            found += _places(tx, first, *args, limit)
+    # They keep their order, so that no row moves away from a finger.
+    return sorted(list(dict.fromkeys(found))[:limit])
+
+
+def _matching(match: str) -> tuple[str, list[str]]:
+    pattern = "%{}%".format(re.sub("[!%_]", r"!\g<0>", match[:200].lower()))
+    return ("lower(address) LIKE ? ESCAPE '!'", [pattern]) if match else ("TRUE", [])
+
+
+def _places(tx: Transaction, where: str, *args: object) -> list[Place]:
+    rows = tx.rows(f"SELECT kind, position, address FROM agents WHERE {where}", *args)
+    kinds = get_args(directory.Kind)
+    return [Place(kinds.index(kind), position, address) for kind, position, address in rows]
 
 
 def spans(tx: Transaction, since: int, limit: int) -> list[Span]:

@@ -56,31 +56,21 @@ async def overview(core: Core, caller: Caller, params: Glance) -> Overview:
 
 
 def _read(tx: Transaction, params: Glance) -> Overview:
-    def described(pulses: list[activity.Pulse]) -> list[Agent]:
-        return [agent_of(tx, directory.require(tx, pulse.address)) for pulse in pulses]
+    def described(places: list[activity.Place]) -> list[Agent]:
+        return [agent_of(tx, directory.require(tx, place.address)) for place in places]
 
-    in_force = holds.in_force(tx)
-    # One failure backs off by itself, and needs nobody.
-    pulses = activity.pulses(tx, {hold.scope for hold in in_force if hold.reason != "backoff"})
-    held = [pulse for pulse in pulses if pulse.is_held]
-    matched = [pulse for pulse in pulses if params.match.lower() in pulse.address.lower()]
-    # They keep their order, so that no row moves away from a finger.
-    chosen = set(sorted(matched, key=lambda pulse: pulse.quietness)[: params.limit])
-    caps = sum(pulse.address.startswith(directory.CAP_PREFIX) for pulse in pulses)
+    held = activity.held(tx)
     return Overview(
         now=tx.now,
-        members=len(pulses) - caps,
-        caps=caps,
-        running=sum(pulse.is_running for pulse in pulses),
-        queued=sum(pulse.queued for pulse in pulses),
+        **activity.totals(tx)._asdict(),
         inbox=mailbox.depth(tx, mailbox.HUMAN),
         approvals=approvals.count_pending(tx),
         today=ledger.today(tx),
         daily_budget=budgets.in_force(tx).per_day,
         tasks=outline.task_counts(tx),
-        holds=[hold for hold in in_force if hold.scope == EVERYONE],
+        holds=[hold for hold in holds.in_force(tx) if hold.scope == EVERYONE],
         held=described(held[:MOST_HELD]),
         held_count=len(held),
-        agents=described([pulse for pulse in matched if pulse in chosen]),
-        matched=len(matched),
+        agents=described(activity.foremost(tx, held, params.match, params.limit)),
+        matched=activity.count_matching(tx, params.match),
     )

@@ -78,6 +78,7 @@ class OverviewTests(CoreTestCase):
         self.assertEqual(await self.names(limit=1), ["qa"])
         self.assertEqual(await self.names(limit=2), ["dev", "qa"])
         self.assertEqual(await self.names(match="EA"), ["lead"])
+        self.assertEqual(await self.names(match="_"), [])
         glance = await self.call("overview.get")
         self.assertEqual([agent["name"] for agent in glance["held"]], ["qa"])
         self.assertEqual([hold["reason"] for hold in glance["holds"]], ["disk"])

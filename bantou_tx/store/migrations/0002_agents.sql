@@ -18,7 +18,7 @@ CREATE TABLE agents (
     -- The account whose hold kept it from its last turn.
     waiting_on TEXT
 ) WITHOUT ROWID;
-CREATE INDEX agents_in_order ON agents (kind, position);
+CREATE INDEX agents_in_order ON agents (kind DESC, position);
 CREATE INDEX agents_by_lower_name ON agents (lower(address));
 
 CREATE TABLE sessions (
