@@ -1,34 +1,20 @@
 """A fleet's wake-up, and what a turn costs its PostgreSQL."""
 
-import subprocess
-import sys
 import time
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import psutil
 import psycopg
 
+from benchmarks.endurance import start_as
 from benchmarks.load import Connection, call
-from benchmarks.table import medians
+from benchmarks.table import Row, medians, ms, within
 from benchmarks.waking import _message
 from tests.support import postgres
 from tests.support.daemon import member, until
 
 PATIENCE = 600
-
-
-@dataclass
-class Work:
-    """But for the rate, each is per turn, with the message that caused it."""
-
-    turns_per_second: float
-    database_cpu_seconds: float
-    log_bytes: float
-    commits: float
-    """Rules that arrive together share one."""
 
 
 def _database(bench):
@@ -42,10 +28,7 @@ def _host(bench, url, name, agents):
 
 
 def wake_up(bench, rounds=11):
-    """Seconds from a message to the real claude's request: in a fleet, and on a single daemon.
-
-    In the fleet, the message goes in at one daemon and the agent runs on another.
-    """
+    """In the fleet, the message goes in at one daemon and the real claude runs on another."""
     _, url = _database(bench)
     agents = [member("dev", "idle_cached", label="far")]
     near, _ = (_host(bench, url, name, agents).start() for name in ("near", "far"))
@@ -55,14 +38,16 @@ def wake_up(bench, rounds=11):
         for daemon in (near, single)
     ]
     medians(1, *samplers)
-    return tuple(medians(rounds, *samplers))
+    fleet, alone = medians(rounds, *samplers)
+    yield within("Message to model request, across a fleet", fleet, "single daemon", alone, 3)
 
 
-def work_per_turn(bench, daemons, agents=1000, rounds=2):
+def work_per_turn(daemons, bench, agents=1000, rounds=2):
     """Each round sends every agent one message. One more, before them, places the agents."""
     cluster, url = _database(bench)
     team = [member(f"agent-{number}", "idle_cached") for number in range(agents)]
-    doors = [_start_instant(_host(bench, url, f"host-{n}", team)) for n in range(daemons)]
+    hosts = (_host(bench, url, f"host-{n}", team) for n in range(daemons))
+    doors = [start_as("stand_in_runtime.py", host).urls["rpc"] for host in hosts]
 
     def one_round(number):
         calls = [call("agent.send", to=agent["name"], payload="Go.") for agent in team]
@@ -88,20 +73,18 @@ def work_per_turn(bench, daemons, agents=1000, rounds=2):
             one_round(number)
         seconds, *used = (now - then for now, then in zip(counters(), before, strict=True))
     turns = rounds * agents
-    return Work(turns / seconds, *(amount / turns for amount in used))
-
-
-def _start_instant(daemon):
-    script = Path(__file__).with_name("stand_in_runtime.py")
-    with open(daemon.root / "daemon.log", "ab") as log:
-        command = [sys.executable, "-P", script, daemon.config_path]
-        daemon.spawn = lambda: setattr(
-            daemon, "process", subprocess.Popen(command, env=daemon.env, stdout=log, stderr=log)
-        )
-        return daemon.start().urls["rpc"]
+    cpu, log_bytes, commits = (amount / turns for amount in used)
+    each = f"{ms(cpu)} of its CPU, {log_bytes / 1000:.1f} kB of log, {commits:.1f} commits"
+    yield Row(f"PostgreSQL per turn, {daemons} daemon(s), at {turns / seconds:.0f} turns/s", each)
 
 
 def _cpu_seconds(cluster):
     """A process that has ended counts among its parent's children."""
     server = psutil.Process(cluster.pid)
     return sum(sum(each.cpu_times()[:4]) for each in (server, *server.children()))
+
+
+WORKLOADS = {
+    "fleet-wake": wake_up,
+    **{f"fleet-work-{daemons}": partial(work_per_turn, daemons) for daemons in (1, 2, 4)},
+}
