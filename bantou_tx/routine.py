@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from twisted.logger import Logger
 
-from bantou_tx import times
+from bantou_tx import timers, times
 from bantou_tx.background import Background
 from bantou_tx.errors import StoreUnavailable
 
@@ -57,8 +57,7 @@ class Routine:
         self._is_working = False
 
     def _wait_until(self, due: int | None) -> None:
-        if self._timer and self._timer.active():
-            self._timer.cancel()
+        timers.cancel(self._timer)
         if due is not None and not self.is_stopped:
             wait = min(max(due - times.now(self._clock), 0), LONGEST_WAIT)
             self._timer = self._clock.callLater(wait / times.SECOND, self._ring, due)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from twisted.logger import Logger
 
-from bantou_tx import times
+from bantou_tx import timers, times
 from bantou_tx.agents import directory, disk, holds, leases, setbacks, settlement
 from bantou_tx.agents.leases import Wait
 from bantou_tx.agents.outcomes import CONSEQUENCES, StopReason
@@ -82,7 +82,7 @@ class Agent:
         log.failure("{agent} broke, and will try again", agent=self.role.address)
         self._errors_in_a_row += 1
         self._is_woken = False
-        pause = holds.backoff(times.SECOND, self._errors_in_a_row)
+        pause = timers.backoff(times.SECOND, self._errors_in_a_row)
         self._wait(Wait(times.now(self._services.clock) + pause, held=True))
 
     async def _step(self) -> None:
@@ -158,8 +158,7 @@ class Agent:
 
     def _wake_at(self, when: int | None) -> None:
         clock = self._services.clock
-        if self._timer and self._timer.active():
-            self._timer.cancel()
+        timers.cancel(self._timer)
         if when is not None:
             self._timer = clock.callLater(max(when - times.now(clock), 0) / times.SECOND, self.wake)
 

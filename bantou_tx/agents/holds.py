@@ -8,10 +8,8 @@ from msgspec import Struct
 
 from bantou_tx.store import Transaction
 from bantou_tx.store.transaction import placeholders
-from bantou_tx.times import MINUTE
 
 EVERYONE = "*"
-LONGEST_BACKOFF = 30 * MINUTE
 
 Reason = Literal[
     "paused", "disk", "budget", "turn_budget", "usage_limit", "logged_out", "backoff", "host_lost"
@@ -37,11 +35,6 @@ def of_host(host: str) -> str:
 
 def scopes_of(address: str, host: str) -> list[str]:
     return [EVERYONE, address, of_host(host)]
-
-
-def backoff(first: int, times: int) -> int:
-    """Doubles with each time, up to half an hour."""
-    return min(first << min(max(times - 1, 0), 20), LONGEST_BACKOFF)
 
 
 def jittered(delay: int) -> int:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from bantou_tx import timers
 from bantou_tx.agents import budgets, chains, directory, holds, turns
 from bantou_tx.agents.directory import Entry
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, SPLITS_THE_BATCH, Fate
@@ -50,7 +51,7 @@ def self_start(tx: Transaction, entry: Entry) -> int | None:
     previous = turns.last(tx, entry.address)
     if previous is None or previous.finished_at is None:
         return tx.now
-    return previous.finished_at + holds.backoff(COOL_DOWN, entry.idle_turns + 1)
+    return previous.finished_at + timers.backoff(COOL_DOWN, entry.idle_turns + 1)
 
 
 def _choose(tx: Transaction, entry: Entry, choices: list[Choice]) -> Choice | Wait:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from twisted.internet.defer import Deferred
 
-from bantou_tx import times
+from bantou_tx import timers, times
 from bantou_tx.runtimes.events import Event, ToolCall, ToolResult
 from bantou_tx.store import Change
 from bantou_tx.times import Clock
@@ -87,8 +87,7 @@ class Live:
             yield news
         finally:
             stop()
-            if timer.active():
-                timer.cancel()
+            timers.cancel(timer)
 
     def _stir(self, agent: str) -> None:
         for listener in list(self._listeners.get(agent, ())):

@@ -2,7 +2,7 @@
 
 from twisted.internet.defer import Deferred
 
-from bantou_tx import times
+from bantou_tx import timers, times
 from bantou_tx.agents import approvals, turns
 from bantou_tx.agents.deadline import Deadline
 from bantou_tx.agents.services import Services
@@ -69,8 +69,7 @@ class Permissions:
         self._deadline.pause()
         self._slot.release()
         result = await answer
-        if expiry.active():
-            expiry.cancel()
+        timers.cancel(expiry)
         if not self._is_closed:
             await self._slot.acquire()
         if self._is_closed:

@@ -3,7 +3,7 @@
 import psutil
 from twisted.internet.defer import Deferred, gatherResults
 
-from bantou_tx import times
+from bantou_tx import timers, times
 from bantou_tx.agents.child import Child
 from bantou_tx.background import Background
 from bantou_tx.config.schema import Warm
@@ -90,8 +90,7 @@ class Pool:
         self._arm()
 
     def _arm(self) -> None:
-        if self._timer and self._timer.active():
-            self._timer.cancel()
+        timers.cancel(self._timer)
         if self._idle:
             _, since = next(iter(self._idle.values()))
             delay = min(since + self._warm.idle_ms - times.now(self._clock), MEMORY_CHECK)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from msgspec import structs
 from twisted.internet.defer import CancelledError, Deferred
 
+from bantou_tx import timers
 from bantou_tx.agents import budgets, leases
 from bantou_tx.agents.child import Child
 from bantou_tx.agents.deadline import Deadline
@@ -45,8 +46,7 @@ class Run:
             finished = await self._run()
         finally:
             self._is_over = True
-            if self._grace and self._grace.active():
-                self._grace.cancel()
+            timers.cancel(self._grace)
         if self._recording:
             # Once the turn is settled, it would be too late to record its session.
             with suppress(StoreUnavailable):

@@ -1,5 +1,6 @@
 """What an agent waits for after a turn that went wrong."""
 
+from bantou_tx import timers
 from bantou_tx.agents import alerts, holds
 from bantou_tx.agents.directory import Entry
 from bantou_tx.agents.holds import Hold, Reason
@@ -21,7 +22,7 @@ def hold(tx: Transaction, entry: Entry, turn: Turn, reason: Reason, resets_at: i
     entry.setbacks += 1
     scope = holds.of_account(turn.account)
     is_news = not holds.was_placed(tx, scope, reason)
-    until = tx.now + holds.jittered(holds.backoff(MINUTE, entry.setbacks))
+    until = tx.now + holds.jittered(timers.backoff(MINUTE, entry.setbacks))
     if reason == "logged_out":
         advice = LOGIN_ADVICE.get(turn.runtime, "log it in")
         detail = f"{turn.runtime} is not logged in ({turn.account}): {advice}"
@@ -38,7 +39,7 @@ def hold(tx: Transaction, entry: Entry, turn: Turn, reason: Reason, resets_at: i
 
 def back_off(tx: Transaction, entry: Entry, detail: str) -> None:
     entry.setbacks += 1
-    until = tx.now + holds.jittered(holds.backoff(SECOND, entry.setbacks))
+    until = tx.now + holds.jittered(timers.backoff(SECOND, entry.setbacks))
     holds.place(tx, Hold(entry.address, "backoff", detail, until))
     if entry.setbacks == IN_ERROR_AFTER:
         alerts.alert(tx, "error", entry.address, f"{entry.address} keeps failing: {detail}")

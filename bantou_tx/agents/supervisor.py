@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bantou_tx import times
+from bantou_tx import timers, times
 from bantou_tx.agents import directory, recovery
 from bantou_tx.agents.agent import Agent
 from bantou_tx.agents.outcomes import StopReason
@@ -44,8 +44,7 @@ class Supervisor:
         await self.halt("shutdown")
         await services.background.finished()
         self._unwatch()
-        if self._pulse and self._pulse.active():
-            self._pulse.cancel()
+        timers.cancel(self._pulse)
 
     async def halt(self, reason: StopReason = "disconnected") -> None:
         """Ends every turn and every process."""

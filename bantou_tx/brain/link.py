@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from twisted.internet.defer import Deferred, DeferredLock
 
+from bantou_tx import timers
 from bantou_tx.brain.connection import Connection
 from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.config.schema import Brain
@@ -25,7 +26,7 @@ class Link:
         self._core = core
         self._seconds = seconds
         self._locating = locating
-        self._turn = DeferredLock()
+        self._one_at_a_time = DeferredLock()
         self._calls: set[Deferred[Any]] = set()
         self._idle: tuple[Brain, Connection] | None = None
 
@@ -39,18 +40,13 @@ class Link:
     ) -> T:
         """`work` may run twice. Raises BrainUnavailable."""
         call = Deferred.fromCoroutine(self._run(brain, lambda sql: work(sql, *args, **kwargs)))
-        timeout = self._core.clock.callLater(self._seconds, call.cancel)
         self._calls.add(call)
         try:
-            return await call
-        except Exception:
-            if timeout.active():
-                raise
-            raise BrainUnavailable(f"no answer within {self._seconds} s") from None
+            return await timers.within(self._core.clock, self._seconds, call)
+        except timers.NoAnswer as error:
+            raise BrainUnavailable(str(error)) from None
         finally:
             self._calls.discard(call)
-            if timeout.active():
-                timeout.cancel()
 
     def hang_up(self) -> None:
         """Cancels what is running. A later call connects again."""
@@ -61,7 +57,7 @@ class Link:
             self._idle = None
 
     async def _run(self, brain: Brain, work: Callable[["Cursor"], T]) -> T:
-        async with self._turn:
+        async with self._one_at_a_time:
             idle, self._idle = self._idle, None
             if idle and idle[0] == brain:
                 try:

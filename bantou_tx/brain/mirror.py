@@ -5,8 +5,7 @@ import socket
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock
 from twisted.logger import Logger
 
-from bantou_tx import times
-from bantou_tx.agents.holds import backoff
+from bantou_tx import timers, times
 from bantou_tx.brain import backlog, tables
 from bantou_tx.brain.link import Link
 from bantou_tx.brain.problems import BrainUnavailable
@@ -118,6 +117,6 @@ class Mirror:
             )
         self.trouble, self.is_behind = trouble, True
         self._failures += 1
-        wait = min(backoff(FIRST_RETRY, self._failures), LONGEST_RETRY)
+        wait = timers.backoff(FIRST_RETRY, self._failures, LONGEST_RETRY)
         self._retry_at = times.now(self._core.clock) + wait
         return self._retry_at

@@ -5,7 +5,7 @@ from typing import Any
 
 from twisted.logger import Logger
 
-from bantou_tx import times
+from bantou_tx import timers, times
 from bantou_tx.errors import Conflict, StartupError, StoreUnavailable
 from bantou_tx.fleet import hosts
 from bantou_tx.fleet.hosts import Card, Renewal
@@ -56,7 +56,7 @@ class HostLease:
         """The lease is left to run out, so that a restart keeps the host's agents."""
         await self.routine.stop()
         await self._halting.stop()
-        self._disarm()
+        timers.cancel(self._deadline)
 
     def lapse(self) -> None:
         if not self._has_lapsed:
@@ -88,11 +88,7 @@ class HostLease:
         if renewal is None or self._has_lapsed != had_lapsed:
             return self.lapse()
         self._trusted_until, self._has_lapsed, self._trouble = trusted_until, False, ""
-        self._disarm()
+        timers.cancel(self._deadline)
         left = max(trusted_until - times.now(self._reactor), 0)
         self._deadline = self._reactor.callLater(left / times.SECOND, self.lapse)
         return self._renewed(renewal, had_lapsed)
-
-    def _disarm(self) -> None:
-        if self._deadline and self._deadline.active():
-            self._deadline.cancel()

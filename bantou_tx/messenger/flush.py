@@ -5,6 +5,7 @@ from typing import Any
 from twisted.internet.defer import Deferred
 from twisted.web.server import Request
 
+from bantou_tx import timers
 from bantou_tx.times import Clock
 
 PATIENCE_SECONDS = 30
@@ -40,6 +41,5 @@ async def write_and_flush(request: Request, body: bytes, clock: Clock) -> None:
         try:
             await backlog.sent
         finally:
-            if timer.active():
-                timer.cancel()
+            timers.cancel(timer)
     request.unregisterProducer()

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
 
+from bantou_tx import timers
 from bantou_tx.mail import letters, roster
 from bantou_tx.messenger import handovers
 from bantou_tx.store import Change, Store, Transaction
@@ -73,8 +74,7 @@ class Polls:
             waiting = await self._store.read(letters.count_waiting, peer_id)
             return await hold if waiting == 0 and not self._stopped else bool(waiting)
         finally:
-            if timer.active():
-                timer.cancel()
+            timers.cancel(timer)
             if self._held.get(address) is hold:
                 del self._held[address]
 

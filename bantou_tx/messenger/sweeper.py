@@ -3,7 +3,7 @@
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
-from bantou_tx import times
+from bantou_tx import timers, times
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.mail import expiry
 from bantou_tx.store import Change, Store
@@ -29,7 +29,7 @@ class Sweeper:
 
     def stop(self) -> None:
         self._not_before = None
-        self._disarm()
+        timers.cancel(self._timer)
 
     def notice(self, changes: list[Change]) -> None:
         Deferred.fromCoroutine(self._plan())
@@ -60,11 +60,7 @@ class Sweeper:
             return
         at = max(due, self._not_before) / times.SECOND
         if not (self._timer and self._timer.active() and self._timer.getTime() <= at):
-            self._disarm()
+            timers.cancel(self._timer)
             self._timer = self._clock.callLater(
                 max(0, at - self._clock.seconds()), lambda: Deferred.fromCoroutine(self._sweep())
             )
-
-    def _disarm(self) -> None:
-        if self._timer and self._timer.active():
-            self._timer.cancel()

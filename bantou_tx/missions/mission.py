@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import json
 from twisted.internet.defer import Deferred
 
-from bantou_tx import times
+from bantou_tx import timers, times
 from bantou_tx.agents import directory, ledger, standing
 from bantou_tx.board.tasks import TASKS
 from bantou_tx.client import Client
@@ -95,8 +95,7 @@ class Mission:
                 if timer and (referee.loops != polled_at or not timer.active()):
                     polled_at = referee.loops
                     await self._poll(polled_at)
-                    if timer.active():
-                        timer.cancel()
+                    timers.cancel(timer)
                     timer = self._poll_later()
                 verdict = None if self._stop else await referee.decide()
                 if verdict and (verdict.ending == "over_budget" or not self.plan.options.infinite):
@@ -107,8 +106,7 @@ class Mission:
                 await news
             return self._stop
         finally:
-            if timer and timer.active():
-                timer.cancel()
+            timers.cancel(timer)
 
     def _poll_later(self) -> times.Timer | None:
         """Only a host's hooks need a timer."""

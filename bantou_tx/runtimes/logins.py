@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from twisted.internet.defer import Deferred, gatherResults
 
+from bantou_tx import timers
 from bantou_tx.config.schema import Settings
 from bantou_tx.runtimes.child import Child
 from bantou_tx.runtimes.registry import RUNTIMES
@@ -139,8 +140,7 @@ class Logins:
 
         def ended(_: None) -> None:
             self._running.discard(command.child)
-            if timer.active():
-                timer.cancel()
+            timers.cancel(timer)
 
         self._running.add(command.child)
         command.child.ended.wait().addCallback(ended)

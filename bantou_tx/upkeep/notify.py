@@ -5,8 +5,7 @@ from importlib import import_module
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
-from bantou_tx import times
-from bantou_tx.agents.holds import backoff
+from bantou_tx import timers, times
 from bantou_tx.config.schema import Notify
 from bantou_tx.operations.core import Core
 from bantou_tx.routine import Routine
@@ -97,7 +96,7 @@ class Notifier:
             self._allowance_full_at = max(self._allowance_full_at, now) + THEN_ONE_PER
         elif not self.routine.is_stopped:
             self._failures += 1
-            self._retry_at = now + backoff(FIRST_RETRY, self._failures)
+            self._retry_at = now + timers.backoff(FIRST_RETRY, self._failures)
             log.warn(
                 "cannot post to notify.url: {trouble}; trying again in {seconds} s",
                 trouble=trouble,
@@ -112,16 +111,14 @@ class Notifier:
         if self.routine.is_stopped:
             return "the daemon is stopping"
         self._sending = Deferred.fromCoroutine(webhook.send(reactor, url, post))
-        timeout = clock.callLater(TIMEOUT_SECONDS, self._sending.cancel)
         try:
-            status = await self._sending
+            status = await timers.within(clock, TIMEOUT_SECONDS, self._sending)
+        except timers.NoAnswer as error:
+            return str(error)
         except Exception as error:
             causes = [cause.value for cause in getattr(error, "reasons", [])] or [error]
             name = type(causes[0]).__qualname__
-            kind = "TLS failed" if type(causes[0]).__module__.startswith("OpenSSL") else name
-            return kind if timeout.active() else f"no answer within {TIMEOUT_SECONDS} s"
+            return "TLS failed" if type(causes[0]).__module__.startswith("OpenSSL") else name
         finally:
             self._sending = None
-            if timeout.active():
-                timeout.cancel()
         return None if 200 <= status < 300 else f"status {status}"

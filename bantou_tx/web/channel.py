@@ -16,6 +16,7 @@ from twisted.internet.base import DelayedCall
 from twisted.python.failure import Failure
 from twisted.web import http, server
 
+from bantou_tx import timers
 from bantou_tx.errors import Invalid, Refusal
 from bantou_tx.web import limits, owner
 from bantou_tx.web.access import Gate
@@ -217,8 +218,7 @@ class Channel(http.HTTPChannel):
         self._deadline = self._clock.callLater(seconds, then)
 
     def _drop_deadline(self) -> None:
-        if self._deadline is not None and self._deadline.active():
-            self._deadline.cancel()
+        timers.cancel(self._deadline)
         self._deadline = None
 
 

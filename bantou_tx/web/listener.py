@@ -17,6 +17,7 @@ from twisted.python.failure import Failure
 from twisted.web.resource import IResource
 from twisted.web.server import Site
 
+from bantou_tx import timers
 from bantou_tx.errors import StartupError
 from bantou_tx.web import limits
 from bantou_tx.web.access import Gate
@@ -111,8 +112,7 @@ class Listening(ServerFactory):
         impatience = self._reactor.callLater(FLUSH_SECONDS, self._abort_all)
         for connection in connections:
             await connection.closed
-        if impatience.active():
-            impatience.cancel()
+        timers.cancel(impatience)
 
     def buildProtocol(self, addr: Any) -> Any:
         client = End(parse_address(addr.host), addr.port)

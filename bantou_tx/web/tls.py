@@ -13,6 +13,7 @@ from twisted.protocols.tls import TLSMemoryBIOFactory, TLSMemoryBIOProtocol
 from twisted.python.failure import Failure
 from zope.interface import implementer
 
+from bantou_tx import timers
 from bantou_tx.config import schema
 from bantou_tx.errors import StartupError
 from bantou_tx.web import limits
@@ -68,8 +69,7 @@ class Doorway(Protocol):
         self._deadline = self._tls.clock.callLater(patience, self.transport.abortConnection)
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
-        if self._deadline.active():
-            self._deadline.cancel()
+        timers.cancel(self._deadline)
 
     def dataReceived(self, data: bytes) -> None:
         self._deadline.cancel()

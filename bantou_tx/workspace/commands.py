@@ -9,13 +9,13 @@ from typing import Any
 
 import psutil
 from msgspec import Struct
-from twisted.internet.base import DelayedCall
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.error import ProcessDone, ProcessTerminated
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
-from bantou_tx.times import SECOND
+from bantou_tx import timers
+from bantou_tx.times import SECOND, Timer
 from bantou_tx.workspace import keeper
 
 MOST_OUTPUT = 1024 * 1024
@@ -53,8 +53,7 @@ async def run(
         raise
     finally:
         timed_out = not timeout.active()
-        if not timed_out:
-            timeout.cancel()
+        timers.cancel(timeout)
     return Completed(code, command.output[1].text(), command.output[2].text(), timed_out)
 
 
@@ -87,7 +86,7 @@ class _Command(ProcessProtocol):
         self.output = {1: _Output(most_output), 2: _Output(most_output)}
         self._reactor = reactor
         self._ended: Deferred[int] = Deferred()
-        self._drain: DelayedCall | None = None
+        self._drain: Timer | None = None
 
     def when_ended(self) -> Deferred[int]:
         self._ended = Deferred()
@@ -105,8 +104,7 @@ class _Command(ProcessProtocol):
         self._close_when_quiet(-1, MOST_DRAINS)
 
     def processEnded(self, reason: Failure) -> None:
-        if self._drain and self._drain.active():
-            self._drain.cancel()
+        timers.cancel(self._drain)
         ending = reason.value
         assert isinstance(ending, ProcessDone | ProcessTerminated)
         self._ended.callback(128 + ending.signal if ending.signal else ending.exitCode or 0)

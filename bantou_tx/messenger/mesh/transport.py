@@ -11,6 +11,7 @@ from twisted.web.http_headers import Headers
 from twisted.web.iweb import IBodyProducer, IPolicyForHTTPS
 from zope.interface import implementer
 
+from bantou_tx import timers
 from bantou_tx.client.trust import failure_in
 from bantou_tx.messenger.mesh import shapes
 from bantou_tx.times import Clock
@@ -41,16 +42,12 @@ class Transport:
 
     async def post(self, authorization: bytes, body: bytes) -> Answer:
         posting = Deferred.fromCoroutine(self._post(authorization, body))
-        timeout = self._clock.callLater(ANSWER_SECONDS, posting.cancel)
         try:
-            return await posting
+            return await timers.within(self._clock, ANSWER_SECONDS, posting)
+        except timers.NoAnswer as error:
+            raise Unreachable(str(error)) from None
         except Exception as error:
-            if not timeout.active():
-                raise Unreachable(f"no answer within {ANSWER_SECONDS} s") from None
             raise Unreachable(_cause(error)) from None
-        finally:
-            if timeout.active():
-                timeout.cancel()
 
     async def close(self) -> None:
         await self._pool.closeCachedConnections()
