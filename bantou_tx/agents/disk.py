@@ -5,10 +5,9 @@ from pathlib import Path
 
 from bantou_tx.agents import alerts, holds
 from bantou_tx.agents.holds import Hold
+from bantou_tx.sizes import MB
 from bantou_tx.store import Transaction, facts
 from bantou_tx.times import MINUTE
-
-MB = 1024 * 1024
 
 
 def guard(tx: Transaction, workspace: Path, min_free_mb: int) -> None:
@@ -21,7 +20,9 @@ def guard(tx: Transaction, workspace: Path, min_free_mb: int) -> None:
         holds.release(tx, "disk", scope=scope)
     if is_low:
         where = f" on {tx.host}" if tx.host else ""
-        detail = f"{free_mb} MB of disk is free{where}, and retention.minFreeDiskMb is {min_free_mb}"
+        detail = (
+            f"{free_mb} MB of disk is free{where}, and retention.minFreeDiskMb is {min_free_mb}"
+        )
         holds.place(tx, Hold(scope, "disk", detail, tx.now + MINUTE))
         if not was_low:
             alerts.alert(tx, "disk", None, f"No turn starts: {detail}.")

@@ -9,10 +9,10 @@ from bantou_tx.background import Background
 from bantou_tx.config.schema import Warm
 from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.registry import Runtimes
+from bantou_tx.sizes import MB
 from bantou_tx.store import Store
 from bantou_tx.times import Clock, Timer
 
-MB = 1024 * 1024
 MEMORY_CHECK = 30 * times.SECOND
 
 

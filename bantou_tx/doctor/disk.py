@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from bantou_tx.agents.disk import MB
 from bantou_tx.config.schema import Config
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
+from bantou_tx.sizes import MB
 
 CHECK = "disk"
 LOW = 5

@@ -11,10 +11,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from bantou_tx import times
-from bantou_tx.agents.disk import MB
 from bantou_tx.errors import Conflict, Invalid, OverLimit, Refusal
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
+from bantou_tx.sizes import MB
 from bantou_tx.workspace.files import make_private_directory
 from bantou_tx.workspace.threads import in_thread
 

@@ -6,11 +6,11 @@ from twisted.logger import Logger
 
 from bantou_tx import times
 from bantou_tx.agents import alerts, ledger
-from bantou_tx.agents.disk import MB
 from bantou_tx.background import Background
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.operations.core import Core
 from bantou_tx.routine import Routine
+from bantou_tx.sizes import MB
 from bantou_tx.store import Change, Transaction
 from bantou_tx.upkeep import history, session_logs
 from bantou_tx.upkeep.session_logs import Log
