@@ -47,6 +47,7 @@ from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.runtimes.logins import Logins
 from bantou_tx.runtimes.registry import Runtimes
 from bantou_tx.store import Store, Transaction, facts
+from bantou_tx.threads import in_thread
 from bantou_tx.triggers.cron import Cron
 from bantou_tx.triggers.hooks import OPEN_ROUTE, Hooks
 from bantou_tx.upkeep.disk_watch import DiskWatch
@@ -62,7 +63,6 @@ from bantou_tx.workspace.files import write_atomically
 from bantou_tx.workspace.git import Git
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.quarters import Quarters
-from bantou_tx.workspace.threads import in_thread
 
 PORTS = {"broker": 7901, "mcp": 7902, "rpc": 3120}
 RELOADED = (

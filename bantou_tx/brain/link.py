@@ -11,7 +11,7 @@ from bantou_tx.brain.connection import Connection
 from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.config.schema import Brain
 from bantou_tx.operations.core import Core
-from bantou_tx.workspace.threads import in_thread
+from bantou_tx.threads import in_thread
 
 if TYPE_CHECKING:
     from bantou_tx.brain.tables import Cursor

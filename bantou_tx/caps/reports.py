@@ -18,10 +18,10 @@ from bantou_tx.errors import Invalid, Refusal
 from bantou_tx.operations.parameters import Parameters
 from bantou_tx.store import Store, Transaction
 from bantou_tx.text import mask_credentials
+from bantou_tx.threads import in_thread
 from bantou_tx.web.errors import new_app
 from bantou_tx.web.mcp import McpServer, Tool
 from bantou_tx.workspace.files import make_private_directory
-from bantou_tx.workspace.threads import in_thread
 
 REPORTS_FILE = "logs/reports.jsonl"
 

@@ -9,7 +9,7 @@ from bantou_tx.caps import wire
 from bantou_tx.operations.core import Core
 from bantou_tx.runtimes import processes
 from bantou_tx.text import mask_credentials
-from bantou_tx.workspace.threads import in_thread
+from bantou_tx.threads import in_thread
 
 
 class Worker(Struct):

@@ -10,8 +10,8 @@ import psutil
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.store import Transaction, facts
+from bantou_tx.threads import in_thread
 from bantou_tx.times import MINUTE
-from bantou_tx.workspace.threads import in_thread
 
 LIFETIME = 5 * MINUTE
 MOST_UNUSED = 20

@@ -12,9 +12,9 @@ from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.operations import reviews
 from bantou_tx.operations.core import Core
 from bantou_tx.store import Transaction
+from bantou_tx.threads import in_thread
 from bantou_tx.workspace.git import GitFailed
 from bantou_tx.workspace.repository import Repository
-from bantou_tx.workspace.threads import in_thread
 
 
 class Intake:

@@ -17,10 +17,10 @@ from bantou_tx.landing.scratch import Scratch
 from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.operations.core import Core
 from bantou_tx.store import Transaction
+from bantou_tx.threads import in_thread
 from bantou_tx.workspace.git import GitFailed
 from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.repository import CheckedOut, Repository
-from bantou_tx.workspace.threads import in_thread
 
 RETRY_AFTER = 30 * times.SECOND
 

@@ -12,9 +12,9 @@ from bantou_tx.board.tasks import TASKS, Task
 from bantou_tx.errors import Conflict
 from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.operations.core import Core
+from bantou_tx.threads import in_thread
 from bantou_tx.workspace.git import GitFailed
 from bantou_tx.workspace.repository import Repository
-from bantou_tx.workspace.threads import in_thread
 
 MOST_WAITING = 100
 

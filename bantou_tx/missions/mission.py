@@ -21,8 +21,8 @@ from bantou_tx.missions.report import Outcome
 from bantou_tx.missions.verdict import Verdict
 from bantou_tx.store import Change, Transaction, facts
 from bantou_tx.tap import Daemon
+from bantou_tx.threads import in_thread
 from bantou_tx.workspace.files import write_atomically
-from bantou_tx.workspace.threads import in_thread
 
 NO_HOOKS = Hooks()
 

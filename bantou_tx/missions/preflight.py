@@ -10,7 +10,7 @@ from bantou_tx.config.secrets import child_environment
 from bantou_tx.errors import StartupError
 from bantou_tx.missions.plan import Plan
 from bantou_tx.runtimes.logins import Logins
-from bantou_tx.workspace.threads import in_thread
+from bantou_tx.threads import in_thread
 
 
 async def check(reactor: Any, plan: Plan) -> None:

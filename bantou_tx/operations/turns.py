@@ -14,8 +14,8 @@ from bantou_tx.operations.messages import Mail
 from bantou_tx.operations.paging import Limit, Page, Paged
 from bantou_tx.runtimes.events import Event, Notice, Spend
 from bantou_tx.store import Transaction
+from bantou_tx.threads import in_thread
 from bantou_tx.times import DAY, SECOND
-from bantou_tx.workspace.threads import in_thread
 
 TurnId = Annotated[int, Meta(ge=1, le=2**62)]
 Offset = Annotated[int, Meta(ge=0, le=2**62)]

@@ -3,19 +3,17 @@
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from twisted.internet.defer import Deferred
-from twisted.internet.threads import deferToThreadPool
 
 from bantou_tx.runtimes import processes
 from bantou_tx.runtimes.processes import Family, ProcessId
 from bantou_tx.runtimes.spawned import Latch, Spawned
 from bantou_tx.runtimes.watchdog import Watchdog
+from bantou_tx.threads import in_thread
 
 KILL_SECONDS = 1.0
-
-T = TypeVar("T")
 
 
 class Child(Spawned):
@@ -60,14 +58,11 @@ class Child(Spawned):
             family = Family(process, same_boot=True)
             if not self.exited.is_set:
                 # Its descendants can be told from bystanders only while it lives.
-                await self._in_thread(family.members)
+                await in_thread(self._reactor, family.members)
                 family.terminate()
                 await self.exited.wait_at_most(processes.TERM_SECONDS, self._reactor)
-            if await self._in_thread(lambda: family.kill(KILL_SECONDS)):
+            if await in_thread(self._reactor, family.kill, KILL_SECONDS):
                 await self.exited.wait_at_most(KILL_SECONDS, self._reactor)
                 self._watchdog.forget(process)
         finally:
             self.ended.set()
-
-    def _in_thread(self, work: Callable[[], T]) -> Deferred[T]:
-        return deferToThreadPool(self._reactor, self._reactor.getThreadPool(), work)

@@ -6,9 +6,9 @@ from twisted.web.server import Request
 from bantou_tx.errors import Missing
 from bantou_tx.operations.core import Core
 from bantou_tx.routine import Routine
+from bantou_tx.threads import in_thread
 from bantou_tx.triggers import bursts, deliveries
 from bantou_tx.web.bodies import read_body, reply_json
-from bantou_tx.workspace.threads import in_thread
 
 OPEN_ROUTE = "POST /hooks/*"
 

@@ -15,8 +15,8 @@ from bantou_tx.errors import Conflict, Invalid, OverLimit, Refusal
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.sizes import MB
+from bantou_tx.threads import in_thread
 from bantou_tx.workspace.files import make_private_directory
-from bantou_tx.workspace.threads import in_thread
 
 
 class Backup(Params):

@@ -18,9 +18,9 @@ from bantou_tx.errors import Forbidden
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.operations.core import Core
 from bantou_tx.store import Change
+from bantou_tx.threads import in_thread
 from bantou_tx.upkeep import figures
 from bantou_tx.web.access import agent_of
-from bantou_tx.workspace.threads import in_thread
 
 CONTENT_TYPE = b"text/plain; version=0.0.4; charset=utf-8"
 BUCKETS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)

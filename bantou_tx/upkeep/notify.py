@@ -10,9 +10,9 @@ from bantou_tx.config.schema import Notify
 from bantou_tx.operations.core import Core
 from bantou_tx.routine import Routine
 from bantou_tx.store import Change, facts
+from bantou_tx.threads import in_thread
 from bantou_tx.upkeep import notices, posts
 from bantou_tx.upkeep.notices import Notice
-from bantou_tx.workspace.threads import in_thread
 
 AT_ONCE = 5
 THEN_ONE_PER = times.MINUTE

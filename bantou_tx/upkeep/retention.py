@@ -12,9 +12,9 @@ from bantou_tx.operations.core import Core
 from bantou_tx.routine import Routine
 from bantou_tx.sizes import MB
 from bantou_tx.store import Change, Transaction
+from bantou_tx.threads import in_thread
 from bantou_tx.upkeep import history, session_logs
 from bantou_tx.upkeep.session_logs import Log
-from bantou_tx.workspace.threads import in_thread
 
 EVERY = 15 * times.MINUTE
 ALWAYS_KEPT = times.HOUR

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import psutil
 from twisted.internet.defer import Deferred, succeed
-from twisted.internet.threads import deferToThreadPool
+
+from bantou_tx.threads import in_thread
 
 Address = IPv4Address | IPv6Address
 
@@ -38,7 +39,7 @@ def parse_address(text: str) -> Address:
 def is_ours(reactor: Any, client: End, server: End) -> Deferred[bool]:
     if sys.platform == "linux":
         return succeed(uid_by_netlink(client, server) == os.geteuid())
-    return deferToThreadPool(reactor, reactor.getThreadPool(), held_by_our_process, client, server)
+    return in_thread(reactor, held_by_our_process, client, server)
 
 
 def uid_by_netlink(client: End, server: End) -> int | None:

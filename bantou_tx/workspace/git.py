@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from bantou_tx.errors import Refusal
 from bantou_tx.text import mask_credentials
+from bantou_tx.threads import in_thread
 from bantou_tx.times import MINUTE
 from bantou_tx.workspace import commands
-from bantou_tx.workspace.threads import in_thread
 
 TIMEOUT_MS = 5 * MINUTE
 CAP_FILES = ("state.json", "logs/")

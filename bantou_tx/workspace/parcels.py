@@ -14,13 +14,13 @@ from typing import Any
 from msgspec import Struct, json
 
 from bantou_tx.config.schema import Config
+from bantou_tx.threads import in_thread
 from bantou_tx.workspace import worktrees
 from bantou_tx.workspace.files import make_private_directory, write_atomically
 from bantou_tx.workspace.git import GitFailed, confined_to
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.repository import Repository, own_git
-from bantou_tx.workspace.threads import in_thread
 
 
 class Contents(Struct, frozen=True):

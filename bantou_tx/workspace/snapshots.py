@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from twisted.internet.defer import DeferredLock
 
+from bantou_tx.threads import in_thread
 from bantou_tx.workspace.files import Stamp, make_private_directory, stamp, write_atomically
 from bantou_tx.workspace.problems import NotPrepared
-from bantou_tx.workspace.threads import in_thread
 
 BUNDLED = Path(__file__).with_name("skills")
 MOST_FILES = 2000

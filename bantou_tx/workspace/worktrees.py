@@ -13,13 +13,13 @@ from twisted.logger import Logger
 
 from bantou_tx.config.schema import Config
 from bantou_tx.text import mask_credentials
+from bantou_tx.threads import in_thread
 from bantou_tx.times import MINUTE
 from bantou_tx.workspace import commands, submodules, untracked
 from bantou_tx.workspace.files import make_private_directory, write_atomically
 from bantou_tx.workspace.git import Git, GitFailed, confined_to
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
-from bantou_tx.workspace.threads import in_thread
 
 SETUP_TIMEOUT_MS = 30 * MINUTE
 MOST_SETUP_OUTPUT = 4000

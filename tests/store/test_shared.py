@@ -12,7 +12,7 @@ from bantou_tx.store import facts, journal
 from bantou_tx.store.postgres import database
 from bantou_tx.store.postgres.database import LOCK, PostgresDatabase
 from bantou_tx.store.postgres.store import SharedStore
-from bantou_tx.workspace.threads import in_thread
+from bantou_tx.threads import in_thread
 from tests.store.relay import Relay
 from tests.support import postgres
 from tests.support.store import new_clock, new_store_url, scratch

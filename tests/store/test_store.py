@@ -8,7 +8,7 @@ from twisted.trial.unittest import TestCase
 
 from bantou_tx.errors import Invalid, StoreUnavailable
 from bantou_tx.store import facts, journal
-from bantou_tx.workspace.threads import in_thread
+from bantou_tx.threads import in_thread
 from tests.support.store import new_clock, open_store, scratch
 
 WRITE_AND_DIE = """

@@ -15,7 +15,7 @@ from bantou_tx.board.wanman.snapshot import Fields, Snapshot
 from bantou_tx.errors import Invalid
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Store, Transaction
-from bantou_tx.workspace.threads import in_thread
+from bantou_tx.threads import in_thread
 
 STEP = 200
 """How many records share a transaction. Every other write waits for it."""
