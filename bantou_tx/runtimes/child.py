@@ -8,8 +8,9 @@ from typing import Any
 from twisted.internet.defer import Deferred
 
 from bantou_tx.runtimes import processes
+from bantou_tx.runtimes.latch import Latch
 from bantou_tx.runtimes.processes import Family, ProcessId
-from bantou_tx.runtimes.spawned import Latch, Spawned
+from bantou_tx.runtimes.spawned import Spawned
 from bantou_tx.runtimes.watchdog import Watchdog
 from bantou_tx.threads import in_thread
 

@@ -11,8 +11,9 @@ from twisted.internet.defer import Deferred, gatherResults
 from bantou_tx import timers
 from bantou_tx.config.schema import Settings
 from bantou_tx.runtimes.child import Child
+from bantou_tx.runtimes.latch import Latch
 from bantou_tx.runtimes.registry import RUNTIMES
-from bantou_tx.runtimes.spawned import Latch, plain
+from bantou_tx.runtimes.spawned import plain
 from bantou_tx.runtimes.watchdog import Watchdog
 
 CHECK_SECONDS = 20

@@ -26,10 +26,10 @@ from bantou_tx.runtimes.events import (
     ToolResult,
     Usage,
 )
+from bantou_tx.runtimes.latch import Latch
 from bantou_tx.runtimes.lines import Lines
 from bantou_tx.runtimes.payers import Payer
 from bantou_tx.runtimes.session_log import SessionLog, secrets_of, size_of
-from bantou_tx.runtimes.spawned import Latch
 from bantou_tx.runtimes.watchdog import Watchdog
 from bantou_tx.runtimes.wire import Json
 
@@ -39,7 +39,7 @@ QUESTION = "AskUserQuestion"
 
 # An id becomes a file's name and an argument.
 _SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)
-_log = Logger()
+log = Logger()
 
 
 class CannotStart(Exception):
@@ -225,7 +225,7 @@ class CliSession(ABC):
             turn.calls[event.id] = event
         elif isinstance(event, ToolResult):
             turn.calls.pop(event.id, None)
-        with _log.failuresHandled("while passing on an event"):
+        with log.failuresHandled("while passing on an event"):
             turn.listen(event)
 
     def _ask(self, turn: Turn, request: PermissionRequest, message: Json) -> None:

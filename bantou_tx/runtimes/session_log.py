@@ -13,7 +13,7 @@ HIDDEN = b"[hidden]"
 SHORTEST_SECRET = 12
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS)\Z")
-_log = Logger()
+log = Logger()
 
 
 def secrets_of(launch: Launch) -> list[bytes]:
@@ -77,5 +77,5 @@ class SessionLog:
             self._file = None
 
     def _give_up(self, error: OSError) -> None:
-        _log.warn("cannot write {path}: {why}", path=self._path, why=error.strerror)
+        log.warn("cannot write {path}: {why}", path=self._path, why=error.strerror)
         self.close()

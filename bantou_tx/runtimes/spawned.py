@@ -8,13 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from twisted.internet import defer
-from twisted.internet.defer import Deferred
 from twisted.internet.error import ConnectionDone
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
 from bantou_tx.runtimes import launcher
+from bantou_tx.runtimes.latch import Latch
 
 STDERR_TAIL = 8192
 PIPE_CAPACITY = 1024 * 1024
@@ -25,30 +24,6 @@ _TERMINAL_CODES = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|\][^\x07\x1b]*(\x07|\x1b\
 def plain(output: bytes) -> str:
     """Both CLIs colour their output even in a pipe."""
     return _TERMINAL_CODES.sub("", output.decode(errors="replace"))
-
-
-class Latch:
-    """Something that happens once, for any number to wait on."""
-
-    def __init__(self) -> None:
-        self.is_set = False
-        self._waiting: list[Deferred[None]] = []
-
-    def set(self) -> None:
-        self.is_set = True
-        while self._waiting:
-            self._waiting.pop(0).callback(None)
-
-    def wait(self) -> Deferred[None]:
-        waiter: Deferred[None] = Deferred(self._waiting.remove)
-        self._waiting.append(waiter)
-        if self.is_set:
-            self.set()
-        return waiter
-
-    async def wait_at_most(self, seconds: float, reactor: Any) -> None:
-        with suppress(defer.TimeoutError):
-            await self.wait().addTimeout(seconds, reactor)
 
 
 class Spawned(ProcessProtocol):

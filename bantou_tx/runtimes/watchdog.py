@@ -11,7 +11,7 @@ from twisted.logger import Logger
 from bantou_tx.runtimes.processes import ProcessId
 from bantou_tx.runtimes.spawned import Spawned
 
-_log = Logger()
+log = Logger()
 
 
 class Watchdog:
@@ -52,7 +52,7 @@ class Watchdog:
             return
         self._reaper = None
         why = reaper.launch_error or reaper.stderr or f"exit code {reaper.exit_code}"
-        _log.warn("the watchdog has ended: {why}", why=why)
+        log.warn("the watchdog has ended: {why}", why=why)
         # One that failed by itself would fail again, so it waits for the next child.
         if self._watched and (reaper.exit_code or 0) < 0:
             self._tell()
