@@ -1,23 +1,19 @@
-"""Sending and receiving mail, and the operator's inbox."""
+"""Sending, receiving and looking at mail."""
 
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from bantou_tx.agents import chains, correspondence, directory, holds, turns
+from bantou_tx.agents import chains, correspondence, directory, turns
 from bantou_tx.board import tasks
-from bantou_tx.errors import Conflict, Forbidden, Invalid, Missing
+from bantou_tx.errors import Forbidden, Invalid
 from bantou_tx.mail import handles, mailbox, roster
 from bantou_tx.mail.mailbox import HUMAN, NORMAL, STEER, Message
 from bantou_tx.operations.declare import (
     ANYONE,
-    OK,
-    OPERATOR,
     Caller,
     Params,
     Result,
-    Status,
-    Text,
     operation,
 )
 from bantou_tx.operations.paging import Limit, Page, Paged
@@ -96,11 +92,11 @@ def send(tx: Transaction, caller: Caller, params: Send) -> Queued:
     priority = STEER if params.priority == "steer" else NORMAL
     sender = caller.signed(params.sender)
     if "@" in params.to:
-        return _to_peer(tx, params.to, sender, params.type, payload, priority)
+        return deliver_to_peer(tx, params.to, sender, params.type, payload, priority)
     return deliver(tx, params.to, sender, params.type, payload, priority)
 
 
-def _to_peer(
+def deliver_to_peer(
     tx: Transaction, handle: str, sender: str, kind: str, payload: object, priority: int
 ) -> Queued:
     """Only an agent or the operator has a mailbox that an answer can come back to."""
@@ -176,86 +172,3 @@ def peek(tx: Transaction, caller: Caller, params: Peek) -> Mails:
     found = mailbox.browse(tx, address, params.state, params.after or 0, params.count)
     messages, cursor = params.cut([(message.seq, Mail.of(message)) for message in found])
     return Mails(messages=messages, next_cursor=cursor)
-
-
-class One(Params):
-    number: Number
-
-
-def _message(tx: Transaction, number: int) -> Message:
-    if message := mailbox.get(tx, number):
-        return message
-    raise Missing(f"message {number} not found")
-
-
-@operation("message.get", callers=OPERATOR, reads=True)
-def get(tx: Transaction, caller: Caller, params: One) -> Mail:
-    """One message, whatever has become of it."""
-    return Mail.of(_message(tx, params.number))
-
-
-def _subject(tx: Transaction, number: int) -> Message:
-    """The message itself, or the one that a notice in the inbox is about."""
-    message = _message(tx, number)
-    about = _subject_of(message)
-    return message if about is None else _message(tx, about)
-
-
-def _subject_of(message: Message) -> int | None:
-    is_notice = message.mailbox == HUMAN and message.sender == mailbox.SYSTEM
-    payload = message.payload if is_notice else None
-    about = payload.get("message") if isinstance(payload, dict) else None
-    return about if isinstance(about, int) else None
-
-
-def _close_notices(tx: Transaction, about: set[int]) -> None:
-    mailbox.move(tx, [n for n in mailbox.notices(tx) if _subject_of(n) in about], "settled")
-
-
-@operation("message.retry", callers=OPERATOR)
-def retry(tx: Transaction, caller: Caller, params: One) -> Status:
-    """Give a dead letter its attempts back, or let a held chain go on."""
-    message = _subject(tx, params.number)
-    if message.state not in ("dead", "held"):
-        raise Conflict(f"message {message.seq} is {message.state}, not dead or held")
-    directory.require(tx, message.mailbox)
-    is_held = message.state == "held"
-    messages = mailbox.peek(tx, message.mailbox, 1000, "held") if is_held else [message]
-    mailbox.revive(tx, messages)
-    holds.release(tx, "backoff", scope=message.mailbox)
-    _close_notices(tx, {each.seq for each in messages})
-    return OK
-
-
-class Dismiss(Params):
-    numbers: Annotated[list[Number], Meta(max_length=1000)]
-
-
-@operation("message.dismiss", callers=OPERATOR)
-def dismiss(tx: Transaction, caller: Caller, params: Dismiss) -> Status:
-    """Clear messages from the inbox, or give up dead and held ones."""
-    messages = [_message(tx, number) for number in params.numbers]
-    for message in messages:
-        if message.mailbox != HUMAN and message.state not in ("dead", "held", "settled"):
-            raise Conflict(f"message {message.seq} is on its way to {message.mailbox}")
-    mailbox.move(tx, [message for message in messages if message.state != "settled"], "settled")
-    _close_notices(tx, set(params.numbers))
-    return OK
-
-
-class Reply(One):
-    text: Text
-
-
-@operation("message.reply", callers=OPERATOR)
-def reply(tx: Transaction, caller: Caller, params: Reply) -> Queued:
-    """Answer an agent's message to the operator, and clear it from the inbox."""
-    message = _message(tx, params.number)
-    is_from_peer = "@" in message.sender
-    if message.mailbox != HUMAN or not (is_from_peer or directory.in_team(tx, message.sender)):
-        raise Invalid(f"message {message.seq} is not from a team agent or a peer to you")
-    mailbox.move(tx, [message], "settled")
-    if is_from_peer:
-        return _to_peer(tx, message.sender, HUMAN, "reply", params.text, NORMAL)
-    answer = {"inReplyTo": message.body[:300], "text": params.text}
-    return deliver(tx, message.sender, HUMAN, "reply", answer, NORMAL)
