@@ -17,7 +17,7 @@ from bantou_tx.caps.cap import Cap
 from bantou_tx.caps.site import Site
 from bantou_tx.errors import Refusal, StoreUnavailable
 from bantou_tx.logs import say
-from bantou_tx.mail import protocols, roster
+from bantou_tx.mail import definitions, protocols, roster
 from bantou_tx.store import Change, Transaction
 
 PROTOCOL_DIR = Path(bantou_tx.__file__).with_name("protocol")
@@ -39,13 +39,13 @@ class Server:
     async def register(self) -> None:
         store = self._services.store
         self._peer = await store.write(self._register)
-        definition = protocols.Definition(
+        definition = definitions.Definition(
             json.decode((PROTOCOL_DIR / "protocol.json").read_bytes()),
             (PROTOCOL_DIR / "PROTOCOL.md").read_text("utf-8"),
             f"file:{PROTOCOL_DIR}",
             "local",
         )
-        digest = protocols.hash_of(definition)
+        digest = definitions.hash_of(definition)
         try:
             await store.write(
                 protocols.declare, self._peer, wire.PROTOCOL, wire.VERSION, digest, definition

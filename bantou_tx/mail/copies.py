@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from bantou_tx.errors import Refusal
 from bantou_tx.mail import brokers, protocols, roster
-from bantou_tx.mail.protocols import Declaration
+from bantou_tx.mail.definitions import Declaration
 from bantou_tx.store import Transaction
 
 

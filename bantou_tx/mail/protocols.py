@@ -1,44 +1,22 @@
 """The protocol registry: what each peer declares, and the definitions behind the declarations."""
 
-import hashlib
-import re
 from collections.abc import Iterable
-from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from bantou_tx.errors import Missing, Refusal
-from bantou_tx.mail import canonical, roster
+from bantou_tx.errors import Missing
+from bantou_tx.mail import definitions, roster
+from bantou_tx.mail.definitions import Declaration, Definition, ProtocolRefusal
 from bantou_tx.store import Transaction
 
-NAME = r"^[a-z0-9][a-z0-9._-]{0,63}\Z"
-VERSION = r"^([0-9]+)\.([0-9]+)\.([0-9]+)(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?\Z"
-MOST_BYTES = 65536
 MOST_DEFINITIONS = 256
-
-Name = Annotated[str, Meta(pattern=NAME)]
-Version = Annotated[str, Meta(pattern=VERSION, max_length=1024)]
-Origin = Annotated[str, Meta(min_length=1, max_length=1024)]
 
 _LIVE_SERVERS = (
     "FROM declarations d JOIN peers ON peers.id = d.peer WHERE (resident OR last_seen > ?)"
     " AND d.name = definitions.name AND d.version = definitions.version"
     " AND d.hash = definitions.hash"
 )
-
-
-class Definition(Struct):
-    manifest: dict[str, Any]
-    doc: str
-    source: Origin
-    ref: Origin
-
-
-class Declaration(Struct):
-    name: Name
-    version: Version
-    hash: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 
 
 class Registered(Struct):
@@ -49,40 +27,13 @@ class Registered(Struct):
     registered_at: int
 
 
-class ProtocolRefusal(Refusal):
-    """Clients match on `code`, and read the `details` that go with it."""
-
-    def __init__(self, code: str, text: str, **details: object) -> None:
-        super().__init__(text)
-        self.code = code
-        self.reason = code.lower()
-        self.details = details
-
-
-class _Manifest(Struct):
-    name: str
-    description: str = ""
-    messages: dict[str, dict[str, Any]] = {}
-
-
-class _Offer(Struct):
-    name: Name
-    version: Version
-    definition: Definition
-
-
-def hash_of(definition: Definition) -> str:
-    text = canonical.dumps({"doc": definition.doc, "manifest": definition.manifest})
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
 def declare(
     tx: Transaction, peer_id: str, name: str, version: str, hash: str, definition: object
 ) -> None:
     """Replaces the peer's declaration of that name. `definition` is a `Definition` or its JSON."""
     if not roster.get(tx, peer_id):
         raise Missing("unknown peer")
-    checked = _check(name, version, hash, definition)
+    checked = definitions.check(name, version, hash, definition)
     _yield_to_ours(tx, name, version, hash)
     held = _held_hash(tx, name, version)
     if held not in (None, hash):
@@ -147,7 +98,7 @@ def supply(tx: Transaction, declared: Declaration, definition: object) -> None:
         and _held_hash(tx, declared.name, declared.version) is None
         and tx.value("SELECT count(*) FROM definitions") < MOST_DEFINITIONS
     ):
-        store(tx, Registered(*key, _check(*key, definition), tx.now))
+        store(tx, Registered(*key, definitions.check(*key, definition), tx.now))
 
 
 def definition_of(tx: Transaction, declared: Declaration) -> Registered | None:
@@ -194,7 +145,7 @@ def find(tx: Transaction, name: str, version: str | None) -> tuple[Registered, i
         tx.now - roster.LIVE_FOR,
         name,
     )
-    served.sort(key=_precedence)
+    served.sort(key=definitions.precedence)
     chosen = version or next(reversed(served), None)
     if chosen is None or chosen not in served:
         wanted = f'Protocol "{name}"' + (f' version "{version}"' if version else "")
@@ -207,26 +158,6 @@ def find(tx: Transaction, name: str, version: str | None) -> tuple[Registered, i
     )
     definition = msgspec.json.decode(body, type=Definition)
     return Registered(name, chosen, hash, definition, at), len(_servers(tx, name, chosen))
-
-
-def _check(name: str, version: str, hash: str, definition: object) -> Definition:
-    offer = {"name": name, "version": version, "definition": msgspec.to_builtins(definition)}
-    try:
-        checked = msgspec.convert(offer, _Offer).definition
-        manifest = msgspec.convert(checked.manifest, _Manifest)
-    except msgspec.ValidationError as error:
-        raise ProtocolRefusal("INVALID_DEFINITION", f"invalid protocol: {error}") from error
-    if manifest.name != name:
-        raise ProtocolRefusal("INVALID_DEFINITION", f'the manifest\'s name is not "{name}"')
-    for part, text in (("manifest", canonical.dumps(checked.manifest)), ("doc", checked.doc)):
-        if len(text.encode()) > MOST_BYTES:
-            raise ProtocolRefusal(
-                "TOO_LARGE", f"the {part} is over the limit of {MOST_BYTES} bytes"
-            )
-    if hash != (computed := hash_of(checked)):
-        text = f"hash mismatch for {name}@{version}: sent {hash}, computed {computed}"
-        raise ProtocolRefusal("HASH_MISMATCH", text)
-    return checked
 
 
 def _add(tx: Transaction, peer_id: str, new: Declaration) -> bool:
@@ -271,10 +202,3 @@ def _servers(tx: Transaction, name: str, version: str) -> list[str]:
     )
     peers = (roster.get(tx, peer_id) for peer_id in ids)
     return [f"{p.name or p.id}@{p.hostname}" for p in peers if p and roster.is_live(tx, p)]
-
-
-def _precedence(version: str) -> tuple[object, ...]:
-    """The order of semver: a release follows its pre-releases, and numbers precede words."""
-    [(*release, pre)] = re.findall(VERSION, version)
-    parts = [(0, int(part), "") if part.isdigit() else (1, 0, part) for part in pre.split(".")]
-    return (*map(int, release), not pre, parts)

@@ -13,7 +13,7 @@ from twisted.web.server import Request
 
 from bantou_tx.config import schema
 from bantou_tx.errors import Missing, Refusal, StoreUnavailable
-from bantou_tx.mail import brokers, expiry, letters, numbers, protocols, roster
+from bantou_tx.mail import brokers, definitions, expiry, letters, numbers, roster
 from bantou_tx.messenger import broker_json, discovery, handovers, wire
 from bantou_tx.messenger.flush import write_and_flush
 from bantou_tx.messenger.polls import Polls
@@ -147,7 +147,7 @@ class Broker:
             if isinstance(refusal, StoreUnavailable) or not route.says_ok:
                 raise
             reply = {"ok": False, "error": str(refusal), "reason": refusal.reason}
-            if isinstance(refusal, protocols.ProtocolRefusal):
+            if isinstance(refusal, definitions.ProtocolRefusal):
                 reply |= {"code": refusal.code, **refusal.details}
             return reply
 

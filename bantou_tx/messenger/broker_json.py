@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 
 from bantou_tx import times
 from bantou_tx.errors import StartupError
-from bantou_tx.mail import letters, mailbox, numbers, protocols, roster, unclaimed
+from bantou_tx.mail import definitions, letters, mailbox, numbers, protocols, roster, unclaimed
 from bantou_tx.messenger import wire
 from bantou_tx.store import Transaction, facts
 
@@ -48,8 +48,8 @@ class SavedPending(wire.Relayed, kw_only=True):
     queued_at: Moment | wire.Number = 0
 
 
-class SavedProtocol(protocols.Declaration):
-    definition: protocols.Definition
+class SavedProtocol(definitions.Declaration):
+    definition: definitions.Definition
     registered_at: Moment
 
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import UNSET, structs
 
 from bantou_tx.errors import Invalid, OverLimit
-from bantou_tx.mail import letters, protocols, roster
+from bantou_tx.mail import definitions, letters, protocols, roster
 from bantou_tx.messenger import wire
 from bantou_tx.store import Transaction, idempotency
 
@@ -125,7 +125,7 @@ def set_protocol(tx: Transaction, body: wire.SetProtocol) -> object:
 def unset_protocol(tx: Transaction, body: wire.UnsetProtocol) -> object:
     roster.require_client(tx, body.id)
     name = body.name
-    if name is not None and not (isinstance(name, str) and re.match(protocols.NAME, name)):
+    if name is not None and not (isinstance(name, str) and re.match(definitions.NAME, name)):
         raise Invalid("invalid name")
     return {**OK, "removed": protocols.withdraw(tx, body.id, name)}
 

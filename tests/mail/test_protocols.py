@@ -2,7 +2,7 @@ from twisted.trial.unittest import TestCase
 
 from bantou_tx.errors import Missing
 from bantou_tx.mail import canonical, protocols, roster
-from bantou_tx.mail.protocols import Definition, ProtocolRefusal, hash_of
+from bantou_tx.mail.definitions import Definition, ProtocolRefusal, hash_of
 from tests.mail.peers import PeersTestCase
 
 

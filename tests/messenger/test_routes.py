@@ -1,7 +1,7 @@
 from msgspec import to_builtins
 
 from bantou_tx import times
-from bantou_tx.mail import mailbox, protocols, roster
+from bantou_tx.mail import definitions, mailbox, roster
 from bantou_tx.messenger import operations
 from bantou_tx.messenger.routes import ROUTES
 from bantou_tx.operations.declare import Caller, Params
@@ -9,8 +9,8 @@ from tests.messenger.broker import BrokerTestCase, texts
 from tests.support.http import fetch
 
 OK = {"ok": True}
-ECHO = protocols.Definition({"name": "echo"}, "# echo\n", "file:/srv/echo", "local")
-DECLARED = {"name": "echo", "version": "1.0.0", "hash": protocols.hash_of(ECHO)}
+ECHO = definitions.Definition({"name": "echo"}, "# echo\n", "file:/srv/echo", "local")
+DECLARED = {"name": "echo", "version": "1.0.0", "hash": definitions.hash_of(ECHO)}
 
 
 class TransportTests(BrokerTestCase):

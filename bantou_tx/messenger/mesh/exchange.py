@@ -5,7 +5,15 @@ from msgspec import Raw, Struct, structs
 from bantou_tx import times
 from bantou_tx.agents import correspondence
 from bantou_tx.errors import OverLimit
-from bantou_tx.mail import arrivals, brokers, copies, letters, outbox, protocols, roster
+from bantou_tx.mail import (
+    arrivals,
+    brokers,
+    copies,
+    definitions,
+    letters,
+    outbox,
+    roster,
+)
 from bantou_tx.messenger.mesh import shapes
 from bantou_tx.store import Transaction
 
@@ -131,7 +139,7 @@ def _copy_roster(
 
 def _copy(tx: Transaction, origin: str, shown: shapes.Peer) -> copies.Copy:
     fields = structs.asdict(shown)
-    declarations = list(shapes.well_formed(fields.pop("protocols"), protocols.Declaration))
+    declarations = list(shapes.well_formed(fields.pop("protocols"), definitions.Declaration))
     fields["registered_at"] = max(0, round(shown.registered_at.timestamp() * times.SECOND))
     peer = roster.Peer(**fields, last_seen=tx.now, resident=False, origin=origin)
     return copies.Copy(peer, declarations)

@@ -5,7 +5,7 @@ import hashlib
 from msgspec import Raw, Struct, json
 
 from bantou_tx import times
-from bantou_tx.mail import protocols, roster
+from bantou_tx.mail import definitions, protocols, roster
 from bantou_tx.messenger import wire
 from bantou_tx.messenger.mesh import shapes
 from bantou_tx.store import Change, Store, Transaction
@@ -52,7 +52,7 @@ class Rolls:
 
 def _read(tx: Transaction) -> Roll:
     roll, digest, room = Roll("", [], []), hashlib.sha256(), MOST_BYTES
-    declared: dict[str, protocols.Declaration] = {}
+    declared: dict[str, definitions.Declaration] = {}
     for peer in roster.of_broker(tx, roster.HERE):
         shown = wire.peer(tx, peer)
         if peer.team:

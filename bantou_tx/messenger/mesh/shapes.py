@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
-from bantou_tx.mail import letters, protocols
+from bantou_tx.mail import definitions, letters, protocols
 from bantou_tx.messenger import wire
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ class Peer(Struct):
     team: bool = False
 
 
-class Protocol(protocols.Declaration):
+class Protocol(definitions.Declaration):
     definition: Any
 
 

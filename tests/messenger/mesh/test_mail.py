@@ -1,6 +1,6 @@
 import socket
 
-from bantou_tx.mail import letters, mailbox, protocols, residents
+from bantou_tx.mail import definitions, letters, mailbox, residents
 from tests.messenger.mesh.hosts import Listener, MeshTestCase
 
 HOUR = 3600
@@ -9,7 +9,7 @@ OPEN_OUTBOX = "SELECT count(*) FROM messages WHERE mailbox = 'mesh:b' AND state 
 
 def definition(doc):
     body = {"manifest": {"name": "chess"}, "doc": doc, "source": "file:x", "ref": "local"}
-    digest = protocols.hash_of(protocols.Definition(**body))
+    digest = definitions.hash_of(definitions.Definition(**body))
     return {"name": "chess", "version": "1.0.0", "hash": digest, "definition": body}
 
 
