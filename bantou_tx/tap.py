@@ -1,18 +1,16 @@
-"""Builds the daemon: the only file that knows every part."""
+"""Builds the daemon from its parts, and starts and stops them in order."""
 
-import os
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from msgspec import json, structs
+from msgspec import structs
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred, DeferredLock, DeferredSemaphore
-from twisted.logger import Logger, LogLevel
+from twisted.logger import Logger
 
-from bantou_tx import __version__, phrases, times
+from bantou_tx import times
 from bantou_tx.agents import budgets, directory, logbook, processes, recovery, team
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.live import Live
@@ -21,50 +19,44 @@ from bantou_tx.agents.pool import Pool
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.services import Services
 from bantou_tx.agents.supervisor import Supervisor
-from bantou_tx.api import routes
-from bantou_tx.api.websocket import route as websocket
 from bantou_tx.background import Background
-from bantou_tx.board.wanman import import_wanman
+from bantou_tx.board import wanman
 from bantou_tx.brain.mirror import Mirror
 from bantou_tx.caps import wire
 from bantou_tx.caps.orphans import Sweep
 from bantou_tx.caps.reports import Reports
 from bantou_tx.caps.server import Server
 from bantou_tx.caps.site import Site
-from bantou_tx.catalog import OPERATIONS
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import Config
 from bantou_tx.config.secrets import child_environment
-from bantou_tx.dashboard.routes import OPEN_ROUTES, Dashboard
-from bantou_tx.errors import Invalid, StartupError
+from bantou_tx.doors import Doors
 from bantou_tx.fleet.host import FleetHost
 from bantou_tx.fleet.opening import open_shared
 from bantou_tx.landing.service import Landing
 from bantou_tx.logs import say
 from bantou_tx.messenger.broker import Broker
 from bantou_tx.operations.core import Core
-from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.runtimes.logins import Logins
+from bantou_tx.runtimes.processes import Finding
 from bantou_tx.runtimes.registry import Runtimes
 from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.threads import in_thread
+from bantou_tx.times import Clock
 from bantou_tx.triggers.cron import Cron
-from bantou_tx.triggers.hooks import OPEN_ROUTE, Hooks
+from bantou_tx.triggers.hooks import Hooks
 from bantou_tx.upkeep.disk_watch import DiskWatch
 from bantou_tx.upkeep.indexing import Indexing
 from bantou_tx.upkeep.metrics import Metrics
 from bantou_tx.upkeep.notify import Notifier
 from bantou_tx.upkeep.retention import Retention
 from bantou_tx.web import tokens
-from bantou_tx.web.access import Gate, agent_credential
-from bantou_tx.web.listener import Listening, listen
+from bantou_tx.web.access import agent_credential
 from bantou_tx.workspace import lock
-from bantou_tx.workspace.files import write_atomically
 from bantou_tx.workspace.git import Git
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.quarters import Quarters
 
-PORTS = {"broker": 7901, "mcp": 7902, "rpc": 3120}
 RELOADED = (
     "agents",
     "goal",
@@ -80,11 +72,16 @@ RELOADED = (
 log = Logger()
 
 
+class Part(Protocol):
+    async def start(self) -> None: ...
+    async def stop(self) -> None: ...
+
+
 class Daemon(Service):
     """Leaves signals, logging and the exit code to whoever runs it."""
 
     def __init__(
-        self, reactor: Any, loaded: Loaded, environ: Mapping[str, str], clock: Any = None
+        self, reactor: Any, loaded: Loaded, environ: Mapping[str, str], clock: Clock | None = None
     ) -> None:
         self.urls: dict[str, str] = {}
         self.started: Deferred[None] = Deferred()
@@ -105,6 +102,7 @@ class Daemon(Service):
         return Deferred.fromCoroutine(self.stop())
 
     async def start(self) -> None:
+        """`stop` undoes these steps in reverse, and so does a failure on the way."""
         async with self._changing, AsyncExitStack() as self._parts:
             say("daemon.starting")
             for warning in self._loaded.warnings:
@@ -114,9 +112,13 @@ class Daemon(Service):
             await self._join_fleet()
             # Recovery already raises alerts.
             await self._start_parts(self._notifier, self.core.mirror)
-            await self._recover()
+            findings = await self._end_orphans()
+            await self._apply_config()
             await self._start_parts(self.landing)
-            await self._open_doors()
+            served = await self._prepare_doors()
+            await self._store.write(recovery.reopen, self._role_of, findings)
+            doors = Doors(self.core, self._site, self._loaded, self._token, self.urls, self._parts)
+            await doors.open(*served)
             await self._set_to_work()
             say("daemon.ready")
             self._parts = self._parts.pop_all()
@@ -171,6 +173,7 @@ class Daemon(Service):
         git = Git(reactor, clock, env)
         self._site = Site(reactor, config, layout, env, git, times.now(clock))
         self._server = Server(self._services, self._site)
+        self._reports = Reports(store, self._site)
         self._supervisor = Supervisor(self._services, self._role_of)
         self._notifier = Notifier(self.core)
         self.landing = Landing(self.core, self._environ)
@@ -183,7 +186,7 @@ class Daemon(Service):
             self.core.host = services.host = FleetHost(self._reactor, *parts, self.urls)
             await self._start_parts(services.host)
 
-    async def _start_parts(self, *parts: Any) -> None:
+    async def _start_parts(self, *parts: Part) -> None:
         for part in parts:
             await part.start()
             self._parts.push_async_callback(part.stop)
@@ -196,110 +199,29 @@ class Daemon(Service):
     def _agent_url(self, name: str) -> str:
         return f"{self.urls['rpc']}/as/{agent_credential(self._token, name)}"
 
-    async def _recover(self) -> None:
+    async def _end_orphans(self) -> dict[str, Finding]:
         store, reactor = self._store, self._reactor
         orphans = await store.read(processes.remembered)
         findings = await in_thread(reactor, recovery.end_orphans, orphans)
         sweep = await in_thread(reactor, Sweep, self._layout, findings)
         await store.write(sweep.record, self._server.cap)
         say("orphans.swept", **sweep.counts)
+        return findings
+
+    async def _apply_config(self) -> None:
+        store = self._store
         await store.write(_configure, self.core.config, self.core.host)
         await store.write(facts.put, "run", f"run-{times.now(self._clock):x}")
-        self._findings = findings
-        await self._import_once(Path(self.core.config.db_path))
+        await wanman.import_once(store, self._reactor, Path(self.core.config.db_path))
 
-    async def _import_once(self, path: Path) -> None:
-        fact = f"imported:{path}"
-        if not path.is_file() or await self._store.read(facts.get, fact):
-            return
-        try:
-            counts = await import_wanman(self._store, self._reactor, path)
-        except Invalid as error:
-            raise StartupError(f"dbPath: {error}") from None
-        await self._store.write(facts.put, fact, True)
-        log.info("imported {path}: {counts}", path=path, counts=json.encode(counts).decode())
-
-    async def _open_doors(self) -> None:
-        config, parts, is_team = self.core.config, self._parts, self._loaded.is_team
-        broker = Broker(self._reactor, self._store, self._clock, config.broker, self._layout.root)
-        await broker.start()
-        parts.push_async_callback(broker.stop)
+    async def _prepare_doors(self) -> tuple[Broker, Reports, Hooks, Metrics]:
+        core = self.core
+        broker = Broker(core.reactor, core.store, core.clock, core.config.broker, core.layout.root)
+        await self._start_parts(broker)
         await self._server.register()
-        hooks, metrics = Hooks(self.core), Metrics(self.core)
+        hooks, metrics = Hooks(core), Metrics(core)
         await self._start_parts(hooks, metrics)
-        await self._store.write(recovery.reopen, self._role_of, self._findings)
-
-        # Nothing is awaited from here on, so whoever finds a port open finds the daemon whole.
-        token = config.broker.token
-        gate = broker_gate = Gate(
-            "broker",
-            config.broker,
-            token or self._token,
-            token_required=bool(token),
-            is_signed=broker.is_signed,
-        )
-        broker.port = self._listen(gate, broker.resource(), relied_on=not is_team).port
-        parts.push_async_callback(broker.stop)
-        self._announce(broker)
-        self._warn_if_unguarded(gate)
-
-        self._reports = Reports(self._store, self._site)
-        gate = Gate("mcp", config.mcp, self._token)
-        self._site.mcp_url = self._listen(gate, self._reports.resource(), not is_team).url + "/mcp"
-        say("mcp.started", url=self._site.mcp_url, bind=gate.bind)
-
-        dispatcher, dashboard = Dispatcher(self.core, OPERATIONS), Dashboard(self.core, self._token)
-        app = routes.resource(dispatcher)
-        websocket.add_route(app, self.core, dispatcher)
-        dashboard.add_routes(app)
-        hooks.add_routes(app)
-        metrics.add_routes(app)
-        gate = Gate(
-            "rpc",
-            config.rpc,
-            self._token,
-            open_routes=[OPEN_ROUTE, *OPEN_ROUTES],
-            agent_paths=True,
-            has_cookie=dashboard.cookies.admit,
-        )
-        self._listen(gate, app.resource(), relied_on=is_team)
-        log.info("rpc started: url={url} bind={bind}", url=self.urls["rpc"], bind=gate.bind)
-        log.info("dashboard: {url}/", url=self.urls["rpc"])
-        self._record_addresses()
-        await broker.open(broker_gate, self.urls["broker"])
-
-    def _listen(self, gate: Gate, resource: Any, relied_on: bool) -> Listening:
-        named = getattr(self.core.config, gate.name).port
-        port = PORTS[gate.name] if named is None else named
-        must = relied_on or named is not None
-        listening = listen(self._reactor, self._reactor, gate, resource, port, must=must)
-        self.urls[gate.name] = listening.url
-        if f"{gate.name}.stopped" in phrases.LINES:
-            self._parts.callback(say, f"{gate.name}.stopped")
-        self._parts.push_async_callback(listening.stop)
-        return listening
-
-    def _announce(self, broker: Broker) -> None:
-        section = self.core.config.broker
-        say(
-            "broker.started",
-            port=broker.port,
-            bind=section.bind,
-            discovery=section.discovery,
-            token=phrases.PRESENCE[bool(section.token)],
-            id=broker.id,
-        )
-
-    def _warn_if_unguarded(self, gate: Gate) -> None:
-        if gate.warning:
-            warning = phrases.open_bind(gate.bind, gate.advice)
-            say("listener.unguarded", LogLevel.warn, warning=warning)
-
-    def _record_addresses(self) -> None:
-        config = self._loaded.path and str(self._loaded.path)
-        addresses = {"pid": os.getpid(), "version": __version__, "config": config, **self.urls}
-        write_atomically(self._layout.addresses, json.encode(addresses))
-        self._parts.callback(partial(self._layout.addresses.unlink, missing_ok=True))
+        return broker, self._reports, hooks, metrics
 
     async def _set_to_work(self) -> None:
         parts = self._parts
@@ -310,8 +232,8 @@ class Daemon(Service):
         self._server.open(self.urls["broker"])
         await self._supervisor.start()
         core = self.core
-        await self._start_parts(Cron(core), Retention(core), DiskWatch(core, self._notifier.alert))
-        await self._start_parts(Indexing(core))
+        disk_watch = DiskWatch(core, self._notifier.alert)
+        await self._start_parts(Cron(core), Retention(core), disk_watch, Indexing(core))
         budget = budgets.describe(await self._store.read(budgets.in_force))
         log.info("budget: {budget}", budget=budget)
 

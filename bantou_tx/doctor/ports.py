@@ -13,8 +13,8 @@ from bantou_tx.config import places
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import Broker
 from bantou_tx.doctor.findings import Finding, from_error, ok, warn
+from bantou_tx.doors import PORTS
 from bantou_tx.errors import StartupError
-from bantou_tx.tap import PORTS
 from bantou_tx.web.access import Gate
 from bantou_tx.web.listener import listen
 

@@ -1,5 +1,5 @@
 """Carries a wanman database over into the store."""
 
-from bantou_tx.board.wanman.importing import Imported, import_wanman
+from bantou_tx.board.wanman.importing import Imported, import_once, import_wanman
 
-__all__ = ["Imported", "import_wanman"]
+__all__ = ["Imported", "import_once", "import_wanman"]

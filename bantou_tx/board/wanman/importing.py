@@ -8,17 +8,20 @@ from typing import Any
 
 from msgspec import Struct, json, structs
 from twisted.internet.base import ReactorBase
+from twisted.logger import Logger
 
 from bantou_tx.board import capsules, context, dependencies, initiatives, tasks
 from bantou_tx.board.wanman.rows import Letter, Reader
 from bantou_tx.board.wanman.snapshot import Fields, Snapshot
-from bantou_tx.errors import Invalid
+from bantou_tx.errors import Invalid, StartupError
 from bantou_tx.mail import mailbox
-from bantou_tx.store import Store, Transaction
+from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.threads import in_thread
 
 STEP = 200
 """How many records share a transaction. Every other write waits for it."""
+
+log = Logger()
 
 
 class Imported(Struct, rename="camel"):
@@ -49,6 +52,19 @@ async def import_wanman(store: Store, reactor: ReactorBase, path: Path) -> Impor
     except (Invalid, OSError, ValueError, sqlite3.Error) as error:
         raise Invalid(f"cannot import {path}: {error}") from error
     return total
+
+
+async def import_once(store: Store, reactor: ReactorBase, path: Path) -> None:
+    """The config's `dbPath`, at the first start that finds the file."""
+    fact = f"imported:{path}"
+    if not path.is_file() or await store.read(facts.get, fact):
+        return
+    try:
+        counts = await import_wanman(store, reactor, path)
+    except Invalid as error:
+        raise StartupError(f"dbPath: {error}") from None
+    await store.write(facts.put, fact, True)
+    log.info("imported {path}: {counts}", path=path, counts=json.encode(counts).decode())
 
 
 Adder = Callable[[Transaction, Any, Imported], bool]
