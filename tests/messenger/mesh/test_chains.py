@@ -3,7 +3,7 @@
 from bantou_tx.agents import chains, directory, team, turns
 from bantou_tx.config import schema
 from bantou_tx.mail import mailbox
-from bantou_tx.operations import messages
+from bantou_tx.operations import inbox, messages
 from bantou_tx.operations.declare import Caller
 from tests.messenger.mesh.hosts import MeshTestCase
 
@@ -47,8 +47,8 @@ class RingTests(MeshTestCase):
         self.assertEqual(await self.count_turns(50), chains.LONGEST)
         [alert] = await self.a.store.read(mailbox.peek, "human", 10)
         self.assertIn("dev -> dev@b -> dev", alert.payload["text"])
-        held = messages.One(number=alert.payload["message"])
-        await self.a.store.write(messages.retry.handler, Caller(), held)
+        held = inbox.One(number=alert.payload["message"])
+        await self.a.store.write(inbox.retry.handler, Caller(), held)
         self.assertEqual(await self.count_turns(50), chains.LONGEST)
 
     async def test_progress_on_either_host_lets_it_go_on(self):
