@@ -210,7 +210,10 @@ class CliSession(ABC):
         if self._child.ended.is_set:
             raise CannotStart(self._death(has_begun=False))
         reply = self._replies[request] = Deferred()
-        return await reply
+        try:
+            return await reply
+        finally:
+            self._replies.pop(request, None)
 
     def _replied(self, request: str, reply: Json) -> None:
         if request in self._replies:

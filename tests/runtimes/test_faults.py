@@ -3,9 +3,10 @@
 import signal
 import tracemalloc
 
-from bantou_tx.runtimes.events import Finished, Text
+from bantou_tx.runtimes.claude.session import GREETING_SECONDS
+from bantou_tx.runtimes.events import Finished, Spend, Text
 from bantou_tx.runtimes.lines import LONGEST_LINE
-from tests.runtimes.fixture import RuntimeTestCase, is_running
+from tests.runtimes.fixture import RuntimeTestCase, is_running, until
 
 
 class FaultTests(RuntimeTestCase):
@@ -94,6 +95,35 @@ class FaultTests(RuntimeTestCase):
         starting = self.in_background(session.start())
         await session.stop()
         self.assertEqual((await starting).ending, "interrupted")
+
+    async def test_a_child_that_never_answers_the_greeting_gets_its_prompt(self):
+        await self.assertChargesEachTurnAlone("model_usage_since_last_result=used(100)")
+
+    async def test_totals_that_come_after_the_prompt_are_still_the_baseline(self):
+        totals = {"m": {"inputTokens": 900}}
+        reply = {"request_id": "get_usage", "response": {"session": {"model_usage": totals}}}
+        await self.assertChargesEachTurnAlone(
+            late=f"say(type='control_response', response={reply})"
+        )
+
+    async def assertChargesEachTurnAlone(self, more="", late="pass"):
+        self.script(f"""
+            used = lambda count: {{"m": {{"inputTokens": count}}}}
+            for total in (1000, 1100):
+                while hear()["type"] != "user":
+                    pass
+                {late}
+                say(type="result", subtype="success", modelUsage=used(total), {more})
+        """)
+        session = self.runtimes.session(self.launch(), "resumed")
+        starting = self.in_background(session.start())
+        await until(lambda: session.process)
+        self.clock.advance(GREETING_SECONDS)
+        self.assertIsNone(await starting)
+        for _ in range(2):
+            turn = self.begin(session, "go")
+            self.assertEqual((await turn.finished).ending, "completed")
+            self.assertEqual(turn.spends, (Spend("m", 100, 0, 0, 0, 0),))
 
     async def test_a_session_that_was_stopped_first_never_starts(self):
         session = self.runtimes.session(self.launch(), None)

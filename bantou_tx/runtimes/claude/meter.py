@@ -15,8 +15,9 @@ _STREAMED = (
 class Meter:
     """Only the totals have prices, and only the stream knows of a request that a kill cut off."""
 
-    def __init__(self) -> None:
-        self._totals = self._baseline = Json()
+    def __init__(self, is_resumed: bool) -> None:
+        self._totals = self._baseline = self._turn_alone = Json()
+        self._lacks_baseline = is_resumed
         self._is_settled = False
         self._model = ""
         self._streamed = [0] * len(_STREAMED)
@@ -24,10 +25,14 @@ class Meter:
 
     def begin_turn(self) -> None:
         self._baseline, self._is_settled = self._totals, False
+        self._turn_alone = Json()
         self._streamed = [0] * len(_STREAMED)
 
     def read_totals(self, totals: Json) -> None:
         """Per model, since the session began."""
+        if self._lacks_baseline and totals.raw is not None:
+            # It was asked for before the first prompt, however late it comes.
+            self._baseline, self._lacks_baseline = totals, False
         # A slow reading can arrive after a result that is newer.
         if _size(totals) >= _size(self._totals):
             self._totals = totals
@@ -35,6 +40,9 @@ class Meter:
     def read_result(self, result: Json) -> None:
         if result["modelUsage"]:
             self._totals, self._is_settled = result["modelUsage"], True
+            if self._lacks_baseline:
+                self._turn_alone = result["model_usage_since_last_result"]
+                self._lacks_baseline = False
 
     def read_stream(self, event: Json) -> None:
         usage = event["usage"]
@@ -48,8 +56,11 @@ class Meter:
 
     def spends(self) -> tuple[Spend, ...]:
         tokens, usd = {}, {}
-        for model in self._totals.fields:
-            now, before = self._totals[model], self._baseline[model]
+        end, start = (
+            (self._turn_alone, Json()) if self._turn_alone else (self._totals, self._baseline)
+        )
+        for model in end.fields:
+            now, before = end[model], start[model]
             tokens[model] = [max(now[name].count - before[name].count, 0) for name in _TOTALS]
             usd[model] = round(max(now["costUSD"].amount - before["costUSD"].amount, 0), 10)
         for index, streamed in enumerate(() if self._is_settled else self._streamed):

@@ -1,9 +1,11 @@
 """One claude process."""
 
 import uuid
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from msgspec import structs
+from twisted.internet import defer
 
 from bantou_tx import times
 from bantou_tx.runtimes.claude import command, output
@@ -14,6 +16,8 @@ from bantou_tx.runtimes.wire import Json
 
 # With a subscription login, each reading of the totals is also a request to Anthropic.
 READING_SECONDS = 10
+# A stand-in for claude need not answer the greeting, and a slow claude still reads it first.
+GREETING_SECONDS = 3
 
 
 class ClaudeSession(CliSession):
@@ -25,7 +29,7 @@ class ClaudeSession(CliSession):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self._meter = Meter()
+        self._meter = Meter(is_resumed=not self._is_new)
         self._system_prompt = self._api_error = ""
         self._is_reading_meter = self._is_meter_stale = False
         self._next_reading = 0.0
@@ -36,6 +40,11 @@ class ClaudeSession(CliSession):
         return command.command(self.launch, self.id, self._is_new)
 
     async def _greet(self) -> None:
+        with suppress(defer.TimeoutError):
+            greeting = defer.Deferred.fromCoroutine(self._initialize())
+            await greeting.addTimeout(GREETING_SECONDS, self._clock)
+
+    async def _initialize(self) -> None:
         self._control("initialize", appendSystemPrompt=self._system_prompt)
         if not self._is_new:
             # A resumed session's totals start from whatever its last process saved.
