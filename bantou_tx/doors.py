@@ -2,10 +2,10 @@
 
 import os
 from contextlib import AsyncExitStack
+from typing import Any
 
 from msgspec import json
 from twisted.logger import Logger, LogLevel
-from twisted.web.resource import IResource
 
 from bantou_tx import __version__, phrases
 from bantou_tx.api import routes
@@ -107,7 +107,7 @@ class Doors:
         log.info("rpc started: url={url} bind={bind}", url=url, bind=gate.bind)
         log.info("dashboard: {url}/", url=url)
 
-    def _listen(self, gate: Gate, resource: IResource, relied_on: bool) -> Listening:
+    def _listen(self, gate: Gate, resource: Any, relied_on: bool) -> Listening:
         reactor = self._core.reactor
         named = getattr(self._core.config, gate.name).port
         port = PORTS[gate.name] if named is None else named

@@ -22,6 +22,7 @@ from bantou_tx.missions.verdict import Verdict
 from bantou_tx.store import Change, Transaction, facts
 from bantou_tx.tap import Daemon
 from bantou_tx.threads import in_thread
+from bantou_tx.times import Clock
 from bantou_tx.workspace.files import write_atomically
 
 NO_HOOKS = Hooks()
@@ -35,7 +36,7 @@ class Mission:
         hooks: Hooks = NO_HOOKS,
         tell: Callable[[str], object] = lambda line: None,
         ask: Callable[[int], object] | None = None,
-        clock: Any = None,
+        clock: Clock | None = None,
     ) -> None:
         """`tell` gets each line of progress, and `ask` the id of each request to approve."""
         self.plan = plan

@@ -15,6 +15,7 @@ from bantou_tx.runtimes.latch import Latch
 from bantou_tx.runtimes.registry import RUNTIMES
 from bantou_tx.runtimes.spawned import plain
 from bantou_tx.runtimes.watchdog import Watchdog
+from bantou_tx.times import Clock
 
 CHECK_SECONDS = 20
 LOGIN_SECONDS = 300
@@ -77,7 +78,7 @@ class _Command:
 
 class Logins:
     def __init__(
-        self, reactor: Any, clock: Any, settings: Settings, env: Mapping[str, str]
+        self, reactor: Any, clock: Clock, settings: Settings, env: Mapping[str, str]
     ) -> None:
         """`env` is the whole environment, with `settings.env` laid over it."""
         self._reactor = reactor

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from twisted.internet.defer import Deferred, DeferredLock, gatherResults
-from twisted.internet.interfaces import IReactorTime
 
 from bantou_tx.runtimes import wire
 from bantou_tx.runtimes.claude.session import ClaudeSession
@@ -14,6 +13,7 @@ from bantou_tx.runtimes.contract import Launch, Session
 from bantou_tx.runtimes.events import Event
 from bantou_tx.runtimes.session import CliSession
 from bantou_tx.runtimes.watchdog import Watchdog
+from bantou_tx.times import Clock
 
 RUNTIMES: dict[str, type[CliSession]] = {
     "claude": ClaudeSession,
@@ -22,7 +22,7 @@ RUNTIMES: dict[str, type[CliSession]] = {
 
 
 class Runtimes:
-    def __init__(self, reactor: Any, clock: IReactorTime) -> None:
+    def __init__(self, reactor: Any, clock: Clock) -> None:
         """Stopping a process takes real time, so only timestamps come from `clock`."""
         self._reactor = reactor
         self._clock = clock

@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 from msgspec import structs
 from twisted.internet.defer import Deferred, DeferredLock
-from twisted.internet.interfaces import IReactorTime
 from twisted.logger import Logger
 
 from bantou_tx import times
@@ -32,6 +31,7 @@ from bantou_tx.runtimes.payers import Payer
 from bantou_tx.runtimes.session_log import SessionLog, secrets_of, size_of
 from bantou_tx.runtimes.watchdog import Watchdog
 from bantou_tx.runtimes.wire import Json
+from bantou_tx.times import Clock
 
 INTERRUPT_SECONDS = 0.5
 MOST_REFUSED_LOGINS = 2
@@ -77,7 +77,7 @@ class CliSession(ABC):
     def __init__(
         self,
         reactor: Any,
-        clock: IReactorTime,
+        clock: Clock,
         watchdog: Watchdog,
         spawning: DeferredLock,
         launch: Launch,

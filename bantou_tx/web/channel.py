@@ -3,8 +3,6 @@
 twisted.web has no hook between the headers and the body, so this overrides its parser's steps.
 """
 
-# mypy: allow-untyped-calls
-
 from collections.abc import Callable
 from functools import cache
 from http import HTTPStatus
@@ -18,6 +16,7 @@ from twisted.web import http, server
 
 from bantou_tx import timers
 from bantou_tx.errors import Invalid, Refusal
+from bantou_tx.times import Clock
 from bantou_tx.web import limits, owner
 from bantou_tx.web.access import Gate
 from bantou_tx.web.bodies import TooLarge
@@ -72,7 +71,7 @@ class Channel(http.HTTPChannel):
     """Set before the connection is made, to turn it away unheard."""
 
     def __init__(
-        self, reactor: Any, clock: Any, gate: Gate, site: server.Site, client: owner.End
+        self, reactor: Any, clock: Clock, gate: Gate, site: server.Site, client: owner.End
     ) -> None:
         super().__init__()
         self.site = site

@@ -1,7 +1,5 @@
 """Opens a port, counts its connections, and closes them all again."""
 
-# mypy: allow-untyped-calls
-
 import errno
 import os
 import socket
@@ -19,6 +17,7 @@ from twisted.web.server import Site
 
 from bantou_tx import timers
 from bantou_tx.errors import StartupError
+from bantou_tx.times import Clock
 from bantou_tx.web import limits
 from bantou_tx.web.access import Gate
 from bantou_tx.web.channel import Channel
@@ -31,7 +30,7 @@ FLUSH_SECONDS = 1
 
 
 def listen(
-    reactor: Any, clock: Any, gate: Gate, resource: IResource, port: int, *, must: bool
+    reactor: Any, clock: Clock, gate: Gate, resource: IResource, port: int, *, must: bool
 ) -> "Listening":
     """Binds at once. A port that is taken is fatal if `must`, and else swapped for a free one."""
     wrap = None
@@ -79,7 +78,7 @@ class Listening(ServerFactory):
     def __init__(
         self,
         reactor: Any,
-        clock: Any,
+        clock: Clock,
         gate: Gate,
         resource: IResource,
         sockets: list[socket.socket],

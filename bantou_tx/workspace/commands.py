@@ -15,7 +15,7 @@ from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
 from bantou_tx import timers
-from bantou_tx.times import SECOND, Timer
+from bantou_tx.times import SECOND, Clock, Timer
 from bantou_tx.workspace import keeper
 
 MOST_OUTPUT = 1024 * 1024
@@ -33,7 +33,7 @@ class Completed(Struct, frozen=True):
 
 async def run(
     reactor: Any,
-    clock: Any,
+    clock: Clock,
     argv: Sequence[str],
     cwd: Path,
     env: Mapping[str, str],

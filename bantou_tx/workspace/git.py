@@ -9,7 +9,7 @@ from typing import Any, Literal
 from bantou_tx.errors import Refusal
 from bantou_tx.text import mask_credentials
 from bantou_tx.threads import in_thread
-from bantou_tx.times import MINUTE
+from bantou_tx.times import MINUTE, Clock
 from bantou_tx.workspace import commands
 
 TIMEOUT_MS = 5 * MINUTE
@@ -39,7 +39,7 @@ class GitFailed(Refusal):
 
 
 class Git:
-    def __init__(self, reactor: Any, clock: Any, env: Mapping[str, str]) -> None:
+    def __init__(self, reactor: Any, clock: Clock, env: Mapping[str, str]) -> None:
         self._reactor = reactor
         self._clock = clock
         self._env = {name: value for name, value in env.items() if name not in REPOSITORY_VARIABLES}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bantou_tx.errors import Conflict
+from bantou_tx.times import Clock
 from bantou_tx.workspace.git import Git, GitFailed, with_settings
 
 MOST_LISTED = 256 * 1024 * 1024
@@ -15,7 +16,7 @@ class CheckedOut(Conflict):
     """Moving the branch would change what a checkout's index and files are compared with."""
 
 
-def own_git(reactor: Any, clock: Any, env: Mapping[str, str]) -> Git:
+def own_git(reactor: Any, clock: Clock, env: Mapping[str, str]) -> Git:
     """For the daemon's own commits. It runs no hook, since an agent may have written one."""
     settings = {
         "core.hooksPath": os.devnull,

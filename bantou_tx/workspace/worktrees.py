@@ -14,7 +14,7 @@ from twisted.logger import Logger
 from bantou_tx.config.schema import Config
 from bantou_tx.text import mask_credentials
 from bantou_tx.threads import in_thread
-from bantou_tx.times import MINUTE
+from bantou_tx.times import MINUTE, Clock
 from bantou_tx.workspace import commands, submodules, untracked
 from bantou_tx.workspace.files import make_private_directory, write_atomically
 from bantou_tx.workspace.git import Git, GitFailed, confined_to
@@ -43,7 +43,9 @@ def progress_of(worktree: Path) -> Progress | None:
 
 
 class Worktrees:
-    def __init__(self, reactor: Any, clock: Any, config: Config, layout: Layout, git: Git) -> None:
+    def __init__(
+        self, reactor: Any, clock: Clock, config: Config, layout: Layout, git: Git
+    ) -> None:
         self._reactor = reactor
         self._clock = clock
         self._settings = config.worktree
