@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from twisted.internet.defer import CancelledError
 from twisted.logger import Logger
 
 from bantou_tx import timers, times
@@ -40,6 +41,12 @@ class Routine:
         self._wait_until(None)
         await self.at_rest()
 
+    async def cancel(self) -> None:
+        """Stops without letting the step finish."""
+        self.is_stopped = True
+        self._background.cancel()
+        await self.stop()
+
     async def at_rest(self) -> None:
         await self._background.finished()
 
@@ -49,6 +56,8 @@ class Routine:
             due: int | None = times.now(self._clock) + RETRY_AFTER
             try:
                 due = await self._step()
+            except CancelledError:
+                due = None
             except StoreUnavailable as error:
                 log.error("{name} will try again: {error}", name=self._name, error=error)
             except Exception:

@@ -1,10 +1,9 @@
 """Wakes the parts of landing as the journal tells it to."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
 from pathlib import Path
 
-from twisted.internet.defer import CancelledError, Deferred
+from twisted.internet.defer import Deferred, gatherResults
 
 from bantou_tx.board import queue
 from bantou_tx.config.places import Environ
@@ -31,7 +30,6 @@ FOLLOWS = ("task.", "capsule.", "host.", "turn.finished", "agent.placed")
 class Landing:
     def __init__(self, core: Core, environ: Environ) -> None:
         self._core = core
-        self._running: set[Deferred[int | None]] = set()
         reactor, clock, config = core.reactor, core.clock, core.config
         root, users_env = Path(config.git_root), child_environment(config, environ)
         self.repository = Repository(
@@ -45,7 +43,7 @@ class Landing:
         self._merging = self._in_the_queue("merging", Merger(core, self.repository, scratch).step)
         self._publishing = self._in_the_queue("publishing", publisher.step)
         checks = TaskChecks(core, checker, self.repository, scratch)
-        self._checking = Routine(clock, "task checks", partial(self._stoppable, checks.step))
+        self._checking = Routine(clock, "task checks", checks.step)
         self._committing = Routine(clock, "auto-commit", self._outputs.step)
         self._succeeding = Routine(clock, "taking over landing", self._succeed)
         self._lost: list[str] = []
@@ -63,11 +61,10 @@ class Landing:
     async def stop(self) -> None:
         """A check that is cut off runs again after the next start."""
         self._unwatch()
-        stopping = [Deferred.fromCoroutine(routine.stop()) for routine in self._routines]
-        for step in list(self._running):
-            step.cancel()
-        for stopped in stopping:
-            await stopped
+        endings = [routine.stop() for routine in (self._committing, self._succeeding)]
+        slow = (self._intake, self._merging, self._publishing, self._checking)
+        endings += [routine.cancel() for routine in slow]
+        await gatherResults([Deferred.fromCoroutine(ending) for ending in endings])
 
     async def at_rest(self) -> None:
         for routine in self._routines:
@@ -106,20 +103,7 @@ class Landing:
         async def if_lander() -> int | None:
             return await step() if await self._core.store.read(self._is_lander) else None
 
-        return Routine(self._core.clock, name, partial(self._stoppable, if_lander))
-
-    async def _stoppable(self, step: Step) -> int | None:
-        async def run() -> int | None:
-            return await step()
-
-        running = Deferred.fromCoroutine(run())
-        self._running.add(running)
-        try:
-            return await running
-        except CancelledError:
-            return None
-        finally:
-            self._running.discard(running)
+        return Routine(self._core.clock, name, if_lander)
 
     def _follow(self, changes: list[Change]) -> None:
         has_root = bool(self._core.config.git_root)
