@@ -1,8 +1,9 @@
-"""Cancelling a timer, limiting the time that work may take, and spacing out retries."""
+"""Cancelling a timer, sleeping, limiting how long work may take, and spacing out retries."""
 
 from typing import Any, TypeVar
 
 from twisted.internet.defer import Deferred
+from twisted.internet.task import deferLater
 from twisted.python.failure import Failure
 
 from bantou_tx.times import MINUTE, Timer
@@ -18,6 +19,10 @@ def cancel(timer: Timer | None) -> None:
     """Twisted's own raises once the timer has fired or been cancelled."""
     if timer and timer.active():
         timer.cancel()
+
+
+def sleep(clock: Any, seconds: float) -> Deferred[None]:
+    return deferLater(clock, seconds)
 
 
 def within(clock: Any, seconds: int, work: Deferred[T]) -> Deferred[T]:

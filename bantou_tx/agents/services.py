@@ -7,10 +7,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 from twisted.internet.defer import DeferredSemaphore
 from twisted.logger import Logger
 
+from bantou_tx import timers
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.live import Live
 from bantou_tx.agents.pool import Pool
-from bantou_tx.background import Background, sleep
+from bantou_tx.background import Background
 from bantou_tx.config.schema import Config
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.store import Store, Transaction
@@ -41,13 +42,14 @@ class Services:
         self, rule: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Write what must not be lost, however long the disk stays full."""
-        pause = 1
+        failures = 0
         while True:
             try:
                 return await self.store.write(rule, *args, **kwargs)
             except StoreUnavailable as error:
                 if self.is_stopping:
                     raise
+                failures += 1
+                pause = timers.backoff(1, failures, LONGEST_PAUSE_SECONDS)
                 log.error("{error}; trying again in {pause} s", error=error, pause=pause)
-            await sleep(self.clock, pause)
-            pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+            await timers.sleep(self.clock, pause)

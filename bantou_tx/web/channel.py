@@ -3,6 +3,9 @@
 twisted.web has no hook between the headers and the body, so this overrides its parser's steps.
 """
 
+# `untyped_calls_exclude` does not reach the methods that our classes inherit from Twisted.
+# mypy: allow-untyped-calls
+
 from collections.abc import Callable
 from functools import cache
 from http import HTTPStatus
@@ -10,13 +13,12 @@ from typing import Any
 from urllib.parse import unquote_to_bytes
 
 import msgspec
-from twisted.internet.base import DelayedCall
 from twisted.python.failure import Failure
 from twisted.web import http, server
 
 from bantou_tx import timers
 from bantou_tx.errors import Invalid, Refusal
-from bantou_tx.times import Clock
+from bantou_tx.times import Clock, Timer
 from bantou_tx.web import limits, owner
 from bantou_tx.web.access import Gate
 from bantou_tx.web.bodies import TooLarge
@@ -82,7 +84,7 @@ class Channel(http.HTTPChannel):
         self._is_ours: bool | None = None
         self._refused = False
         self._idle = False
-        self._deadline: DelayedCall | None = None
+        self._deadline: Timer | None = None
 
     def connectionMade(self) -> None:
         super().connectionMade()

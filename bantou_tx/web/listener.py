@@ -1,5 +1,8 @@
 """Opens a port, counts its connections, and closes them all again."""
 
+# `untyped_calls_exclude` does not reach the methods that our classes inherit from Twisted.
+# mypy: allow-untyped-calls
+
 import errno
 import os
 import socket

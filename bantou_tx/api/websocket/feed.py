@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 from twisted.internet.defer import Deferred
 
-from bantou_tx.background import sleep
 from bantou_tx.errors import Refusal
+from bantou_tx.timers import sleep
 from bantou_tx.web.errors import as_refusal
 
 # After a round, so that a crowd takes a small and fixed share of the reactor's time.

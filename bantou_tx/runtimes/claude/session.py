@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from msgspec import structs
 from twisted.internet import defer
 
-from bantou_tx import times
+from bantou_tx import timers, times
 from bantou_tx.runtimes.claude import command, output
 from bantou_tx.runtimes.claude.meter import Meter
 from bantou_tx.runtimes.events import Finished, PermissionRequest, Spend, Started
@@ -40,9 +40,9 @@ class ClaudeSession(CliSession):
         return command.command(self.launch, self.id, self._is_new)
 
     async def _greet(self) -> None:
-        with suppress(defer.TimeoutError):
+        with suppress(timers.NoAnswer):
             greeting = defer.Deferred.fromCoroutine(self._initialize())
-            await greeting.addTimeout(GREETING_SECONDS, self._clock)
+            await timers.within(self._clock, GREETING_SECONDS, greeting)
 
     async def _initialize(self) -> None:
         self._control("initialize", appendSystemPrompt=self._system_prompt)
