@@ -50,9 +50,8 @@ from bantou_tx.upkeep.indexing import Indexing
 from bantou_tx.upkeep.metrics import Metrics
 from bantou_tx.upkeep.notify import Notifier
 from bantou_tx.upkeep.retention import Retention
-from bantou_tx.web import tokens
 from bantou_tx.web.access import agent_credential
-from bantou_tx.workspace import lock
+from bantou_tx.workspace import lock, tokens
 from bantou_tx.workspace.git import Git
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.quarters import Quarters

@@ -13,10 +13,11 @@ from twisted.web.http_headers import Headers
 
 from bantou_tx.config.schema import Listener
 from bantou_tx.errors import StartupError
-from bantou_tx.web import owner, tokens
+from bantou_tx.web import owner
 from bantou_tx.web.access import Gate, agent_credential, agent_of
 from bantou_tx.web.bodies import read_body, reply_json
 from bantou_tx.web.errors import Rejection, new_app
+from bantou_tx.workspace import tokens
 from tests.support.http import TOKEN, connect, encode_request, fetch, serve
 from tests.support.store import scratch
 

@@ -1,11 +1,10 @@
 """The token that the daemon makes for itself and keeps in its workspace."""
 
-import os
 import secrets
-import tempfile
 from pathlib import Path
 
 from bantou_tx.errors import StartupError
+from bantou_tx.workspace.files import write_atomically
 
 
 def load_or_create(path: Path) -> str:
@@ -15,11 +14,7 @@ def load_or_create(path: Path) -> str:
             path.chmod(0o600)
             return token
         token = secrets.token_urlsafe(32)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-            draft.write(token + "\n")
-            draft.flush()
-            os.fsync(draft.fileno())
-        os.replace(draft.name, path)
+        write_atomically(path, f"{token}\n".encode())
     except (OSError, UnicodeError) as error:
         raise StartupError(f"cannot keep a token in {path}: {error}") from error
     return token
