@@ -5,11 +5,10 @@ from typing import Any, Literal
 from msgspec import Struct, json
 
 from bantou_tx.errors import Conflict, Invalid, Missing
-from bantou_tx.runtimes.events import PermissionRequest
+from bantou_tx.runtimes.events import QUESTION, PermissionRequest
 from bantou_tx.store import Transaction
 from bantou_tx.store.transaction import Row
 
-QUESTION = "AskUserQuestion"
 UNATTENDED = "Denied: nobody is there to ask. Carry on without it, or report what you need."
 EXPIRED = "Denied: nobody answered in time. Carry on without it, or report what you need."
 REFUSED = "The operator denied this."

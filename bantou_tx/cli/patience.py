@@ -7,12 +7,11 @@ from typing import TypeVar
 from bantou_tx.cli.declare import Failed
 from bantou_tx.cli.output import note
 from bantou_tx.client import Disconnected, NoDaemon, Refused
+from bantou_tx.client.errors import PATIENCE_SECONDS, WHILE_STOPPING
 
 T = TypeVar("T")
 
 LONG_POLL_MS = 30_000
-PATIENCE_SECONDS = 120
-WHILE_STOPPING = ("cancelled", "store_unavailable")
 
 
 def patiently(call: Callable[[], T], otherwise: str = "") -> T:

@@ -1,5 +1,10 @@
 """What a call can raise."""
 
+WHILE_STOPPING = ("cancelled", "store_unavailable")
+"""The reasons for a refusal that the next daemon would not give."""
+PATIENCE_SECONDS = 120
+"""How long that daemon is waited for."""
+
 
 class ClientError(Exception):
     """The text is for a person, and holds no credential."""

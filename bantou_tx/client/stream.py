@@ -10,12 +10,18 @@ from typing import Any, Self
 import txaio
 
 from bantou_tx.client.address import Address
-from bantou_tx.client.errors import ClientError, Disconnected, Missed, NoDaemon, Refused
+from bantou_tx.client.errors import (
+    PATIENCE_SECONDS,
+    WHILE_STOPPING,
+    ClientError,
+    Disconnected,
+    Missed,
+    NoDaemon,
+    Refused,
+)
 from bantou_tx.client.link import Inbox, Json, Link, Topic
 
-PATIENCE_SECONDS = 120
 RETRY_SECONDS = 0.25
-WHILE_STOPPING = ("cancelled", "store_unavailable")
 
 
 class Stream:

@@ -4,6 +4,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+QUESTION = "AskUserQuestion"
+"""The tool of a permission request that is really a question, whichever CLI asks."""
+
 Ending = Literal[
     "completed",
     "interrupted",

@@ -35,7 +35,6 @@ from bantou_tx.times import Clock
 
 INTERRUPT_SECONDS = 0.5
 MOST_REFUSED_LOGINS = 2
-QUESTION = "AskUserQuestion"
 
 # An id becomes a file's name and an argument.
 _SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)

@@ -10,8 +10,8 @@ from twisted.internet import defer
 from bantou_tx import timers, times
 from bantou_tx.runtimes.claude import command, output
 from bantou_tx.runtimes.claude.meter import Meter
-from bantou_tx.runtimes.events import Finished, PermissionRequest, Spend, Started
-from bantou_tx.runtimes.session import QUESTION, CannotStart, CliSession, Turn
+from bantou_tx.runtimes.events import QUESTION, Finished, PermissionRequest, Spend, Started
+from bantou_tx.runtimes.session import CannotStart, CliSession, Turn
 from bantou_tx.runtimes.wire import Json
 
 # With a subscription login, each reading of the totals is also a request to Anthropic.

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bantou_tx.runtimes.events import (
+    QUESTION,
     Ending,
     Event,
     Finished,
@@ -15,7 +16,6 @@ from bantou_tx.runtimes.events import (
     ToolCall,
     ToolResult,
 )
-from bantou_tx.runtimes.session import QUESTION
 from bantou_tx.runtimes.wire import Json, joined
 
 COMMAND_REQUEST = "item/commandExecution/requestApproval"
