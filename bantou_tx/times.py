@@ -37,6 +37,5 @@ def to_iso(ms: int) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def from_iso(text: str) -> int:
-    """Raises ValueError for anything but an ISO 8601 time."""
-    return round(datetime.fromisoformat(text).timestamp() * SECOND)
+def from_datetime(moment: datetime) -> int:
+    return round(moment.timestamp() * SECOND)

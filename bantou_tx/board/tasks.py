@@ -123,16 +123,6 @@ def release(tx: Transaction, agent: str) -> None:
                 unassign(tx, task, SYSTEM)
 
 
-def has_ready_work(tx: Transaction, agent: str) -> bool:
-    return bool(
-        tx.row(
-            f"SELECT 1 FROM tasks WHERE assignee = ? AND status IN ({placeholders(WORKABLE)})"
-            " AND unmet_dependencies = 0 LIMIT 1",
-            *(agent, *WORKABLE),
-        )
-    )
-
-
 def next_free(tx: Transaction) -> Task | None:
     """The most urgent task that nobody holds and that can be started."""
     found = TASKS.select(

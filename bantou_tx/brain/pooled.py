@@ -78,12 +78,10 @@ def entries(sql: "Cursor", after: int | None, count: int) -> list[tuple[int, Poo
 
 
 def _summary(row: tuple[Any, ...]) -> tuple[Any, ...]:
-    return (*row[:6], json.decode(row[6]), times.to_iso(_ms(row[7])), *row[8:])
+    return (*row[:6], json.decode(row[6]), times.to_iso(times.from_datetime(row[7])), *row[8:])
 
 
 def _entry(key: str, value: str, by: str, at: datetime, version: int, origin: str) -> PooledEntry:
-    return PooledEntry(unescaped(key), unescaped(value), unescaped(by), _ms(at), version, origin)
-
-
-def _ms(moment: datetime) -> int:
-    return round(moment.timestamp() * times.SECOND)
+    return PooledEntry(
+        unescaped(key), unescaped(value), unescaped(by), times.from_datetime(at), version, origin
+    )

@@ -132,4 +132,4 @@ def _add_message(tx: Transaction, saved: SavedMessage) -> None:
 
 
 def _ms(moment: datetime | int) -> int:
-    return moment if isinstance(moment, int) else round(moment.timestamp() * times.SECOND)
+    return moment if isinstance(moment, int) else times.from_datetime(moment)

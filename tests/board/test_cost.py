@@ -47,7 +47,6 @@ class CostTests(BoardTestCase):
         yield calling("capsule.mine", limit=5)
         yield "overview", lambda tx: tasks.overview(tx, "qa", 5)
         yield "current", lambda tx: tasks.current(tx, "lead")
-        yield "ready", lambda tx: tasks.has_ready_work(tx, "lead")
         yield calling("task.board", limit=5)
         yield calling("task.graph", limit=5)
         yield "counts", counts.read

@@ -1,6 +1,6 @@
 from bantou_tx.board import tasks
 from bantou_tx.errors import Invalid
-from tests.support.board import BoardTestCase, run
+from tests.support.board import BoardTestCase, has_ready_work, run
 
 
 class DependencyTests(BoardTestCase):
@@ -14,7 +14,7 @@ class DependencyTests(BoardTestCase):
         first = self.task()
         second = self.task(assignee="dev", dependsOn=[first[:8], first])
         self.assertEqual(self.call("task.get", id=second)["dependsOn"], [first])
-        self.assertFalse(self.do(tasks.has_ready_work, "dev"))
+        self.assertFalse(self.do(has_ready_work, "dev"))
         self.assertTrue(self.do(tasks.is_waiting, self.mail("dev")[0]))
 
         self.finish(first)
@@ -22,7 +22,7 @@ class DependencyTests(BoardTestCase):
         assigned, ready = self.mail("dev")
         self.assertEqual((ready.kind, ready.sender), ("task_ready", "system"))
         self.assertEqual(ready.payload["taskId"], second)
-        self.assertTrue(self.do(tasks.has_ready_work, "dev"))
+        self.assertTrue(self.do(has_ready_work, "dev"))
         self.assertFalse(self.do(tasks.is_waiting, assigned))
 
     def test_only_the_last_dependency_wakes_and_only_by_being_done(self):
@@ -37,9 +37,9 @@ class DependencyTests(BoardTestCase):
         first = self.task()
         self.finish(first)
         second = self.task(assignee="dev", dependsOn=[first])
-        self.assertTrue(self.do(tasks.has_ready_work, "dev"))
+        self.assertTrue(self.do(has_ready_work, "dev"))
         self.finish(first, "in_progress")
-        self.assertFalse(self.do(tasks.has_ready_work, "dev"))
+        self.assertFalse(self.do(has_ready_work, "dev"))
         self.assertEqual(self.call("task.get", id=second)["unmetDependencies"], 1)
 
     def test_a_finished_dependant_is_not_woken(self):

@@ -1,7 +1,7 @@
 from bantou_tx.board import context, is_progress, tasks
 from bantou_tx.mail import mailbox
 from bantou_tx.store import journal
-from tests.support.board import BoardTestCase
+from tests.support.board import BoardTestCase, has_ready_work
 
 
 class WorkTests(BoardTestCase):
@@ -12,9 +12,9 @@ class WorkTests(BoardTestCase):
         for status in ("pending", "blocked", "done", "failed"):
             self.held(status)
         self.held("assigned", "qa")
-        self.assertFalse(self.do(tasks.has_ready_work, "dev"))
+        self.assertFalse(self.do(has_ready_work, "dev"))
         self.held("review")
-        self.assertTrue(self.do(tasks.has_ready_work, "dev"))
+        self.assertTrue(self.do(has_ready_work, "dev"))
 
     def test_release_frees_an_agents_unfinished_work(self):
         ids = [self.held(status) for status in ("assigned", "in_progress", "review", "done")]

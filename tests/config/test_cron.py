@@ -5,7 +5,8 @@ from unittest import mock
 from twisted.trial.unittest import SynchronousTestCase
 
 from bantou_tx.config.cron import next_after
-from bantou_tx.times import from_iso, to_iso
+from bantou_tx.times import to_iso
+from tests.support.iso import from_iso
 
 NEW_YORK = "America/New_York"
 

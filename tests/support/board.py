@@ -8,6 +8,7 @@ from twisted.internet import reactor
 from twisted.trial.unittest import TestCase
 
 from bantou_tx.agents import directory
+from bantou_tx.board.tasks import TASKS, WORKABLE
 from bantou_tx.config.schema import Config
 from bantou_tx.mail import mailbox
 from bantou_tx.operations import (
@@ -119,3 +120,8 @@ class CoreTestCase(TestCase):
         with self.assertRaises(refusal) as caught:
             await self.call(name, caller, **params)
         return str(caught.exception)
+
+
+def has_ready_work(tx, agent):
+    held = TASKS.select(tx, "assignee = ? AND unmet_dependencies = 0", agent)
+    return any(task.status in WORKABLE for task in held)

@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 import psutil
 from twisted.trial.unittest import SynchronousTestCase
 
-from bantou_tx.times import from_iso
 from tests.support.clis import clean_env, session_config
+from tests.support.iso import from_iso
 from tests.support.model import StandInModel
 from tests.support.store import scratch
 

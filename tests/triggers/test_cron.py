@@ -7,6 +7,7 @@ from bantou_tx.triggers import schedule
 from bantou_tx.triggers.cron import Cron
 from tests.support.core import PartTestCase
 from tests.support.daemon import member
+from tests.support.iso import from_iso
 
 HOUR = 3600
 
@@ -44,10 +45,10 @@ class Firing(PartTestCase):
         )
 
     async def test_a_time_that_the_zone_skips_or_repeats_fires_once(self):
-        self.clock.rightNow = times.from_iso("2027-03-14T04:00Z") / 1000
+        self.clock.rightNow = from_iso("2027-03-14T04:00Z") / 1000
         await self.run_lines("30 2 * * *", timezone="America/New_York")
         self.assertEqual(await self.firings(hours=6), ["03-14T07:00"])
-        self.clock.rightNow = times.from_iso("2027-11-07T04:00Z") / 1000
+        self.clock.rightNow = from_iso("2027-11-07T04:00Z") / 1000
         await self.run_lines("30 1 * * *", timezone="America/New_York")
         self.assertEqual(await self.firings(hours=6), ["11-07T05:30"])
 
