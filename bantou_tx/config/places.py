@@ -45,7 +45,7 @@ def default_workspace() -> Path:
 
 
 def read_document(path: Path, environ: Environ) -> Document:
-    """The file's JSON object, with a team's `${NAME}` filled in and no key checked yet."""
+    """The file's JSON object, with `${NAME}` filled in and no key checked yet."""
     try:
         with open(path, "rb") as file:
             data = file.read(MOST_BYTES + 1)

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 MOST_NESTING = 32
+WITH_SECRETS = ("broker", "hooks", "notify", "store", "brain")
+"""Filled in even without `agents`: taken as text, `${TOKEN}` would be a secret that all know."""
 
 _STRING = r'"(?:[^"\\\r\n]|\\.)*+"?'
 _VARIABLE = r"\$\{(\w+)\}"
@@ -22,13 +24,15 @@ def parse(data: bytes, environ: Mapping[str, str]) -> dict[str, Any]:
         document = json.loads(filled, parse_float=_number)
         if not isinstance(document, dict):
             raise ValueError("the file must hold one JSON object, from { to }")
-        if "agents" in document:
-            return {key: _fill(value, environ) for key, value in document.items()}
-        if filled != text:
-            raise ValueError('${NAME} is filled in only in a file with "agents"')
+        is_team = "agents" in document
+        if filled != text and not is_team:
+            raise ValueError('outside quotes, ${NAME} is filled in only in a file with "agents"')
     except json.JSONDecodeError as error:
         raise ValueError(_explain(error)) from None
-    return document
+    return {
+        key: _fill(value, environ) if is_team or key in WITH_SECRETS else value
+        for key, value in document.items()
+    }
 
 
 def _decode(data: bytes) -> str:

@@ -52,7 +52,7 @@ async def _examine(reactor: Any, loaded: Loaded, environ: Mapping[str, str]) -> 
 
 
 def variables_in(config: Path | None) -> list[str]:
-    """Those that a team's file fills in, noted as the parser asks for them."""
+    """Those that the file fills in, noted as the parser asks for them."""
 
     class Names(dict[str, str]):
         def get(self, name: str, default: Any = None) -> str:

@@ -49,6 +49,11 @@ class Variables(ConfigTestCase):
         self.assertEqual((config.goal, config.headless), (f"{value}!", False))
         self.assertEqual(config.agents[0].api_key, "")
 
+    def test_a_secret_is_filled_in_without_a_team_too(self):
+        document = {"workspace": "/w", "broker": {"mesh": "on", "token": "${MESH_TOKEN}"}}
+        self.assertEqual(self.load(document, MESH_TOKEN="secret").config.broker.token, "secret")
+        self.assertIn("token", self.refusal(document))
+
     def test_a_port_may_come_from_a_variable_with_or_without_quotes(self):
         quoted = json.dumps(team(port="${P}"))
         bare = quoted.replace('"${P}"', "${P}")
