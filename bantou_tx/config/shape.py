@@ -145,4 +145,4 @@ def _instead(value: object, expected: inspect.Type) -> str:
         return f", not {quoted(value)}"
     if isinstance(value, str) and isinstance(_without_metadata(expected), inspect.StrType):
         return ""
-    return f", not {_KINDS[type(value)]}"
+    return f", not {_KINDS.get(type(value), type(value).__name__)}"

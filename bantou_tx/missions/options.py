@@ -6,10 +6,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from bantou_tx.config import shape
 from bantou_tx.config.schema import Argument, Positive, RuntimeName
 from bantou_tx.errors import StartupError
 
-Number = Annotated[float, Meta(gt=0, le=1e9)]
+Number = Annotated[
+    float, Meta(gt=0, le=1e9, extra={"allowed": "a number above 0, up to a billion"})
+]
 
 EFFORTS = {"fast": "low", "balanced": "medium", "deep": "high", "max": "xhigh"}
 
@@ -47,9 +50,11 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             if value is not None
         }
         try:
+            for field in msgspec.structs.fields(cls):
+                shape.check(values.get(field.name, field.default), field.type, field.name)
             return msgspec.convert(values, cls)
-        except msgspec.ValidationError as error:
-            raise StartupError(f"bad option: {str(error).replace('$.', '')}") from None
+        except (ValueError, msgspec.ValidationError) as error:
+            raise StartupError(f"bad option: {error}") from None
 
     def variables(self) -> dict[str, str]:
         """The options that the config already takes from the environment."""

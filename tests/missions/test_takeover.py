@@ -147,7 +147,7 @@ class Takeover(MissionTestCase):
             ([self.project], "is not the checkout of a git repository"),
             ([empty], "has no commit"),
             ([repo / "tests"], "is not a repository, but a part of"),
-            ([repo, "--budget", "0"], "budget"),
+            ([repo, "--budget", "0"], "budget must be a number above 0"),
             ([repo, "--push"], "has no remote origin"),
         ):
             self.assertIn(words, self.bantou(1, "takeover", *arguments))
