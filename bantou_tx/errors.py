@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+NO_PSYCOPG = "psycopg is not installed; in the clone of bantou-tx, run: pip install '.[postgres]'"
+
 
 class StartupError(Exception):
     """The daemon cannot start. The text is one line that says what to do."""

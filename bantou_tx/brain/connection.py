@@ -13,13 +13,13 @@ from twisted.python.failure import Failure
 from bantou_tx import times
 from bantou_tx.brain import tables
 from bantou_tx.brain.problems import BrainUnavailable
+from bantou_tx.errors import NO_PSYCOPG
 
 if TYPE_CHECKING:
     from bantou_tx.brain.tables import Cursor
 
 T = TypeVar("T")
 
-NO_PSYCOPG = "psycopg is not installed; run: pip install 'bantou-tx[postgres]'"
 OPTIONS: dict[str, Any] = {
     "client_encoding": "UTF8",
     "connect_timeout": 10,

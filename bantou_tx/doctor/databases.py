@@ -3,10 +3,11 @@
 from importlib.util import find_spec
 from typing import Any
 
-from bantou_tx.brain.connection import NO_PSYCOPG, Connection
+from bantou_tx.brain.connection import Connection
 from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.config.schema import Config
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
+from bantou_tx.errors import NO_PSYCOPG
 
 
 async def check(reactor: Any, config: Config) -> list[Finding]:

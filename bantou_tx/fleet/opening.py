@@ -9,7 +9,7 @@ from twisted.logger import Logger
 from bantou_tx import times
 from bantou_tx.agents import budgets
 from bantou_tx.config.schema import Config
-from bantou_tx.errors import StartupError
+from bantou_tx.errors import NO_PSYCOPG, StartupError
 from bantou_tx.fleet import hosts
 from bantou_tx.fleet.host import identity_of, name_of
 from bantou_tx.store import Store, Transaction, facts
@@ -67,4 +67,4 @@ def _adopt(tx: Transaction, card: hosts.Card) -> None:
 
 def _require_driver() -> None:
     if find_spec("psycopg") is None:
-        raise StartupError("\"store\" needs psycopg: pip install 'bantou-tx[postgres]'")
+        raise StartupError(f'"store" is set, but {NO_PSYCOPG}')

@@ -249,7 +249,7 @@ class OutageTests(BrainTestCase):
         await self.mirror_to()
         await self.advance(60)
         [line] = self.log
-        self.assertIn("pip install 'bantou-tx[postgres]'", line)
+        self.assertIn("pip install '.[postgres]'", line)
         self.assertIn("pip install", await self.refusal("artifact.list"))
 
 
