@@ -33,12 +33,12 @@ def check(client: Client, args: Namespace) -> int:
         raise Failed(f"there is no SKILL.md in {root}")
     problems, count = [], 0
     for path in skills:
-        calls = list(_calls(path.read_text(encoding="utf-8", errors="replace")))
+        calls = list(calls_in(path.read_text(encoding="utf-8", errors="replace")))
         count += len(calls)
         if not calls:
             note(f"warning: {path} uses no command")
         for line, call, is_whole in calls:
-            if problem := _problem(call, is_whole):
+            if problem := problem_with(call, is_whole):
                 problems.append({"path": str(path), "line": line, "problem": problem})
     lines = [one_line("{path}:{line}: {problem}".format_map(each)) for each in problems]
     lines.append(f"{count} command lines in {len(skills)} skills: {len(problems)} wrong.")
@@ -46,7 +46,7 @@ def check(client: Client, args: Namespace) -> int:
     return 1 if problems else 0
 
 
-def _calls(text: str) -> Iterator[tuple[int, str, bool]]:
+def calls_in(text: str) -> Iterator[tuple[int, str, bool]]:
     """The line's number, what follows the program's name, and whether it is in a code block."""
     lines, in_block = text.splitlines(), False
     for index, line in enumerate(lines):
@@ -73,7 +73,7 @@ def _words(call: str) -> list[str]:
     return [re.sub(r"^\[(?=\S*$)|(?<=\S)\]$", "", word) for word in words]
 
 
-def _problem(call: str, is_whole: bool) -> str | None:
+def problem_with(call: str, is_whole: bool) -> str | None:
     try:
         words = _words(call)
         if words[:1] in ([], [ANYTHING], ["help"], ["--version"]):
