@@ -403,6 +403,7 @@ class Link(TypedDict):
     path: str
     expiresAt: int
     addresses: list[str]
+    scheme: str
 
 
 class Health(TypedDict):

@@ -24,6 +24,8 @@ class Link(Result):
     expires_at: int
     addresses: list[str]
     """Where other devices can reach the RPC port. None, if it is bound to loopback."""
+    scheme: str
+    """What they must speak there: `http` or `https`."""
 
 
 @operation("dashboard.link", callers=OPERATOR)
@@ -32,8 +34,10 @@ async def link(core: Core, caller: Caller, params: Params) -> Link:
     code = secrets.token_urlsafe(16)
     expires_at = await core.store.write(_remember, code)
     addresses = await in_thread(core.reactor, reachable_at, core.config.rpc.bind)
+    scheme = "https" if core.config.rpc.tls else "http"
     # A browser sends a fragment to no server, and puts it in no Referer.
-    return Link(path=f"/login#code={code}", expires_at=expires_at, addresses=addresses)
+    path = f"/login#code={code}"
+    return Link(path=path, expires_at=expires_at, addresses=addresses, scheme=scheme)
 
 
 def redeem(tx: Transaction, code: str) -> bool:

@@ -39,6 +39,7 @@ class ClientTests(DaemonTestCase):
     def test_every_client_verifies_the_daemon(self):
         authority = Authority(self.root)
         daemon = self.start({"rpc": {"tls": authority.issue("localhost")}})
+        self.assertEqual(daemon.rpc("dashboard.link")["scheme"], "https")
         port = int(daemon.urls["rpc"].rpartition(":")[2])
         url, ca = f"https://localhost:{port}", authority.path
 

@@ -45,7 +45,7 @@ def _show_link(client: Client, args: Namespace, address: Address) -> None:
         bases = [str(Address(args.at) if args.at else address)]
     else:
         hosts = [f"[{ip}]" if ":" in ip else ip for ip in link["addresses"]]
-        bases = [f"http://{host}:{address.port}" for host in hosts]
+        bases = [f"{link['scheme']}://{host}:{address.port}" for host in hosts]
     if not bases:
         raise Failed(ON_LOOPBACK)
     url = bases[0] + link["path"]
