@@ -16,6 +16,7 @@ from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.times import Timer
 from bantou_tx.web import limits
 
+SLICE_BYTES = 8192
 STALL_SECONDS = 20
 PING_SECONDS = 30
 TOO_SLOW = 4008
@@ -25,6 +26,8 @@ log = Logger()
 
 
 class Connection(WebSocketServerProtocol):  # type: ignore[misc]
+    message_data: list[bytes]
+
     def __init__(self, core: Core, dispatcher: Dispatcher, feeds: Feeds, caller: Caller) -> None:
         super().__init__()
         self.is_congested = self.has_closed = False
@@ -41,22 +44,25 @@ class Connection(WebSocketServerProtocol):  # type: ignore[misc]
         super().connectionMade()
 
     def dataReceived(self, data: bytes) -> None:
-        super().dataReceived(data)
+        # For each frame, autobahn copies all that follows it.
+        for start in range(0, len(data), SLICE_BYTES):
+            self._dataReceived(data[start : start + SLICE_BYTES])
         self._pipeline.advance()
 
-    def onMessage(self, payload: bytes, isBinary: bool) -> None:
-        if not self.has_closed:
-            self._pipeline.add(payload)
+    def onMessageEnd(self) -> None:
+        """In place of `onMessage`, around which autobahn makes Deferreds that nobody waits for."""
+        pieces, self.message_data = self.message_data, []
+        if not (self.has_closed or self.failedByMe):
+            self._pipeline.add(b"".join(pieces))
 
     def onClose(self, wasClean: bool, code: int, reason: str) -> None:
         self._let_go()
 
-    def send(self, text: bytes) -> None:
-        if self.state == self.STATE_OPEN:
-            # The limit is on what comes in, but autobahn would apply it to answers too.
-            self.maxMessagePayloadSize = 0
-            self.sendMessage(text)
-            self.maxMessagePayloadSize = limits.MOST_BODY_BYTES
+    def send(self, *texts: bytes) -> None:
+        """`sendMessage` would write each by itself, and hold it to the limit on what comes in."""
+        if texts and self.state == self.STATE_OPEN:
+            frame = self.factory.prepareMessage
+            self.sendData(b"".join([frame(text).payloadHybi for text in texts]))
 
     def read_on(self, has_room: bool) -> None:
         if has_room != self._is_reading:

@@ -98,6 +98,5 @@ class Pipeline:
                 await self._subscriptions.answer(call)
                 return
             messages = [arrival.message for arrival in arrivals]
-            for reply in await rpc.answer_each(self._dispatcher, self._caller, messages):
-                if reply:
-                    self._outlet.send(reply)
+            replies = await rpc.answer_each(self._dispatcher, self._caller, messages)
+            self._outlet.send(*filter(None, replies))
