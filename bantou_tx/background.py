@@ -4,7 +4,6 @@ from collections.abc import Awaitable
 from typing import Any
 
 from twisted.internet.defer import CancelledError, Deferred
-from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
 from bantou_tx.errors import StoreUnavailable
@@ -15,19 +14,29 @@ log = Logger()
 class Background:
     def __init__(self) -> None:
         self._running: set[Deferred[None]] = set()
+        self._waiting: list[Deferred[None]] = []
 
     def run(self, work: Awaitable[Any]) -> None:
         task = Deferred.fromCoroutine(_logged(work))
         self._running.add(task)
-        task.addBoth(lambda _: self._running.discard(task))
+        task.addBoth(lambda _: self._ended(task))
 
     def cancel(self) -> None:
         for task in list(self._running):
             task.cancel()
 
     async def finished(self) -> None:
+        # A task itself cannot be awaited while it is being cancelled.
         while self._running:
-            await next(iter(self._running))
+            self._waiting.append(Deferred())
+            await self._waiting[-1]
+
+    def _ended(self, task: Deferred[None]) -> None:
+        self._running.discard(task)
+        if not self._running:
+            waiting, self._waiting = self._waiting, []
+            for each in waiting:
+                each.callback(None)
 
 
 async def _logged(work: Awaitable[Any]) -> None:
@@ -39,7 +48,3 @@ async def _logged(work: Awaitable[Any]) -> None:
         log.error("{error}", error=error)
     except Exception:
         log.failure("background work failed")
-
-
-def sleep(clock: Any, seconds: float) -> Deferred[None]:
-    return deferLater(clock, seconds)
