@@ -33,7 +33,8 @@ def read(turn: Turn, start: int | None, *, tail: bool = False) -> Page:
             end = log.seek(0, 2) if turn.log_end is None else turn.log_end
             log.seek(start)
             if tail and end - start > PAGE_BYTES:
-                log.seek(end - PAGE_BYTES - 1)
+                # One that does not fit a page is cut anyway, and its end should show at once.
+                log.seek(end - PAGE_BYTES // 4 - 1)
                 _skip_line(log)
             return _page(turn, log, end)
     except FileNotFoundError:

@@ -7,6 +7,7 @@ from bantou_tx.board import dependencies, reservations, tasks
 from bantou_tx.board.records import Record, ScopeType, Table, edited, short, transition
 from bantou_tx.board.reservations import Key
 from bantou_tx.errors import Invalid
+from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
 
 Status = Literal["open", "in_review", "merged", "abandoned"]
@@ -67,6 +68,8 @@ def update(tx: Transaction, old: Capsule, new: Capsule, by: str) -> Capsule:
     reservations.move(tx, old.id, _reserved(old), _reserved(new))
     tx.record("capsule.updated", new.owner_agent, capsule=old.id, by=by, **transition(old, new))
     _mark_task(tx, new, by)
+    if old.stage == "review" != new.stage and old.reviewer == mailbox.HUMAN:
+        _withdraw_request(tx, old)
     return CAPSULES.update(tx, old, new)
 
 
@@ -74,6 +77,13 @@ def neighbours(tx: Transaction, capsule: Capsule) -> list[str]:
     """Other active capsules in the same subsystem or directory, which may come to clash with it."""
     keys = [key for key in _reserved(capsule) if key[0] != "capsule path"]
     return reservations.holders(tx, capsule.id, keys)
+
+
+def _withdraw_request(tx: Transaction, capsule: Capsule) -> None:
+    """The operator has no turn that would settle it."""
+    inbox, name = mailbox.peek(tx, mailbox.HUMAN, 1000), f"capsule {short([capsule.id])} of"
+    asked = [each for each in inbox if each.kind == "review_requested" and name in each.body]
+    mailbox.move(tx, asked, "settled")
 
 
 def _require_free(tx: Transaction, capsule: Capsule) -> None:

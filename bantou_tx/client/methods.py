@@ -34,6 +34,7 @@ class Client(Calls):
             "budget.get",
             "cap.status",
             "cap.wait",
+            "capsule.diff",
             "capsule.get",
             "capsule.list",
             "capsule.mine",
@@ -115,7 +116,8 @@ class Client(Calls):
         return _answer
 
     def agent_diff(self, agent: str) -> shapes.Diff:
-        """All that an agent has changed in its worktree, up to 1 MiB. Empty if it has none."""
+        """All that an agent has changed in its worktree, or a cap in its repository, up to 1
+        MiB."""
         _answer: shapes.Diff = self.call("agent.diff", {"agent": agent})
         return _answer
 
@@ -519,6 +521,11 @@ class Client(Calls):
                 "idempotencyKey": idempotency_key,
             },
         )
+        return _answer
+
+    def capsule_diff(self, id: str) -> shapes.Diff:
+        """What a submitted capsule would bring to the integration branch, up to 1 MiB."""
+        _answer: shapes.Diff = self.call("capsule.diff", {"id": id})
         return _answer
 
     def capsule_get(self, id: str) -> shapes.Capsule:
@@ -981,9 +988,9 @@ class Client(Calls):
         _answer: shapes.Overview = self.call("overview.get", {"limit": limit, "match": match})
         return _answer
 
-    def peer_list(self) -> Any:
-        """List the messenger's live peers, and how much mail waits for each."""
-        _answer: Any = self.call("peer.list", {})
+    def peer_list(self, *, limit: int | None = None) -> Any:
+        """List the messenger's live peers, and how much mail waits for each. Our own come last."""
+        _answer: Any = self.call("peer.list", {"limit": limit})
         return _answer
 
     def search(

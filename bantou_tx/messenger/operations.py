@@ -1,21 +1,33 @@
 """What the operator may ask about the messenger."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from bantou_tx.mail import mailbox, roster
 from bantou_tx.messenger import wire
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, operation
+from bantou_tx.operations.paging import Limit
 from bantou_tx.store import Transaction
 
 
+class ListPeers(Params):
+    limit: Annotated[Limit | None, Meta(description="Default: all.")] = None
+
+
 @operation("peer.list", callers=OPERATOR, reads=True)
-def list_peers(tx: Transaction, caller: Caller, params: Params) -> object:
-    """List the messenger's live peers, and how much mail waits for each."""
+def list_peers(tx: Transaction, caller: Caller, params: ListPeers) -> object:
+    """List the messenger's live peers, and how much mail waits for each. Our own come last."""
+    peers = sorted(roster.live(tx), key=lambda peer: peer.resident)
+    shown = peers[: params.limit]
     return {
+        "more": len(shown) < len(peers),
         "peers": [
             wire.peer(tx, peer)
             | {"resident": peer.resident, "waiting": mailbox.depth(tx, _mailbox(peer))}
             | ({"origin": peer.origin} if peer.origin else {})
-            for peer in roster.live(tx)
-        ]
+            for peer in shown
+        ],
     }
 
 

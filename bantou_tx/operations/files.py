@@ -1,4 +1,4 @@
-"""An agent's files: what it has changed, and the skills that a turn had."""
+"""Files: what an agent or a capsule has changed, and the skills that a turn had."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,12 +6,15 @@ from typing import Annotated
 from msgspec import Meta
 
 from bantou_tx.agents import directory
+from bantou_tx.board import queue
+from bantou_tx.board.capsules import CAPSULES
 from bantou_tx.config.schema import matching
 from bantou_tx.errors import Conflict, Missing
 from bantou_tx.operations.agents import Named
+from bantou_tx.operations.board_params import ById
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
-from bantou_tx.workspace.threads import in_thread
+from bantou_tx.threads import in_thread
 
 LONGEST_FILE = 256 * 1024
 
@@ -22,11 +25,27 @@ class Diff(Result):
 
 @operation("agent.diff", callers=OPERATOR, reads=True)
 async def diff(core: Core, caller: Caller, params: Named) -> Diff:
-    """All that an agent has changed in its worktree, up to 1 MiB. Empty if it has none."""
+    """All that an agent has changed in its worktree, or a cap in its repository, up to 1 MiB."""
     entry = await core.store.read(directory.resolve, params.agent)
     if entry.host not in ("", core.host.name):
         raise Conflict(f"the worktree of {entry.address} is on {entry.host}: ask that daemon")
-    return Diff(diff="" if entry.kind == "cap" else await core.quarters.diff(entry.address))
+    if entry.kind == "cap":
+        cap_id = entry.address.removeprefix(directory.CAP_PREFIX)
+        return Diff(diff=await core.quarters.cap_diff(cap_id))
+    return Diff(diff=await core.quarters.diff(entry.address))
+
+
+@operation("capsule.diff", callers=OPERATOR, reads=True)
+async def capsule_diff(core: Core, caller: Caller, params: ById) -> Diff:
+    """What a submitted capsule would bring to the integration branch, up to 1 MiB."""
+    capsule, policy = await core.store.read(
+        lambda tx: (CAPSULES.require(tx, params.id), queue.policy(tx))
+    )
+    if not (policy and capsule.head_commit):
+        return Diff(diff="")
+    if policy.lander != core.host.name:
+        raise Conflict(f"capsules land on {policy.lander}: ask that daemon")
+    return Diff(diff=await core.quarters.commit_diff(capsule.head_commit))
 
 
 class GetSnapshot(Params):

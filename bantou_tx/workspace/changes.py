@@ -10,9 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from bantou_tx.threads import in_thread
 from bantou_tx.workspace.files import stamp
 from bantou_tx.workspace.git import CAP_FILES, Git, GitFailed, confined_to
-from bantou_tx.workspace.threads import in_thread
 
 MOST_FILES = 20_000
 MOST_DIFF = 1024 * 1024
@@ -57,8 +57,27 @@ async def diff(reactor: Any, git: Git, worktree: Path, base: str) -> str:
         await in_thread(reactor, shutil.copy2, index, env["GIT_INDEX_FILE"])
         with contextlib.suppress(GitFailed):
             await git.run(worktree, "add", "--intent-to-add", "--ignore-errors", ".", env=env)
-        plain = ("--no-color", "--no-ext-diff", "--no-textconv")
-        return await git.run(worktree, "diff", *plain, base, "--", env=env, most_output=MOST_DIFF)
+        return await _show(git, worktree, base, env)
+
+
+async def cap_diff(reactor: Any, git: Git, directory: Path) -> str:
+    """What no remote has yet. Empty unless the directory is a checkout."""
+    if not (directory / ".git" / "index").exists():
+        return ""
+    own = ("--boundary", "HEAD", "--not", "--remotes")
+    commits = await git.run(directory, "rev-list", *own, env=confined_to(directory))
+    base = next((each[1:] for each in commits.split() if each.startswith("-")), "HEAD")
+    return await diff(reactor, git, directory, base)
+
+
+async def commit_diff(git: Git, repository: Path, branch: str, commit: str) -> str:
+    """What merging the commit would bring to the branch."""
+    return await _show(git, repository, f"refs/heads/{branch}...{commit}", {})
+
+
+async def _show(git: Git, cwd: Path, revisions: str, env: dict[str, str]) -> str:
+    plain = ("--no-color", "--no-ext-diff", "--no-textconv")
+    return await git.run(cwd, "diff", *plain, revisions, "--", env=env, most_output=MOST_DIFF)
 
 
 def _paths_in(status: str) -> Iterator[str]:

@@ -12,6 +12,7 @@ from twisted.internet.defer import DeferredLock
 
 from bantou_tx.config import places, schema
 from bantou_tx.errors import Invalid
+from bantou_tx.threads import in_thread
 from bantou_tx.workspace import changes, environment, pickup
 from bantou_tx.workspace.git import Git
 from bantou_tx.workspace.guides import AgentDirectory
@@ -20,7 +21,6 @@ from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.repository import own_git
 from bantou_tx.workspace.snapshots import Snapshot, Snapshots
-from bantou_tx.workspace.threads import in_thread
 from bantou_tx.workspace.worktrees import Worktrees, progress_of
 
 _TEAM_COMMANDS = (
@@ -157,6 +157,17 @@ class Quarters:
             return await changes.diff(self._reactor, self._git, worktree, progress.base)
         except OSError as error:
             raise NotPrepared(f"cannot read the worktree of {name}: {error}") from None
+
+    async def cap_diff(self, cap_id: str) -> str:
+        try:
+            return await changes.cap_diff(self._reactor, self._git, self._layout.cap_dir(cap_id))
+        except OSError as error:
+            raise NotPrepared(f"cannot read the directory of {cap_id}: {error}") from None
+
+    async def commit_diff(self, commit: str) -> str:
+        """Against the integration branch."""
+        root, branch = self._config.git_root, self._config.landing.branch
+        return await changes.commit_diff(self._git, Path(root), branch, commit) if root else ""
 
     def _worktree(self, name: str) -> Path | None:
         _check(name)

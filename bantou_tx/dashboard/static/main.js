@@ -7,7 +7,7 @@ import { connect } from "./socket.js";
 import { agent } from "./views/agent.js";
 import { agents } from "./views/agents.js";
 import { artifact, artifacts } from "./views/artifacts.js";
-import { capsules } from "./views/capsules.js";
+import { capsule, capsules } from "./views/capsules.js";
 import { context } from "./views/context.js";
 import { cost } from "./views/cost.js";
 import { graph } from "./views/graph.js";
@@ -29,7 +29,7 @@ const VIEWS = {
   "": overview,
   agents: listOrOne(agents, agent),
   artifacts: listOrOne(artifacts, artifact),
-  capsules,
+  capsules: listOrOne(capsules, capsule),
   context,
   cost,
   graph,

@@ -6,6 +6,7 @@ import { capital, href, when, words } from "./format.js";
 import { body, party } from "./mail.js";
 import { inline } from "./markdown.js";
 import { actions, agentLink, badge, meta, time } from "./parts.js";
+import { verdictForm } from "./review.js";
 import { call } from "./socket.js";
 import { spelledOut, toolName } from "./tools.js";
 
@@ -133,6 +134,19 @@ export function inboxCard(message) {
     details,
     body(payload),
     reply,
+  );
+}
+
+export function reviewCard(capsule) {
+  const { id, ownerAgent, goal, acceptance, updatedAt } = capsule;
+  return need(
+    `capsule ${id}`,
+    "warn",
+    "review",
+    [party(ownerAgent), ` wants to land: ${goal}`],
+    [h("a.name", { href: href("capsules", id) }, "Read the diff"), time(updatedAt)],
+    body(acceptance),
+    verdictForm(capsule),
   );
 }
 

@@ -5,11 +5,17 @@ import { h } from "./dom.js";
 import { asText, gist } from "./format.js";
 
 const SUBJECTS = ["command", "file_path", "url", "pattern", "query", "description", "title"];
+const SIGNS = new Map(Object.entries({ add: "+", delete: "-" }));
 const isText = (value) => typeof value === "string";
+const isPatch = (value) =>
+  Array.isArray(value) &&
+  value.length > 0 &&
+  value.every((each) => [each?.path, each?.diff, each?.kind?.type].every(isText));
 
 export const toolName = (tool) => tool.replace(/^mcp__.+?__/, "");
 
 export function subject(input) {
+  if (isPatch(input.changes)) return gist(input.changes.map(({ path }) => path).join(", "));
   const value = SUBJECTS.map((name) => input[name]).find(isText);
   return gist(value ?? (Object.keys(input).length ? JSON.stringify(input) : ""));
 }
@@ -21,7 +27,6 @@ export function spelledOut(input) {
   const [description, command, path] = ["description", "command", "file_path"].map(take);
   const isEdit = isText(input.old_string) && isText(input.new_string);
   const content = path && take("content");
-  const diff = take("diff");
   return h(
     ".call",
     description && h("p.muted", description),
@@ -29,13 +34,19 @@ export function spelledOut(input) {
     path && h("code.path", exact(path)),
     isEdit && replacement(take("old_string"), take("new_string")),
     content && replacement("", content),
-    diff && diffLines(diff.replace(/\n$/, "").split("\n")),
     Object.entries(rest).map(([name, value]) => argument(name, value)),
   );
 }
 
+/** Codex gives a file that is added or deleted as its plain text. */
+function fileChange({ path, diff, kind }) {
+  const sign = SIGNS.get(kind.type) ?? "";
+  const target = isText(kind.move_path) ? ` → ${kind.move_path}` : "";
+  const lines = diff.replace(/\n$/, "").split("\n");
+  return [argument(kind.type, path + target), diffLines(lines.map((line) => sign + line))];
+}
+
 function argument(name, value) {
-  const patches = Array.isArray(value) && value.length && value.every((each) => isText(each?.diff));
-  if (patches) return value.map(spelledOut);
+  if (name === "changes" && isPatch(value)) return value.map(fileChange);
   return h(".argument", h("span.muted", name), h("code", exact(asText(value))));
 }

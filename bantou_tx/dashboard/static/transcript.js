@@ -7,6 +7,7 @@ import { call, subscribe } from "./socket.js";
 import { spelledOut, subject, toolName } from "./tools.js";
 
 const AT_FIRST = 30;
+const AT_FIRST_IF_CUT = 10;
 const MOST_KEPT = 3000;
 const LONGEST_RESULT = 50_000;
 
@@ -68,8 +69,9 @@ export class Transcript {
       this.#calls.delete(old.event.id);
       this.#isCut = true;
     }
+    const atFirst = this.#isCut ? AT_FIRST_IF_CUT : AT_FIRST;
     // Once drawn, an item stays, so that nothing moves under a reader.
-    this.#firstShown ??= this.fromStart ? 0 : this.#serial - AT_FIRST;
+    this.#firstShown ??= this.fromStart ? 0 : this.#serial - atFirst;
     this.heard();
     this.redraw();
   }

@@ -1,7 +1,7 @@
 // One agent or cap: its latest turn as it happens, its past turns, its queue and its changes.
 
 import { composer } from "../compose.js";
-import { diffLines, filesIn } from "../diff.js";
+import { fileList, filesIn } from "../diff.js";
 import { h } from "../dom.js";
 import { count, href, isCap } from "../format.js";
 import { letter } from "../mail.js";
@@ -12,7 +12,6 @@ import { Transcript } from "../transcript.js";
 import { loadStory, story, turnLine, turnList } from "./turn.js";
 
 const MOST_TURNS = 10;
-const MOST_LINES_UNFOLDED = 400;
 
 export function agent(page) {
   const [name, tab] = page.args;
@@ -41,7 +40,7 @@ export function agent(page) {
         ["Live", href("agents", name)],
         ["Turns", href("agents", name, "turns")],
         [queue, href("agents", name, "queue")],
-        !isCap(name) && ["Changes", href("agents", name, "changes")],
+        ["Changes", href("agents", name, "changes")],
       ),
       h(".pane", pane.draw(content)),
       found && composer(found.name),
@@ -125,34 +124,20 @@ function queue(page, name) {
 }
 
 function changes(page, name) {
-  const unfolded = new Set();
-  function file({ name: path, lines, added, removed }, isOpen) {
-    const ontoggle = () => unfolded.has(path) || (unfolded.add(path) && page.redraw());
-    if (isOpen) unfolded.add(path);
-    return h(
-      "details.card.flush.file",
-      { key: path, open: isOpen, ontoggle },
-      h("summary", h("code", path), h("span.added", `+${added}`), h("span.removed", `−${removed}`)),
-      unfolded.has(path) && diffLines(lines),
-    );
-  }
-  let opensAll;
+  const drawFiles = fileList(page.redraw);
+  const advice = isCap(name)
+    ? "Kick it with a repository, and all that it has yet to push shows here."
+    : [
+        "With ",
+        h("code", "gitRoot"),
+        " in the config, all that an agent changes in its worktree shows here.",
+      ];
   return {
     load: async () => filesIn((await call("agent.diff", { agent: name })).diff),
-    draw(files) {
-      if (!files.length)
-        return empty(
-          "No changes",
-          "With ",
-          h("code", "gitRoot"),
-          " in the config, all that an agent changes in its worktree shows here.",
-        );
-      opensAll ??= files.reduce((sum, each) => sum + each.lines.length, 0) <= MOST_LINES_UNFOLDED;
-      return [
-        meta(`${count(files.length, "file")} changed since it branched`),
-        files.map((each) => file(each, opensAll)),
-      ];
-    },
+    draw: (files) =>
+      files.length
+        ? [meta(`${count(files.length, "file")} changed since it branched`), drawFiles(files)]
+        : empty("No changes", advice),
     // Each look runs git, so it is not repeated for every tool or message.
     overrides: { follows: /^(turn|hold|clock)\./ },
   };

@@ -4,8 +4,9 @@ import { button } from "../actions.js";
 import { kickCap, writeMessage } from "../compose.js";
 import { h } from "../dom.js";
 import { compact, dollars, href, number } from "../format.js";
-import { approvalCard, heldCard, holdCard, inboxCard, stuckCard } from "../needs.js";
+import { approvalCard, heldCard, holdCard, inboxCard, reviewCard, stuckCard } from "../needs.js";
 import { actions, pager, section } from "../parts.js";
+import { awaitsYou } from "../review.js";
 import { AGENT_NEWS, nobody, roster } from "../roster.js";
 import { call } from "../socket.js";
 import { turnList } from "./turn.js";
@@ -15,20 +16,23 @@ export function overview(page) {
 
   async function load() {
     const { limit } = shown;
-    const [glance, asked, inbox, dead, held, recent] = await Promise.all([
+    const [glance, asked, inbox, dead, held, submitted, recent] = await Promise.all([
       call("overview.get", { limit: 8 }),
       call("approval.list", { limit }),
       call("message.list", { agent: "human", limit }),
       call("message.list", { state: "dead", limit }),
       call("message.list", { state: "held", limit }),
+      call("capsule.list", { reviewer: "human", status: "in_review", limit }),
       call("turn.list", { limit: 12 }),
     ]);
-    const hasMore = [asked, inbox, dead, held].some((list) => list.nextCursor);
+    const hasMore = [asked, inbox, dead, held, submitted].some((list) => list.nextCursor);
+    const stuck = [...dead.messages, ...held.messages];
+    const reviews = submitted.capsules.filter(awaitsYou);
     return {
       glance,
       hasMore,
       turns: recent.turns.filter((turn) => turn.outcome).slice(0, 5),
-      cards: cards(glance, asked.approvals, inbox.messages, [...dead.messages, ...held.messages]),
+      cards: cards(glance, asked.approvals, inbox.messages, stuck, reviews),
     };
   }
 
@@ -69,20 +73,25 @@ export function overview(page) {
     ];
   }
 
-  return { title: "Overview", follows: new RegExp(`${AGENT_NEWS.source}|^task`), load, draw };
+  const follows = new RegExp(`${AGENT_NEWS.source}|^(task|capsule)`);
+  return { title: "Overview", follows, load, draw };
 }
 
-function cards(glance, approvals, inbox, stuck) {
+function cards(glance, approvals, inbox, stuck, reviews) {
   const notices = inbox.filter((message) => message.from === "system");
   const noticeOf = new Map(notices.map((notice) => [notice.payload?.message, notice]));
   const told = new Set(stuck.map((message) => noticeOf.get(message.number)));
+  const isShown = ({ type, payload }) =>
+    type === "review_requested" &&
+    reviews.some(({ id }) => payload.startsWith?.(`Review capsule ${id.slice(0, 8)}`));
   return [
     ...approvals.map(approvalCard),
+    ...reviews.map(reviewCard),
     ...glance.holds.map(holdCard),
     ...inbox.filter((message) => message.from !== "system").map(inboxCard),
     ...stuck.map((message) => stuckCard(message, noticeOf.get(message.number))),
     ...glance.held.map(heldCard),
-    ...notices.filter((notice) => !told.has(notice)).map(inboxCard),
+    ...notices.filter((notice) => !told.has(notice) && !isShown(notice)).map(inboxCard),
   ];
 }
 

@@ -15,13 +15,13 @@ export function peers(page) {
   );
   return {
     title: "Peers and hosts",
-    follows: /^(peer|host|clock)\./,
-    load: () => Promise.all([call("peer.list"), call("host.list")]),
-    draw: ([{ peers }, { hosts }]) => [
+    follows: /^(peer\.|host\.|clock\.|agent\.placed|message\.(posted|settled))/,
+    load: () => Promise.all([call("peer.list", { limit: shown.limit }), call("host.list")]),
+    draw: ([{ peers, more }, { hosts }]) => [
       heading("Peers and hosts"),
       section("Hosts", null, h(".cards", hosts.map(hostCard))),
-      section("Peers", null, peers.length ? peerList(peers, shown.limit) : none),
-      shown.button(peers.length > shown.limit),
+      section("Peers", null, peers.length ? peerList(peers, hosts) : none),
+      shown.button(more),
     ],
   };
 }
@@ -53,22 +53,23 @@ function hostCard({
     meta(
       self ? "this daemon" : kind,
       url,
-      labels.join(", "),
-      count(peers, "peer"),
+      labels.length > 0 && `labels: ${labels.join(", ")}`,
+      // The daemons of a fleet share theirs.
+      (self || kind === "mesh") && count(peers, "peer"),
       waiting > 0 && `${number(waiting)} waiting`,
       !self && lastSeen && ["seen ", time(lastSeen)],
     ),
   );
 }
 
-/** The daemon's own come last. */
-function peerList(peers, limit) {
-  const row = ({ id, name, hostname, summary, waiting, resident, last_seen: lastSeen }) =>
+function peerList(peers, hosts) {
+  const isDown = (origin) => hosts.some(({ id, state }) => id === origin && state === "down");
+  const row = ({ id, name, origin, hostname, summary, waiting, resident, last_seen: lastSeen }) =>
     h(
       ".row",
       { key: id },
-      h("strong", name || id),
-      h(".state", badge(resident ? "resident" : "online")),
+      h("strong", name || id, origin && h("span.muted", `@${origin}`)),
+      h(".state", badge(resident ? "resident" : isDown(origin) ? "unavailable" : "online")),
       h(".doing", { title: summary }, summary),
       meta(
         waiting > 0 && `${number(waiting)} waiting`,
@@ -76,11 +77,5 @@ function peerList(peers, limit) {
         !resident && ["seen ", time(lastSeen)],
       ),
     );
-  return h(
-    ".card.flush.rows",
-    peers
-      .toSorted((a, b) => a.resident - b.resident)
-      .slice(0, limit)
-      .map(row),
-  );
+  return h(".card.flush.rows", peers.map(row));
 }

@@ -1,6 +1,7 @@
 // One task, among those that it is linked to.
 
 import { ask, field } from "../actions.js";
+import { exact } from "../diff.js";
 import { h } from "../dom.js";
 import { capital, href, words } from "../format.js";
 import { party } from "../mail.js";
@@ -17,7 +18,7 @@ export function task(page) {
 
   const draw = ([found, linked]) => [
     heading(
-      [found.title, badge(found.status)],
+      [found.title, found.checking ? badge("checking", "busy") : badge(found.status)],
       actions(h("button", { onclick: () => edit(found) }, "Edit")),
     ),
     facts({
@@ -39,6 +40,12 @@ export function task(page) {
       Scope: [...found.scope.paths, ...(found.scope.patterns ?? [])].map((path) => h("code", path)),
     }),
     found.description && section("Description", null, h(".card", markdown(found.description))),
+    found.check &&
+      section(
+        "Check",
+        h("span.muted", found.checking ? "Running now" : "It must pass before the task is done"),
+        h("pre.command", exact(found.check)),
+      ),
     found.result && section("Result", null, h(".card", markdown(found.result))),
     linked.tasks.length > 1 && section("Dependencies", null, drawing(linked.tasks, found.id)),
   ];
