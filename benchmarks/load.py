@@ -15,15 +15,16 @@ def call(method, **params):
 
 
 class Connection:
-    def __init__(self, url):
+    def __init__(self, url, token=None):
         self._address = urlsplit(url)
+        self._authorization = f"Authorization: Bearer {token}\r\n" if token else ""
         self.socket = socket.create_connection((self._address.hostname, self._address.port))
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._received = b""
 
     def encode(self, path, body):
         data = json.dumps(body).encode()
-        head = f"POST {path} HTTP/1.1\r\nHost: {self._address.netloc}\r\n"
+        head = f"POST {path} HTTP/1.1\r\nHost: {self._address.netloc}\r\n{self._authorization}"
         head += f"Content-Type: application/json\r\nContent-Length: {len(data)}\r\n\r\n"
         return head.encode() + data
 
@@ -44,7 +45,13 @@ class Connection:
         return body
 
     def post(self, path, body):
+        self.request(path, body)
+        return self.reply()
+
+    def request(self, path, body):
         self.socket.sendall(self.encode(path, body))
+
+    def reply(self):
         while (reply := self.receive()) is None:
             pass
         return json.loads(reply)
