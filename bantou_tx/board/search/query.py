@@ -55,7 +55,7 @@ def _find_in(
     count: int,
 ) -> list[Hit]:
     index = f"search_{source.table}"
-    # The index ignores case, and names do not.
+    # The index cannot tell every two names apart.
     is_theirs = f" AND ? IN ({source.agent}, {source.sender})" * len(names)
     matches, args = engines.matching(tx, index, terms.phrases(wanted, names))
     rows = tx.rows(

@@ -6,6 +6,7 @@ Marks are made with control characters, which `plain` takes out of every text an
 """
 
 import re
+import zlib
 from collections.abc import Iterable
 
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
@@ -14,6 +15,7 @@ _TERM = re.compile(r'"([^"]+)"|(\S+)')
 _SHORT_WORD = re.compile(r"(?<![a-z0-9])[a-z0-9]{1,2}(?![a-z0-9])")
 _OTHER_CHARACTER = re.compile(r"[^ a-z0-9]")
 _OTHER_PAIR = re.compile(r"(?=([^ a-z0-9][^ ]|[^ ][^ a-z0-9]))")
+_PRIVATE_USE = 0xF0000
 
 AROUND = 80
 """How many characters a snippet shows on each side of the match."""
@@ -60,4 +62,6 @@ def _padded(piece: str) -> str:
 
 
 def _name(name: str) -> str:
-    return f"\x02{plain(name)}\x02"
+    """One run of three, since a team's names share most of theirs. Two names may have the same."""
+    digest = zlib.crc32(name.encode())
+    return "\x02" + "".join(chr(_PRIVATE_USE + (digest >> shift) % 2**15) for shift in (0, 15))
