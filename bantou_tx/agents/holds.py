@@ -60,6 +60,13 @@ def release(tx: Transaction, *reasons: Reason, scope: str | None = None) -> None
         tx.record("hold.released", None, scope=scope, reasons=reasons)
 
 
+def cut_short(tx: Transaction, reason: Reason) -> None:
+    """Unlike a release, this remembers them, so the same failure again is no news."""
+    sql = "UPDATE holds SET until = ? WHERE reason = ? AND until > ?"
+    if tx.execute(sql, tx.now, reason, tx.now):
+        tx.record("hold.released", None, scope=None, reasons=[reason])
+
+
 def was_placed(tx: Transaction, scope: str, reason: Reason) -> bool:
     """A hold that has run out is remembered until a turn shows that its cause is gone."""
     return bool(tx.row("SELECT 1 FROM holds WHERE scope = ? AND reason = ?", scope, reason))

@@ -21,7 +21,7 @@ def follow(changes: list[Change]) -> None:
         elif agent.startswith(CAP_PREFIX):
             continue
         elif change.kind == "turn.started":
-            text = "{agent}: turn {id} started with {messages} messages"
+            text = "{agent}: turn {id} started, messages={messages}"
             log.info(text, agent=agent, event=change.kind, **detail)
         elif change.kind == "turn.finished":
             log.info("{agent}: turn {id} {story}", agent=agent, event=change.kind, **detail)

@@ -20,7 +20,7 @@ def hold(tx: Transaction, entry: Entry, turn: Turn, reason: Reason, resets_at: i
         back_off(tx, entry, f"its last turn {turn.story}")
         return
     entry.setbacks += 1
-    scope = holds.of_account(turn.account)
+    scope = entry.waiting_on = holds.of_account(turn.account)
     is_news = not holds.was_placed(tx, scope, reason)
     until = tx.now + holds.jittered(timers.backoff(MINUTE, entry.setbacks))
     if reason == "logged_out":

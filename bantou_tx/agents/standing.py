@@ -68,6 +68,21 @@ def states(tx: Transaction) -> list[tuple[Entry, State]]:
     return found
 
 
+def problem(tx: Transaction, entry: Entry, state: State) -> str | None:
+    """What needs someone to act. A failure counts until a turn succeeds, not just till a retry."""
+    if state in ("error", "stopped"):
+        return of(tx, entry).why
+    if not entry.setbacks or state == "paused":
+        return None
+    turn = turns.get(tx, entry.turn)
+    account = holds.of_account(turn.account) if turn else entry.waiting_on
+    if account and holds.was_placed(tx, account, "logged_out"):
+        return f"{of(tx, entry).why}; it was last found logged out"
+    if turn and entry.setbacks >= IN_ERROR_AFTER:
+        return f"{of(tx, entry).why}, after {entry.setbacks} failures in a row"
+    return None
+
+
 def hold_on(tx: Transaction, entry: Entry) -> Hold | None:
     return holds.on(tx, _scopes(entry))
 

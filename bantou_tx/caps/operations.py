@@ -46,7 +46,7 @@ async def kick(core: Core, caller: Caller, params: KickCap) -> object:
             path = f"the cap {params.cap} on {server.origin}"
             return {"number": remote.kick(tx, server, params.cap, job), "path": path}
         # Whoever kicks by hand may just have logged in.
-        holds.release(tx, "logged_out")
+        holds.cut_short(tx, "logged_out")
         return {"number": jobs.kick(tx, params.cap, folder, job), "path": str(folder)}
 
     return await core.store.write(

@@ -205,8 +205,11 @@ class Health(Result):
 def health(tx: Transaction, caller: Caller, params: Params) -> Health:
     """`ok`, or `degraded` while an agent is in error or stopped, with the reasons."""
     states = standing.states(tx)
-    troubled = (entry for entry, state in states if state in ("error", "stopped"))
-    problems = [f"{entry.address} {standing.of(tx, entry).why}" for entry in troubled]
+    problems = [
+        f"{entry.address} {why}"
+        for entry, state in states
+        if (why := standing.problem(tx, entry, state))
+    ]
     members = [(entry, state) for entry, state in states if entry.kind != "cap"]
     finished = {entry.address: entry.finished_turns for entry, _ in members if entry.finished_turns}
     board = counts.read(tx)

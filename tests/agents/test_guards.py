@@ -44,9 +44,14 @@ class GuardTests:
         daemon.advance(61)
         self.assertEqual(daemon.outcomes(finished=2), ["logged_out"] * 2)
         self.assertEqual(len(daemon.alerts("logged_out")), 1)
-        self.model.script = None
-        daemon.rpc("agent.resume", agent="a")
+        self.model.script = lambda request: "[[wait:go]]"
+        asked = len(self.model.requests)
+        daemon.advance(121)
+        until(lambda: len(self.model.requests) > asked)
+        self.assertEqual(daemon.rpc("health.check")["status"], "degraded")
+        self.model.release("go")
         daemon.settled(number)
+        self.assertEqual(daemon.rpc("health.check")["status"], "ok")
 
     def test_the_ledger_equals_the_models_count_through_warm_turns_resumes_and_a_kill(self):
         daemon = self.team("a", lifecycle="idle_cached")

@@ -127,6 +127,29 @@ class TeamTests(DaemonTestCase):
         self.assertEqual(daemon.start().settled(number)["outcome"], "completed")
         self.assertEqual(daemon.rpc("health.check")["status"], "ok")
 
+    def test_health_stays_degraded_while_an_agent_in_error_tries_again(self):
+        daemon = self.start({"agents": [member("dev")]}, movable_clock=True)
+        self.model.script = lambda request: "[[error:400]]"
+        for count in (1, 2, 3):
+            daemon.send("dev", "fails")
+            daemon.advance(10)
+            daemon.turns(finished=count)
+        self.model.script = lambda request: "[[wait:go]]"
+        number = daemon.send("dev", "works")
+        daemon.advance(10)
+        self.model.wait_for("works")
+        [problem] = daemon.rpc("health.check")["problems"]
+        self.assertIn("after 3 failures in a row", problem)
+        self.model.release("go")
+        daemon.settled(number)
+        self.assertEqual(daemon.rpc("health.check")["status"], "ok")
+
+    def test_a_24_7_agent_without_mail_shows_that_it_is_logged_out(self):
+        no_key = {"env": {"ANTHROPIC_API_KEY": ""}}
+        daemon = self.start({"agents": [member("a", "24/7")], "session": no_key})
+        daemon.turns(finished=1)
+        self.assertEqual(daemon.why("a")["waitsFor"], "logged_out")
+
     def test_a_crashing_batch_is_retried_singly_and_only_the_culprit_dies(self):
         agents = [member("dev", allowedTools=["Bash"]), member("boss")]
         daemon = self.start({"agents": agents}, movable_clock=True)

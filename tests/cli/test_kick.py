@@ -41,6 +41,8 @@ class KickTests(CliTestCase):
         self.start({"session": {"env": {"ANTHROPIC_API_KEY": ""}}})
         self.assertFails("kick a hi", "not logged in", "/login", "stays queued")
         self.assertEqual(self.daemon.why("a")["queued"], 1)
+        self.assertFails("kick a again", "not logged in")
+        self.assertEqual(len(self.daemon.alerts("logged_out")), 1)
 
     def test_a_kick_says_once_what_it_waits_for_and_rides_out_a_restart(self):
         self.start()
