@@ -2,7 +2,20 @@ import argparse
 import os
 import sys
 
-from benchmarks import broker, caps, rpc, table, waking
+from benchmarks import (
+    broker,
+    caps,
+    endurance,
+    fleet,
+    interfaces,
+    live,
+    mesh,
+    rpc,
+    scale,
+    table,
+    views,
+    waking,
+)
 from benchmarks.bench import Bench
 
 WORKLOADS = {
@@ -13,7 +26,20 @@ WORKLOADS = {
     "tasks": rpc.tasks,
     "sends": rpc.sends,
     "cli": rpc.command_line,
+    "live-output": live.output,
+    "live-sends": live.sends,
+    "live-viewers": live.viewers,
+    **views.WORKLOADS,
+    "mesh": mesh.mail,
+    **fleet.WORKLOADS,
+    "operations": scale.operations,
+    "search": scale.search,
+    "interfaces": interfaces.interfaces,
+    "streaming": endurance.streaming,
+    "memory": endurance.memory,
 }
+ONLY_WHEN_NAMED = ("search", "memory")
+"""Each takes minutes."""
 ISOLATED = "BANTOU_BENCHMARK_ISOLATED"
 
 
@@ -22,6 +48,7 @@ def main():
     parser.add_argument("names", nargs="*", help=f"starts of these names: {', '.join(WORKLOADS)}")
     parser.add_argument("--peer", metavar="COMMAND", help="starts a wanman-compatible server")
     parser.add_argument("--peer-cli", metavar="COMMAND", help="that server's command line")
+    parser.add_argument("--all", action="store_true", help="also show what a row sums up")
     options = parser.parse_args()
     if options.peer and not os.environ.get(ISOLATED):
         isolate()
@@ -37,7 +64,7 @@ def isolate():
 
 def rows(options):
     for name, workload in WORKLOADS.items():
-        if name.startswith(tuple(options.names or [""])):
+        if name.startswith(tuple(options.names)) if options.names else name not in ONLY_WHEN_NAMED:
             with Bench(options) as bench:
                 yield from workload(bench)
 
