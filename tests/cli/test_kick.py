@@ -119,6 +119,7 @@ class ApprovalTests(CliTestCase):
         screen = self.on_terminal("kick a '[[bash:touch one]] [[bash:touch two]]'")
         screen.wait_for("Allow it?")
         self.assertIn("command: touch one", self.out("approvals"))
+        self.assertIn("`bantou approvals`", self.out("inbox"))
         self.out(f"approve {self.pending()}")
         screen.wait_for("answered elsewhere")
         self.out(f"deny {self.pending()} not today")

@@ -29,6 +29,8 @@ def inbox(client: Client, args: Namespace) -> None:
         to = "" if each["to"] == "human" else f" to {each['to']}"
         head = f"{each['number']}  {when(each['timestamp'])}  {each['type']} from {each['from']}"
         lines += [one_line(head + to), f"    {indented(prose(each['payload']))}"]
+    if not (args.dead or args.held) and client.approval_list(limit=1)["approvals"]:
+        lines.append("Requests wait for your answer: `bantou approvals` lists them.")
     show(args, {"messages": messages}, "\n".join(lines) or "Nothing waits for you.")
 
 
