@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
@@ -60,7 +61,7 @@ def _check_parts(value: Any, kind: Any, where: str) -> Iterator[str]:
 
 
 def _check_section(value: dict[str, Any], kind: type[msgspec.Struct], where: str) -> Iterator[str]:
-    fields = {field.encode_name: field for field in msgspec.structs.fields(kind)}
+    fields = _fields_of(kind)
     prefix = f"{where}." if where else ""
     for key, item in value.items():
         if key in fields:
@@ -72,6 +73,11 @@ def _check_section(value: dict[str, Any], kind: type[msgspec.Struct], where: str
         if field.required and key not in value:
             allowed = _describe(inspect.type_info(field.type))
             raise ValueError(f"{prefix}{key} is missing; it must be {allowed}")
+
+
+@cache
+def _fields_of(kind: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.encode_name: field for field in msgspec.structs.fields(kind)}
 
 
 def _place_of(item: object, where: str, index: int) -> str:
