@@ -65,7 +65,8 @@ class GuardTests:
         until(lambda: self.counted() == (self.model.input_tokens, self.model.output_tokens))
         daemon.kill()
         until(lambda: not daemon.processes())
-        self.model.release("go")
+        # The gate stays shut: a dying CLI's socket may still be open, and the model would count on.
+        self.model.script = lambda request: "[[bash:git --version]]"
         daemon.start().settled(number)
         self.assertEqual(self.counted(), (self.model.input_tokens, self.model.output_tokens))
         [line] = daemon.rpc("usage.summary", by="model")["lines"]
