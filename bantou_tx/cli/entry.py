@@ -101,5 +101,7 @@ def _help(program: str, group: str) -> str:
         lines.append("With no command, runs the daemon: on ./agents.json, or the default config.")
         for heading, section in table.SECTIONS.items():
             lines += ["", f"{heading}:", *listed(list(section))]
-    ending = "Every command takes --json, --url, --ca, --config and --help. There is also --version."
+    ending = (
+        "Every command takes --json, --url, --ca, --config and --help. There is also --version."
+    )
     return "\n".join([*lines, "", ending])
