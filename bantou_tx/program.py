@@ -65,7 +65,7 @@ def run(config: str | None, clock: Clock | None = None) -> None:
     from twisted.internet import reactor
 
     loaded = _load(config)
-    printer: Any = _printer(loaded, sys.stdout)
+    printer: Any = _printer(loaded, _log_stream("-"))
     globalLogBeginner.beginLoggingTo([printer], redirectStandardIO=False)
     program: Any = Program(loaded, clock)
     runner: Any = reactor
@@ -180,5 +180,6 @@ def _printer(loaded: Loaded, stream: TextIO) -> Printer:
 
 def _log_stream(path: str) -> TextIO:
     if path == "-":
-        return sys.stdout
+        # Python exits 120 if `sys.stdout` holds a line that a closed pipe would not take.
+        return open(1, "w", encoding="utf-8", errors="backslashreplace", closefd=False)
     return open(path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600))

@@ -48,6 +48,15 @@ class ProgramTests(DaemonTestCase):
         self.assertIn("budget: none", daemon.log)
         self.assertFalse((self.root / "twistd.pid").exists())
 
+    def test_it_exits_0_although_the_reader_of_its_log_has_gone(self):
+        daemon = self.new_daemon()
+        command = [BIN / "twistd", "-n", "bantou", "--config", daemon.config_path]
+        env = daemon.env | {"PYTHONIOENCODING": "ascii"}
+        daemon.process = subprocess.Popen(command, cwd=self.root, env=env, stdout=subprocess.PIPE)
+        with daemon.process.stdout as log:
+            self.assertIn("起動", log.readline().decode())
+        self.assertEqual(daemon.stop(), 0)
+
     def test_the_store_and_the_token_are_private_and_no_secret_is_logged_or_passed_on(self):
         config = {"broker": {"token": "open-sesame"}, "session": {"allowedTools": ["Bash"]}}
         daemon = self.start(config, env={"AGENT_MESSENGER_TOKEN": "open-sesame"})
