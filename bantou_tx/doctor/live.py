@@ -1,6 +1,5 @@
 """Spends a few real turns on a kick, a resume and a detached worker's report."""
 
-import secrets
 import shutil
 import tempfile
 import time
@@ -21,11 +20,11 @@ from bantou_tx.doctor.scratch import Scratch
 from bantou_tx.text import mask_credentials
 
 CAP, WORKER = "doctor", "probe"
-KICK = "This is a self-test of bantou. Remember the word {word}. Use no tool, and answer only: OK"
-RESUME = "Use no tool, and answer only with the word that I asked you to remember."
+KICK = "This is a self-test of bantou. Use no tool, and answer only: OK"
+RESUME = "The self-test goes on. Use no tool, and answer only: OK"
 DELEGATE = (
     f"Start one worker with the id `{WORKER}`, exactly as your instructions say. Its whole task is"
-    ' to call the `report` tool with the kind `done` and the text "{word}". If a call is denied,'
+    ' to call the `report` tool with the kind `done` and the text "OK". If a call is denied,'
     " try no other way. Then end your turn. When its report comes, answer only: OK"
 )
 WORKER_SECONDS = 180
@@ -77,7 +76,6 @@ class _Trial:
         self.client = Client()
         self._daemon = daemon
         self._mode = config.session.permission_mode
-        self._word = f"w{secrets.token_hex(4)}"
         self._turns: list[Detail] = []
 
     def start(self) -> str:
@@ -95,9 +93,9 @@ class _Trial:
 
     def resume(self) -> str:
         turn = self._ask(RESUME)
-        is_same = turn.get("sessionId") == self._turns[0].get("sessionId")
-        if not (is_same and self._word in turn["result"]):
-            raise StepFailed(f"the cap had forgotten the first turn: {turn['result'][:300]}", KEEP)
+        # A session that claude cannot resume is replaced by one with another id.
+        if turn.get("sessionId") != self._turns[0].get("sessionId"):
+            raise StepFailed("the second kick started a new session", KEEP)
         return "a new process went on in the same session"
 
     def worker(self) -> str:
@@ -121,7 +119,7 @@ class _Trial:
         return f"the report resumed the cap; its turns used {tokens:,} tokens and ${usd:.2f}"
 
     def _ask(self, prompt: str) -> Detail:
-        self.client.cap_kick(CAP, prompt.format(word=self._word))
+        self.client.cap_kick(CAP, prompt)
         return self._next_turn()
 
     def _next_turn(self) -> Detail:

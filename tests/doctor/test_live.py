@@ -27,8 +27,6 @@ class LiveTests(DoctorTestCase):
 
     def obedient_cap(self, request):
         """Takes the worker's command from its system prompt, as a real model would."""
-        if "asked you to remember" in request.prompt:
-            return Reply(re.search(r"the word (w\w{8})", request.prompts[0])[1])
         if "Start one worker" in request.prompt and not request.results:
             command = re.search(r"^mkdir -p .*&$", request.system, re.MULTILINE)[0]
             for blank, word in {
