@@ -1,6 +1,8 @@
 """Every operation, and start-up, on the large store against the small one."""
 
 import itertools
+import random
+import statistics
 import time
 from contextlib import closing
 from functools import partial
@@ -69,7 +71,13 @@ def _compare(doors, label, params, rounds=stores.ROUNDS):
                 raise
         return time.perf_counter() - began
 
-    large, small = medians(rounds, *(partial(sample, door, itertools.count()) for door in doors))
+    samplers = [partial(sample, door, itertools.count()) for door in doors]
+    taken = {sampler: [] for sampler in samplers}
+    for _ in range(rounds):
+        # In a fixed order, one of them would always meet what the other has left the machine to do.
+        for sampler in random.sample(samplers, 2):
+            taken[sampler].append(sampler())
+    large, small = map(statistics.median, taken.values())
     return within(
         f"`{method}` {variant}".strip() + " on the large store", large, SMALL, small, TARGET
     )

@@ -27,11 +27,11 @@ class Size(NamedTuple):
     """And as many peers."""
 
 
-SMALL = Size(agents=21, tasks=200, messages=1000, turns=250, caps=1)
+SMALL = Size(agents=21, tasks=300, messages=1000, turns=250, caps=1)
 """Just enough to fill a page of each list."""
 LARGE = Size(agents=1000, tasks=100_000, messages=1_000_000, turns=100_000, caps=100)
 PAGE = 10
-ROUNDS = 41
+ROUNDS = 81
 """Each store has this many of whatever a call uses up."""
 
 AGENT = "agent-1"
