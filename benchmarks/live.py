@@ -97,13 +97,16 @@ def viewers(bench):
 
     def turn(count):
         with _watching(daemon.urls["rpc"], count):
-            time.sleep(0.1)
+            # What the last turn and its viewers set off must not fall on this one.
+            time.sleep(0.4)
             sent = time.time()
             number = daemon.send("dev", "[[bash:echo one]] [[bash:echo two]] [[bash:echo three]]")
             return daemon.settled(number)["finishedAt"] / 1000 - sent
 
     medians(2, partial(turn, 1))
-    watched, alone = medians(25, partial(turn, VIEWERS), partial(turn, 0))
+    # In this order, whatever claude does at every second turn falls on both alike.
+    found = medians(11, *(partial(turn, count) for count in (VIEWERS, 0, 0, VIEWERS)))
+    watched, alone = (found[0] + found[3]) / 2, (found[1] + found[2]) / 2
     work = f"A warm turn of three commands, {VIEWERS} viewers subscribed"
     yield within(work, watched, "none", alone, 1.1)
 

@@ -1,5 +1,7 @@
+import json
 import sqlite3
 from contextlib import closing
+from itertools import cycle
 
 from bantou_tx.web.access import agent_credential
 from tests.support.daemon import DaemonTestCase, RpcError, member, request, until
@@ -42,6 +44,15 @@ class CallTests(WebSocketTestCase):
         socket.call("context.set", key="large", value="x" * 500_000)
         socket.send([call("context.get", key="large")] * 20)
         self.assertEqual(len(socket.receive()), 20)
+        text = json.dumps(call("context.set", key="masked", value="é" * 9001), ensure_ascii=False)
+        for body, mask in ((text.encode(), b"mask"), (text.encode() + b" ", b"\0\xff\1\2")):
+            masked = bytes(byte ^ key for byte, key in zip(body, cycle(mask)))
+            socket.socket.sendall(header(len(body))[:-4] + mask + masked)
+            self.assertIn("result", socket.receive())
+            self.assertEqual(daemon.rpc("context.get", key="masked")["value"], "é" * 9001)
+        garbled = self.connect()
+        garbled.send(b'"\xff"')
+        self.assertEqual(self.assertRaises(Closed, garbled.receive).code, 1007)
         socket.send(b"{not json")
         self.assertEqual(socket.receive()["error"]["code"], -32700)
         for method, params, text in [

@@ -49,11 +49,27 @@ class Connection(WebSocketServerProtocol):  # type: ignore[misc]
             self._dataReceived(data[start : start + SLICE_BYTES])
         self._pipeline.advance()
 
+    def onFrameData(self, payload: bytes) -> Any:
+        """Unmasks it. Setting up autobahn's own masker takes longer than a short frame does."""
+        if mask := self.current_frame.mask:
+            size = len(payload)
+            start = (self.current_frame_masker.pointer() - size) % 4
+            key = (mask * (size // 4 + 2))[start : start + size]
+            payload = (int.from_bytes(payload) ^ int.from_bytes(key)).to_bytes(size)
+        return super().onFrameData(payload)
+
     def onMessageEnd(self) -> None:
         """In place of `onMessage`, around which autobahn makes Deferreds that nobody waits for."""
         pieces, self.message_data = self.message_data, []
-        if not (self.has_closed or self.failedByMe):
-            self._pipeline.add(b"".join(pieces))
+        if self.has_closed or self.failedByMe:
+            return
+        text = b"".join(pieces)
+        try:
+            text.decode()
+        except UnicodeDecodeError:
+            self._invalid_payload("a message must be UTF-8")
+        else:
+            self._pipeline.add(text)
 
     def onClose(self, wasClean: bool, code: int, reason: str) -> None:
         self._let_go()
@@ -111,6 +127,9 @@ def resources(core: Core, dispatcher: Dispatcher) -> Callable[[Caller], Any]:
         factory.setProtocolOptions(
             webStatus=False,
             failByDrop=False,
+            # The connection does both in a fraction of the time.
+            applyMask=False,
+            utf8validateIncoming=False,
             maxFramePayloadSize=limits.MOST_BODY_BYTES,
             maxMessagePayloadSize=limits.MOST_BODY_BYTES,
             # A phone that falls asleep says no goodbye, and must not count as watching.
