@@ -1,13 +1,18 @@
 """What can be followed: the journal, a turn's events, and the tools in use."""
 
 from functools import partial
+from typing import Any
 
 from msgspec import json, structs
+from twisted.internet.defer import Deferred
 
 from bantou_tx.agents.live import ANY_TOOL
 from bantou_tx.api.websocket.feed import Feed, Page
 from bantou_tx.operations import journal, turns
 from bantou_tx.operations.core import Core
+
+Opening = tuple[str, turns.Events]
+"""A turn's agent, and the first page."""
 
 
 def notification(method: str, params: object) -> bytes:
@@ -18,6 +23,7 @@ class Feeds:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._turns: dict[int, Feed] = {}
+        self._opening: dict[tuple[int, int, bool], list[Deferred[Opening]]] = {}
         self.journal = Feed(
             core.reactor, self._read_journal, lambda stir: core.store.watch(lambda _: stir())
         )
@@ -34,6 +40,24 @@ class Feeds:
                 lambda: self._turns.pop(id),
             )
         return self._turns[id]
+
+    def open_turn(self, id: int, cursor: int, tail: bool) -> Deferred[Opening]:
+        """Viewers hear of a turn together, so those who ask during a read share it."""
+        key = (id, cursor, tail)
+
+        def hand_out(outcome: Any) -> None:
+            for waiting in self._opening.pop(key):
+                waiting.callback(outcome)
+
+        opened: Deferred[Opening] = Deferred()
+        self._opening.setdefault(key, []).append(opened)
+        if len(self._opening[key]) == 1:
+            Deferred.fromCoroutine(self._read_opening(*key)).addBoth(hand_out)
+        return opened
+
+    async def _read_opening(self, id: int, cursor: int, tail: bool) -> Opening:
+        turn = await self._core.store.read(turns.require, id)
+        return turn.agent, await turns.read_page(self._core, turn, cursor, tail=tail)
 
     def tools_in_use(self) -> dict[str, object]:
         live = self._core.live

@@ -108,11 +108,10 @@ class Subscriptions:
             reply(changes)
             self._follow(topic, lambda: feeds.journal, changes.cursor)
         elif topic[0] == "turn":
-            turn = await core.store.read(turns.require, params.id)
-            events = await turns.read_page(core, turn, params.cursor, tail=params.tail)
+            agent, events = await feeds.open_turn(params.id, params.cursor, params.tail)
             reply(events)
             if not events.ended:
-                self._follow(topic, lambda: feeds.turn(turn.id, turn.agent), events.cursor)
+                self._follow(topic, lambda: feeds.turn(params.id, agent), events.cursor)
         else:
             reply(feeds.tools_in_use())
             self._follow(topic, lambda: feeds.tools, core.live.tool_changes)
