@@ -95,6 +95,16 @@ def in_team(tx: Transaction, name: str) -> bool:
     return tx.value("SELECT kind FROM agents WHERE address = ?", name) in TEAM
 
 
+def waiting_in_team(tx: Transaction, name: str) -> int | None:
+    """A team agent's waiting mail, or None for any other name. Every send asks both at once."""
+    waiting: int | None = tx.value(
+        "SELECT coalesce(waiting, 0) FROM agents LEFT JOIN mailboxes USING (address)"
+        " WHERE address = ? AND kind IN ('member', 'clone')",
+        name,
+    )
+    return waiting
+
+
 def could_be_agent(address: str) -> bool:
     """By its form alone: the operator's and the peers' mailboxes have no agent."""
     return address.startswith(CAP_PREFIX) or (address != HUMAN and ":" not in address)

@@ -91,8 +91,9 @@ def post(
     return seq
 
 
-def require_room(tx: Transaction, address: str) -> None:
-    if depth(tx, address) >= MOST_WAITING:
+def require_room(tx: Transaction, address: str, waiting: int | None = None) -> None:
+    """`waiting` is the mailbox's depth, if the caller knows it."""
+    if (depth(tx, address) if waiting is None else waiting) >= MOST_WAITING:
         raise OverLimit(f"the mailbox of {address} is full: the limit is {MOST_WAITING:,} messages")
 
 

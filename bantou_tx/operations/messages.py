@@ -110,11 +110,12 @@ def deliver_to_peer(
 def deliver(
     tx: Transaction, to: str, sender: str, kind: str, payload: object, priority: int
 ) -> Queued:
-    if not directory.in_team(tx, to):
+    waiting = directory.waiting_in_team(tx, to)
+    if waiting is None:
         if to.strip().lower() != HUMAN:
             raise directory.unknown(tx, to)
         to = HUMAN
-    mailbox.require_room(tx, to)
+    mailbox.require_room(tx, to, waiting)
     seq = mailbox.post(tx, to, sender, kind, payload, priority)
     # An agent that steered itself would cut off the very turn that wrote the steer.
     if priority == STEER and directory.running_turn(tx, to) != tx.turn:

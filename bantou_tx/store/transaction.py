@@ -37,6 +37,7 @@ class Transaction:
 
     def __init__(self, connection: sqlite3.Connection, now: int) -> None:
         self._connection = connection
+        self._cursor = connection.cursor()
         self.now = now
         self.changes: list[Change] = []
         self.turn: int | None = None
@@ -46,17 +47,17 @@ class Transaction:
 
     def execute(self, sql: str, *args: object) -> int:
         """Returns how many rows were changed."""
-        return self._connection.execute(sql, args).rowcount
+        return self._cursor.execute(sql, args).rowcount
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._connection.executemany(sql, rows)
 
     def insert(self, sql: str, *args: object) -> int:
         """Returns the new row's integer key."""
-        return self._connection.execute(sql, args).lastrowid or 0
+        return self._cursor.execute(sql, args).lastrowid or 0
 
     def rows(self, sql: str, *args: object) -> list[Row]:
-        return self._connection.execute(sql, args).fetchall()
+        return self._cursor.execute(sql, args).fetchall()
 
     def stream(self, sql: str, *args: object) -> Iterable[Row]:
         """Rows as they are read, for a rule that may stop early."""

@@ -47,12 +47,12 @@ def numbered(sql: str) -> str:
 
 class PostgresTransaction(Transaction):
     dialect = "postgresql"
+    _cursor: psycopg.Cursor[Row]  # type: ignore[assignment]
 
     def __init__(self, connection: Connection, now: int, host: str) -> None:
         super().__init__(connection, now)  # type: ignore[arg-type]
         self.host = host
         self._postgres = connection
-        self._cursor = connection.cursor()
         self._names = count()
 
     def _run(self, sql: str, args: Sequence[object] = (), **options: Any) -> psycopg.Cursor[Row]:
