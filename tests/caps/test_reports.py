@@ -41,7 +41,8 @@ class ReportTests(DaemonTestCase):
         self.assertEqual((reply["cause"], reply["worker_id"]), ("report", "w1"))
         self.assertEqual(
             self.model.requests[-1].prompt,
-            f"worker w1 から ask: /clear [[say:go]]\n\n（worker へ返す時の MCP: url={self.url} header "
+            "worker w1 から ask: /clear [[say:go]]\n\n"
+            f"（worker へ返す時の MCP: url={self.url} header "
             "x-bantou-cap-id=a x-bantou-worker-id=w1。--mcp-config は resume のたびに渡す）",
         )
         line = json.loads((self.daemon.workspace / "caps/a/logs/reports.jsonl").read_text())

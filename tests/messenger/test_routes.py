@@ -4,7 +4,7 @@ from bantou_tx import times
 from bantou_tx.mail import definitions, mailbox, roster
 from bantou_tx.messenger import operations
 from bantou_tx.messenger.routes import ROUTES
-from bantou_tx.operations.declare import Caller, Params
+from bantou_tx.operations.declare import Caller
 from tests.messenger.broker import BrokerTestCase, texts
 from tests.support.http import fetch
 
@@ -110,7 +110,9 @@ class PeerTests(BrokerTestCase):
             self.assertIn("unknown peer", (await self.post(route, id=own))["error"])
         self.assertEqual(await self.poll(own), [])
         await self.post("unregister", id=own)
-        listing = await self.store.read(operations.list_peers.handler, Caller(), Params())
+        listing = await self.store.read(
+            operations.list_peers.handler, Caller(), operations.ListPeers()
+        )
         [peer] = listing["peers"]
         self.assertEqual((peer["name"], peer["resident"], peer["waiting"]), ("s", True, 1))
 

@@ -16,7 +16,7 @@ from bantou_tx.config.schema import Settings
 from bantou_tx.runtimes import lines, wire
 from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import PermissionRequest, Usage
-from bantou_tx.runtimes.registry import RUNTIMES, read_events
+from bantou_tx.runtimes.registry import RUNTIMES, Runtimes, read_events
 from tests.properties.output import LAST_LINES, LINES
 from tests.properties.seeded import chunkings, encoded, near, seeded, values
 from tests.support.store import new_clock, scratch
@@ -83,7 +83,7 @@ class SessionTests(SynchronousTestCase):
             env={},
             system_prompt="",
         )
-        session, events = RUNTIMES[runtime](new_clock(), new_clock(), None, launch, "s"), []
+        session, events = Runtimes(new_clock(), new_clock()).session(launch, "s"), []
 
         def listen(event):
             events.append(event)

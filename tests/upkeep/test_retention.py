@@ -106,7 +106,9 @@ class ByAge(RetentionTestCase):
         self.assertEqual(await self.column("SELECT count(*) FROM requests"), [0])
 
     async def test_a_former_peer_stays_while_its_mail_may_be_answered(self):
-        insert = "INSERT INTO former_peers (id, name, hostname, resident) VALUES (?, 'n', 'h', FALSE)"
+        insert = (
+            "INSERT INTO former_peers (id, name, hostname, resident) VALUES (?, 'n', 'h', FALSE)"
+        )
         await self.write(lambda tx: tx.execute_many(insert, [("a",), ("b",)]))
         await self.write(post, "waiting", sender="peer:b")
         await self.advance(29 * DAY)
