@@ -41,6 +41,7 @@ class Spawned(ProcessProtocol):
         self._stderr = b""
 
     def spawn(self, reactor: Any, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
+        self._reactor = reactor
         command = [sys.executable, "-I", "-S", launcher.__file__, str(cwd), *argv]
         try:
             reactor.spawnProcess(
@@ -78,6 +79,11 @@ class Spawned(ProcessProtocol):
     def processExited(self, reason: Failure) -> None:
         ending: Any = reason.value
         self.exit_code = -ending.signal if ending.signal else ending.exitCode
+        # The reactor may still hold events for the pipes from this round. If their numbers were
+        # free now, a new connection could get one, and be closed by the pipe's hang-up.
+        self._reactor.callLater(0, self._close_pipes)
+
+    def _close_pipes(self) -> None:
         # All that it wrote is in the pipes by now, and a descendant may never close them.
         for number, pipe in list(self.transport.pipes.items()):
             with suppress(OSError):
