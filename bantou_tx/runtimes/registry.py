@@ -1,10 +1,11 @@
 """The runtimes by name, and the way in to all of them."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from twisted.internet.defer import Deferred, DeferredLock, gatherResults
+from twisted.internet.defer import Deferred, DeferredSemaphore, gatherResults
 
 from bantou_tx.runtimes import wire
 from bantou_tx.runtimes.claude.session import ClaudeSession
@@ -27,7 +28,7 @@ class Runtimes:
         self._reactor = reactor
         self._clock = clock
         self._watchdog = Watchdog(reactor)
-        self._spawning = DeferredLock()
+        self._spawning = DeferredSemaphore(os.cpu_count() or 1)
         self._sessions: set[Session] = set()
 
     def session(self, launch: Launch, resume: str | None) -> Session:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from msgspec import structs
-from twisted.internet.defer import Deferred, DeferredLock
+from twisted.internet.defer import Deferred, DeferredSemaphore
 from twisted.logger import Logger
 
 from bantou_tx import times
@@ -34,6 +34,7 @@ from bantou_tx.runtimes.wire import Json
 from bantou_tx.times import Clock
 
 INTERRUPT_SECONDS = 0.5
+BUSY_START_SECONDS = 0.25
 MOST_REFUSED_LOGINS = 2
 
 # An id becomes a file's name and an argument.
@@ -78,7 +79,7 @@ class CliSession(ABC):
         reactor: Any,
         clock: Clock,
         watchdog: Watchdog,
-        spawning: DeferredLock,
+        spawning: DeferredSemaphore,
         launch: Launch,
         resume: str | None,
     ) -> None:
@@ -152,17 +153,20 @@ class CliSession(ABC):
         return size_of(self._log_path) if self.id else 0
 
     async def start(self) -> Finished | None:
-        # A spawn blocks, so the reactor gets a round between two.
+        # A CLI's start keeps a core busy, and a crowd of them would leave the reactor none.
         await self._spawning.acquire()
-        self._reactor.callLater(0, self._spawning.release)
-        if self._is_stopping:
-            return Finished("interrupted")
+        next_start = self._reactor.callLater(BUSY_START_SECONDS, self._spawning.release)
         try:
+            if self._is_stopping:
+                return Finished("interrupted")
             self._spawn()
             await self._greet()
         except CannotStart as failure:
             await self.stop()
             return failure.finished
+        finally:
+            if next_start.active():
+                next_start.reset(0)
         return None
 
     async def run(self, prompt: str, listen: Callable[[Event], None]) -> Finished:
