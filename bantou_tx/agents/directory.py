@@ -99,8 +99,9 @@ def waiting_in_team(tx: Transaction, name: str) -> int | None:
     """A team agent's waiting mail, or None for any other name. Every send asks both at once."""
     waiting: int | None = tx.value(
         "SELECT coalesce(waiting, 0) FROM agents LEFT JOIN mailboxes USING (address)"
-        " WHERE address = ? AND kind IN ('member', 'clone')",
+        " WHERE address = ? AND kind IN (?, ?)",
         name,
+        *TEAM,
     )
     return waiting
 
