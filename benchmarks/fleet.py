@@ -10,7 +10,7 @@ import psycopg
 from benchmarks.endurance import start_as
 from benchmarks.load import Connection, call
 from benchmarks.table import Row, medians, ms, within
-from benchmarks.waking import _message
+from benchmarks.waking import message_to_request
 from tests.support import postgres
 from tests.support.daemon import member, until
 
@@ -34,7 +34,7 @@ def wake_up(bench, rounds=11):
     near, _ = (_host(bench, url, name, agents).start() for name in ("near", "far"))
     single = bench.daemon({"agents": agents}).start()
     samplers = [
-        partial(_message, bench.model, "idle_cached", daemon.urls["rpc"])
+        partial(message_to_request, bench.model, "idle_cached", daemon.urls["rpc"])
         for daemon in (near, single)
     ]
     medians(1, *samplers)

@@ -31,7 +31,7 @@ def _to_request(model, url, text="", **more):
         return model.wait_for(tag).at - sent
 
 
-def _message(model, lifecycle, url):
+def message_to_request(model, lifecycle, url):
     if lifecycle == "24/7":
         # A server that looks for mail on a timer must be met anywhere in its period.
         time.sleep(random.uniform(0, 10))
@@ -59,7 +59,7 @@ def _compare(bench, runtime, lifecycle, sample, rounds):
 
 
 def _wake(runtime, lifecycle, bench):
-    sample = partial(_message, bench.model, lifecycle)
+    sample = partial(message_to_request, bench.model, lifecycle)
     ours, theirs = _compare(bench, runtime, lifecycle, sample, 5 if lifecycle == "24/7" else 11)
     target = TARGETS[lifecycle] if runtime == "claude" else None
     yield faster(
