@@ -10,8 +10,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from tests.support.clis import CLAUDE, CODEX, clean_env, session_config
-from tests.support.daemon import Daemon, until
+from tests.support.daemon import Daemon
 from tests.support.model import StandInModel
+from tests.support.waiting import until
 
 
 def free_port():

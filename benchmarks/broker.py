@@ -2,7 +2,8 @@
 
 import time
 
-from bantou_tx.mail import letters, mailbox, roster
+from bantou_tx.mail import mailbox
+from bantou_tx.peers import letters, roster
 from bantou_tx.store.database import Database
 from benchmarks.load import Connection
 from benchmarks.table import medians, timed, within

@@ -15,7 +15,8 @@ from benchmarks import scripted
 from benchmarks.load import Connection, call
 from benchmarks.stores import prose
 from benchmarks.table import Row, under
-from tests.support.daemon import member, until
+from tests.support.daemon import member
+from tests.support.waiting import until
 
 CHILDREN = 50
 TURNS = 100_000

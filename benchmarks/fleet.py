@@ -12,7 +12,8 @@ from benchmarks.load import Connection, call
 from benchmarks.table import Row, medians, ms, within
 from benchmarks.waking import message_to_request
 from tests.support import postgres
-from tests.support.daemon import member, until
+from tests.support.daemon import member
+from tests.support.waiting import until
 
 PATIENCE = 600
 

@@ -13,7 +13,8 @@ from functools import partial
 from benchmarks import rpc, scripted
 from benchmarks.bench import free_port
 from benchmarks.table import Row, medians, more, ms, timed, within
-from tests.support.daemon import member, until
+from tests.support.daemon import member
+from tests.support.waiting import until
 from tests.support.websocket import WebSocket, call, header
 
 STARTED = re.compile(rb'"turn\.started".*?"id":(\d+)')

@@ -5,7 +5,7 @@ from functools import partial
 
 from benchmarks.load import Connection
 from benchmarks.table import medians, within
-from tests.support.daemon import until
+from tests.support.waiting import until
 
 TOKEN = "a-token-for-the-benchmark"
 # Lets the poll arrive first, and the last delivery's syncs end.

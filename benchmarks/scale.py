@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 from functools import partial
 
-from bantou_tx.catalog import OPERATIONS
+from bantou_tx.daemon.catalog import OPERATIONS
 from benchmarks import calls, stores
 from benchmarks.load import Connection
 from benchmarks.table import Row, medians, timed, within

@@ -5,7 +5,7 @@ import uuid
 
 from twisted.internet.defer import Deferred
 
-from bantou_tx import program
+from bantou_tx.daemon import program
 from bantou_tx.runtimes.events import Finished, Spend, Usage
 from bantou_tx.runtimes.registry import Runtimes
 

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from bantou_tx.agents import approvals, directory, holds, ledger, turns
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import approvals, holds, ledger
 from bantou_tx.caps import jobs, state_file, wire
 from bantou_tx.config import schema
-from bantou_tx.mail import mailbox, roster
+from bantou_tx.mail import mailbox
+from bantou_tx.peers import roster
 from bantou_tx.runtimes.events import PermissionRequest, Spend
 from bantou_tx.store.database import Database
 from bantou_tx.times import SECOND
@@ -62,7 +64,7 @@ def daemon_on(bench, size, now):
     daemon.workspace.mkdir(mode=0o700)
     with closing(Database.open(daemon.workspace / "bantou.db")) as store, store.writing(now) as tx:
         tx.execute("PRAGMA cache_size = -500000")
-        directory.enrol(tx, msgspec.convert(team(size), list[schema.Agent]))
+        directory.enrol(tx, msgspec.convert(team(size), list[schema.AgentConfig]))
         _history(tx, size)
         _board(tx, size)
         _visitors(tx, size, daemon.workspace)

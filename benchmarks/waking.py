@@ -8,7 +8,8 @@ from functools import partial
 
 from benchmarks.load import Connection
 from benchmarks.table import faster, medians
-from tests.support.daemon import member, request, until
+from tests.support.daemon import member, request
+from tests.support.waiting import until
 
 TARGETS = {"idle_cached": 6, "on-demand": 3, "24/7": 50}
 STEER_TARGET = 6

@@ -6,7 +6,7 @@ import time
 
 from twisted.internet import reactor
 
-from bantou_tx import program
+from bantou_tx.daemon import program
 
 PERIOD = 0.002
 

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from crashtest import checker, figures, sandbox, witness
+from crashtest import checker, sandbox, summary, witness
 from crashtest.trial import Trial
 
 
@@ -22,7 +22,7 @@ def main():
     Trial(root, random.Random(options.seed), options.wrapper, options.grace).run(options.kills)
     record = witness.read(root / witness.FILE)
     breaches = checker.check(record)
-    print(figures.describe(record), figures.verdict(breaches), sep="\n\n")
+    print(summary.describe(record), summary.verdict(breaches), sep="\n\n")
     if any(breaches.values()):
         return 1
     sandbox.unmount(root / "disk")

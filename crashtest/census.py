@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 
 from crashtest import sandbox
-from crashtest.daemon import until
+from crashtest.daemon import comes_true
 
 
 class Census:
@@ -18,7 +18,7 @@ class Census:
 
     def recycle(self, pid, cwd):
         """Starts an innocent process under a pid that the daemon has known."""
-        until(lambda: self._start_bystander(pid, cwd), 2)
+        comes_true(lambda: self._start_bystander(pid, cwd), 2)
 
     def _start_bystander(self, pid, cwd):
         """Another process may get in between, so this says whether it got the pid."""
@@ -30,7 +30,7 @@ class Census:
         return bystander.pid == pid
 
     def look_for_strays(self, when):
-        until(lambda: not self._strays(), self._grace)
+        comes_true(lambda: not self._strays(), self._grace)
         strays = self._strays()
         self._record.saw("census", when=when, strays=[command for _, command in strays])
         _kill(strays)

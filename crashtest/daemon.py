@@ -12,6 +12,7 @@ import psutil
 
 from crashtest import witness
 from tests.support.clis import CLAUDE, clean_env, session_config
+from tests.support.waiting import until
 
 HERE = Path(__file__).resolve().parent
 YEAR_MS = 365 * 24 * 3600 * 1000
@@ -34,14 +35,11 @@ main()
 """
 
 
-def until(condition, seconds=PATIENCE):
-    """Says whether it came true in time."""
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)
-    return True
+def comes_true(condition, seconds=PATIENCE):
+    try:
+        return bool(until(condition, timeout=seconds))
+    except AssertionError:
+        return False
 
 
 class Daemon:
@@ -107,13 +105,13 @@ class Daemon:
         """Says whether it came up."""
         began = time.monotonic()
         self.spawn()
-        until(lambda: self._ready.is_set() or not self.is_running)
+        comes_true(lambda: self._ready.is_set() or not self.is_running)
         self.start_seconds = time.monotonic() - began
         return self._ready.is_set()
 
     def ended(self):
         """Waits for it to end, and says whether it did."""
-        return until(lambda: not self.is_running)
+        return comes_true(lambda: not self.is_running)
 
     def children(self):
         """The CLIs, and the watchdog if there is one."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 
 from crashtest import sandbox
-from crashtest.daemon import until
+from crashtest.daemon import comes_true
 from crashtest.tracing import SYNCS, injecting
 
 
@@ -53,7 +53,7 @@ class Faults:
         fault()
 
     def kill_a_child(self):
-        until(lambda: self._daemon.children()[0], 2)
+        comes_true(lambda: self._daemon.children()[0], 2)
         self._kill("child", self._one_of(self._daemon.children()[0]))
 
     def kill_the_watchdog(self):
@@ -142,7 +142,7 @@ class Faults:
         with injecting(
             self._daemon.process, calls, f"signal=KILL:when={self._random.randint(1, 20)}"
         ):
-            until(lambda: not self._daemon.is_running, 3)
+            comes_true(lambda: not self._daemon.is_running, 3)
         if self._daemon.is_running:
             self.kill_the_daemon()
         else:

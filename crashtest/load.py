@@ -7,7 +7,7 @@ from random import Random
 
 from crashtest import witness
 from crashtest.child import QUIRKS
-from crashtest.daemon import REAL, until
+from crashtest.daemon import REAL, comes_true
 from crashtest.doors import Mail, all_doors
 from crashtest.peers import Peer, RereadingPeer
 from crashtest.wire import NoReceipt
@@ -28,7 +28,7 @@ class Load:
         self._is_ending = threading.Event()
 
     def start(self):
-        until(lambda: all(peer.id for peer in self.peers))
+        comes_true(lambda: all(peer.id for peer in self.peers))
         self._is_ending.clear()
         self._threads = [
             threading.Thread(target=sender.run, args=[self._is_ending], daemon=True)
@@ -42,7 +42,7 @@ class Load:
         self._is_ending.set()
 
     def stopped(self):
-        return until(lambda: not any(thread.is_alive() for thread in self._threads))
+        return comes_true(lambda: not any(thread.is_alive() for thread in self._threads))
 
 
 class Sender:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from crashtest import witness
-from crashtest.daemon import until
+from crashtest.daemon import comes_true
 
 SYNCS = "fsync,fdatasync"
 
@@ -18,7 +18,7 @@ _MEANINGS = {"recvfrom": "request", "sendto": "answer", "pwrite64": "write"}
 def strace(process, *options):
     command = ["strace", "-f", "-qq", "--detach-on=execve", *options, "-p", str(process.pid)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as tracer:
-        until(lambda: tracer.poll() is not None or _is_traced(process))
+        comes_true(lambda: tracer.poll() is not None or _is_traced(process))
         if tracer.poll():
             raise RuntimeError("strace could not attach to the daemon")
         try:

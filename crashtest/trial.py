@@ -8,7 +8,7 @@ from contextlib import closing
 from crashtest import sandbox, tracing, wire, witness
 from crashtest.census import Census
 from crashtest.child import QUIRKS
-from crashtest.daemon import CAPS, PATIENCE, REAL, TEAM, Daemon, until
+from crashtest.daemon import CAPS, PATIENCE, REAL, TEAM, Daemon, comes_true
 from crashtest.faults import Faults
 from crashtest.load import Load
 from crashtest.wire import NoReceipt
@@ -63,7 +63,7 @@ class Trial:
             raise Abandoned("the daemon did not start")
 
     def _send_every_quirk(self):
-        until(lambda: self._load.center.id)
+        comes_true(lambda: self._load.center.id)
         for place, quirk in enumerate(QUIRKS):
             for sender in (self._load.senders["rpc"], self._load.senders["kick"]):
                 recipients = sender.door.recipients
@@ -107,7 +107,7 @@ class Trial:
         self._settle(hurry=False)
         for peer in self._load.peers:
             last = self._load.senders["letter"].send(peer.name, "probe")
-            until(lambda last=last, peer=peer: last in peer.names)
+            comes_true(lambda last=last, peer=peer: last in peer.names)
         self._census.look_for_strays("all mail has settled")
         self._census.count_survivors()
 

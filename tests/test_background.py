@@ -1,7 +1,7 @@
 from twisted.internet.defer import Deferred
 from twisted.trial.unittest import SynchronousTestCase
 
-from bantou_tx.background import Background
+from bantou_tx.concurrency.background import Background
 
 
 class BackgroundTests(SynchronousTestCase):

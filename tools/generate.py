@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bantou_tx.catalog import OPERATIONS
+from bantou_tx.daemon.catalog import OPERATIONS
 from tools import references, typed_client
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -69,7 +69,7 @@ def config(introduction: str) -> str:
 def _sections(path: str, struct: inspect.StructType) -> Iterator[str]:
     fields = list(struct.fields)
     yield f"## `{path}`" if path else "## Top level"
-    if struct.cls is schema.Agent:
+    if struct.cls is schema.AgentConfig:
         fields = [each for each in fields if each.name not in schema.Settings.__struct_fields__]
         yield "An agent may also repeat the keys of `session` that say how one agent runs."
     yield _fields("Key", [field for field in fields if not _struct_in(field)])

@@ -2,7 +2,6 @@
 
 import json
 import keyword
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import get_type_hints
 
@@ -17,6 +16,7 @@ SCALARS: dict[type, str] = {
     inspect.BoolType: "bool",
     inspect.NoneType: "None",
 }
+PUBLISHED_AS = {"Usage": "EventsUsage", "HostInfo": "Host"}
 
 
 def parameters_of(operation: Operation) -> list[inspect.Field]:
@@ -56,10 +56,7 @@ class Shapes:
     def __init__(self, operations: list[Operation]) -> None:
         self._sent = _structs_in(field.type for each in operations for field in parameters_of(each))
         self.structs = self._sent | _structs_in(map(result_of, operations))
-        uses = Counter(cls.__name__ for cls in self.structs)
-        self.names = {
-            cls: _qualified(cls) if uses[cls.__name__] > 1 else cls.__name__ for cls in self.structs
-        }
+        self.names = {cls: PUBLISHED_AS.get(cls.__name__, cls.__name__) for cls in self.structs}
         assert len(set(self.names.values())) == len(self.names), "two shapes have one name"
 
     def spell(self, kind: inspect.Type, prefix: str = "") -> str:
@@ -99,8 +96,3 @@ class Shapes:
             return f'{name} = TypedDict("{name}", {{{members}}})\n'
         body = "".join(f"    {key}: {kind}\n" for key, kind in keys.items())
         return f"class {name}(TypedDict):\n{body or '    pass'}\n"
-
-
-def _qualified(cls: type) -> str:
-    """`operations.turns.Usage` becomes `TurnsUsage`."""
-    return cls.__module__.rpartition(".")[2].title().replace("_", "") + cls.__name__

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from bantou_tx.config import schema
 from bantou_tx.errors import UnknownAgent, did_you_mean
-from bantou_tx.mail import residents
 from bantou_tx.mail.mailbox import HUMAN
+from bantou_tx.peers import residents
 from bantou_tx.store import Transaction
 
 Kind = Literal["member", "clone", "cap"]
@@ -24,7 +24,7 @@ COLUMNS = (
 )
 
 
-class Entry(Struct):
+class AgentRecord(Struct):
     address: str
     kind: Kind
     template: str | None
@@ -43,32 +43,34 @@ class Entry(Struct):
     """What it is told with its next prompt."""
 
 
-def get(tx: Transaction, address: str) -> Entry | None:
+def get(tx: Transaction, address: str) -> AgentRecord | None:
     row = tx.row(f"SELECT {COLUMNS} FROM agents WHERE address = ?", address)
-    return Entry(*row) if row else None
+    return AgentRecord(*row) if row else None
 
 
-def everyone(tx: Transaction) -> list[Entry]:
+def everyone(tx: Transaction) -> list[AgentRecord]:
     return [*team(tx), *caps(tx)]
 
 
-def team(tx: Transaction) -> list[Entry]:
+def team(tx: Transaction) -> list[AgentRecord]:
     """In the order of the config, and then the clones."""
     return [*_of_kind(tx, "member"), *_of_kind(tx, "clone")]
 
 
-def caps(tx: Transaction) -> list[Entry]:
+def caps(tx: Transaction) -> list[AgentRecord]:
     return _of_kind(tx, "cap")
 
 
-def _of_kind(tx: Transaction, kind: Kind) -> list[Entry]:
+def _of_kind(tx: Transaction, kind: Kind) -> list[AgentRecord]:
     rows = tx.rows(f"SELECT {COLUMNS} FROM agents WHERE kind = ? ORDER BY position", kind)
-    return [Entry(*row) for row in rows]
+    return [AgentRecord(*row) for row in rows]
 
 
-def page(tx: Transaction, kinds: Sequence[Kind], after: int, count: int) -> list[tuple[int, Entry]]:
+def page(
+    tx: Transaction, kinds: Sequence[Kind], after: int, count: int
+) -> list[tuple[int, AgentRecord]]:
     """Kind after kind, each agent with its place in that order."""
-    found: list[tuple[int, Entry]] = []
+    found: list[tuple[int, AgentRecord]] = []
     for rank, kind in enumerate(kinds):
         start = rank * PLACES_PER_KIND
         rows = tx.rows(
@@ -76,7 +78,7 @@ def page(tx: Transaction, kinds: Sequence[Kind], after: int, count: int) -> list
             " ORDER BY position LIMIT ?",
             *(kind, after - start, count - len(found)),
         )
-        found += [(start + row[0], Entry(*row[1:])) for row in rows]
+        found += [(start + row[0], AgentRecord(*row[1:])) for row in rows]
     return found
 
 
@@ -111,13 +113,13 @@ def could_be_agent(address: str) -> bool:
     return address.startswith(CAP_PREFIX) or (address != HUMAN and ":" not in address)
 
 
-def require(tx: Transaction, address: str) -> Entry:
+def require(tx: Transaction, address: str) -> AgentRecord:
     if entry := get(tx, address):
         return entry
     raise unknown(tx, address)
 
 
-def resolve(tx: Transaction, name: str) -> Entry:
+def resolve(tx: Transaction, name: str) -> AgentRecord:
     """An address, or a cap's bare id if no team agent has that name."""
     return get(tx, name) or get(tx, CAP_PREFIX + name) or require(tx, name)
 
@@ -176,7 +178,7 @@ def remove(tx: Transaction, address: str) -> None:
     tx.record("agent.removed", address)
 
 
-def enrol(tx: Transaction, members: Sequence[schema.Agent]) -> list[str]:
+def enrol(tx: Transaction, members: Sequence[schema.AgentConfig]) -> list[str]:
     """Make the team match the config. Returns the agents that are no longer in it."""
     configured = {member.name: member for member in members}
     for name, member in configured.items():
@@ -192,11 +194,11 @@ def enrol(tx: Transaction, members: Sequence[schema.Agent]) -> list[str]:
     return [entry.address for entry in team(tx) if entry.template not in configured]
 
 
-def add_clone(tx: Transaction, name: str, template: Entry) -> None:
+def add_clone(tx: Transaction, name: str, template: AgentRecord) -> None:
     add(tx, name, "clone", template.address, "on-demand", template.model, template.runtime)
 
 
-def save(tx: Transaction, entry: Entry) -> None:
+def save(tx: Transaction, entry: AgentRecord) -> None:
     """Keep what a turn has changed."""
     tx.execute(
         "UPDATE agents SET turn = ?, setbacks = ?, idle_turns = ?, fingerprint = ?, waiting_on = ?,"

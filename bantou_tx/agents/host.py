@@ -40,7 +40,7 @@ class Host:
     def offer(self, tx: Transaction, config: schema.Config) -> None:
         """The config has been loaded."""
 
-    def team(self, tx: Transaction, config: schema.Config) -> Sequence[schema.Agent]:
+    def team(self, tx: Transaction, config: schema.Config) -> Sequence[schema.AgentConfig]:
         return config.agents
 
     def is_attended_elsewhere(self, tx: Transaction, agent: str) -> bool:

@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import Literal, NamedTuple
 
-from bantou_tx.agents.holds import Reason
+from bantou_tx.agents.guards.holds import Reason
 
 MOST_ATTEMPTS = 3
 

@@ -7,8 +7,8 @@ from msgspec import json
 from bantou_tx.board.tasks import Task
 from bantou_tx.config import schema
 from bantou_tx.mail.mailbox import STEER, Message
-from bantou_tx.text import one_line
-from bantou_tx.workspace.quarters import Prepared
+from bantou_tx.text.escaping import one_line
+from bantou_tx.workspace.agent_directories import Prepared
 
 STEERED = "A steer outranks the other messages and what you were doing: follow it first."
 NO_MAIL = (
@@ -39,7 +39,9 @@ BEHIND = (
 )
 
 
-def system(name: str, definition: schema.Agent, config: schema.Config, place: Prepared) -> str:
+def system(
+    name: str, definition: schema.AgentConfig, config: schema.Config, place: Prepared
+) -> str:
     parts = [definition.system_prompt, HOW_TO_WORK.format(name=name)]
     parts.append(f"The team: {', '.join(member.name for member in config.agents[:100])}.")
     if config.goal:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import count
 
-from bantou_tx.agents import alerts, directory, holds, turns
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import alerts, holds
 from bantou_tx.board import tasks
 from bantou_tx.config import schema
 from bantou_tx.errors import Invalid, OverLimit, Refusal
@@ -15,7 +16,7 @@ from bantou_tx.store import Transaction
 MOST_AGENTS = 2000
 
 
-def configure(tx: Transaction, members: Sequence[schema.Agent]) -> None:
+def configure(tx: Transaction, members: Sequence[schema.AgentConfig]) -> None:
     """An agent that has left the config keeps its mail and tasks, in case it returns."""
     for name in directory.enrol(tx, members):
         directory.remove(tx, name)

@@ -64,7 +64,9 @@ INSERT = f"INSERT INTO turns ({', '.join(FIELDS)}) VALUES ({placeholders(FIELDS)
 UPDATE = f"UPDATE turns SET {', '.join(f'{name} = ?' for name in FIELDS)} WHERE id = ?"
 
 
-def start(tx: Transaction, entry: directory.Entry, turn: Turn, messages: list[Message]) -> None:
+def start(
+    tx: Transaction, entry: directory.AgentRecord, turn: Turn, messages: list[Message]
+) -> None:
     turn.host = entry.host
     entry.turn = turn.id = tx.insert(INSERT, *structs.astuple(turn)[1:])
     entry.waiting_on = None

@@ -31,7 +31,7 @@ async def answer(dispatcher: Dispatcher, caller: Caller, text: bytes) -> bytes |
 
 
 async def answer_each(
-    dispatcher: Dispatcher, caller: Caller, messages: Sequence[jsonrpc.Message]
+    dispatcher: Dispatcher, caller: Caller, messages: Sequence[jsonrpc.RpcMessage]
 ) -> list[bytes | None]:
     """Runs all their calls as one batch."""
     calls = [message.calls for message in messages]

@@ -12,7 +12,7 @@ from bantou_tx.store.transaction import Row, Transaction
 COLUMNS = "id, agent, kind, path, task_id, content_length, metadata, created_at"
 
 
-class Summary(Struct):
+class ArtifactsSummary(Struct):
     id: int
     agent: str
     kind: str
@@ -23,7 +23,7 @@ class Summary(Struct):
     created_at: str
 
 
-class Artifact(Summary):
+class Artifact(ArtifactsSummary):
     content: str | None
 
 
@@ -35,7 +35,7 @@ def add(
     task_id: str | None,
     metadata: dict[str, Any],
     content: str | None,
-) -> Summary:
+) -> ArtifactsSummary:
     key = tx.insert(
         "INSERT INTO artifacts (agent, kind, path, task_id, verified, created_at, content_length,"
         " metadata, content) VALUES (?, ?, ?, ?, 0, ?, ?, ?, ?)",
@@ -50,9 +50,9 @@ def exists(tx: Transaction, key: int) -> bool:
     return bool(tx.row("SELECT 1 FROM artifacts WHERE id = ?", key))
 
 
-def require(tx: Transaction, key: int) -> Summary:
+def require(tx: Transaction, key: int) -> ArtifactsSummary:
     if row := tx.row(f"SELECT {COLUMNS} FROM artifacts WHERE id = ?", key):
-        return Summary(*_decoded(row))
+        return ArtifactsSummary(*_decoded(row))
     raise Missing(f"Artifact {key} not found")
 
 
@@ -68,12 +68,12 @@ def following(tx: Transaction, key: int) -> Artifact | None:
 
 def newest(
     tx: Transaction, filters: listing.Filters, before: int | None, count: int
-) -> list[Summary]:
+) -> list[ArtifactsSummary]:
     rows = listing.page(tx, "artifacts", COLUMNS, filters, "id", before, count, descending=True)
-    return [Summary(*_decoded(row)) for row in rows]
+    return [ArtifactsSummary(*_decoded(row)) for row in rows]
 
 
-def verify(tx: Transaction, key: int, verified: bool, by: str) -> Summary:
+def verify(tx: Transaction, key: int, verified: bool, by: str) -> ArtifactsSummary:
     artifact = require(tx, key)
     if artifact.metadata["verified"] == verified:
         return artifact

@@ -31,7 +31,7 @@ OPTIONS: dict[str, Any] = {
 }
 
 
-class Connection:
+class BrainConnection:
     def __init__(self, reactor: Any) -> None:
         self._reactor = reactor
         self._connection: Any = None

@@ -17,7 +17,7 @@ GONE = ("delet", "fail", "error")
 """With one of these in its state, a database is not worth waiting for."""
 
 
-class Database(Struct):
+class Db9Database(Struct):
     name: str = ""
     state: str = ""
     connection_string: str | None = None
@@ -35,7 +35,7 @@ class Complaint(Struct):
 
 async def locate(reactor: Any, brain: Brain) -> dict[str, Any]:
     """Arguments of `psycopg.connect`. Creates the database if there is none of that name."""
-    listed = await _call(reactor, brain, "GET", list[Database])
+    listed = await _call(reactor, brain, "GET", list[Db9Database])
     named = [
         each
         for each in listed
@@ -44,7 +44,7 @@ async def locate(reactor: Any, brain: Brain) -> dict[str, Any]:
     found = next((each for each in named if each.state.lower() in USABLE), None)
     if named and not found:
         raise BrainUnavailable(f"db9's database {brain.db_name} is {named[0].state[:80]}")
-    found = found or await _call(reactor, brain, "POST", Database, json={"name": brain.db_name})
+    found = found or await _call(reactor, brain, "POST", Db9Database, json={"name": brain.db_name})
     if found.connection_string:
         return {"conninfo": found.connection_string, "password": found.password}
     if not found.host:

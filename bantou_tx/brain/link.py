@@ -5,13 +5,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from twisted.internet.defer import Deferred, DeferredLock
+from twisted.internet.threads import deferToThread
 
-from bantou_tx import timers
-from bantou_tx.brain.connection import Connection
+from bantou_tx.brain.connection import BrainConnection
 from bantou_tx.brain.problems import BrainUnavailable
+from bantou_tx.concurrency import timers
 from bantou_tx.config.schema import Brain
 from bantou_tx.operations.core import Core
-from bantou_tx.threads import in_thread
 
 if TYPE_CHECKING:
     from bantou_tx.brain.tables import Cursor
@@ -20,7 +20,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Link:
+class BrainClient:
     def __init__(self, core: Core, seconds: int, locating: DeferredLock) -> None:
         """Links that share `locating` do not create a database each."""
         self._core = core
@@ -28,7 +28,7 @@ class Link:
         self._locating = locating
         self._one_at_a_time = DeferredLock()
         self._calls: set[Deferred[Any]] = set()
-        self._idle: tuple[Brain, Connection] | None = None
+        self._idle: tuple[Brain, BrainConnection] | None = None
 
     async def run(
         self,
@@ -69,14 +69,14 @@ class Link:
                 idle[1].close()
             return await self._use(brain, await self._connect(brain), work)
 
-    async def _connect(self, brain: Brain) -> Connection:
+    async def _connect(self, brain: Brain) -> BrainConnection:
         reactor = self._core.reactor
         where = {"conninfo": brain.url}
         if not brain.url:
-            db9 = await in_thread(reactor, import_module, "bantou_tx.brain.db9")
+            db9 = await deferToThread(import_module, "bantou_tx.brain.db9")
             async with self._locating:
                 where = await db9.locate(reactor, brain)
-        connection = Connection(reactor)
+        connection = BrainConnection(reactor)
         try:
             await connection.open(where)
         except BaseException:
@@ -84,7 +84,9 @@ class Link:
             raise
         return connection
 
-    async def _use(self, brain: Brain, connection: Connection, work: Callable[["Cursor"], T]) -> T:
+    async def _use(
+        self, brain: Brain, connection: BrainConnection, work: Callable[["Cursor"], T]
+    ) -> T:
         try:
             result = await connection.transact(self._seconds, work)
         except BaseException:

@@ -5,15 +5,16 @@ import socket
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock
 from twisted.logger import Logger
 
-from bantou_tx import timers, times
+from bantou_tx import times
 from bantou_tx.brain import backlog, tables
-from bantou_tx.brain.link import Link
+from bantou_tx.brain.link import BrainClient
 from bantou_tx.brain.problems import BrainUnavailable
+from bantou_tx.concurrency import timers
+from bantou_tx.concurrency.routine import Routine
 from bantou_tx.config.schema import Brain
 from bantou_tx.operations.core import Core
-from bantou_tx.routine import Routine
 from bantou_tx.store import Change
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 READ_SECONDS = 5
 WRITE_SECONDS = 120
@@ -27,9 +28,9 @@ class Mirror:
     def __init__(self, core: Core) -> None:
         self._core = core
         locating = DeferredLock()
-        self.reader = Link(core, READ_SECONDS, locating)
+        self.reader = BrainClient(core, READ_SECONDS, locating)
         """Apart from the writer, so that a read waits for no batch."""
-        self._writer = Link(core, WRITE_SECONDS, locating)
+        self._writer = BrainClient(core, WRITE_SECONDS, locating)
         self.routine = Routine(core.clock, "the brain's mirror", self._step)
         self.origin = one_line(f"{socket.gethostname()}:{core.layout.root}")
         self.is_behind = False

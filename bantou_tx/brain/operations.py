@@ -6,10 +6,10 @@ They are no MCP tools, which every agent would pay for in every turn, with or wi
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
-from bantou_tx.brain import pooled
+from bantou_tx.brain import queries
 from bantou_tx.brain.mirror import Mirror
-from bantou_tx.brain.pooled import PooledArtifact, PooledEntry, PooledSummary
 from bantou_tx.brain.problems import BrainUnavailable
+from bantou_tx.brain.queries import PooledArtifact, PooledEntry, PooledSummary
 from bantou_tx.operations.artifacts import GetArtifact, ListArtifacts
 from bantou_tx.operations.context import GetContext
 from bantou_tx.operations.core import Core
@@ -46,26 +46,26 @@ async def status(core: Core, caller: Caller, params: Params) -> MirrorStatus:
 async def list_artifacts(core: Core, caller: Caller, params: ListArtifacts) -> list[PooledSummary]:
     """List the artifacts in the brain without their content, the last to arrive first."""
     filters = {"agent": params.agent, "kind": params.kind, "verified": params.verified}
-    return await _read(core, pooled.newest, filters, params.after, params.count)
+    return await _read(core, queries.newest, filters, params.after, params.count)
 
 
 @operation("brain.artifact.get", callers=ANYONE, reads=True, tool=False)
 async def get_artifact(core: Core, caller: Caller, params: GetArtifact) -> list[PooledArtifact]:
     """Read one artifact by its number in the brain. The result is empty if there is none."""
-    artifact = await _read(core, pooled.artifact, params.id)
+    artifact = await _read(core, queries.artifact, params.id)
     return [artifact] if artifact else []
 
 
 @operation("brain.context.get", callers=ANYONE, reads=True, tool=False)
 async def get_context(core: Core, caller: Caller, params: GetContext) -> PooledEntry | None:
     """Read the value that a key was last given in any workspace, or null."""
-    return await _read(core, pooled.entry, params.key)
+    return await _read(core, queries.entry, params.key)
 
 
 @operation("brain.context.list", callers=ANYONE, reads=True, tool=False)
 async def list_context(core: Core, caller: Caller, params: Page) -> PooledEntries:
     """List the values in the brain: one for each key and workspace."""
-    entries, cursor = params.cut(await _read(core, pooled.entries, params.after, params.count))
+    entries, cursor = params.cut(await _read(core, queries.entries, params.after, params.count))
     return PooledEntries(entries=entries, next_cursor=cursor)
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec import UNSET, json
 
-from bantou_tx import phrases
-from bantou_tx.agents import directory, leases, turns
+from bantou_tx.agents import directory, turns
 from bantou_tx.agents.outcomes import CONSEQUENCES, Fate, Outcome
 from bantou_tx.agents.role import Lease, owner
+from bantou_tx.agents.turn import leases
 from bantou_tx.agents.turns import Turn
 from bantou_tx.caps import instructions, jobs, replies, state_file, wire
 from bantou_tx.caps.site import Site
@@ -18,6 +18,7 @@ from bantou_tx.mail.mailbox import Message
 from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.store import Transaction
+from bantou_tx.text import phrases
 from bantou_tx.times import to_iso
 from bantou_tx.workspace import changes
 from bantou_tx.workspace.files import make_private_directory, write_atomically

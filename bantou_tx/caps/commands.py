@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import msgspec
 
-from bantou_tx import phrases
 from bantou_tx.caps import jobs, remote, replies, status, wire
 from bantou_tx.caps.cap import Cap
 from bantou_tx.caps.site import Site
 from bantou_tx.errors import Refusal
-from bantou_tx.mail import letters, mailbox
-from bantou_tx.mail.letters import Letter
+from bantou_tx.mail import mailbox
+from bantou_tx.peers import letters
+from bantou_tx.peers.letters import Letter
 from bantou_tx.store import Transaction
-from bantou_tx.text import mask_credentials
+from bantou_tx.text import phrases
+from bantou_tx.text.escaping import mask_credentials
 
 MOST_AT_ONCE = 50
 
@@ -79,15 +80,15 @@ def _obey(
 ) -> dict[str, object] | None:
     """Returns the reply, unless that must wait for a turn."""
     match command:
-        case wire.KickCap():
+        case wire.KickCommand():
             job = wire.Kick(command.prompt, command.repo or None, command.branch or None, asker)
             jobs.kick(tx, command.cap_id, site.layout.cap_dir(command.cap_id), job)
             return None
-        case wire.StopCap():
+        case wire.StopCommand():
             stopped = jobs.stop(tx, cap_of(command.cap_id))
             return wire.body("stop_result", ok=True, cap_id=command.cap_id, stopped=stopped)
-        case wire.Status():
+        case wire.StatusCommand():
             caps, workers = status.caps(tx, site.layout), status.workers(site.layout)
             return wire.body("status_result", ok=True, caps=caps, workers=workers)
-        case wire.ResumeWorker():
+        case wire.ResumeWorkerCommand():
             return replies.error(command.type, phrases.RESUME_WORKER, "unsupported")

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import msgspec
 
-from bantou_tx.agents import directory, leases, settlement, turns
+from bantou_tx.agents import directory, turns
 from bantou_tx.agents.role import Role
+from bantou_tx.agents.turn import leases, settlement
 from bantou_tx.caps import state_file, wire
-from bantou_tx.mail import mailbox, roster
+from bantou_tx.mail import mailbox
+from bantou_tx.peers import roster
 from bantou_tx.store import Transaction
 
 CENTER_FILE = "logs/center.json"
@@ -45,7 +47,7 @@ def kick(tx: Transaction, cap_id: str, folder: Path, job: wire.Kick) -> int:
     return mailbox.post(tx, address, sender, "kick", job)
 
 
-def report(tx: Transaction, cap_id: str, folder: Path, job: wire.Report) -> int:
+def report(tx: Transaction, cap_id: str, folder: Path, job: wire.WorkerReport) -> int:
     address = wire.address(cap_id)
     mailbox.require_room(tx, address)
     enrol(tx, cap_id, folder)
@@ -65,5 +67,5 @@ def stop(tx: Transaction, role: Role) -> bool:
     waiting = mailbox.peek(tx, role.address, 1)
     if waiting:
         turn = leases.unrun(tx, entry, waiting)
-        settlement.settle(tx, role, turn.id, settlement.Report("stopped"))
+        settlement.settle(tx, role, turn.id, settlement.TurnReport("stopped"))
     return bool(waiting)

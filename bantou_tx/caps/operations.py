@@ -4,15 +4,18 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from bantou_tx.agents import approvals, directory, holds, standing, turns
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import approvals, holds
+from bantou_tx.agents.views import agent_status
 from bantou_tx.caps import jobs, remote, replies, status, wire, workers
 from bantou_tx.caps.workers import Worker
 from bantou_tx.errors import Missing
-from bantou_tx.mail import brokers, mailbox
+from bantou_tx.mail import mailbox
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.operations.messages import Label, Number
 from bantou_tx.operations.turns import Offset, WaitMs, read_page
+from bantou_tx.peers import brokers
 from bantou_tx.runtimes.events import Event
 from bantou_tx.store import Transaction, idempotency
 
@@ -100,7 +103,7 @@ async def _progress(core: Core, number: int, seen_turn: int, cursor: int) -> Pro
         if message.mailbox.startswith(brokers.OUTBOX_PREFIX):
             return _remote_progress(tx, number), None
         turn = turns.get(tx, message.turn)
-        now = standing.of(tx, directory.require(tx, message.mailbox))
+        now = agent_status.of(tx, directory.require(tx, message.mailbox))
         progress = Progress(
             turn=message.turn or 0,
             cursor=0,
@@ -126,7 +129,7 @@ async def _progress(core: Core, number: int, seen_turn: int, cursor: int) -> Pro
 
 def _remote_progress(tx: Transaction, number: int) -> Progress:
     """Its events and its requests stay on its own host."""
-    waits_for, why, result = remote.standing(tx, number)
+    waits_for, why, result = remote.progress(tx, number)
     return Progress(
         turn=0, cursor=0, events=[], approvals=[], why=why, waits_for=waits_for, result=result
     )
@@ -147,7 +150,7 @@ async def cap_status(core: Core, caller: Caller, params: Params) -> CapStatus:
         caps = status.caps(tx, core.layout)
         for cap in caps:
             if entry := directory.get(tx, wire.address(cap["id"])):
-                cap["why"] = standing.of(tx, entry).why
+                cap["why"] = agent_status.of(tx, entry).why
         return CapStatus(caps=caps, workers=status.workers(core.layout), detached=[])
 
     found = await core.store.read(read)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import psutil
 
-from bantou_tx import phrases
-from bantou_tx.agents.recovery import end_orphans
+from bantou_tx.agents.turn.recovery import end_orphans
 from bantou_tx.caps import state_file, wire
 from bantou_tx.caps.cap import Cap, folders
 from bantou_tx.caps.state_file import BadState, State
 from bantou_tx.runtimes import processes
 from bantou_tx.runtimes.processes import Finding
 from bantou_tx.store import Transaction
+from bantou_tx.text import phrases
 from bantou_tx.workspace.layout import Layout
 
 REASONS: dict[Finding | None, tuple[str, str]] = {
@@ -25,7 +25,7 @@ REASONS: dict[Finding | None, tuple[str, str]] = {
 }
 
 
-class Sweep:
+class OrphanSweep:
     def __init__(self, layout: Layout, findings: dict[str, Finding]) -> None:
         """Blocks. `findings` tells what became of the processes that the store knew of."""
         self.counts = Counter(killed=0, failed=0, error=0)

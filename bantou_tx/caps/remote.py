@@ -7,8 +7,9 @@ import msgspec
 
 from bantou_tx.caps import replies, wire
 from bantou_tx.errors import Missing
-from bantou_tx.mail import brokers, handles, letters, mailbox, roster
-from bantou_tx.mail.letters import Letter
+from bantou_tx.mail import mailbox
+from bantou_tx.peers import brokers, handles, letters, roster
+from bantou_tx.peers.letters import Letter
 from bantou_tx.store import Transaction
 
 RESULTS_KEPT = 1000
@@ -70,7 +71,7 @@ def take_result(tx: Transaction, letter: Letter) -> bool:
     return True
 
 
-def standing(tx: Transaction, number: int) -> tuple[str | None, str, dict[str, Any] | None]:
+def progress(tx: Transaction, number: int) -> tuple[str | None, str, dict[str, Any] | None]:
     """What the kick waits for, a sentence about that, and in the end its result."""
     row = tx.row("SELECT broker, cap, result FROM remote_kicks WHERE message = ?", number)
     message = mailbox.get(tx, number)

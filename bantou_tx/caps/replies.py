@@ -2,14 +2,15 @@
 
 from msgspec import json
 
-from bantou_tx import phrases
 from bantou_tx.agents.turns import Turn
 from bantou_tx.caps import jobs, wire
 from bantou_tx.errors import Refusal
-from bantou_tx.mail import letters, mailbox, roster
-from bantou_tx.mail.letters import Letter, Meta
+from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, Message
+from bantou_tx.peers import letters, roster
+from bantou_tx.peers.letters import Letter, Meta
 from bantou_tx.store import Transaction
+from bantou_tx.text import phrases
 
 META = Meta(wire.PROTOCOL, wire.VERSION)
 MISMATCH = (
@@ -61,7 +62,7 @@ def error(command: str, message: str, reason: str, **more: object) -> dict[str, 
 def answer(tx: Transaction, cap_id: str, message: Message, body: dict[str, object]) -> None:
     """What no peer can be given goes to the operator, who waits on a kick of their own."""
     job = wire.jobs.decode(message.body)
-    if isinstance(job, wire.Report):
+    if isinstance(job, wire.WorkerReport):
         body = {**body, "cause": "report", "worker_id": job.worker_id}
         center = jobs.center_of(tx, cap_id)
         is_sent = center != jobs.OPERATOR and send(tx, wire.Asker(center), body)

@@ -7,18 +7,19 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 from twisted.internet.defer import DeferredLock
+from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 from twisted.web.resource import Resource
 from twisted.web.server import Request
 
-from bantou_tx import phrases, times
+from bantou_tx import times
 from bantou_tx.caps import jobs, wire
 from bantou_tx.caps.site import Site
 from bantou_tx.errors import Invalid, Refusal
 from bantou_tx.operations.parameters import Parameters
 from bantou_tx.store import Store, Transaction
-from bantou_tx.text import mask_credentials
-from bantou_tx.threads import in_thread
+from bantou_tx.text import phrases
+from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.web.errors import new_app
 from bantou_tx.web.mcp import McpServer, Tool
 from bantou_tx.workspace.files import make_private_directory
@@ -61,17 +62,17 @@ class Reports:
         said = _arguments.decode(arguments)
         if not self.is_open:
             raise Refusal(phrases.NOT_ACCEPTING)
-        job = wire.Report(worker_id, said.kind, said.text)
+        job = wire.WorkerReport(worker_id, said.kind, said.text)
         at = await self._store.write(self._accept, cap_id, job)
         line = {"at": times.to_iso(at), "worker_id": worker_id, "kind": job.kind, "text": job.text}
         path = self._site.layout.cap_dir(cap_id) / REPORTS_FILE
         try:
-            await self._appending.run(in_thread, self._site.reactor, _append, path, line)
+            await self._appending.run(deferToThread, _append, path, line)
         except OSError as error:
             log.error("the report is kept, but not in {path}: {error}", path=path, error=error)
         return "accepted"
 
-    def _accept(self, tx: Transaction, cap_id: str, job: wire.Report) -> int:
+    def _accept(self, tx: Transaction, cap_id: str, job: wire.WorkerReport) -> int:
         folder = self._site.layout.cap_dir(cap_id)
         if not os.path.isdir(folder):
             raise Refusal(phrases.NO_SUCH_CAP.format(id=cap_id))

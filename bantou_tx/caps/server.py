@@ -11,28 +11,28 @@ from msgspec import json
 from twisted.logger import Logger
 
 import bantou_tx
-from bantou_tx.agents.services import Services
-from bantou_tx.caps import commands, logbook, wire
+from bantou_tx.agents.turn.services import Services
+from bantou_tx.caps import commands, log_lines, wire
 from bantou_tx.caps.cap import Cap
 from bantou_tx.caps.site import Site
 from bantou_tx.errors import Refusal, StoreUnavailable
-from bantou_tx.logs import say
-from bantou_tx.mail import definitions, protocols, roster
+from bantou_tx.peers import definitions, protocols, roster
 from bantou_tx.store import Change, Transaction
+from bantou_tx.text.logs import say
 
 PROTOCOL_DIR = Path(bantou_tx.__file__).with_name("protocol")
 
 log = Logger()
 
 
-class Server:
+class ServerPeer:
     def __init__(self, services: Services, site: Site) -> None:
         self.cap: Callable[[str], Cap] = cache(lambda cap_id: Cap(site, cap_id))
         self._services = services
         self._site = site
         self._peer = self._hash = ""
         self._is_taking = self._has_mail = self._is_open = False
-        services.store.watch(logbook.follow, *logbook.KINDS, own=True)
+        services.store.watch(log_lines.follow, *log_lines.KINDS, own=True)
         # In a fleet, a command is taken by the daemon that accepted it, or by its heir.
         services.store.watch(self._follow, own=True)
 
@@ -57,7 +57,7 @@ class Server:
     def open(self, broker_url: str) -> None:
         say("peer.registered", id=self._peer, url=broker_url)
         if self._hash:
-            say("protocol.declared", protocol=logbook.PROTOCOL, hash=self._hash, dir=PROTOCOL_DIR)
+            say("protocol.declared", protocol=log_lines.PROTOCOL, hash=self._hash, dir=PROTOCOL_DIR)
         self._is_open = True
         self._wake()
 

@@ -10,11 +10,11 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from bantou_tx import phrases
 from bantou_tx.agents import directory
 from bantou_tx.caps import wire
 from bantou_tx.errors import Refusal
 from bantou_tx.store import Transaction
+from bantou_tx.text import phrases
 from bantou_tx.workspace.files import write_atomically
 
 NAME = "state.json"

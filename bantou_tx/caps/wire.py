@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, json
 
 from bantou_tx.agents.directory import CAP_PREFIX
 from bantou_tx.config.schema import matching
-from bantou_tx.mail import roster
+from bantou_tx.peers import roster
 
 PROTOCOL, VERSION = "bantou", "1.0.0"
 SERVER_NAME = roster.SERVER_NAME
@@ -34,7 +34,7 @@ class _Command(Struct, tag_field="type", kw_only=True):
         return str(self.__struct_config__.tag)
 
 
-class KickCap(_Command, tag="kick_cap"):
+class KickCommand(_Command, tag="kick_cap"):
     cap_id: Id
     prompt: Prompt
     repo: GitArgument | UnsetType = UNSET
@@ -42,20 +42,20 @@ class KickCap(_Command, tag="kick_cap"):
     reason: Annotated[str, Meta(pattern=r"^[^\x00]*\Z")] = ""
 
 
-class Status(_Command, tag="status"):
+class StatusCommand(_Command, tag="status"):
     pass
 
 
-class StopCap(_Command, tag="stop_cap"):
+class StopCommand(_Command, tag="stop_cap"):
     cap_id: Id
 
 
-class ResumeWorker(_Command, tag="resume_worker"):
+class ResumeWorkerCommand(_Command, tag="resume_worker"):
     worker_id: Id
     prompt: Prompt
 
 
-Command = KickCap | Status | StopCap | ResumeWorker
+Command = KickCommand | StatusCommand | StopCommand | ResumeWorkerCommand
 commands = json.Decoder(Command)
 
 
@@ -77,7 +77,7 @@ class Kick(Struct, tag="kick", tag_field="job", omit_defaults=True):
     """None for the operator, who waits on the message itself."""
 
 
-class Report(Struct, tag="report", tag_field="job"):
+class WorkerReport(Struct, tag="report", tag_field="job"):
     """A message in a cap's mailbox."""
 
     worker_id: str
@@ -85,7 +85,7 @@ class Report(Struct, tag="report", tag_field="job"):
     text: str
 
 
-jobs = json.Decoder(Kick | Report)
+jobs = json.Decoder(Kick | WorkerReport)
 
 
 def address(cap_id: str) -> str:

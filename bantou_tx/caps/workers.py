@@ -3,13 +3,13 @@
 import os
 
 from msgspec import Struct
+from twisted.internet.threads import deferToThread
 
 from bantou_tx.agents.role import owner
 from bantou_tx.caps import wire
 from bantou_tx.operations.core import Core
 from bantou_tx.runtimes import processes
-from bantou_tx.text import mask_credentials
-from bantou_tx.threads import in_thread
+from bantou_tx.text.escaping import mask_credentials
 
 
 class Worker(Struct):
@@ -33,10 +33,10 @@ async def alive(core: Core) -> list[Worker]:
 async def end(core: Core, cap_id: str) -> int:
     """Returns how many processes were ended."""
     found = await _detached(core, owner(core.layout.root, wire.address(cap_id)) + "/")
-    await in_thread(core.reactor, processes.end_marked, found)
+    await deferToThread(processes.end_marked, found)
     return len(found)
 
 
 async def _detached(core: Core, prefix: str) -> list[processes.Marked]:
     daemon = processes.identify(os.getpid(), "", keeps_workers=True)
-    return await in_thread(core.reactor, processes.marked, prefix, besides=[daemon])
+    return await deferToThread(processes.marked, prefix, besides=[daemon])

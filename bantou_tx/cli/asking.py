@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from bantou_tx.cli.output import as_json, note
 from bantou_tx.client import Client, Refused
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 if TYPE_CHECKING:
     from bantou_tx.client.shapes import Approval

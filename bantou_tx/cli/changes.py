@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from bantou_tx.cli.output import gist, text_of, when
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 Change = Mapping[str, Any]
 

@@ -41,7 +41,7 @@ class Switch(Argument):
         super().__init__(*names, help=help, action="store_true")
 
 
-class Text(Argument):
+class TextArgument(Argument):
     """The remaining words, joined by spaces. A lone `-` stands for standard input."""
 
     def __init__(self, name: str, *, help: str, required: bool = True) -> None:

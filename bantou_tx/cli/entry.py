@@ -81,8 +81,8 @@ def _config_in(words: list[str]) -> str | None:
 
 
 def _run_daemon(config: str | None) -> None:
-    from bantou_tx import program
     from bantou_tx.client.discovery import project_config
+    from bantou_tx.daemon import program
 
     if config is None and (nearby := project_config()):
         config = str(nearby)

@@ -7,7 +7,7 @@ import re
 import sys
 import time
 
-from bantou_tx.text import one_line, printable
+from bantou_tx.text.escaping import one_line, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

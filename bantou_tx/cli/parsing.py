@@ -6,7 +6,7 @@ import argparse
 import os
 
 from bantou_tx.cli import table
-from bantou_tx.cli.declare import COMMON, Argument, Failed, Text, as_unicode
+from bantou_tx.cli.declare import COMMON, Argument, Failed, TextArgument, as_unicode
 from bantou_tx.cli.output import say
 
 TYPE_CHECKING = False
@@ -35,13 +35,13 @@ class Parser(argparse.ArgumentParser):
         )
         self.register("type", None, as_unicode)
         self.options: dict[str, Argument] = {}
-        self._text: Text | None = None
+        self._text: TextArgument | None = None
         self._before_text = 0
         for argument in (*COMMON, *self.command.arguments):
             self.add_argument(*argument.names, help=argument.help, **argument.settings)
             if argument.is_option:
                 self.options |= dict.fromkeys(argument.names, argument)
-            elif isinstance(argument, Text):
+            elif isinstance(argument, TextArgument):
                 self._text = argument
             else:
                 self._before_text += 1

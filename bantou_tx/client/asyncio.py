@@ -9,12 +9,12 @@ from autobahn.asyncio.websocket import WebSocketClientFactory, WebSocketClientPr
 from bantou_tx.client import trust
 from bantou_tx.client.address import Address
 from bantou_tx.client.errors import NoDaemon
-from bantou_tx.client.link import KEEP_ALIVE, Link, factory_options
+from bantou_tx.client.link import KEEP_ALIVE, RpcSocket, factory_options
 from bantou_tx.client.methods import Client
 from bantou_tx.client.stream import Stream
 
 
-class _Protocol(Link, WebSocketClientProtocol):  # type: ignore[misc]
+class _AsyncioSocket(RpcSocket, WebSocketClientProtocol):  # type: ignore[misc]
     pass
 
 
@@ -22,11 +22,11 @@ async def connect(client: Client | None = None) -> Stream:
     """To the daemon that `client` would call, and by default the one that `bantou` finds."""
     loop = txaio.config.loop = asyncio.get_running_loop()
 
-    async def dial(address: Address) -> Link:
+    async def dial(address: Address) -> RpcSocket:
         factory = WebSocketClientFactory(loop=loop, **factory_options(address))
-        factory.protocol = _Protocol
+        factory.protocol = _AsyncioSocket
         factory.setProtocolOptions(**KEEP_ALIVE)
-        link: Link
+        link: RpcSocket
         tls = trust.context(address.ca) if address.is_tls else None
         try:
             _, link = await loop.create_connection(factory, address.host, address.port, ssl=tls)

@@ -2,7 +2,7 @@
 
 WHILE_STOPPING = ("cancelled", "store_unavailable")
 """The reasons for a refusal that the next daemon would not give."""
-PATIENCE_SECONDS = 120
+RESTART_SECONDS = 120
 """How long that daemon is waited for."""
 
 

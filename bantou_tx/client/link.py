@@ -46,7 +46,7 @@ class Inbox:
         return self.pages.popleft() if self.pages else None
 
 
-class Link:
+class RpcSocket:
     """One connection: mixed into autobahn's protocol for the framework in use."""
 
     sendMessage: Callable[[bytes], None]

@@ -11,7 +11,7 @@ import txaio
 
 from bantou_tx.client.address import Address
 from bantou_tx.client.errors import (
-    PATIENCE_SECONDS,
+    RESTART_SECONDS,
     WHILE_STOPPING,
     ClientError,
     Disconnected,
@@ -19,18 +19,20 @@ from bantou_tx.client.errors import (
     NoDaemon,
     Refused,
 )
-from bantou_tx.client.link import Inbox, Json, Link, Topic
+from bantou_tx.client.link import Inbox, Json, RpcSocket, Topic
 
 RETRY_SECONDS = 0.25
 
 
 class Stream:
-    def __init__(self, find: Callable[[], Address], dial: Callable[[Address], Awaitable[Link]]):
+    def __init__(
+        self, find: Callable[[], Address], dial: Callable[[Address], Awaitable[RpcSocket]]
+    ):
         self.on_lost: Callable[[], object] = lambda: None
         """Called when a subscription begins to wait for the daemon to come back."""
         self._find = find
         self._dial = dial
-        self._link: Link | None = None
+        self._link: RpcSocket | None = None
         self._topics: set[Topic] = set()
         self._is_closed = False
 
@@ -113,7 +115,7 @@ class Stream:
                 return await (await self._connected()).subscribe(topic, params)
             except (NoDaemon, Disconnected, Refused) as error:
                 is_final = isinstance(error, Refused) and error.reason not in WHILE_STOPPING
-                if is_final or tries * RETRY_SECONDS > PATIENCE_SECONDS:
+                if is_final or tries * RETRY_SECONDS > RESTART_SECONDS:
                     raise
             if not tries:
                 self.on_lost()
@@ -121,7 +123,7 @@ class Stream:
             await txaio.sleep(RETRY_SECONDS)
         return None
 
-    async def _connected(self) -> Link:
+    async def _connected(self) -> RpcSocket:
         if self._is_closed:
             raise NoDaemon("the stream is closed")
         if self._link is None or self._link.is_gone:

@@ -10,12 +10,12 @@ from twisted.python.failure import Failure
 from bantou_tx.client import trust
 from bantou_tx.client.address import Address
 from bantou_tx.client.errors import NoDaemon
-from bantou_tx.client.link import KEEP_ALIVE, Link, factory_options
+from bantou_tx.client.link import KEEP_ALIVE, RpcSocket, factory_options
 from bantou_tx.client.methods import Client
 from bantou_tx.client.stream import Stream
 
 
-class _Protocol(Link, WebSocketClientProtocol):  # type: ignore[misc]
+class _TwistedSocket(RpcSocket, WebSocketClientProtocol):  # type: ignore[misc]
     def connectionLost(self, reason: Failure) -> None:
         # autobahn would say only that the connection was dropped.
         if not self.opened.called and (why := trust.failure_in(reason.value)):
@@ -26,9 +26,9 @@ class _Protocol(Link, WebSocketClientProtocol):  # type: ignore[misc]
 async def connect(reactor: Any, client: Client | None = None) -> Stream:
     """To the daemon that `client` would call, and by default the one that `bantou` finds."""
 
-    async def dial(address: Address) -> Link:
+    async def dial(address: Address) -> RpcSocket:
         factory = WebSocketClientFactory(reactor=reactor, **factory_options(address))
-        factory.protocol, factory.noisy = _Protocol, False
+        factory.protocol, factory.noisy = _TwistedSocket, False
         factory.setProtocolOptions(**KEEP_ALIVE)
         endpoint: Any = endpoints.HostnameEndpoint(reactor, address.host, address.port)
         if address.is_tls:
@@ -37,7 +37,7 @@ async def connect(reactor: Any, client: Client | None = None) -> Stream:
             options = optionsForClientTLS(address.host, trustRoot=trust.root(address.ca))
             endpoint = endpoints.wrapClientTLS(options, endpoint)
         try:
-            link: Link = await endpoint.connect(factory)
+            link: RpcSocket = await endpoint.connect(factory)
         except (ConnectError, DNSLookupError) as error:
             raise NoDaemon(f"no daemon answers at {address} ({error})") from None
         return link

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import msgspec
 
-from bantou_tx import phrases
 from bantou_tx.config import places, rules, schema, shape, variables
 from bantou_tx.config.places import BadConfig, Document, Environ
-from bantou_tx.text import one_line
+from bantou_tx.text import phrases
+from bantou_tx.text.escaping import one_line
 
 PATH_KEYS = ("gitRoot", "workspaceRoot", "dbPath", "roleGuides", "skills", "skillSnapshots")
 PROGRAM_KEYS = ("claude", "codex")

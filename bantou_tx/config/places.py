@@ -7,7 +7,7 @@ from typing import Any
 
 from bantou_tx.config import syntax
 from bantou_tx.errors import StartupError
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 TEAM_WORKSPACE = ".wanman"
 ADDRESSES_FILE = "daemon.json"

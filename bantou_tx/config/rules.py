@@ -6,7 +6,7 @@ import time
 from pathlib import PurePosixPath
 
 from bantou_tx.config import cron
-from bantou_tx.config.schema import Agent, Brain, Broker, Config
+from bantou_tx.config.schema import AgentConfig, Brain, BrokerConfig, Config
 from bantou_tx.config.shape import quoted
 from bantou_tx.times import SECOND
 
@@ -61,7 +61,7 @@ def _check_landing(config: Config) -> None:
         raise ValueError('landing.pullRequest needs landing.push, such as "origin"')
 
 
-def _check_mesh(broker: Broker) -> None:
+def _check_mesh(broker: BrokerConfig) -> None:
     if broker.mesh == "on" and not broker.token:
         raise ValueError("broker.mesh needs broker.token: a long random one, the same on each host")
     if broker.peers and broker.mesh == "off":
@@ -96,7 +96,7 @@ def _check_brain(brain: Brain) -> None:
         )
 
 
-def _check_crons(agent: Agent, where: str) -> None:
+def _check_crons(agent: AgentConfig, where: str) -> None:
     try:
         cron.zone(agent.timezone)
     except ValueError as error:
@@ -111,7 +111,7 @@ def _check_crons(agent: Agent, where: str) -> None:
             raise ValueError(f"{field}: no date matches, so it would never fire")
 
 
-def _check_shares(agent: Agent, where: str) -> None:
+def _check_shares(agent: AgentConfig, where: str) -> None:
     for entry in agent.share:
         parts = PurePosixPath(entry).parts
         if not parts or parts[0] in ("/", "~") or ".." in parts:

@@ -7,6 +7,8 @@ from msgspec import Meta, Struct, field
 
 from bantou_tx.times import DAY, HOUR, MINUTE
 
+MB = 1024 * 1024
+"""The unit of the keys that end in `Mb`."""
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}\Z"
 
 
@@ -47,12 +49,12 @@ class Section(Struct, frozen=True, rename="camel"):
     pass
 
 
-class Tls(Section, frozen=True):
+class TlsConfig(Section, frozen=True):
     cert: Annotated[Text, Meta(description="PEM file of the certificate, then its chain.")]
     key: Annotated[Text, Meta(description="PEM file of its private key.")]
 
 
-class Listener(Section, frozen=True):
+class ListenerConfig(Section, frozen=True):
     port: Annotated[Port | None, Meta(description="TCP port; 0 takes a free one.")] = None
     bind: Annotated[Text, Meta(description="Address to listen on.")] = "127.0.0.1"
     allow: Annotated[
@@ -61,10 +63,10 @@ class Listener(Section, frozen=True):
     hosts: Annotated[
         tuple[Text, ...], Meta(description="More names by which they may call this machine.")
     ] = ()
-    tls: Tls | None = None
+    tls: TlsConfig | None = None
 
 
-class Broker(Listener, frozen=True):
+class BrokerConfig(ListenerConfig, frozen=True):
     discovery: Annotated[Literal["on", "off"], Meta(description="Answer UDP probes.")] = "on"
     discovery_port: Annotated[Port, Meta(description="UDP port for probes.")] = 7902
     token: Annotated[str, Meta(description="Bearer token that every POST must carry.")] = ""
@@ -160,7 +162,7 @@ class Warm(Section, frozen=True):
     ] = 512
 
 
-class Session(Settings, frozen=True):
+class SessionConfig(Settings, frozen=True):
     warm: Warm = Warm()
     max_concurrent: Annotated[Positive, Meta(description="Most turns running at once.")] = 8
     resume_within_ms: Annotated[
@@ -180,7 +182,7 @@ class Budget(Section, frozen=True):
     total: Limit = Limit()
 
 
-class Agent(Settings, frozen=True, kw_only=True):
+class AgentConfig(Settings, frozen=True, kw_only=True):
     name: Annotated[Name, Meta(description="Letters, digits, `_` and `-`; 64 at most.")]
     system_prompt: Annotated[str, Meta(description="The agent's role.")]
     lifecycle: Annotated[Lifecycle, Meta(description="When it runs, and what it remembers.")]
@@ -223,7 +225,7 @@ class Worktree(Section, frozen=True):
     ] = "bantou/"
 
 
-class Landing(Section, frozen=True):
+class LandingConfig(Section, frozen=True):
     branch: Annotated[Branch, Meta(description="The branch on which capsules land.")] = (
         "bantou-integration"
     )
@@ -268,7 +270,7 @@ class Hook(Section, frozen=True):
     ] = 2000
 
 
-class Approvals(Section, frozen=True):
+class ApprovalsConfig(Section, frozen=True):
     timeout_ms: Annotated[
         Positive, Meta(description="A request that nobody answers is denied after this.")
     ] = HOUR
@@ -284,7 +286,7 @@ class Notify(Section, frozen=True):
     secret: Annotated[str, Meta(description="Key of the HMAC-SHA256 that signs each post.")] = ""
 
 
-class Retention(Section, frozen=True):
+class RetentionConfig(Section, frozen=True):
     days: Annotated[
         Amount, Meta(description="Age at which settled mail, journal rows and logs are pruned.")
     ] = 30
@@ -325,7 +327,7 @@ class Fleet(Section, frozen=True):
     ] = 30_000
 
 
-class Log(Section, frozen=True):
+class LogConfig(Section, frozen=True):
     format: Annotated[Literal["text", "json"], Meta(description="One line per event.")] = "text"
     level: Annotated[
         Literal["debug", "info", "warn", "error"], Meta(description="Least level shown.")
@@ -336,11 +338,11 @@ class Config(Section, frozen=True):
     """Once loaded, `workspace` is set and every path is absolute."""
 
     workspace: Annotated[str, Meta(description="Absolute path of the daemon's directory.")] = ""
-    broker: Broker = Broker()
-    mcp: Listener = Listener()
-    rpc: Listener = Listener()
-    session: Session = field(default_factory=Session)
-    agents: tuple[Agent, ...] = ()
+    broker: BrokerConfig = BrokerConfig()
+    mcp: ListenerConfig = ListenerConfig()
+    rpc: ListenerConfig = ListenerConfig()
+    session: SessionConfig = field(default_factory=SessionConfig)
+    agents: tuple[AgentConfig, ...] = ()
     goal: Annotated[str, Meta(description="What the team works towards.")] = ""
     goal_language: Annotated[
         bool, Meta(description="Tell agents to write in the language of the goal.")
@@ -365,14 +367,14 @@ class Config(Section, frozen=True):
         False
     )
     worktree: Worktree = Worktree()
-    landing: Landing = field(default_factory=Landing)
+    landing: LandingConfig = field(default_factory=LandingConfig)
     hooks: dict[Name, Hook] = {}
     budget: Budget = Budget()
-    approvals: Approvals = Approvals()
+    approvals: ApprovalsConfig = ApprovalsConfig()
     notify: Notify | None = None
-    retention: Retention = Retention()
+    retention: RetentionConfig = RetentionConfig()
     brain: Brain | None = None
-    log: Log = Log()
+    log: LogConfig = LogConfig()
     store: Annotated[
         str, Meta(description="A `postgresql://` URL, for a store that several daemons share.")
     ] = ""

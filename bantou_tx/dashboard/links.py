@@ -6,11 +6,11 @@ import socket
 from ipaddress import ip_address
 
 import psutil
+from twisted.internet.threads import deferToThread
 
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.store import Transaction, facts
-from bantou_tx.threads import in_thread
 from bantou_tx.times import MINUTE
 
 LIFETIME = 5 * MINUTE
@@ -33,7 +33,7 @@ async def link(core: Core, caller: Caller, params: Params) -> Link:
     """A link that signs one browser in, if it is opened within five minutes."""
     code = secrets.token_urlsafe(16)
     expires_at = await core.store.write(_remember, code)
-    addresses = await in_thread(core.reactor, reachable_at, core.config.rpc.bind)
+    addresses = await deferToThread(reachable_at, core.config.rpc.bind)
     scheme = "https" if core.config.rpc.tls else "http"
     # A browser sends a fragment to no server, and puts it in no Referer.
     path = f"/login#code={code}"

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 
 from bantou_tx.config import places
-from bantou_tx.config.schema import Agent, Config
+from bantou_tx.config.schema import AgentConfig, Config
 from bantou_tx.doctor import disk
+from bantou_tx.doctor.agent_environments import AgentEnvironment
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
-from bantou_tx.doctor.seats import Seat
 from bantou_tx.runtimes.registry import model_for
-from bantou_tx.workspace.guides import AgentDirectory
+from bantou_tx.workspace.guides import OwnDirectory
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.worktrees import progress_of
@@ -17,50 +17,54 @@ from bantou_tx.workspace.worktrees import progress_of
 CHECK = "agents"
 
 
-def check(config: Config, everyone: list[Seat]) -> Iterator[Finding]:
+def check(config: Config, everyone: list[AgentEnvironment]) -> Iterator[Finding]:
     layout = Layout(config)
-    for seat in everyone:
-        if seat.is_fallback:
+    for agent in everyone:
+        if agent.is_fallback:
             continue
-        found = list(_permissions(seat))
-        if isinstance(seat.settings, Agent):
-            found += _files(config, layout, seat, seat.settings)
-        yield from found or [ok(CHECK, f"{seat.name}: {_summary(config, layout, seat)}")]
+        found = list(_permissions(agent))
+        if isinstance(agent.settings, AgentConfig):
+            found += _files(config, layout, agent.env, agent.settings)
+        yield from found or [ok(CHECK, f"{agent.name}: {_summary(config, layout, agent)}")]
 
 
-def _summary(config: Config, layout: Layout, seat: Seat) -> str:
-    settings = seat.settings
-    mode = settings.permission_mode if seat.runtime == "claude" else settings.codex_sandbox
-    if not isinstance(settings, Agent):
-        return f"{seat.runtime}, {mode}, in {layout.caps}"
-    cwd = layout.worktree(seat.name) if config.git_root else layout.agent_dir(seat.name)
-    return f"{seat.runtime} {model_for(seat.runtime, settings.model, seat.env)}, {mode}, in {cwd}"
+def _summary(config: Config, layout: Layout, agent: AgentEnvironment) -> str:
+    settings = agent.settings
+    mode = settings.permission_mode if agent.runtime == "claude" else settings.codex_sandbox
+    if not isinstance(settings, AgentConfig):
+        return f"{agent.runtime}, {mode}, in {layout.caps}"
+    cwd = layout.worktree(agent.name) if config.git_root else layout.agent_dir(agent.name)
+    return (
+        f"{agent.runtime} {model_for(agent.runtime, settings.model, agent.env)}, {mode}, in {cwd}"
+    )
 
 
-def _permissions(seat: Seat) -> Iterator[Finding]:
-    mode = seat.settings.permission_mode if seat.runtime == "claude" else None
-    if mode == "bypassPermissions" and os.geteuid() == 0 and seat.env.get("IS_SANDBOX") != "1":
-        yield (fail if seat.is_relied_on else warn)(
+def _permissions(agent: AgentEnvironment) -> Iterator[Finding]:
+    mode = agent.settings.permission_mode if agent.runtime == "claude" else None
+    if mode == "bypassPermissions" and os.geteuid() == 0 and agent.env.get("IS_SANDBOX") != "1":
+        yield (fail if agent.is_relied_on else warn)(
             CHECK,
-            f"{seat.name}: claude refuses bypassPermissions to root",
+            f"{agent.name}: claude refuses bypassPermissions to root",
             "run the daemon as another user, or choose another permissionMode",
         )
-    if mode == "auto" and seat.env.get("ANTHROPIC_BASE_URL"):
+    if mode == "auto" and agent.env.get("ANTHROPIC_BASE_URL"):
         yield warn(
             CHECK,
-            f"{seat.name}: auto has Anthropic's servers check each command, and behind a base URL"
+            f"{agent.name}: auto has Anthropic's servers check each command, and behind a base URL"
             " without that check most are denied",
             'set permissionMode to "acceptEdits", and list its commands in allowedTools',
         )
 
 
-def _files(config: Config, layout: Layout, seat: Seat, agent: Agent) -> Iterator[Finding]:
+def _files(
+    config: Config, layout: Layout, env: dict[str, str], agent: AgentConfig
+) -> Iterator[Finding]:
     name, worktree = agent.name, layout.worktree(agent.name)
     if obstacle := disk.obstacle(layout.agent_dir(name)):
         yield fail(CHECK, f"{name}: {obstacle}", 'fix that, or set another "workspaceRoot"')
         return
     try:
-        AgentDirectory(config, layout, name, name).read_guide()
+        OwnDirectory(config, layout, name, name).read_guide()
         has_files = config.git_root and worktree.exists() and any(worktree.iterdir())
     except (NotPrepared, OSError) as error:
         yield fail(CHECK, f"{name}: {error}", "mend the file, or move it away")
@@ -68,6 +72,6 @@ def _files(config: Config, layout: Layout, seat: Seat, agent: Agent) -> Iterator
     if has_files and not ((worktree / ".git").exists() or progress_of(worktree)):
         yield fail(CHECK, f"{name}: {worktree} holds files but is no worktree", "move it away")
     for entry in agent.share:
-        if not os.path.exists(source := places.home(seat.env) / entry):
+        if not os.path.exists(source := places.home(env) / entry):
             text = f"{name}: it shares {source}, which does not exist"
             yield warn(CHECK, text, 'create it, or take it out of "share"')

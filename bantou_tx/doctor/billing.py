@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from bantou_tx.agents.setbacks import LOGIN_ADVICE
+from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
 from bantou_tx.config import places
-from bantou_tx.doctor import seats
+from bantou_tx.doctor import agent_environments
+from bantou_tx.doctor.agent_environments import AgentEnvironment
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
-from bantou_tx.doctor.seats import Seat
 from bantou_tx.runtimes.codex.command import KEYS as CODEX_KEYS
 from bantou_tx.runtimes.logins import Billing, Logins
 from bantou_tx.runtimes.payers import Payer
@@ -25,39 +25,39 @@ STEADIER = {
 }
 
 
-async def check(reactor: Any, runnable: list[Seat]) -> list[Finding]:
+async def check(reactor: Any, runnable: list[AgentEnvironment]) -> list[Finding]:
     groups = defaultdict(list)
-    for seat in runnable:
-        groups[seat.runtime, _payer(seat), seat.has_own_endpoint].append(seat)
+    for agent in runnable:
+        groups[agent.runtime, _payer(agent), agent.has_own_endpoint].append(agent)
     return [finding for group in groups.values() for finding in await _account(reactor, group)]
 
 
-async def _account(reactor: Any, group: list[Seat]) -> list[Finding]:
-    seat, who = group[0], seats.names(group)
-    runtime = seat.runtime
-    if seat.has_own_endpoint and seat.env.get("ANTHROPIC_AUTH_TOKEN") == NO_KEY:
+async def _account(reactor: Any, group: list[AgentEnvironment]) -> list[Finding]:
+    agent, who = group[0], agent_environments.names(group)
+    runtime = agent.runtime
+    if agent.has_own_endpoint and agent.env.get("ANTHROPIC_AUTH_TOKEN") == NO_KEY:
         text = f"{who}: no key is sent to baseUrl"
         return [warn(CHECK, text, 'set "apiKey", unless that endpoint needs none')]
-    billed = await _billing(reactor, seat, seat.env)
+    billed = await _billing(reactor, agent, agent.env)
     if not billed.is_logged_in:
         is_sure = any(each.is_relied_on and not _has_own_provider(each) for each in group)
         text = f"{who}: no key, and no {billed.account}"
         text += f" ({billed.error})" if billed.error else ""
         return [(fail if is_sure else warn)(CHECK, text, LOGIN_ADVICE[runtime])]
     findings = [ok(CHECK, f"{who}: billed to {billed.account}")]
-    variable = _payer(seat).name.split()[0]
+    variable = _payer(agent).name.split()[0]
     if billed.rotates:
         text = f"{who} and your own {runtime} share a rotating login, and can log each other out"
         findings.append(warn(CHECK, text, STEADIER[runtime]))
-    elif variable in METERED_KEYS[runtime] and not seat.has_own_endpoint:
-        keys = [name for name in METERED_KEYS[runtime] if seat.env.get(name)]
-        other = await _billing(reactor, seat, _without(seat.env, *keys))
+    elif variable in METERED_KEYS[runtime] and not agent.has_own_endpoint:
+        keys = [name for name in METERED_KEYS[runtime] if agent.env.get(name)]
+        other = await _billing(reactor, agent, _without(agent.env, *keys))
         if other.is_logged_in:
             text = f"{variable} wins over {other.account}, so each turn is paid for by the token"
             advice = f"to use the subscription, take {' and '.join(keys)} away from the daemon"
             findings.append(warn(CHECK, text, advice))
-    elif variable == LASTING_TOKEN and seat.name == seats.CAPS:
-        workers = await _billing(reactor, seat, _without(seat.env, variable))
+    elif variable == LASTING_TOKEN and agent.name == agent_environments.CAPS:
+        workers = await _billing(reactor, agent, _without(agent.env, variable))
         if not workers.is_logged_in:
             text = f"claude keeps {variable} from its commands, so a cap's workers have no login"
             findings.append(
@@ -66,14 +66,14 @@ async def _account(reactor: Any, group: list[Seat]) -> list[Finding]:
     return findings
 
 
-def _payer(seat: Seat) -> Payer:
-    return RUNTIMES[seat.runtime].payer(seat.env, places.home(seat.env))
+def _payer(agent: AgentEnvironment) -> Payer:
+    return RUNTIMES[agent.runtime].payer(agent.env, places.home(agent.env))
 
 
-async def _billing(reactor: Any, seat: Seat, env: Mapping[str, str]) -> Billing:
-    logins = Logins(reactor, reactor, seat.settings, env)
+async def _billing(reactor: Any, agent: AgentEnvironment, env: Mapping[str, str]) -> Billing:
+    logins = Logins(reactor, reactor, agent.settings, env)
     try:
-        return await logins.billing(seat.runtime)
+        return await logins.billing(agent.runtime)
     finally:
         await logins.close()
 
@@ -82,12 +82,12 @@ def _without(env: Mapping[str, str], *names: str) -> dict[str, str]:
     return {name: value for name, value in env.items() if name not in names}
 
 
-def _has_own_provider(seat: Seat) -> bool:
+def _has_own_provider(agent: AgentEnvironment) -> bool:
     """Codex needs no login for one, and only a turn can show whether it works."""
-    if seat.runtime != "codex":
+    if agent.runtime != "codex":
         return False
-    settings = " ".join(seat.settings.codex_args)
+    settings = " ".join(agent.settings.codex_args)
     with suppress(OSError):
-        if directory := _payer(seat).login_dir:
+        if directory := _payer(agent).login_dir:
             settings += (directory / "config.toml").read_text(errors="replace")
     return "model_provider" in settings

@@ -10,7 +10,16 @@ from twisted.python.failure import Failure
 from bantou_tx.config import syntax
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.secrets import child_environment
-from bantou_tx.doctor import agents, billing, clis, databases, disk, ports, repository, seats
+from bantou_tx.doctor import (
+    agent_environments,
+    agents,
+    billing,
+    clis,
+    databases,
+    disk,
+    ports,
+    repository,
+)
 from bantou_tx.doctor.findings import Finding, ok, warn
 
 
@@ -37,7 +46,7 @@ def examine(loaded: Loaded, environ: Mapping[str, str]) -> list[Finding]:
 async def _examine(reactor: Any, loaded: Loaded, environ: Mapping[str, str]) -> list[Finding]:
     config = loaded.config
     env = child_environment(config, environ)
-    everyone = seats.of(loaded, env)
+    everyone = agent_environments.of(loaded, env)
     programs, runnable = await clis.check(reactor, config, env, everyone)
     return [
         *_config(loaded, environ),

@@ -8,9 +8,9 @@ from typing import Any
 
 from bantou_tx import times
 from bantou_tx.config.schema import Config
-from bantou_tx.doctor import seats
+from bantou_tx.doctor import agent_environments
+from bantou_tx.doctor.agent_environments import AgentEnvironment
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
-from bantou_tx.doctor.seats import Seat
 from bantou_tx.workspace import commands
 
 TESTED = {"claude": "2.1.358", "codex": "0.173.0"}
@@ -19,53 +19,53 @@ TIMEOUT_MS = 20 * times.SECOND
 
 
 async def check(
-    reactor: Any, config: Config, env: Mapping[str, str], everyone: list[Seat]
-) -> tuple[list[Finding], list[Seat]]:
-    """Also returns the seats whose CLI runs."""
+    reactor: Any, config: Config, env: Mapping[str, str], everyone: list[AgentEnvironment]
+) -> tuple[list[Finding], list[AgentEnvironment]]:
+    """Also returns the agents whose CLI runs."""
     groups = defaultdict(list)
-    for seat in everyone:
-        groups[seat.runtime, seat.path or seat.program].append(seat)
+    for agent in everyone:
+        groups[agent.runtime, agent.path or agent.program].append(agent)
     findings, runnable = [], []
     for group in groups.values():
         version, trouble = await _version(reactor, group[0])
         findings.append(_broken(group, trouble) if trouble else _working(group[0], version))
         runnable += [] if trouble else group
-    for runtime in TESTED.keys() - {seat.runtime for seat in everyone}:
-        spare = Seat("", runtime, config.session, {**env, **config.session.env}, False)
+    for runtime in TESTED.keys() - {agent.runtime for agent in everyone}:
+        spare = AgentEnvironment("", runtime, config.session, {**env, **config.session.env}, False)
         version, trouble = await _version(reactor, spare)
         found = trouble or f"{version} at {spare.path}"
         findings.append(ok(runtime, f"{found}; no agent uses it"))
     return findings, runnable
 
 
-async def _version(reactor: Any, seat: Seat) -> tuple[str, str]:
+async def _version(reactor: Any, agent: AgentEnvironment) -> tuple[str, str]:
     """The version, or else what is wrong."""
-    if seat.path is None:
-        where = "is not an executable file" if "/" in seat.program else "is not on the PATH"
-        return "", f"{seat.program} {where}"
-    argv = [seat.path, "--version"]
-    done = await commands.run(reactor, reactor, argv, Path("/"), seat.env, TIMEOUT_MS)
+    if agent.path is None:
+        where = "is not an executable file" if "/" in agent.program else "is not on the PATH"
+        return "", f"{agent.program} {where}"
+    argv = [agent.path, "--version"]
+    done = await commands.run(reactor, reactor, argv, Path("/"), agent.env, TIMEOUT_MS)
     version = re.search(r"\d{1,9}\.\d{1,9}\.\d{1,9}", done.stdout)
     if version and not done.code:
         return version[0], ""
     said = (done.stderr or done.stdout).strip()[-300:] or f"exit code {done.code}"
     why = f"no answer within {TIMEOUT_MS // times.SECOND} s" if done.timed_out else said
-    return "", f"`{seat.path} --version` failed ({why})"
+    return "", f"`{agent.path} --version` failed ({why})"
 
 
-def _broken(group: list[Seat], trouble: str) -> Finding:
+def _broken(group: list[AgentEnvironment], trouble: str) -> Finding:
     runtime = group[0].runtime
-    report = fail if any(seat.is_relied_on for seat in group) else warn
+    report = fail if any(agent.is_relied_on for agent in group) else warn
     return report(
         runtime,
-        f"{trouble}, so {seats.names(group)} cannot run",
+        f"{trouble}, so {agent_environments.names(group)} cannot run",
         f'run `npm install -g {PACKAGES[runtime]}`, or set "{runtime}" in "session" to its path',
     )
 
 
-def _working(seat: Seat, version: str) -> Finding:
-    runtime, tested = seat.runtime, TESTED[seat.runtime]
+def _working(agent: AgentEnvironment, version: str) -> Finding:
+    runtime, tested = agent.runtime, TESTED[agent.runtime]
     if [*map(int, version.split("."))] < [*map(int, tested.split("."))]:
-        text = f"{version} at {seat.path} is older than {tested}, with which bantou is tested"
+        text = f"{version} at {agent.path} is older than {tested}, with which bantou is tested"
         return warn(runtime, text, f"update it: `npm install -g {PACKAGES[runtime]}`")
-    return ok(runtime, f"{version} at {seat.path}")
+    return ok(runtime, f"{version} at {agent.path}")

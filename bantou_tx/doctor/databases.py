@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import Any
 
-from bantou_tx.brain.connection import Connection
+from bantou_tx.brain.connection import BrainConnection
 from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.config.schema import Config
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
@@ -21,7 +21,7 @@ async def _database(reactor: Any, key: str, url: str) -> Finding:
         return fail(key, *NO_PSYCOPG.split("; "))
     if not url:
         return ok(key, "psycopg is installed; once the daemon runs, `bantou brain` tells of db9")
-    connection = Connection(reactor)
+    connection = BrainConnection(reactor)
     try:
         await connection.open({"conninfo": url})
     except BrainUnavailable as error:

@@ -5,9 +5,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from bantou_tx.config.schema import Config
+from bantou_tx.config.schema import MB, Config
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
-from bantou_tx.sizes import MB
 
 CHECK = "disk"
 LOW = 5

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from bantou_tx import times
-from bantou_tx.agents import approvals
-from bantou_tx.agents.setbacks import LOGIN_ADVICE
+from bantou_tx.agents.guards import approvals
+from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
 from bantou_tx.caps.reports import REPORTS_FILE
 from bantou_tx.client import Client, ClientError, discovery
 from bantou_tx.client.shapes import Detail
@@ -16,8 +16,8 @@ from bantou_tx.config import places
 from bantou_tx.config.schema import Config
 from bantou_tx.doctor import scratch
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
-from bantou_tx.doctor.scratch import Scratch
-from bantou_tx.text import mask_credentials
+from bantou_tx.doctor.scratch import ScratchDaemon
+from bantou_tx.text.escaping import mask_credentials
 
 CAP, WORKER = "doctor", "probe"
 KICK = "This is a self-test of bantou. Use no tool, and answer only: OK"
@@ -51,7 +51,7 @@ class StepFailed(Exception):
 def examine(config: Config, environ: Mapping[str, str]) -> Iterator[Finding]:
     """Stops at the first step that fails. Closing the iterator ends every process."""
     root = Path(tempfile.mkdtemp(prefix="bantou-doctor-")).resolve()
-    daemon, has_failed = Scratch(root, config, environ), False
+    daemon, has_failed = ScratchDaemon(root, config, environ), False
     trial = _Trial(daemon, config)
     try:
         for step in (trial.start, trial.kick, trial.resume, trial.worker, trial.report):
@@ -72,7 +72,7 @@ def examine(config: Config, environ: Mapping[str, str]) -> Iterator[Finding]:
 
 
 class _Trial:
-    def __init__(self, daemon: Scratch, config: Config) -> None:
+    def __init__(self, daemon: ScratchDaemon, config: Config) -> None:
         self.client = Client()
         self._daemon = daemon
         self._mode = config.session.permission_mode

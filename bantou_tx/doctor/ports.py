@@ -11,9 +11,9 @@ from twisted.web.resource import Resource
 from bantou_tx.client import NoDaemon, discovery
 from bantou_tx.config import places
 from bantou_tx.config.load import Loaded
-from bantou_tx.config.schema import Broker
+from bantou_tx.config.schema import BrokerConfig
+from bantou_tx.daemon.ports import PORTS
 from bantou_tx.doctor.findings import Finding, from_error, ok, warn
-from bantou_tx.doors import PORTS
 from bantou_tx.errors import StartupError
 from bantou_tx.web.access import Gate
 from bantou_tx.web.listener import listen
@@ -69,7 +69,7 @@ def _outcome(wanted: int, got: int) -> str:
     return f"{wanted} is taken, so it takes a free port" if wanted else "it takes a free port"
 
 
-def _discovery(broker: Broker) -> Finding:
+def _discovery(broker: BrokerConfig) -> Finding:
     port = broker.discovery_port
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         # Brokers share this port.

@@ -12,11 +12,12 @@ from threading import Thread
 
 import msgspec
 
-from bantou_tx import program, times
+from bantou_tx import times
 from bantou_tx.agents.role import owner
 from bantou_tx.config import places
 from bantou_tx.config.schema import Config, Warm
 from bantou_tx.config.secrets import child_environment
+from bantou_tx.daemon import program
 from bantou_tx.runtimes import processes
 from bantou_tx.workspace.files import write_atomically
 
@@ -29,7 +30,7 @@ NOT_INHERITED = ("WANMAN_", "AGENT_MESSENGER_", "CLAUDE_CODE_MESSAGING_")
 """These would aim it at the user's own ports and files."""
 
 
-class Scratch:
+class ScratchDaemon:
     def __init__(self, root: Path, config: Config, environ: Mapping[str, str]) -> None:
         self.workspace = root / "workspace"
         self.log = root / "daemon.log"

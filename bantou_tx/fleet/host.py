@@ -12,21 +12,21 @@ from twisted.logger import Logger
 from bantou_tx.agents import directory
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.role import Role
-from bantou_tx.agents.services import Services
-from bantou_tx.agents.supervisor import WAKES, Supervisor
+from bantou_tx.agents.turn.services import Services
+from bantou_tx.agents.turn.supervisor import WAKES, Supervisor
 from bantou_tx.agents.turns import Turn
 from bantou_tx.config import schema
 from bantou_tx.errors import Refusal
 from bantou_tx.fleet import hosts, offers, placement
-from bantou_tx.fleet.carrier import Carrier
-from bantou_tx.fleet.hosts import Card, Renewal
-from bantou_tx.fleet.landed import Exchange
+from bantou_tx.fleet.hosts import Introduction, Renewal
+from bantou_tx.fleet.landed import LandedCommits
 from bantou_tx.fleet.lease import HostLease
+from bantou_tx.fleet.parcels import Parcels
+from bantou_tx.fleet.work_transfer import WorkTransfer
 from bantou_tx.runtimes.contract import Launch
 from bantou_tx.store import Change, Transaction
 from bantou_tx.workspace.files import write_atomically
 from bantou_tx.workspace.layout import Layout
-from bantou_tx.workspace.parcels import Parcels
 from bantou_tx.workspace.repository import Repository, own_git
 
 log = Logger()
@@ -63,10 +63,12 @@ class FleetHost(Host):
         self._urls = urls
         self._workspace = identity_of(layout)
         parcels = Parcels(reactor, services.config, layout, env, self._workspace)
-        self._carrier = Carrier(services, parcels, self._workspace)
+        self._transfer = WorkTransfer(services, parcels, self._workspace)
         root = Repository(own_git(reactor, reactor, env), Path(services.config.git_root))
-        self._exchange = Exchange(root, services.config)
-        self._lease = HostLease(reactor, services.store, self._card, supervisor.halt, self._renewed)
+        self._exchange = LandedCommits(root, services.config)
+        self._lease = HostLease(
+            reactor, services.store, self._introduction, supervisor.halt, self._renewed
+        )
         self._is_leader = False
         self._hosts: dict[str, str] = {}
         """By agent, for those that are known to have one."""
@@ -111,7 +113,7 @@ class FleetHost(Host):
                 await self._exchange.fetch()
             except Refusal as refusal:
                 log.warn("cannot fetch the other hosts' work: {why}", why=refusal)
-        return await self._carrier.launch(role)
+        return await self._transfer.launch(role)
 
     async def fetch_work(self) -> None:
         await self._exchange.fetch()
@@ -120,22 +122,22 @@ class FleetHost(Host):
         await self._exchange.share(tip)
 
     async def keep_work(self, turn: Turn, used_tools: bool) -> None:
-        await self._carrier.keep(turn.agent, turn.id, used_tools)
+        await self._transfer.keep(turn.agent, turn.id, used_tools)
 
     def offer(self, tx: Transaction, config: schema.Config) -> None:
         offers.publish(tx, config)
         self._misplaced = set(offers.misplaced(tx))
 
-    def team(self, tx: Transaction, config: schema.Config) -> Sequence[schema.Agent]:
+    def team(self, tx: Transaction, config: schema.Config) -> Sequence[schema.AgentConfig]:
         return offers.team(tx)
 
     def is_attended_elsewhere(self, tx: Transaction, agent: str) -> bool:
         return hosts.is_attended_elsewhere(tx, agent)
 
-    def _card(self) -> Card:
+    def _introduction(self) -> Introduction:
         fleet, attended = self._services.config.fleet, self._services.live.attended()
         url = self._urls.get("rpc", "")
-        return Card(self._workspace, fleet.lease_ms, fleet.labels, url, attended)
+        return Introduction(self._workspace, fleet.lease_ms, fleet.labels, url, attended)
 
     def _renewed(self, renewal: Renewal, had_lapsed: bool) -> None:
         for name in renewal.overdue:
@@ -153,7 +155,7 @@ class FleetHost(Host):
             address, host = change.agent or "", change.detail.get("host", "")
             if change.kind in ("agent.placed", "agent.added", "agent.removed"):
                 self._hosts[address] = host
-                self._carrier.forget(address)
+                self._transfer.forget(address)
                 self._services.pool.evict(address)
             elif change.kind.startswith("capsule."):
                 self._exchange.is_behind = True

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, json
 
-from bantou_tx.agents import holds
+from bantou_tx.agents.guards import holds
 from bantou_tx.errors import Conflict
 from bantou_tx.store import Transaction, facts
 
@@ -12,7 +12,7 @@ _SELECT = (
 )
 
 
-class Card(Struct):
+class Introduction(Struct):
     """What a daemon says of itself."""
 
     workspace: str
@@ -22,7 +22,7 @@ class Card(Struct):
     attended: tuple[str | None, ...] = ()
 
 
-class Record(Struct):
+class HostRecord(Struct):
     name: str
     workspace: str
     url: str
@@ -44,19 +44,19 @@ def clock(tx: Transaction) -> int:
     return int(tx.value("SELECT clock_ms()"))
 
 
-def get(tx: Transaction, name: str) -> Record | None:
+def get(tx: Transaction, name: str) -> HostRecord | None:
     row = tx.row(f"{_SELECT} WHERE name = ?", name)
-    return Record(*row) if row else None
+    return HostRecord(*row) if row else None
 
 
-def everyone(tx: Transaction) -> list[Record]:
-    return [Record(*row) for row in tx.rows(f"{_SELECT} ORDER BY name")]
+def everyone(tx: Transaction) -> list[HostRecord]:
+    return [HostRecord(*row) for row in tx.rows(f"{_SELECT} ORDER BY name")]
 
 
-def join(tx: Transaction, card: Card) -> Renewal:
+def join(tx: Transaction, introduction: Introduction) -> Renewal:
     """Call this only while none of this host's processes runs a turn."""
     now, old = clock(tx), get(tx, tx.host)
-    if old and old.workspace != card.workspace and old.expires_at > now:
+    if old and old.workspace != introduction.workspace and old.expires_at > now:
         raise Conflict(
             f'another daemon of the fleet is named "{tx.host}": set fleet.host to another name'
         )
@@ -64,28 +64,35 @@ def join(tx: Transaction, card: Card) -> Renewal:
     tx.execute(
         "INSERT INTO hosts (name, workspace, url, labels, renewed_at, expires_at, steady_since,"
         " is_lost, attended) VALUES (?, ?, '', ?, ?, ?, ?, 0, '[]')",
-        *(tx.host, card.workspace, json.encode(card.labels).decode(), now, now, now),
+        *(
+            tx.host,
+            introduction.workspace,
+            json.encode(introduction.labels).decode(),
+            now,
+            now,
+            now,
+        ),
     )
     holds.release(tx, "host_lost", scope=holds.of_host(tx.host))
     tx.record("host.joined", None, host=tx.host)
-    return _extend(tx, card, now, steady_since=now)
+    return _extend(tx, introduction, now, steady_since=now)
 
 
-def renew(tx: Transaction, card: Card) -> Renewal | None:
+def renew(tx: Transaction, introduction: Introduction) -> Renewal | None:
     """None if this host has been declared lost."""
     now, own = clock(tx), get(tx, tx.host)
-    if own is None or own.is_lost or own.workspace != card.workspace:
+    if own is None or own.is_lost or own.workspace != introduction.workspace:
         return None
-    had_gap = now - own.renewed_at > card.lease_ms // 2
-    return _extend(tx, card, now, now if had_gap else own.steady_since)
+    had_gap = now - own.renewed_at > introduction.lease_ms // 2
+    return _extend(tx, introduction, now, now if had_gap else own.steady_since)
 
 
-def _extend(tx: Transaction, card: Card, now: int, steady_since: int) -> Renewal:
+def _extend(tx: Transaction, introduction: Introduction, now: int, steady_since: int) -> Renewal:
     tx.execute(
         "UPDATE hosts SET url = ?, attended = ?, renewed_at = ?, expires_at = ?, steady_since = ?"
         " WHERE name = ?",
-        *(card.url, json.encode(card.attended).decode()),
-        *(now, now + card.lease_ms, steady_since, tx.host),
+        *(introduction.url, json.encode(introduction.attended).decode()),
+        *(now, now + introduction.lease_ms, steady_since, tx.host),
     )
     leader = get(tx, facts.get(tx, LEADER, ""))
     if leader is None or leader.is_lost:
@@ -93,7 +100,7 @@ def _extend(tx: Transaction, card: Card, now: int, steady_since: int) -> Renewal
         facts.put(tx, LEADER, tx.host)
     leads = leader is None or leader.name == tx.host
     # After an outage of the database every lease has run out, and nobody is to blame.
-    is_steady = now - steady_since >= card.lease_ms // 2
+    is_steady = now - steady_since >= introduction.lease_ms // 2
     return Renewal(leads, overdue(tx) if is_steady else [])
 
 

@@ -9,7 +9,7 @@ LANDED = "@landed"
 """Beside the agents' refs, under a name that no agent can have."""
 
 
-class Exchange:
+class LandedCommits:
     def __init__(self, repository: Repository, config: Config) -> None:
         self.is_behind = True
         self._repository = repository

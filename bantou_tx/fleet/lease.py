@@ -5,11 +5,12 @@ from typing import Any
 
 from twisted.logger import Logger
 
-from bantou_tx import timers, times
+from bantou_tx import times
+from bantou_tx.concurrency import timers
+from bantou_tx.concurrency.routine import Routine
 from bantou_tx.errors import Conflict, StartupError, StoreUnavailable
 from bantou_tx.fleet import hosts
-from bantou_tx.fleet.hosts import Card, Renewal
-from bantou_tx.routine import Routine
+from bantou_tx.fleet.hosts import Introduction, Renewal
 from bantou_tx.store import Store
 
 RENEWALS_PER_LEASE = 6
@@ -24,7 +25,7 @@ class HostLease:
         self,
         reactor: Any,
         store: Store,
-        card: Callable[[], Card],
+        introduction: Callable[[], Introduction],
         halt: Callable[[], Awaitable[None]],
         renewed: Callable[[Renewal, bool], None],
     ) -> None:
@@ -33,7 +34,7 @@ class HostLease:
         self._halting = Routine(reactor, "stopping the turns", halt)
         self._reactor = reactor
         self._store = store
-        self._card = card
+        self._introduction = introduction
         self._renewed = renewed
         self._trusted_until = 0
         self._has_lapsed = False
@@ -66,7 +67,7 @@ class HostLease:
             self.routine.wake()
 
     async def _step(self) -> int:
-        due = times.now(self._reactor) + self._card().lease_ms // RENEWALS_PER_LEASE
+        due = times.now(self._reactor) + self._introduction().lease_ms // RENEWALS_PER_LEASE
         try:
             if self.holds:
                 await self._ask(hosts.renew)
@@ -81,10 +82,10 @@ class HostLease:
         return due
 
     async def _ask(self, rule: Callable[..., Renewal | None]) -> None:
-        card, had_lapsed = self._card(), self._has_lapsed
+        introduction, had_lapsed = self._introduction(), self._has_lapsed
         # Counted from the request: the database starts the lease no earlier than this.
-        trusted_until = times.now(self._reactor) + round(card.lease_ms * TRUSTED_PART)
-        renewal = await self._store.write(rule, card)
+        trusted_until = times.now(self._reactor) + round(introduction.lease_ms * TRUSTED_PART)
+        renewal = await self._store.write(rule, introduction)
         if renewal is None or self._has_lapsed != had_lapsed:
             return self.lapse()
         self._trusted_until, self._has_lapsed, self._trouble = trusted_until, False, ""

@@ -2,7 +2,7 @@
 
 from msgspec import json
 
-from bantou_tx.config.schema import Agent, Config
+from bantou_tx.config.schema import AgentConfig, Config
 from bantou_tx.store import Transaction
 
 # What the rules need. Prompts, keys and environments stay in each host's own config.
@@ -22,8 +22,8 @@ def publish(tx: Transaction, config: Config) -> None:
     )
 
 
-def _of(agent: Agent) -> str:
-    shared = Agent(system_prompt="", **{name: getattr(agent, name) for name in _SHARED})
+def _of(agent: AgentConfig) -> str:
+    shared = AgentConfig(system_prompt="", **{name: getattr(agent, name) for name in _SHARED})
     return json.encode(shared).decode()
 
 
@@ -31,10 +31,10 @@ def withdraw(tx: Transaction, host: str) -> None:
     tx.execute("DELETE FROM offers WHERE host = ?", host)
 
 
-def team(tx: Transaction) -> list[Agent]:
+def team(tx: Transaction) -> list[AgentConfig]:
     """Where two configs differ on an agent, the one that was loaded last holds."""
     latest: dict[str, str] = dict(tx.rows("SELECT agent, definition FROM offers ORDER BY position"))
-    return [json.decode(definition, type=Agent) for definition in latest.values()]
+    return [json.decode(definition, type=AgentConfig) for definition in latest.values()]
 
 
 def able_hosts(tx: Transaction, template: str | None) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from twisted.logger import Logger
 
 from bantou_tx import times
-from bantou_tx.agents import budgets
+from bantou_tx.agents.guards import budgets
 from bantou_tx.config.schema import Config
 from bantou_tx.errors import NO_PSYCOPG, StartupError
 from bantou_tx.fleet import hosts
@@ -48,14 +48,14 @@ def copy_store(config: Config, now: int) -> dict[str, int]:
         database = PostgresDatabase(config.store, name_of(config)).migrate()
         with closing(database), database.writing(now) as tx:
             counts = copy(layout.store, tx)
-            _adopt(tx, hosts.Card(identity_of(layout), config.fleet.lease_ms))
+            _adopt(tx, hosts.Introduction(identity_of(layout), config.fleet.lease_ms))
         layout.store.rename(layout.store.with_name(f"bantou-copied-{now}.db"))
         return counts
     finally:
         held.release()
 
 
-def _adopt(tx: Transaction, card: hosts.Card) -> None:
+def _adopt(tx: Transaction, card: hosts.Introduction) -> None:
     """The files, sessions and processes that the store tells of are all on this host."""
     for table in ("agents", "turns", "processes"):
         tx.execute(f"UPDATE {table} SET host = ?", tx.host)

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
-from bantou_tx.agents import alerts, directory, ledger, recovery, team, turns
-from bantou_tx.agents.directory import Entry
+from bantou_tx.agents import directory, team, turns
+from bantou_tx.agents.directory import AgentRecord
+from bantou_tx.agents.guards import alerts, ledger
 from bantou_tx.agents.role import Role
+from bantou_tx.agents.turn import recovery
 from bantou_tx.errors import Conflict, Missing
-from bantou_tx.fleet import belongings, hosts, offers
+from bantou_tx.fleet import hosts, offers, work_locations
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
 
@@ -54,14 +56,14 @@ def place(tx: Transaction, address: str) -> None:
             _start_afresh(tx, entry, last.host)
 
 
-def _assign(tx: Transaction, entry: Entry, host: str) -> None:
+def _assign(tx: Transaction, entry: AgentRecord, host: str) -> None:
     entry.host = host
     tx.execute("UPDATE agents SET host = ? WHERE address = ?", host, entry.address)
     tx.record("agent.placed", entry.address, host=host)
 
 
-def _start_afresh(tx: Transaction, entry: Entry, old_host: str) -> None:
-    found = belongings.get(tx, entry.address)
+def _start_afresh(tx: Transaction, entry: AgentRecord, old_host: str) -> None:
+    found = work_locations.get(tx, entry.address)
     files = WITH_FILES if found and found.parcel else WITHOUT_FILES
     entry.note = MOVED.format(old=old_host, new=entry.host, files=files)
     entry.fingerprint = entry.waiting_on = None
@@ -69,7 +71,7 @@ def _start_afresh(tx: Transaction, entry: Entry, old_host: str) -> None:
     tx.execute("DELETE FROM sessions WHERE agent = ?", entry.address)
 
 
-def _on(tx: Transaction, host: str) -> list[Entry]:
+def _on(tx: Transaction, host: str) -> list[AgentRecord]:
     return [entry for entry in directory.everyone(tx) if entry.host == host]
 
 
@@ -83,7 +85,7 @@ def take_over(tx: Transaction, name: str, role_of: Callable[[str], Role]) -> Non
     recovery.cut_off(tx, name, role_of, min(record.renewed_at, tx.now))
     waiting = []
     for entry in _on(tx, name):
-        if belongings.can_follow(tx, entry):
+        if work_locations.can_follow(tx, entry):
             _assign(tx, entry, "")
         else:
             waiting.append(entry.address)
@@ -103,7 +105,7 @@ def let_go(tx: Transaction, address: str) -> None:
     entry = directory.get(tx, address)
     if entry is None or entry.host != tx.host or entry.turn:
         return
-    if belongings.can_follow(tx, entry):
+    if work_locations.can_follow(tx, entry):
         _assign(tx, entry, "")
         place_all(tx)
     elif mailbox.depth(tx, address) or entry.lifecycle == "24/7":

@@ -7,7 +7,7 @@ from bantou_tx.config.places import Environ
 from bantou_tx.config.schema import Config
 from bantou_tx.config.secrets import MODEL_CREDENTIALS, child_environment
 from bantou_tx.operations.core import Core
-from bantou_tx.text import mask_credentials
+from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import SECOND
 from bantou_tx.workspace import commands, environment
 from bantou_tx.workspace.files import make_private_directory

@@ -1,18 +1,19 @@
 """Looks at a capsule's real branch, and passes a fit submission on to its reviewer."""
 
+from twisted.internet.threads import deferToThread
+
 from bantou_tx.agents import directory
 from bantou_tx.agents.directory import in_team
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.records import short
 from bantou_tx.errors import Refusal
-from bantou_tx.fleet import belongings
+from bantou_tx.fleet import work_locations
 from bantou_tx.landing import paths
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.operations import reviews
 from bantou_tx.operations.core import Core
 from bantou_tx.store import Transaction
-from bantou_tx.threads import in_thread
 from bantou_tx.workspace.git import GitFailed
 from bantou_tx.workspace.repository import Repository
 
@@ -30,9 +31,9 @@ class Intake:
             await self._store.write(_classify, capsule, is_real)
         for capsule in await self._store.read(queue.at_stage, "submitted"):
             owner, branch = capsule.owner_agent, capsule.branch
-            if await self._store.read(belongings.is_unpushed, owner, capsule.updated_at):
+            if await self._store.read(work_locations.is_unpushed, owner, capsule.updated_at):
                 continue
-            pushed = await self._store.read(belongings.tip_elsewhere, owner, branch)
+            pushed = await self._store.read(work_locations.tip_elsewhere, owner, branch)
             if not pushed and (why := await self._store.read(_out_of_reach, capsule)):
                 await self._store.write(send_back, capsule, "host", why)
             elif commit := pushed or await self._repository.tip_of(branch):
@@ -55,7 +56,7 @@ class Intake:
             if other.head_commit and await repository.contains(commit, other.head_commit)
         ]
         allowed = [path for each in (capsule, *below) for path in each.allowed_paths]
-        trespass = await in_thread(self._core.reactor, paths.trespass, changed, allowed)
+        trespass = await deferToThread(paths.trespass, changed, allowed)
         if not changed:
             why = f"{capsule.branch} has no committed change that {self._branch} lacks."
             await store.write(send_back, capsule, "empty", why)

@@ -4,20 +4,21 @@ The branch moves in one `update-ref`, after the check, so a crash leaves it old 
 whose commit the branch already holds is only recorded.
 """
 
+from twisted.internet.threads import deferToThread
+
 from bantou_tx import times
-from bantou_tx.agents import alerts
 from bantou_tx.agents.directory import in_team
+from bantou_tx.agents.guards import alerts
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.records import short
 from bantou_tx.errors import Refusal
 from bantou_tx.landing import paths
 from bantou_tx.landing.intake import open_branch, send_back
-from bantou_tx.landing.scratch import Scratch
+from bantou_tx.landing.scratch import ScratchWorktree
 from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.operations.core import Core
 from bantou_tx.store import Transaction
-from bantou_tx.threads import in_thread
 from bantou_tx.workspace.git import GitFailed
 from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.repository import CheckedOut, Repository
@@ -34,7 +35,7 @@ class _Unfit(Refusal):
 
 
 class Merger:
-    def __init__(self, core: Core, repository: Repository, scratch: Scratch) -> None:
+    def __init__(self, core: Core, repository: Repository, scratch: ScratchWorktree) -> None:
         self._core = core
         self._store = core.store
         self._repository = repository
@@ -85,8 +86,7 @@ class Merger:
                 + await self._scratch.conflicts(error),
             ) from None
         changed = await self._repository.changed_paths(tip, merged)
-        reactor = self._core.reactor
-        if why := await in_thread(reactor, paths.trespass, changed, capsule.allowed_paths):
+        if why := await deferToThread(paths.trespass, changed, capsule.allowed_paths):
             raise _Unfit("paths", why)
         check = self._core.config.landing.check
         if check and (why := await self._scratch.failure_of(check)):

@@ -6,13 +6,13 @@ It uses an index of its own too, so the user's checkout is not involved.
 import tempfile
 from pathlib import Path
 
+from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
 from bantou_tx.board.tasks import TASKS, Task
 from bantou_tx.errors import Conflict
 from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.operations.core import Core
-from bantou_tx.threads import in_thread
 from bantou_tx.workspace.git import GitFailed
 from bantou_tx.workspace.repository import Repository
 
@@ -36,7 +36,7 @@ class Outputs:
         while self._done:
             task = await self._core.store.read(TASKS.get, self._done.pop(0))
             try:
-                if outputs := await in_thread(self._core.reactor, self._filled):
+                if outputs := await deferToThread(self._filled):
                     await self._commit(await self._destination(), outputs, task)
             except (GitFailed, Conflict, OSError) as error:
                 log.warn("output/ is not committed: {error}", error=error)

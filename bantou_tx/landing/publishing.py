@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from bantou_tx.agents import alerts
+from bantou_tx.agents.guards import alerts
 from bantou_tx.board import queue
 from bantou_tx.errors import Refusal
 from bantou_tx.operations.core import Core
 from bantou_tx.store import Transaction, facts
-from bantou_tx.text import mask_credentials
+from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import MINUTE
 from bantou_tx.workspace import commands
 from bantou_tx.workspace.repository import Repository

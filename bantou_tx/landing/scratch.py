@@ -11,7 +11,7 @@ from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.worktrees import Worktrees
 
 
-class Scratch:
+class ScratchWorktree:
     def __init__(self, core: Core, git: Git, checker: Checker) -> None:
         self.lock = DeferredLock()
         """Held from `start_at` until the check has ended."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from twisted.internet.defer import Deferred, gatherResults
 
 from bantou_tx.board import queue
+from bantou_tx.concurrency.routine import Routine
 from bantou_tx.config.places import Environ
 from bantou_tx.config.secrets import child_environment
 from bantou_tx.landing.checking import Checker, without_secrets
@@ -13,10 +14,9 @@ from bantou_tx.landing.intake import Intake
 from bantou_tx.landing.merging import Merger
 from bantou_tx.landing.outputs import Outputs
 from bantou_tx.landing.publishing import Publisher
-from bantou_tx.landing.scratch import Scratch
+from bantou_tx.landing.scratch import ScratchWorktree
 from bantou_tx.landing.task_checks import TaskChecks
 from bantou_tx.operations.core import Core
-from bantou_tx.routine import Routine
 from bantou_tx.store import Change, Transaction
 from bantou_tx.workspace.git import Git
 from bantou_tx.workspace.repository import Repository, own_git
@@ -36,7 +36,7 @@ class Landing:
             own_git(reactor, clock, without_secrets(config, environ)), root
         )
         checker = Checker(core, environ)
-        scratch = Scratch(core, self.repository.git, checker)
+        scratch = ScratchWorktree(core, self.repository.git, checker)
         publisher = Publisher(core, Repository(Git(reactor, clock, users_env), root), users_env)
         self._outputs = Outputs(core, self.repository)
         self._intake = self._in_the_queue("intake", Intake(core, self.repository).step)

@@ -7,7 +7,7 @@ from bantou_tx.agents.directory import in_team
 from bantou_tx.board import checks, queue
 from bantou_tx.board.tasks import Task
 from bantou_tx.landing.checking import SCRATCH, Checker
-from bantou_tx.landing.scratch import Scratch
+from bantou_tx.landing.scratch import ScratchWorktree
 from bantou_tx.operations.core import Core
 from bantou_tx.store import Transaction
 from bantou_tx.workspace.files import make_private_directory
@@ -18,7 +18,7 @@ from bantou_tx.workspace.repository import Repository
 
 class TaskChecks:
     def __init__(
-        self, core: Core, checker: Checker, repository: Repository, scratch: Scratch
+        self, core: Core, checker: Checker, repository: Repository, scratch: ScratchWorktree
     ) -> None:
         self._core = core
         self._checker = checker

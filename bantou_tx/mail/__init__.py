@@ -1,1 +1,1 @@
-"""Mailboxes, and the roster of peers that have one."""
+"""The mailboxes of agents, peers and the operator."""

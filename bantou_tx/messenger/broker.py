@@ -13,12 +13,12 @@ from twisted.web.server import Request
 
 from bantou_tx.config import schema
 from bantou_tx.errors import Missing, Refusal, StoreUnavailable
-from bantou_tx.mail import brokers, definitions, expiry, letters, numbers, roster
 from bantou_tx.messenger import broker_json, discovery, handovers, wire
 from bantou_tx.messenger.flush import write_and_flush
 from bantou_tx.messenger.polls import Polls
 from bantou_tx.messenger.routes import ROUTES, Route
 from bantou_tx.messenger.sweeper import Sweeper
+from bantou_tx.peers import brokers, definitions, expiry, letters, numbers, roster
 from bantou_tx.store import Store
 from bantou_tx.times import Clock
 from bantou_tx.web.access import Gate
@@ -26,7 +26,7 @@ from bantou_tx.web.bodies import read_json, reply_json
 from bantou_tx.web.errors import new_app
 
 if TYPE_CHECKING:
-    from bantou_tx.messenger.mesh.member import Member
+    from bantou_tx.messenger.mesh.member import MeshMember
 
 log = Logger()
 
@@ -37,7 +37,7 @@ class Broker:
     app = new_app()
 
     def __init__(
-        self, reactor: Any, store: Store, clock: Clock, config: schema.Broker, workspace: Path
+        self, reactor: Any, store: Store, clock: Clock, config: schema.BrokerConfig, workspace: Path
     ) -> None:
         self.id = config.id or socket.gethostname()
         self.port = 0
@@ -50,7 +50,7 @@ class Broker:
         self._polls = Polls(store, clock)
         self._sweeper = Sweeper(store, clock, config.keep_mail_ms)
         self._unwatch: list[Callable[[], None]] = []
-        self._mesh: Member | None = None
+        self._mesh: MeshMember | None = None
         self._udp: discovery.Port | None = None
 
     async def start(self) -> None:
@@ -72,7 +72,7 @@ class Broker:
         if self._config.mesh == "on":
             from bantou_tx.messenger.mesh import member
 
-            self._mesh = member.Member(
+            self._mesh = member.MeshMember(
                 self._reactor, self._clock, self._store, self._config, self.id
             )
 

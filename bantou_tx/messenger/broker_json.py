@@ -11,8 +11,9 @@ from msgspec import Meta, Struct, field
 
 from bantou_tx import times
 from bantou_tx.errors import StartupError
-from bantou_tx.mail import definitions, letters, mailbox, numbers, protocols, roster, unclaimed
+from bantou_tx.mail import mailbox
 from bantou_tx.messenger import wire
+from bantou_tx.peers import definitions, letters, numbers, protocols, roster, unclaimed
 from bantou_tx.store import Transaction, facts
 
 _DONE = "messenger.imported"
@@ -37,7 +38,7 @@ class SavedPeer(Struct):
     """The other broker, if this is a copy from the mesh."""
 
 
-class SavedMessage(wire.Mail, kw_only=True):
+class SavedMessage(wire.WireMail, kw_only=True):
     id: wire.Number
     to_id: str
     delivered: int = 0

@@ -5,10 +5,10 @@ from typing import Any
 from twisted.internet.defer import Deferred
 from twisted.web.server import Request
 
-from bantou_tx import timers
+from bantou_tx.concurrency import timers
 from bantou_tx.times import Clock
 
-PATIENCE_SECONDS = 30
+FLUSH_SECONDS = 30
 
 
 class _Backlog:
@@ -37,7 +37,7 @@ async def write_and_flush(request: Request, body: bytes, clock: Clock) -> None:
     request.write(body)
     transport.bufferSize = usual
     if backlog.sent:
-        timer = clock.callLater(PATIENCE_SECONDS, transport.abortConnection)
+        timer = clock.callLater(FLUSH_SECONDS, transport.abortConnection)
         try:
             await backlog.sent
         finally:

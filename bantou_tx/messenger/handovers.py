@@ -6,8 +6,9 @@ one offers such a batch again, since a repeat is better than a loss.
 
 from msgspec import json
 
-from bantou_tx.mail import letters, mailbox
-from bantou_tx.mail.letters import Numbered
+from bantou_tx.mail import mailbox
+from bantou_tx.peers import letters
+from bantou_tx.peers.letters import Numbered
 from bantou_tx.store import Transaction, facts
 
 PREFIX = "handover:"

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
 
-from bantou_tx import timers
-from bantou_tx.mail import letters, roster
+from bantou_tx.concurrency import timers
 from bantou_tx.messenger import handovers
+from bantou_tx.peers import letters, roster
 from bantou_tx.store import Change, Store, Transaction
 from bantou_tx.times import Clock
 

@@ -11,8 +11,8 @@ import msgspec
 from msgspec import UNSET, structs
 
 from bantou_tx.errors import Invalid, OverLimit
-from bantou_tx.mail import definitions, letters, protocols, roster
 from bantou_tx.messenger import wire
+from bantou_tx.peers import definitions, letters, protocols, roster
 from bantou_tx.store import Transaction, idempotency
 
 Rule = Callable[[Transaction, Any], object]
@@ -82,7 +82,7 @@ def list_peers(tx: Transaction, body: wire.ListPeers) -> object:
 
 
 @route("send-message")
-def send_message(tx: Transaction, body: wire.Send) -> object:
+def send_message(tx: Transaction, body: wire.SendMessage) -> object:
     def send() -> object:
         letters.recipient(tx, body.to, body.from_id)
         return {**OK, **structs.asdict(letters.send(tx, body.to, _letter(body)))}
@@ -155,7 +155,7 @@ def _serves(tx: Transaction, peer: roster.Peer, wanted: wire.ListPeers) -> bool:
     )
 
 
-def _letter(body: wire.Send) -> letters.Letter:
+def _letter(body: wire.SendMessage) -> letters.Letter:
     if body.mode not in get_args(letters.Mode):
         raise Invalid(f"invalid mode: {body.mode}")
     try:

@@ -3,9 +3,10 @@
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
-from bantou_tx import timers, times
+from bantou_tx import times
+from bantou_tx.concurrency import timers
 from bantou_tx.errors import StoreUnavailable
-from bantou_tx.mail import expiry
+from bantou_tx.peers import expiry
 from bantou_tx.store import Change, Store
 
 RETRY_AFTER = 30 * times.SECOND

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, structs
 
-from bantou_tx.mail import letters, protocols, roster
+from bantou_tx.peers import letters, protocols, roster
 from bantou_tx.store import Transaction, idempotency
 from bantou_tx.times import to_iso
 
@@ -77,7 +77,7 @@ class ListPeers(Struct):
     version: str | None = None
 
 
-class Send(Struct, rename={"idempotency_key": "idempotencyKey"}):
+class SendMessage(Struct, rename={"idempotency_key": "idempotencyKey"}):
     """A bad `mode` or `meta` is refused with status 200, and only once `to` is known to be good."""
 
     to: Name
@@ -89,7 +89,7 @@ class Send(Struct, rename={"idempotency_key": "idempotencyKey"}):
     idempotency_key: idempotency.Key | None = None
 
 
-class Mail(Struct, kw_only=True):
+class WireMail(Struct, kw_only=True):
     """A message as another broker hands it over."""
 
     from_id: Name = "cli"
@@ -105,7 +105,7 @@ class Mail(Struct, kw_only=True):
         )
 
 
-class Relayed(Mail, kw_only=True):
+class Relayed(WireMail, kw_only=True):
     to_name: Name | None = None
     to_hostname: Name | None = None
 

@@ -14,12 +14,12 @@ from twisted.logger import LogEvent, globalLogPublisher
 from twisted.python.failure import Failure
 
 from bantou_tx.errors import StartupError
-from bantou_tx.logs import Printer
 from bantou_tx.missions import plan
 from bantou_tx.missions.hooks import Hook, Hooks
 from bantou_tx.missions.mission import Mission
 from bantou_tx.missions.options import Options
 from bantou_tx.missions.report import Outcome
+from bantou_tx.text.logs import Printer
 
 LOG_FILE = "daemon.log"
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

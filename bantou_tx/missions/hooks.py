@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from bantou_tx.agents.ledger import Spent
+from bantou_tx.agents.guards.ledger import Spent
 from bantou_tx.board.tasks import Task
 from bantou_tx.client import Client
 

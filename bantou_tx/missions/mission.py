@@ -7,21 +7,24 @@ from typing import Any
 
 from msgspec import json
 from twisted.internet.defer import Deferred
+from twisted.internet.threads import deferToThread
 
-from bantou_tx import timers, times
-from bantou_tx.agents import directory, ledger, standing
+from bantou_tx import times
+from bantou_tx.agents import directory
+from bantou_tx.agents.guards import ledger
+from bantou_tx.agents.views import agent_status
 from bantou_tx.board.tasks import TASKS
 from bantou_tx.client import Client
+from bantou_tx.concurrency import timers
+from bantou_tx.daemon.service import Daemon
 from bantou_tx.missions import branches, hooks, preflight, progress, record, report
 from bantou_tx.missions.hooks import Context, Hook, Hooks
 from bantou_tx.missions.plan import TERMS_FILE, Plan
-from bantou_tx.missions.record import Record
+from bantou_tx.missions.record import MissionRecord
 from bantou_tx.missions.referee import Referee
 from bantou_tx.missions.report import Outcome
 from bantou_tx.missions.verdict import Verdict
 from bantou_tx.store import Change, Transaction, facts
-from bantou_tx.tap import Daemon
-from bantou_tx.threads import in_thread
 from bantou_tx.times import Clock
 from bantou_tx.workspace.files import write_atomically
 
@@ -77,13 +80,13 @@ class Mission:
             parts.callback(core.store.watch(referee.follow))
             verdict = await self._see_through(referee)
             outcome = await self._account(mission, referee, verdict)
-        await in_thread(self._reactor, report.write, outcome, core.layout.agents)
+        await deferToThread(report.write, outcome, core.layout.agents)
         return outcome
 
-    async def _begin(self, tip: str | None) -> Record:
+    async def _begin(self, tip: str | None) -> MissionRecord:
         plan, core = self.plan, self.daemon.core
         terms = Path(plan.config.workspace, TERMS_FILE)
-        await in_thread(self._reactor, write_atomically, terms, json.encode(plan.terms))
+        await deferToThread(write_atomically, terms, json.encode(plan.terms))
         await self._call(self._hooks.after_healthy, 0)
         return await core.store.write(record.begin, plan, tip)
 
@@ -125,7 +128,7 @@ class Mission:
         if hook is None:
             return None
         context = await self.daemon.core.store.read(self._context, loop)
-        return await in_thread(self._reactor, hooks.call, hook, context)
+        return await deferToThread(hooks.call, hook, context)
 
     def _context(self, tx: Transaction, loop: int) -> Context:
         return Context(
@@ -135,7 +138,9 @@ class Mission:
             run_id=facts.get(tx, "run"),
             workspace=Path(self.plan.config.workspace),
             loop=loop,
-            agents={entry.address: standing.of(tx, entry).state for entry in directory.team(tx)},
+            agents={
+                entry.address: agent_status.of(tx, entry).state for entry in directory.team(tx)
+            },
             tasks=TASKS.select(tx, "1 = 1 ORDER BY seq"),
             spent=ledger.total(tx),
         )
@@ -161,7 +166,7 @@ class Mission:
         for line in await self.daemon.core.store.read(progress.lines, changes):
             self._tell(line)
 
-    async def _account(self, mission: Record, referee: Referee, verdict: Verdict) -> Outcome:
+    async def _account(self, mission: MissionRecord, referee: Referee, verdict: Verdict) -> Outcome:
         core, landing = self.daemon.core, self.daemon.landing
         if verdict.ending != "stopped":
             await landing.finish()

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, structs
 
-from bantou_tx.agents import budgets
+from bantou_tx.agents.guards import budgets
 from bantou_tx.client.discovery import TEAM_CONFIG
 from bantou_tx.config import places, schema
 from bantou_tx.config.load import Loaded
@@ -157,9 +157,9 @@ def _plan(
 
 
 def _limit(options: Options, configured: schema.Limit, earlier: Terms | None) -> schema.Limit:
-    standing = earlier.limit if earlier else configured
-    usd = options.budget or standing.usd or DEFAULT_USD
-    tokens = options.budget_tokens or (None if options.budget else standing.tokens)
+    before = earlier.limit if earlier else configured
+    usd = options.budget or before.usd or DEFAULT_USD
+    tokens = options.budget_tokens or (None if options.budget else before.tokens)
     return schema.Limit(usd, tokens or max(round(usd * TOKENS_PER_DOLLAR), 1))
 
 

@@ -4,13 +4,14 @@ import os
 import shutil
 from typing import Any
 
-from bantou_tx.agents.setbacks import LOGIN_ADVICE
-from bantou_tx.config.schema import Agent
+from twisted.internet.threads import deferToThread
+
+from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
+from bantou_tx.config.schema import AgentConfig
 from bantou_tx.config.secrets import child_environment
 from bantou_tx.errors import StartupError
 from bantou_tx.missions.plan import Plan
 from bantou_tx.runtimes.logins import Logins
-from bantou_tx.threads import in_thread
 
 
 async def check(reactor: Any, plan: Plan) -> None:
@@ -28,7 +29,7 @@ async def check(reactor: Any, plan: Plan) -> None:
     if landing.pull_request:
         _require("gh", env, "which opens the pull request; install it, or leave out --pr")
     if plan.tree and landing.push.isidentifier():
-        has_remote = await in_thread(reactor, plan.tree.has_remote, landing.push)
+        has_remote = await deferToThread(plan.tree.has_remote, landing.push)
         if not has_remote:
             raise StartupError(f"{plan.tree.root} has no remote {landing.push} to push to")
     testing = plan.survey and plan.survey.testing
@@ -42,7 +43,7 @@ def _require(program: str, env: dict[str, str], advice: str) -> None:
         raise StartupError(f"cannot find {program}, {advice}")
 
 
-async def _require_login(reactor: Any, agent: Agent, env: dict[str, str]) -> None:
+async def _require_login(reactor: Any, agent: AgentConfig, env: dict[str, str]) -> None:
     logins = Logins(reactor, reactor, agent, env)
     try:
         login = await logins.check(agent.runtime)

@@ -1,7 +1,7 @@
 """The journal, as the lines that someone who watches a mission wants to read."""
 
-from bantou_tx.agents import budgets, ledger
-from bantou_tx.agents.ledger import Spent
+from bantou_tx.agents.guards import budgets, ledger
+from bantou_tx.agents.guards.ledger import Spent
 from bantou_tx.board.capsules import CAPSULES
 from bantou_tx.board.records import short
 from bantou_tx.board.tasks import TASKS

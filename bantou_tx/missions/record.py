@@ -3,7 +3,8 @@
 import msgspec
 from msgspec import Struct, structs
 
-from bantou_tx.agents import budgets, directory, holds, ledger, turns
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import budgets, holds, ledger
 from bantou_tx.board import initiatives, queue
 from bantou_tx.board.capsules import ACTIVE as ACTIVE_CAPSULE
 from bantou_tx.board.capsules import CAPSULES, Capsule
@@ -23,7 +24,7 @@ HOW_TO_END = (
 )
 
 
-class Record(Struct, frozen=True):
+class MissionRecord(Struct, frozen=True):
     goal: str
     initiative: str
     began_at: int
@@ -32,12 +33,12 @@ class Record(Struct, frozen=True):
     """The integration branch's tip at that time."""
 
 
-def begin(tx: Transaction, plan: Plan, tip: str | None) -> Record:
+def begin(tx: Transaction, plan: Plan, tip: str | None) -> MissionRecord:
     """Hand a new goal to the lead, or take the same goal up again."""
     _forgive(tx)
     if tip:
         queue.set_tip(tx, tip)
-    earlier: Record | None = msgspec.convert(facts.get(tx, "mission"), Record | None)
+    earlier: MissionRecord | None = msgspec.convert(facts.get(tx, "mission"), MissionRecord | None)
     if earlier and earlier.goal == plan.terms.goal:
         record = earlier
         _change_status(tx, record, "abandoned", "active")
@@ -50,12 +51,12 @@ def begin(tx: Transaction, plan: Plan, tip: str | None) -> Record:
     return record
 
 
-def _open(tx: Transaction, plan: Plan, tip: str | None) -> Record:
+def _open(tx: Transaction, plan: Plan, tip: str | None) -> MissionRecord:
     goal, id = plan.terms.goal, INITIATIVES.new_id(tx)
     title = " ".join(goal.split())[:100]
     initiatives.add(tx, Initiative(id, "active", tx.now, tx.now, 1, title, goal, "", 10, [], HUMAN))
     last_turn = max((turn.id for turn in turns.newest(tx, None, 1)), default=0)
-    record = Record(goal, id, tx.now, last_turn + 1, tip)
+    record = MissionRecord(goal, id, tx.now, last_turn + 1, tip)
     facts.put(tx, "mission", record)
     ledger.restart_total(tx)
     about = plan.survey.facts() if plan.survey else {}
@@ -77,20 +78,20 @@ def _forgive(tx: Transaction) -> None:
         directory.save(tx, entry)
 
 
-def initiative(tx: Transaction, record: Record) -> Initiative:
+def initiative(tx: Transaction, record: MissionRecord) -> Initiative:
     return INITIATIVES.get(tx, record.initiative)
 
 
-def complete(tx: Transaction, record: Record) -> None:
+def complete(tx: Transaction, record: MissionRecord) -> None:
     _change_status(tx, record, "active", "completed")
 
 
-def _change_status(tx: Transaction, record: Record, old: str, new: str) -> None:
+def _change_status(tx: Transaction, record: MissionRecord, old: str, new: str) -> None:
     if (found := initiative(tx, record)).status == old:
         initiatives.update(tx, found, structs.replace(found, status=new), SYSTEM)
 
 
-def remind(tx: Transaction, record: Record, lead: str, open_items: list[str]) -> None:
+def remind(tx: Transaction, record: MissionRecord, lead: str, open_items: list[str]) -> None:
     if open_items:
         lines = ["The team has gone quiet, and this is still open. Get it moving, or drop it:"]
         lines += [f"- {item}" for item in open_items[:50]]
@@ -100,12 +101,12 @@ def remind(tx: Transaction, record: Record, lead: str, open_items: list[str]) ->
     mailbox.post(tx, lead, SYSTEM, "reminder", "\n".join(lines))
 
 
-def tasks(tx: Transaction, record: Record) -> list[Task]:
+def tasks(tx: Transaction, record: MissionRecord) -> list[Task]:
     """Those that it has touched, and those that an earlier mission left open."""
     where = f"updated_at >= ? OR status IN ({placeholders(ACTIVE)}) ORDER BY seq"
     return TASKS.select(tx, where, record.began_at, *ACTIVE)
 
 
-def capsules(tx: Transaction, record: Record) -> list[Capsule]:
+def capsules(tx: Transaction, record: MissionRecord) -> list[Capsule]:
     where = f"updated_at >= ? OR status IN ({placeholders(ACTIVE_CAPSULE)}) ORDER BY seq"
     return CAPSULES.select(tx, where, record.began_at, *ACTIVE_CAPSULE)

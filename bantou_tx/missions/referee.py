@@ -2,7 +2,7 @@
 
 from bantou_tx.missions import branches, record, verdict
 from bantou_tx.missions.plan import Plan
-from bantou_tx.missions.record import Record
+from bantou_tx.missions.record import MissionRecord
 from bantou_tx.missions.verdict import Verdict
 from bantou_tx.operations.core import Core
 from bantou_tx.store import Change, Transaction
@@ -10,7 +10,9 @@ from bantou_tx.workspace.repository import Repository
 
 
 class Referee:
-    def __init__(self, core: Core, repository: Repository, plan: Plan, mission: Record) -> None:
+    def __init__(
+        self, core: Core, repository: Repository, plan: Plan, mission: MissionRecord
+    ) -> None:
         self.loops = 0
         self._core = core
         self._repository = repository

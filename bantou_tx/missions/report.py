@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct, json
 
-from bantou_tx.agents import budgets, ledger
-from bantou_tx.agents.ledger import Spent
+from bantou_tx.agents.guards import budgets, ledger
+from bantou_tx.agents.guards.ledger import Spent
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.records import short
 from bantou_tx.board.tasks import Task
@@ -17,10 +17,10 @@ from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.missions import record
 from bantou_tx.missions.progress import amount
-from bantou_tx.missions.record import Record
+from bantou_tx.missions.record import MissionRecord
 from bantou_tx.missions.verdict import EXIT_CODES, Ending, Verdict
 from bantou_tx.store import Transaction, facts
-from bantou_tx.text import printable
+from bantou_tx.text.escaping import printable
 
 REPORT = "report.md"
 HEADLINES: dict[Ending, str] = {
@@ -31,7 +31,7 @@ HEADLINES: dict[Ending, str] = {
 }
 
 
-class Share(Struct, frozen=True):
+class AgentSpending(Struct, frozen=True):
     agent: str
     turns: int
     spent: Spent
@@ -46,7 +46,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """In the lead's words."""
     spent: Spent
     budget: str
-    shares: list[Share]
+    shares: list[AgentSpending]
     tasks: list[Task]
     capsules: list[Capsule]
     open: list[str]
@@ -63,7 +63,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
 def gather(
     tx: Transaction,
-    mission: Record,
+    mission: MissionRecord,
     verdict: Verdict,
     open_items: list[str],
     branch: str | None,
@@ -78,7 +78,7 @@ def gather(
         summary=record.initiative(tx, mission).summary,
         spent=ledger.total(tx),
         budget=budgets.describe(budgets.in_force(tx)),
-        shares=[Share(*each) for each in ledger.since_turn(tx, mission.first_turn)],
+        shares=[AgentSpending(*each) for each in ledger.since_turn(tx, mission.first_turn)],
         tasks=record.tasks(tx, mission),
         capsules=record.capsules(tx, mission),
         open=open_items,

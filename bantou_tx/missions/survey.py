@@ -5,8 +5,8 @@ from collections import Counter
 
 from msgspec import Struct
 
-from bantou_tx.missions import stacks
-from bantou_tx.missions.stacks import Testing
+from bantou_tx.missions import check_detection
+from bantou_tx.missions.check_detection import DetectedCheck
 from bantou_tx.missions.tree import Tree
 
 EXTENSIONS = {
@@ -54,7 +54,7 @@ class Survey(Struct, frozen=True):
     name: str
     files: int
     languages: list[str]
-    testing: Testing | None
+    testing: DetectedCheck | None
     ci: list[str]
     guides: list[str]
     has_docs: bool
@@ -98,7 +98,7 @@ def survey(tree: Tree) -> Survey:
         name=tree.root.name.encode(errors="replace").decode(),
         files=len(tree.paths),
         languages=languages,
-        testing=stacks.testing_of(tree, languages),
+        testing=check_detection.detect(tree, languages),
         ci=[name for start, name in CI.items() if any(path.startswith(start) for path in of_ci)],
         guides=[path for *_, path in guides],
         has_docs=any(path.startswith(("docs/", "doc/")) for path in tree.paths),

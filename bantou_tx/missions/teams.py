@@ -8,8 +8,8 @@ from msgspec import structs
 from bantou_tx.config import places, rules, schema
 from bantou_tx.config.load import Loaded, from_document
 from bantou_tx.config.places import BadConfig, Environ
+from bantou_tx.missions.check_detection import DetectedCheck
 from bantou_tx.missions.options import Options
-from bantou_tx.missions.stacks import Testing
 
 BUILT_IN = Path(__file__).with_name("team") / "agents.json"
 REMOTE = "origin"
@@ -56,8 +56,8 @@ def apart(config: schema.Config) -> schema.Config:
     """With nothing that another daemon on the same config would use too."""
     return structs.replace(
         config,
-        broker=schema.Broker(port=0, discovery="off", token=config.broker.token),
-        mcp=schema.Listener(port=0),
+        broker=schema.BrokerConfig(port=0, discovery="off", token=config.broker.token),
+        mcp=schema.ListenerConfig(port=0),
         rpc=structs.replace(config.rpc, port=0),
         workspace_root="",
         skill_snapshots="",
@@ -81,10 +81,10 @@ def on_own_branches(config: schema.Config, name: str) -> schema.Config:
 
 
 def with_check(
-    config: schema.Config, found: Testing | None, options: Options, environ: Environ
+    config: schema.Config, found: DetectedCheck | None, options: Options, environ: Environ
 ) -> schema.Config:
     """The option outranks the config, and the config what was found. Agents may run it unasked."""
-    found = found or Testing("")
+    found = found or DetectedCheck("")
     check = config.landing.check or found.command if options.check is None else options.check
     home = places.home(environ)
     env = {

@@ -4,12 +4,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bantou_tx.agents import directory, standing, turns
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.views import agent_status
 from bantou_tx.board import capsules, checks, queue, tasks
 from bantou_tx.board.records import short
 from bantou_tx.mail import mailbox
 from bantou_tx.missions import record
-from bantou_tx.missions.record import Record
+from bantou_tx.missions.record import MissionRecord
 from bantou_tx.store import Change, Transaction
 
 MOST_REMINDERS = 2
@@ -44,7 +45,7 @@ def activity(
     for entry in directory.team(tx):
         if not mailbox.depth(tx, entry.address):
             continue
-        hold = standing.hold_on(tx, entry)
+        hold = agent_status.hold_on(tx, entry)
         if hold and hold.reason in ("budget", "turn_budget"):
             obstacles.insert(0, Verdict("over_budget", hold.detail.partition(";")[0]))
         elif hold and hold.reason == "logged_out":
@@ -57,7 +58,7 @@ def activity(
     return obstacles[0] if obstacles else "quiet"
 
 
-def open_items(tx: Transaction, mission: Record) -> list[str]:
+def open_items(tx: Transaction, mission: MissionRecord) -> list[str]:
     """A failed task with a check stays open: no agent can waive the operator's check."""
     return [
         *(
@@ -75,7 +76,7 @@ def open_items(tx: Transaction, mission: Record) -> list[str]:
 
 
 def when_quiet(
-    tx: Transaction, mission: Record, items: list[str], reminders: int
+    tx: Transaction, mission: MissionRecord, items: list[str], reminders: int
 ) -> Verdict | None:
     """None if the lead is to be reminded. `reminders` is how many it had since any progress."""
     initiative = record.initiative(tx, mission)

@@ -5,9 +5,11 @@ from typing import Annotated, Any, get_args
 import msgspec
 from msgspec import Meta, structs
 
-from bantou_tx.agents import directory, holds, ledger, standing, team, turns
-from bantou_tx.agents.directory import Entry
-from bantou_tx.agents.holds import EVERYONE, Hold
+from bantou_tx.agents import directory, team, turns
+from bantou_tx.agents.directory import AgentRecord
+from bantou_tx.agents.guards import holds, ledger
+from bantou_tx.agents.guards.holds import EVERYONE, Hold
+from bantou_tx.agents.views import agent_status
 from bantou_tx.board import counts
 from bantou_tx.errors import NotRunning
 from bantou_tx.mail import mailbox
@@ -34,7 +36,7 @@ PAUSED = "paused by the operator; `bantou resume` ends that"
 class Agent(Result):
     name: str
     kind: directory.Kind
-    state: standing.State
+    state: agent_status.State
     lifecycle: str
     model: str
     runtime: str
@@ -49,8 +51,8 @@ class Agent(Result):
     host: str = ""
 
 
-def agent_of(tx: Transaction, entry: Entry) -> Agent:
-    now, spent = standing.of(tx, entry), ledger.today(tx, entry.address)
+def agent_of(tx: Transaction, entry: AgentRecord) -> Agent:
+    now, spent = agent_status.of(tx, entry), ledger.today(tx, entry.address)
     return Agent(
         name=entry.address,
         kind=entry.kind,
@@ -204,11 +206,11 @@ class Health(Result):
 @operation("health.check", callers=ANYONE, reads=True, tool=False)
 def health(tx: Transaction, caller: Caller, params: Params) -> Health:
     """`ok`, or `degraded` while an agent is in error or stopped, with the reasons."""
-    states = standing.states(tx)
+    states = agent_status.states(tx)
     problems = [
         f"{entry.address} {why}"
         for entry, state in states
-        if (why := standing.problem(tx, entry, state))
+        if (why := agent_status.problem(tx, entry, state))
     ]
     members = [(entry, state) for entry, state in states if entry.kind != "cap"]
     finished = {entry.address: entry.finished_turns for entry, _ in members if entry.finished_turns}

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bantou_tx.agents import approvals
-from bantou_tx.agents.approvals import Approval, Rule
+from bantou_tx.agents.guards import approvals
+from bantou_tx.agents.guards.approvals import Approval, Rule
 from bantou_tx.operations.declare import OK, OPERATOR, Caller, Params, Result, Status, operation
 from bantou_tx.operations.paging import Page, Paged
 from bantou_tx.store import Transaction

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from bantou_tx.board import artifacts
-from bantou_tx.board.artifacts import Artifact, Summary
+from bantou_tx.board.artifacts import Artifact, ArtifactsSummary
 from bantou_tx.board.tasks import TASKS
 from bantou_tx.config.schema import matching
 from bantou_tx.mail.mailbox import HUMAN
@@ -53,7 +53,7 @@ class ListArtifacts(Rows):
 
 
 @operation("artifact.put", callers=ANYONE)
-def put_artifact(tx: Transaction, caller: Caller, params: PutArtifact) -> list[Summary]:
+def put_artifact(tx: Transaction, caller: Caller, params: PutArtifact) -> list[ArtifactsSummary]:
     """Keep a finding or an output for the whole team. It starts unverified."""
     metadata = {**(params.metadata or {}), "source": params.source, "confidence": params.confidence}
     agent, task = signed(caller, params.agent), TASKS.refer(tx, params.task_id, "taskId")
@@ -69,7 +69,9 @@ def get_artifact(tx: Transaction, caller: Caller, params: GetArtifact) -> list[A
 
 
 @operation("artifact.list", callers=ANYONE, reads=True)
-def list_artifacts(tx: Transaction, caller: Caller, params: ListArtifacts) -> list[Summary]:
+def list_artifacts(
+    tx: Transaction, caller: Caller, params: ListArtifacts
+) -> list[ArtifactsSummary]:
     """List artifacts without their content, the newest first."""
     verified = None if params.verified is None else int(params.verified)
     filters = {"agent": params.agent, "kind": params.kind, "verified": verified}
@@ -77,6 +79,8 @@ def list_artifacts(tx: Transaction, caller: Caller, params: ListArtifacts) -> li
 
 
 @operation("artifact.verify", callers=ANYONE)
-def verify_artifact(tx: Transaction, caller: Caller, params: VerifyArtifact) -> list[Summary]:
+def verify_artifact(
+    tx: Transaction, caller: Caller, params: VerifyArtifact
+) -> list[ArtifactsSummary]:
     """Mark an artifact as checked by you."""
     return [artifacts.verify(tx, params.id, params.verified, caller.signed(params.agent or HUMAN))]

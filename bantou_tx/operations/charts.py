@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bantou_tx.agents import activity
+from bantou_tx.agents.views import activity
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.store import Transaction
 from bantou_tx.times import MINUTE

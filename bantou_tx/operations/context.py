@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bantou_tx.agents import token_usage
+from bantou_tx.agents.views import token_usage
 from bantou_tx.board import context
 from bantou_tx.errors import Conflict
 from bantou_tx.operations.board_params import Name, Number, Signature

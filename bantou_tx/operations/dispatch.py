@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec import Raw, json
 from twisted.internet.defer import CancelledError, Deferred
 
-from bantou_tx.agents import directory, holds
+from bantou_tx.agents import directory
+from bantou_tx.agents.guards import holds
 from bantou_tx.errors import Forbidden, Invalid, OverLimit, Refusal, did_you_mean
 from bantou_tx.operations.declare import OPERATOR, Caller, Operation, Params
 from bantou_tx.operations.parameters import Parameters
 from bantou_tx.store import Transaction, idempotency
-from bantou_tx.store.transaction import Spoiled
+from bantou_tx.store.transaction import PartlyWritten
 from bantou_tx.web.errors import as_refusal
 from bantou_tx.web.limits import MOST_BATCH_REPLY_BYTES
 
@@ -160,8 +161,8 @@ def _apply_all(tx: Transaction, caller: Caller, steps: list[_Step], room: int) -
         # The store has made it an attempt already.
         return [_apply(tx, caller, steps[0], room)]
     try:
-        return tx.attempt(_apply_each, tx, tx.venture, caller, steps, room)
-    except Spoiled:
+        return tx.attempt(_apply_each, tx, tx.attempt_without_savepoint, caller, steps, room)
+    except PartlyWritten:
         return _apply_each(tx, tx.attempt, caller, steps, room)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
+from twisted.internet.threads import deferToThread
 
 from bantou_tx.agents import directory
 from bantou_tx.board import queue
@@ -14,7 +15,6 @@ from bantou_tx.operations.agents import Named
 from bantou_tx.operations.board_params import ById
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
-from bantou_tx.threads import in_thread
 
 LONGEST_FILE = 256 * 1024
 
@@ -66,7 +66,7 @@ class Skills(Result):
 @operation("skill.snapshot", callers=OPERATOR, reads=True)
 async def snapshot(core: Core, caller: Caller, params: GetSnapshot) -> Skills:
     """The files of the skills that a turn had."""
-    return await in_thread(core.reactor, _read, core.layout.snapshots / params.id, params.file)
+    return await deferToThread(_read, core.layout.snapshots / params.id, params.file)
 
 
 def _read(root: Path, name: str) -> Skills:

@@ -6,12 +6,13 @@ from msgspec import field, json
 
 from bantou_tx.agents import directory
 from bantou_tx.fleet import hosts, placement
-from bantou_tx.mail import brokers, mailbox, roster
+from bantou_tx.mail import mailbox
 from bantou_tx.operations.declare import ANYONE, OPERATOR, Caller, Params, Result, Text, operation
+from bantou_tx.peers import brokers, roster
 from bantou_tx.store import Transaction
 
 
-class Host(Result):
+class HostInfo(Result):
     id: str
     kind: Literal["local", "fleet", "mesh"]
     url: str
@@ -30,7 +31,7 @@ class Host(Result):
 
 
 class Hosts(Result):
-    hosts: list[Host]
+    hosts: list[HostInfo]
 
 
 @operation("host.list", callers=ANYONE, reads=True)
@@ -55,13 +56,13 @@ def forget_host(tx: Transaction, caller: Caller, params: ForgetHost) -> Forgotte
     return Forgotten(agents=placement.forget(tx, params.host))
 
 
-def _of_fleet(tx: Transaction) -> list[Host]:
+def _of_fleet(tx: Transaction) -> list[HostInfo]:
     """The daemons share their peers."""
     everyone, peers, now = directory.everyone(tx), _this_host(tx).peers, hosts.clock(tx)
     found = []
     for record in hosts.everyone(tx):
         agents = [entry.address for entry in everyone if entry.host == record.name]
-        host = Host(
+        host = HostInfo(
             id=record.name,
             kind="fleet",
             url=record.url,
@@ -77,10 +78,10 @@ def _of_fleet(tx: Transaction) -> list[Host]:
     return sorted(found, key=lambda host: not host.is_self)
 
 
-def _this_host(tx: Transaction) -> Host:
+def _this_host(tx: Transaction) -> HostInfo:
     own_id, url = brokers.own(tx)
     peers = [peer for peer in roster.of_broker(tx, roster.HERE) if roster.is_live(tx, peer)]
-    return Host(
+    return HostInfo(
         id=own_id,
         kind="local",
         url=url,
@@ -93,9 +94,9 @@ def _this_host(tx: Transaction) -> Host:
     )
 
 
-def _of_mesh(tx: Transaction, broker: brokers.Broker) -> Host:
+def _of_mesh(tx: Transaction, broker: brokers.OtherBroker) -> HostInfo:
     peers = roster.of_broker(tx, broker.id)
-    return Host(
+    return HostInfo(
         id=broker.id,
         kind="mesh",
         url=broker.url,

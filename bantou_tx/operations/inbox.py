@@ -4,7 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bantou_tx.agents import directory, holds
+from bantou_tx.agents import directory
+from bantou_tx.agents.guards import holds
 from bantou_tx.errors import Conflict, Invalid, Missing
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, NORMAL, Message

@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from bantou_tx.agents import chains, correspondence, directory, turns
+from bantou_tx.agents import directory, peer_mail, turns
+from bantou_tx.agents.guards import chains
 from bantou_tx.board import tasks
 from bantou_tx.errors import Forbidden, Invalid
-from bantou_tx.mail import handles, mailbox, roster
+from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, NORMAL, STEER, Message
 from bantou_tx.operations.declare import (
     ANYONE,
@@ -17,6 +18,7 @@ from bantou_tx.operations.declare import (
     operation,
 )
 from bantou_tx.operations.paging import Limit, Page, Paged
+from bantou_tx.peers import handles, roster
 from bantou_tx.store import Transaction
 
 Label = Annotated[str, Meta(min_length=1, max_length=200)]
@@ -104,7 +106,7 @@ def deliver_to_peer(
     if isinstance(peer, roster.Peer) and peer.team and peer.resident:
         return deliver(tx, peer.name, sender, kind, payload, priority)
     sender = sender if directory.in_team(tx, sender) else HUMAN
-    return _queued(tx, correspondence.send(tx, peer, sender, kind, payload, priority == STEER))
+    return _queued(tx, peer_mail.send(tx, peer, sender, kind, payload, priority == STEER))
 
 
 def deliver(

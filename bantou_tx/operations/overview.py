@@ -4,8 +4,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bantou_tx.agents import activity, approvals, budgets, directory, holds, ledger
-from bantou_tx.agents.holds import EVERYONE, Hold
+from bantou_tx.agents import directory
+from bantou_tx.agents.guards import approvals, budgets, holds, ledger
+from bantou_tx.agents.guards.holds import EVERYONE, Hold
+from bantou_tx.agents.views import activity
 from bantou_tx.board import outline
 from bantou_tx.config.schema import Limit as Allowance
 from bantou_tx.mail import mailbox

@@ -115,8 +115,8 @@ def _require_reviewer(tx: Transaction, capsule: Capsule, by: str) -> None:
     if by != capsule.reviewer and in_team(tx, by):
         raise Forbidden(f'{_named(capsule)} is reviewed by "{capsule.reviewer}", not by "{by}"')
     if capsule.stage != "review":
-        standing = capsule.stage or "only a record, since no gitRoot has its branch"
-        raise Conflict(f"{_named(capsule)} does not wait for a review: it is {standing}")
+        stage = capsule.stage or "only a record, since no gitRoot has its branch"
+        raise Conflict(f"{_named(capsule)} does not wait for a review: it is {stage}")
 
 
 def _worker_on(tx: Transaction, policy: Policy, branch: str) -> str | None:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, structs
 
-from bantou_tx.agents import budgets, directory, ledger
+from bantou_tx.agents import directory
+from bantou_tx.agents.guards import budgets, ledger
 from bantou_tx.config.schema import Budget, Limit
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.store import Transaction
@@ -18,18 +19,18 @@ class Summarise(Params):
     agent: Annotated[str, Meta(description="Only this agent or cap.")] = ""
 
 
-class Usage(Result):
+class SpendingUsage(Result):
     by: str
     lines: list[ledger.Line]
     note: str
 
 
 @operation("usage.summary", callers=OPERATOR, reads=True)
-def usage(tx: Transaction, caller: Caller, params: Summarise) -> Usage:
+def usage(tx: Transaction, caller: Caller, params: Summarise) -> SpendingUsage:
     """Tokens and dollars by agent, task, model or day."""
     agent = params.agent and directory.resolve(tx, params.agent).address
     lines = ledger.summary(tx, params.by, params.days, agent)
-    return Usage(by=params.by, lines=lines, note=NOT_COUNTED)
+    return SpendingUsage(by=params.by, lines=lines, note=NOT_COUNTED)
 
 
 class Budgets(Result):

@@ -3,9 +3,12 @@
 from typing import Annotated, Any
 
 from msgspec import Meta, json
+from twisted.internet.threads import deferToThread
 
-from bantou_tx.agents import directory, ledger, transcripts, turns
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import ledger
 from bantou_tx.agents.turns import Turn
+from bantou_tx.agents.views import transcripts
 from bantou_tx.errors import Missing
 from bantou_tx.mail import mailbox
 from bantou_tx.operations.core import Core
@@ -14,7 +17,6 @@ from bantou_tx.operations.messages import Mail
 from bantou_tx.operations.paging import Limit, Page, Paged
 from bantou_tx.runtimes.events import Event, Notice, Spend
 from bantou_tx.store import Transaction
-from bantou_tx.threads import in_thread
 from bantou_tx.times import DAY, SECOND
 
 TurnId = Annotated[int, Meta(ge=1, le=2**62)]
@@ -25,7 +27,7 @@ WaitMs = Annotated[
 EXCERPT = 300
 
 
-class Summary(Result, kw_only=True):
+class TurnsSummary(Result, kw_only=True):
     id: int
     agent: str
     runtime: str
@@ -45,7 +47,7 @@ class Summary(Result, kw_only=True):
     host: str = ""
 
 
-class Detail(Summary, kw_only=True):
+class Detail(TurnsSummary, kw_only=True):
     error: str
     account: str
     spends: list[Spend]
@@ -79,7 +81,7 @@ class ListTurns(Page):
 
 
 class Turns(Paged):
-    turns: list[Summary]
+    turns: list[TurnsSummary]
 
 
 @operation("turn.list", callers=OPERATOR, reads=True)
@@ -91,7 +93,7 @@ def list_turns(tx: Transaction, caller: Caller, params: ListTurns) -> Turns:
         agent = directory.resolve(tx, agent).address
     found = turns.newest(tx, agent, params.count, params.after)
     page, cursor = params.cut([(turn.id, turn) for turn in found])
-    summaries = [Summary(**_fields(tx, turn), result=turn.result[:EXCERPT]) for turn in page]
+    summaries = [TurnsSummary(**_fields(tx, turn), result=turn.result[:EXCERPT]) for turn in page]
     return Turns(turns=summaries, next_cursor=cursor)
 
 
@@ -135,7 +137,7 @@ class Events(Result):
 async def read_page(core: Core, turn: Turn, cursor: int, *, tail: bool = False) -> Events:
     if turn.host != core.host.name:
         return _elsewhere(turn, cursor)
-    page = await in_thread(core.reactor, transcripts.read, turn, cursor, tail=tail)
+    page = await deferToThread(transcripts.read, turn, cursor, tail=tail)
     return Events(
         events=page.events,
         cursor=page.end,

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from twisted.internet.defer import Deferred
+from twisted.internet.threads import deferToThread
 
+from bantou_tx.concurrency.latch import Latch
 from bantou_tx.runtimes import processes
-from bantou_tx.runtimes.latch import Latch
 from bantou_tx.runtimes.processes import Family, ProcessId
 from bantou_tx.runtimes.spawned import Spawned
 from bantou_tx.runtimes.watchdog import Watchdog
-from bantou_tx.threads import in_thread
 
 KILL_SECONDS = 1.0
 
@@ -59,10 +59,10 @@ class Child(Spawned):
             family = Family(process, same_boot=True)
             if not self.exited.is_set:
                 # Its descendants can be told from bystanders only while it lives.
-                await in_thread(self._reactor, family.members)
+                await deferToThread(family.members)
                 family.terminate()
                 await self.exited.wait_at_most(processes.TERM_SECONDS, self._reactor)
-            if await in_thread(self._reactor, family.kill, KILL_SECONDS):
+            if await deferToThread(family.kill, KILL_SECONDS):
                 await self.exited.wait_at_most(KILL_SECONDS, self._reactor)
                 self._watchdog.forget(process)
         finally:

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from msgspec import Struct
 from twisted.internet.defer import Deferred, gatherResults
 
-from bantou_tx import timers
+from bantou_tx.concurrency import timers
+from bantou_tx.concurrency.latch import Latch
 from bantou_tx.config.schema import Settings
 from bantou_tx.runtimes.child import Child
-from bantou_tx.runtimes.latch import Latch
 from bantou_tx.runtimes.registry import RUNTIMES
 from bantou_tx.runtimes.spawned import plain
 from bantou_tx.runtimes.watchdog import Watchdog

@@ -12,6 +12,7 @@ from twisted.internet.defer import Deferred, DeferredSemaphore
 from twisted.logger import Logger
 
 from bantou_tx import times
+from bantou_tx.concurrency.latch import Latch
 from bantou_tx.runtimes import wire
 from bantou_tx.runtimes.child import Child
 from bantou_tx.runtimes.contract import Launch, ProcessId
@@ -25,7 +26,6 @@ from bantou_tx.runtimes.events import (
     ToolResult,
     Usage,
 )
-from bantou_tx.runtimes.latch import Latch
 from bantou_tx.runtimes.lines import Lines
 from bantou_tx.runtimes.payers import Payer
 from bantou_tx.runtimes.session_log import SessionLog, secrets_of, size_of
@@ -48,7 +48,7 @@ class CannotStart(Exception):
 
 
 @dataclass
-class Turn:
+class CliTurn:
     listen: Callable[[Event], None]
     log: SessionLog
     id: str = ""
@@ -94,7 +94,7 @@ class CliSession(ABC):
         self._secrets = secrets_of(launch)
         self._lines = Lines(self._line, self._spill)
         self._child = Child(reactor, watchdog, launch.owner, self._output, launch.keeps_workers)
-        self._turn: Turn | None = None
+        self._turn: CliTurn | None = None
         self._replies: dict[str, Deferred[Json]] = {}
         self._child.exited.wait().addCallback(lambda _: self._lines.end_line())
         self._child.ended.wait().addCallback(lambda _: self._ended())
@@ -119,13 +119,13 @@ class CliSession(ABC):
         """Make it ready and set `id`, or raise `CannotStart`."""
 
     @abstractmethod
-    def _send_prompt(self, turn: Turn, prompt: str) -> None: ...
+    def _send_prompt(self, turn: CliTurn, prompt: str) -> None: ...
 
     @abstractmethod
-    def _send_interrupt(self, turn: Turn) -> None: ...
+    def _send_interrupt(self, turn: CliTurn) -> None: ...
 
     @abstractmethod
-    def _send_answer(self, turn: Turn, request: Json, allow: bool, message: str) -> None: ...
+    def _send_answer(self, turn: CliTurn, request: Json, allow: bool, message: str) -> None: ...
 
     @abstractmethod
     def _receive(self, message: Json) -> None: ...
@@ -176,7 +176,7 @@ class CliSession(ABC):
         self.last_heard = times.now(self._clock)
         mode = "new" if self._is_new else "resume"
         heading = f"# {times.to_iso(self.last_heard)} mode={mode} session={self.id}"
-        turn = self._turn = Turn(listen, SessionLog(self._log_path, heading, self._secrets))
+        turn = self._turn = CliTurn(listen, SessionLog(self._log_path, heading, self._secrets))
         self._send_prompt(turn, prompt)
         self._is_new = False
         await turn.over.wait()
@@ -226,7 +226,7 @@ class CliSession(ABC):
         while self._replies:
             self._replies.popitem()[1].errback(CannotStart(finished))
 
-    def _emit(self, turn: Turn, event: Event) -> None:
+    def _emit(self, turn: CliTurn, event: Event) -> None:
         if isinstance(event, ToolCall):
             turn.calls[event.id] = event
         elif isinstance(event, ToolResult):
@@ -234,26 +234,26 @@ class CliSession(ABC):
         with log.failuresHandled("while passing on an event"):
             turn.listen(event)
 
-    def _ask(self, turn: Turn, request: PermissionRequest, message: Json) -> None:
+    def _ask(self, turn: CliTurn, request: PermissionRequest, message: Json) -> None:
         turn.requests[request.id] = message
         self._emit(turn, request)
 
-    def _deny(self, turn: Turn, call: str) -> None:
+    def _deny(self, turn: CliTurn, call: str) -> None:
         if call in turn.calls:
             turn.denied[call] = turn.calls[call]
 
-    def _report_usage(self, turn: Turn) -> None:
+    def _report_usage(self, turn: CliTurn) -> None:
         if (spends := self._spends()) != turn.spends:
             turn.spends = spends
             self._emit(turn, Usage(spends))
 
-    def _retrying(self, turn: Turn, status: int) -> None:
+    def _retrying(self, turn: CliTurn, status: int) -> None:
         """One 401 may be mended by a refreshed token. After two, waiting minutes will not help."""
         turn.refused_logins = turn.refused_logins + 1 if status == 401 else 0
         if turn.refused_logins >= MOST_REFUSED_LOGINS:
             self.interrupt()
 
-    def _finish(self, turn: Turn, finished: Finished) -> None:
+    def _finish(self, turn: CliTurn, finished: Finished) -> None:
         if turn is not self._turn:
             return
         self._turn = None

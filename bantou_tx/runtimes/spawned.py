@@ -12,8 +12,8 @@ from twisted.internet.error import ConnectionDone
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
+from bantou_tx.concurrency.latch import Latch
 from bantou_tx.runtimes import launcher
-from bantou_tx.runtimes.latch import Latch
 
 STDERR_TAIL = 8192
 PIPE_CAPACITY = 1024 * 1024

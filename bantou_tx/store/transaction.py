@@ -11,7 +11,7 @@ T = TypeVar("T")
 Row = tuple[Any, ...]
 
 
-class Spoiled(Exception):
+class PartlyWritten(Exception):
     """A rule has failed half way, and what it wrote is still there."""
 
 
@@ -105,17 +105,19 @@ class Transaction:
             if connection.in_transaction:
                 connection.execute("RELEASE rule")
 
-    def venture(self, rule: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """`attempt` without a savepoint's cost, for rules that mostly refuse before they write.
+    def attempt_without_savepoint(
+        self, rule: Callable[P, T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """A cheaper `attempt`, for rules that mostly refuse before they write.
 
-        One that raises after writing raises `Spoiled`, which must fail an `attempt` around it.
+        One that raises after writing raises `PartlyWritten`, for an `attempt` around it to undo.
         """
         written, recorded, turn = self._connection.total_changes, len(self.changes), self.turn
         try:
             return rule(*args, **kwargs)
         except Exception as error:
             if self._connection.total_changes != written:
-                raise Spoiled from error
+                raise PartlyWritten from error
             del self.changes[recorded:]
             raise
         finally:

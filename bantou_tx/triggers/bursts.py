@@ -21,22 +21,22 @@ NOTE = (
 _JOINED = "burst_deliveries JOIN hook_deliveries ON id = delivery"
 
 
-class Receipt(Struct, frozen=True, omit_defaults=True):
+class HookReceipt(Struct, frozen=True, omit_defaults=True):
     status: str
     why: str | None = None
 
 
-class Summary(Struct, omit_defaults=True):
+class BurstsSummary(Struct, omit_defaults=True):
     id: int
     type: str
     summary: Raw
     sender: str | None = None
 
 
-ACCEPTED, DUPLICATE = Receipt("accepted"), Receipt("duplicate")
+ACCEPTED, DUPLICATE = HookReceipt("accepted"), HookReceipt("duplicate")
 
 
-def accept(tx: Transaction, delivery: Delivery, merge_ms: int) -> Receipt:
+def accept(tx: Transaction, delivery: Delivery, merge_ms: int) -> HookReceipt:
     """One that is ignored may come again once the config wants it, but not as another type."""
     hook, type = delivery.hook, delivery.type
     # Only the body is signed. Whoever has seen a delivery can send it with any other headers.
@@ -44,7 +44,7 @@ def accept(tx: Transaction, delivery: Delivery, merge_ms: int) -> Receipt:
         return DUPLICATE
     subscribers = directory.subscribers(tx, type)
     if delivery.unwanted or not subscribers:
-        return Receipt("ignored", delivery.unwanted or f"no agent has {type} in its `events`")
+        return HookReceipt("ignored", delivery.unwanted or f"no agent has {type} in its `events`")
     if not (
         _is_new(tx, f"hook-body:{hook}", delivery.digest)
         and _is_new(tx, f"hook:{hook}", delivery.id)
@@ -102,7 +102,7 @@ def close_due(tx: Transaction) -> int | None:
 
 def _tell(tx: Transaction, burst: int, hook: str, agent: str) -> int:
     counts = tx.rows(f"SELECT type, count(*) FROM {_JOINED} WHERE burst = ? GROUP BY type", burst)
-    shown: list[Summary] = []
+    shown: list[BurstsSummary] = []
     room = MOST_BYTES_PER_MESSAGE
     for each in _summaries(tx, "burst = ? ORDER BY delivery DESC", burst):
         room -= len(each.summary) + len(f"{each.type}{each.sender}".encode()) + 50
@@ -113,16 +113,16 @@ def _tell(tx: Transaction, burst: int, hook: str, agent: str) -> int:
     return events.post(tx, agent, shown[-1].type, f"hook:{hook}", payload)
 
 
-def listed(tx: Transaction, burst: int, after: int, count: int) -> list[Summary]:
+def listed(tx: Transaction, burst: int, after: int, count: int) -> list[BurstsSummary]:
     where = "burst = ? AND delivery > ? ORDER BY delivery LIMIT ?"
     return list(_summaries(tx, where, burst, after, count))
 
 
-def _summaries(tx: Transaction, where: str, *args: object) -> Iterator[Summary]:
+def _summaries(tx: Transaction, where: str, *args: object) -> Iterator[BurstsSummary]:
     for id, type, summary, sender in tx.stream(
         f"SELECT id, type, summary, sender FROM {_JOINED} WHERE {where}", *args
     ):
-        yield Summary(id, type, Raw(summary), sender)
+        yield BurstsSummary(id, type, Raw(summary), sender)
 
 
 def addressee(tx: Transaction, burst: int) -> str | None:

@@ -1,7 +1,7 @@
 """Fires the team's cron lines."""
 
+from bantou_tx.concurrency.routine import Routine
 from bantou_tx.operations.core import Core
-from bantou_tx.routine import Routine
 from bantou_tx.store import Change
 from bantou_tx.triggers import schedule
 

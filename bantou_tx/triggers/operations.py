@@ -17,7 +17,7 @@ class ListDeliveries(Page, kw_only=True):
 
 
 class Deliveries(Paged):
-    deliveries: list[bursts.Summary]
+    deliveries: list[bursts.BurstsSummary]
 
 
 @operation("hook.list", callers=ANYONE, reads=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bantou_tx.config.cron import next_after
-from bantou_tx.config.schema import Agent
+from bantou_tx.config.schema import AgentConfig
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
 from bantou_tx.times import DAY
@@ -12,7 +12,7 @@ from bantou_tx.times import DAY
 FURTHEST_SET_BACK = 30 * DAY
 
 
-def configure(tx: Transaction, agents: Sequence[Agent]) -> None:
+def configure(tx: Transaction, agents: Sequence[AgentConfig]) -> None:
     """A line that is unchanged keeps its due time, which is what makes it catch up."""
     wanted = {(agent.name, line): agent.timezone for agent in agents for line in agent.cron_lines}
     for agent, line, timezone, fired_at in tx.rows(

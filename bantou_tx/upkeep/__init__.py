@@ -1,1 +1,1 @@
-"""What keeps an unattended daemon well: notifications, pruning, backups and metrics."""
+"""What keeps an unattended daemon well: pruning, indexing, backups and metrics."""

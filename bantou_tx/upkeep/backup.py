@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
+from twisted.internet.threads import deferToThread
 
 from bantou_tx import times
+from bantou_tx.config.schema import MB
 from bantou_tx.errors import Conflict, Invalid, OverLimit, Refusal
 from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
-from bantou_tx.sizes import MB
-from bantou_tx.threads import in_thread
 from bantou_tx.workspace.files import make_private_directory
 
 
@@ -48,7 +48,7 @@ async def backup(core: Core, caller: Caller, params: Backup) -> Copy:
         return Copy(path=str(target), bytes=target.stat().st_size)
 
     try:
-        return await in_thread(core.reactor, copy)
+        return await deferToThread(copy)
     except FileExistsError as error:
         raise Conflict(f"{error.filename} exists, and a backup replaces nothing") from error
     except (OSError, sqlite3.Error) as error:

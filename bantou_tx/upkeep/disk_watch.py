@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from bantou_tx import times
-from bantou_tx.agents import disk
+from bantou_tx.agents.guards import disk
+from bantou_tx.concurrency.routine import Routine
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.operations.core import Core
-from bantou_tx.routine import Routine
 from bantou_tx.store import Transaction, facts
 
 EVERY = times.MINUTE

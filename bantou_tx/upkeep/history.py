@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from bantou_tx.board.search.sources import SOURCES
-from bantou_tx.mail import mailbox, roster
+from bantou_tx.mail import mailbox
+from bantou_tx.notifications import notices
+from bantou_tx.peers import roster
 from bantou_tx.store import Transaction, journal
 from bantou_tx.store.transaction import placeholders
-from bantou_tx.upkeep import notices
 
 STEP_ROWS = 200
 STEP_CHARACTERS = 100_000
@@ -19,7 +20,7 @@ YOUNG_IN_A_ROW = 200
 _OPEN_MAIL = f"SELECT 1 FROM messages WHERE {mailbox.OPEN}"
 
 
-class Table(NamedTuple):
+class PrunedTable(NamedTuple):
     """Each field is a piece of SQL. Rows are numbered in the order of their time."""
 
     name: str
@@ -32,7 +33,7 @@ class Table(NamedTuple):
 
 
 TABLES = (
-    Table(
+    PrunedTable(
         "messages",
         "seq",
         # Mail that waited long is as young as the turn that had it.
@@ -40,7 +41,7 @@ TABLES = (
         mailbox.OPEN,
         "length(body)",
     ),
-    Table(
+    PrunedTable(
         "turns",
         "id",
         "coalesce(finished_at, started_at)",
@@ -53,22 +54,22 @@ TABLES = (
         "length(result) + length(error)",
         (("deliveries", "turn"),),
     ),
-    Table("approvals", "id", "asked_at", "status = 'pending'", "length(input)"),
-    Table(
+    PrunedTable("approvals", "id", "asked_at", "status = 'pending'", "length(input)"),
+    PrunedTable(
         "bursts",
         "id",
         "due",
         "message IS NULL OR EXISTS (SELECT 1 FROM messages WHERE seq = message)",
         dependents=(("burst_deliveries", "burst"),),
     ),
-    Table(
+    PrunedTable(
         "hook_deliveries",
         "id",
         "received_at",
         "EXISTS (SELECT 1 FROM burst_deliveries WHERE delivery = id)",
         "length(body)",
     ),
-    Table(
+    PrunedTable(
         "journal",
         "seq",
         "at",
@@ -79,7 +80,9 @@ TABLES = (
 )
 
 
-def find(tx: Transaction, table: Table, before: int, after: int) -> tuple[list[int], int | None]:
+def find(
+    tx: Transaction, table: PrunedTable, before: int, after: int
+) -> tuple[list[int], int | None]:
     """One step's keys, and the key to go on from unless there are no more."""
     keys, room, young, seen = [], STEP_CHARACTERS, 0, 0
     for key, is_old, size in tx.stream(
@@ -99,7 +102,7 @@ def find(tx: Transaction, table: Table, before: int, after: int) -> tuple[list[i
     return keys, None
 
 
-def delete(tx: Transaction, table: Table, keys: list[int]) -> None:
+def delete(tx: Transaction, table: PrunedTable, keys: list[int]) -> None:
     """Triggers take the rows out of the search index."""
     gone = tx.column(
         f"DELETE FROM {table.name} WHERE {table.key} IN ({placeholders(keys)})"

@@ -2,8 +2,8 @@
 
 from bantou_tx import times
 from bantou_tx.board.search import index
+from bantou_tx.concurrency.routine import Routine
 from bantou_tx.operations.core import Core
-from bantou_tx.routine import Routine
 from bantou_tx.store import Change
 
 DELAY = 5 * times.MINUTE

@@ -9,24 +9,25 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import psutil
 from klein import Klein
+from twisted.internet.threads import deferToThread
 from twisted.web.server import Request
 
 from bantou_tx import times
-from bantou_tx.agents import holds, ledger, standing
+from bantou_tx.agents.guards import holds, ledger
 from bantou_tx.agents.outcomes import CONSEQUENCES
+from bantou_tx.agents.views import agent_status
 from bantou_tx.errors import Forbidden
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.operations.core import Core
 from bantou_tx.store import Change
-from bantou_tx.threads import in_thread
-from bantou_tx.upkeep import figures
+from bantou_tx.upkeep import store_metrics
 from bantou_tx.web.access import agent_of
 
 CONTENT_TYPE = b"text/plain; version=0.0.4; charset=utf-8"
 BUCKETS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)
 
 
-class Family(NamedTuple):
+class MetricFamily(NamedTuple):
     kind: Literal["gauge", "counter"]
     name: str
     help: str
@@ -34,7 +35,7 @@ class Family(NamedTuple):
     label: str = ""
 
 
-class Metrics:
+class MetricsEndpoint:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._first_day = ledger.day_of(times.now(core.clock)).isoformat()
@@ -44,7 +45,7 @@ class Metrics:
         self._seconds = 0.0
 
     async def start(self) -> None:
-        self._spent_before = await self._core.store.read(figures.spending, self._first_day)
+        self._spent_before = await self._core.store.read(store_metrics.spending, self._first_day)
         self._unwatch = self._core.store.watch(self._follow, "turn.", own=True)
 
     async def stop(self) -> None:
@@ -57,7 +58,7 @@ class Metrics:
                 raise Forbidden("/metrics is for the operator, not an agent")
             families = await self._read()
             durations = list(accumulate(self._durations)), self._seconds
-            body = await in_thread(self._core.reactor, _render, families, *durations)
+            body = await deferToThread(_render, families, *durations)
             request.setHeader(b"content-type", CONTENT_TYPE)
             return body
 
@@ -72,32 +73,40 @@ class Metrics:
                     self._durations[bisect_left(BUCKETS, seconds)] += 1
                     self._seconds += seconds
 
-    async def _read(self) -> list[Family]:
+    async def _read(self) -> list[MetricFamily]:
         members = dict.fromkeys(agent.name for agent in self._core.config.agents)
-        label = partial(figures.label_of, members=members)
-        now = await self._core.store.read(figures.read, label, self._first_day)
+        label = partial(store_metrics.label_of, members=members)
+        now = await self._core.store.read(store_metrics.read, label, self._first_day)
         tokens, usd = _zeros(members), _zeros(members)
         for agent, (all_tokens, all_usd) in now.spending.items():
             old_tokens, old_usd = self._spent_before.get(agent, (0, 0))
             tokens[label(agent)] += all_tokens - old_tokens
             usd[label(agent)] += all_usd - old_usd
-        states = {**_zeros(get_args(standing.State)), **now.states}
+        states = {**_zeros(get_args(agent_status.State)), **now.states}
         waiting = {**_zeros([*members, HUMAN]), **now.waiting}
         held = {**_zeros(get_args(holds.Reason)), **now.holds}
         outcomes = {**_zeros(CONSEQUENCES), **self._outcomes}
         return [
-            Family("gauge", "bantou_agents", "Agents and caps.", states, "state"),
-            Family("gauge", "bantou_messages_waiting", "Mail that waits.", waiting, "mailbox"),
-            Family(
+            MetricFamily("gauge", "bantou_agents", "Agents and caps.", states, "state"),
+            MetricFamily(
+                "gauge", "bantou_messages_waiting", "Mail that waits.", waiting, "mailbox"
+            ),
+            MetricFamily(
                 "gauge", "bantou_messages_held", "Mail held in a loop.", now.stuck.get("held", 0)
             ),
-            Family("gauge", "bantou_messages_dead", "Dead letters.", now.stuck.get("dead", 0)),
-            Family("gauge", "bantou_approvals_pending", "Requests to answer.", now.approvals),
-            Family("gauge", "bantou_holds", "Holds in force.", held, "reason"),
-            Family("gauge", "bantou_store_bytes", "The store's pages in use.", now.store_bytes),
-            Family("counter", "bantou_turns", "Finished turns.", outcomes, "outcome"),
-            Family("counter", "bantou_tokens", "Tokens, as budgets count them.", tokens, "agent"),
-            Family("counter", "bantou_cost_dollars", "As the CLIs report it.", usd, "agent"),
+            MetricFamily(
+                "gauge", "bantou_messages_dead", "Dead letters.", now.stuck.get("dead", 0)
+            ),
+            MetricFamily("gauge", "bantou_approvals_pending", "Requests to answer.", now.approvals),
+            MetricFamily("gauge", "bantou_holds", "Holds in force.", held, "reason"),
+            MetricFamily(
+                "gauge", "bantou_store_bytes", "The store's pages in use.", now.store_bytes
+            ),
+            MetricFamily("counter", "bantou_turns", "Finished turns.", outcomes, "outcome"),
+            MetricFamily(
+                "counter", "bantou_tokens", "Tokens, as budgets count them.", tokens, "agent"
+            ),
+            MetricFamily("counter", "bantou_cost_dollars", "As the CLIs report it.", usd, "agent"),
         ]
 
 
@@ -106,19 +115,19 @@ def _zeros(labels: Iterable[str]) -> dict[str, float]:
     return defaultdict(float, dict.fromkeys(labels, 0.0))
 
 
-def _of_process() -> list[Family]:
+def _of_process() -> list[MetricFamily]:
     """prometheus-client's own collector knows only Linux."""
     process = psutil.Process()
     cpu, memory = sum(process.cpu_times()[:2]), process.memory_info().rss
     return [
-        Family("counter", "process_cpu_seconds", "User and system time.", cpu),
-        Family("gauge", "process_resident_memory_bytes", "Resident memory.", memory),
-        Family("gauge", "process_open_fds", "Open file descriptors.", process.num_fds()),
-        Family("gauge", "process_start_time_seconds", "Unix time.", process.create_time()),
+        MetricFamily("counter", "process_cpu_seconds", "User and system time.", cpu),
+        MetricFamily("gauge", "process_resident_memory_bytes", "Resident memory.", memory),
+        MetricFamily("gauge", "process_open_fds", "Open file descriptors.", process.num_fds()),
+        MetricFamily("gauge", "process_start_time_seconds", "Unix time.", process.create_time()),
     ]
 
 
-def _render(families: list[Family], durations: list[int], seconds: float) -> bytes:
+def _render(families: list[MetricFamily], durations: list[int], seconds: float) -> bytes:
     # Loaded with the first scrape: most daemons never see one.
     from prometheus_client import core, exposition
 

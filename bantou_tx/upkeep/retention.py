@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 
+from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
 from bantou_tx import times
-from bantou_tx.agents import alerts, ledger
-from bantou_tx.background import Background
+from bantou_tx.agents.guards import alerts, ledger
+from bantou_tx.concurrency.background import Background
+from bantou_tx.concurrency.routine import Routine
+from bantou_tx.config.schema import MB
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.operations.core import Core
-from bantou_tx.routine import Routine
-from bantou_tx.sizes import MB
 from bantou_tx.store import Change, Transaction
-from bantou_tx.threads import in_thread
 from bantou_tx.upkeep import history, session_logs
-from bantou_tx.upkeep.session_logs import Log
+from bantou_tx.upkeep.session_logs import LogFile
 
 EVERY = 15 * times.MINUTE
 ALWAYS_KEPT = times.HOUR
@@ -29,7 +29,7 @@ class Retention:
         self._core = core
         self.routine = Routine(core.clock, "pruning", self._step)
         self._background = Background()
-        self._in_use: dict[str, list[Log]] = {}
+        self._in_use: dict[str, list[LogFile]] = {}
         """By agent, the logs to rotate as soon as its turn ends."""
 
     async def start(self) -> None:
@@ -50,7 +50,7 @@ class Retention:
                 for each in self._in_use.pop(change.agent):
                     self._background.run(self._rotate_and_prune(each))
 
-    async def _rotate_and_prune(self, each: Log) -> None:
+    async def _rotate_and_prune(self, each: LogFile) -> None:
         await self._core.store.write(session_logs.rotate, each)
         self.routine.wake()
 
@@ -73,7 +73,7 @@ class Retention:
 
     async def _prune_logs(self, before: int, most_bytes: int) -> None:
         core = self._core
-        logs = await in_thread(core.reactor, session_logs.find, core.layout)
+        logs = await deferToThread(session_logs.find, core.layout)
         going = session_logs.surplus(logs, before, most_bytes)
         self._in_use.clear()
         for each in logs:
@@ -85,14 +85,14 @@ class Retention:
                 except (OSError, StoreUnavailable) as error:
                     log.warn("cannot prune {path}: {error}", path=each.path, error=error)
 
-    async def _prune_log(self, each: Log, *, is_going: bool) -> None:
+    async def _prune_log(self, each: LogFile, *, is_going: bool) -> None:
         core = self._core
         is_ended = await core.store.read(session_logs.use_of, each) == "ended"
         path = each.path if is_ended else await core.store.write(session_logs.rotate, each)
         if path is None:
             self._in_use.setdefault(each.agent, []).append(each)
         elif is_going:
-            await in_thread(core.reactor, path.unlink, missing_ok=True)
+            await deferToThread(path.unlink, missing_ok=True)
 
     async def _prune_history(self, before: int) -> bool:
         """Says whether anything went."""

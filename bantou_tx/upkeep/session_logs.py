@@ -24,14 +24,14 @@ PARTS = 8
 Use = Literal["running", "resumable", "ended"]
 
 
-class Log(NamedTuple):
+class LogFile(NamedTuple):
     written_at: int
     size: int
     path: Path
     agent: str
 
 
-def find(layout: Layout) -> list[Log]:
+def find(layout: Layout) -> list[LogFile]:
     """Oldest first. It blocks."""
     folders = [(folder, folder.name) for folder in layout.logs("").glob("*")]
     folders += [(f, directory.CAP_PREFIX + f.parent.name) for f in layout.caps.glob("*/logs")]
@@ -39,15 +39,15 @@ def find(layout: Layout) -> list[Log]:
     return sorted(log for f, agent in folders if not f.is_symlink() for log in _logs_in(f, agent))
 
 
-def _logs_in(folder: Path, agent: str) -> Iterator[Log]:
+def _logs_in(folder: Path, agent: str) -> Iterator[LogFile]:
     for path in folder.glob("*.jsonl"):
         with suppress(FileNotFoundError):
             status = path.lstat()
             if stat.S_ISREG(status.st_mode) and path.name != NOT_A_SESSION:
-                yield Log(status.st_mtime_ns // 1_000_000, status.st_size, path, agent)
+                yield LogFile(status.st_mtime_ns // 1_000_000, status.st_size, path, agent)
 
 
-def surplus(logs: list[Log], before: int, most_bytes: int) -> set[Log]:
+def surplus(logs: list[LogFile], before: int, most_bytes: int) -> set[LogFile]:
     """Those that are too old, and the oldest of the rest until the others fit."""
     excess = sum(log.size for log in logs) - most_bytes
     going = set()
@@ -59,7 +59,7 @@ def surplus(logs: list[Log], before: int, most_bytes: int) -> set[Log]:
     return going
 
 
-def use_of(tx: Transaction, log: Log) -> Use:
+def use_of(tx: Transaction, log: LogFile) -> Use:
     turn = turns.get(tx, directory.running_turn(tx, log.agent))
     session = log.path.stem
     if turn and session == turn.session_id:
@@ -71,7 +71,7 @@ def use_of(tx: Transaction, log: Log) -> Use:
     return "resumable" if is_kept else "ended"
 
 
-def rotate(tx: Transaction, log: Log) -> Path | None:
+def rotate(tx: Transaction, log: LogFile) -> Path | None:
     """Returns the new name. As a rule, it cannot overlap the start of a turn."""
     if use_of(tx, log) == "running":
         return None

@@ -13,9 +13,9 @@ from urllib.parse import quote, unquote
 from twisted.web.http_headers import Headers
 from twisted.web.server import Request
 
-from bantou_tx import phrases
-from bantou_tx.config.schema import Listener
+from bantou_tx.config.schema import ListenerConfig
 from bantou_tx.errors import StartupError
+from bantou_tx.text import phrases
 from bantou_tx.web.errors import Rejection
 from bantou_tx.web.owner import Address, parse_address
 
@@ -51,7 +51,7 @@ class Gate:
     def __init__(
         self,
         name: str,
-        listener: Listener,
+        listener: ListenerConfig,
         token: str,
         *,
         token_required: bool = False,

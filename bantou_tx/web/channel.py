@@ -16,7 +16,7 @@ import msgspec
 from twisted.python.failure import Failure
 from twisted.web import http, server
 
-from bantou_tx import timers
+from bantou_tx.concurrency import timers
 from bantou_tx.errors import Invalid, Refusal
 from bantou_tx.times import Clock, Timer
 from bantou_tx.web import limits, owner

@@ -45,7 +45,7 @@ class Malformed(NamedTuple):
     fault: Fault
 
 
-class Message(NamedTuple):
+class RpcMessage(NamedTuple):
     parts: Sequence[Call | Malformed]
     is_batch: bool = False
 
@@ -66,7 +66,7 @@ class _Success(Struct, tag_field="jsonrpc", tag="2.0"):
 _well_formed = msgspec.json.Decoder(Call | list[Call])
 
 
-def parse(text: bytes) -> Message:
+def parse(text: bytes) -> RpcMessage:
     """Never raises: what is wrong with the text becomes a `Malformed` part."""
     try:
         check_nesting(text)
@@ -74,20 +74,20 @@ def parse(text: bytes) -> Message:
         text.decode()
         parts = _split(text)
         if not isinstance(parts, list):
-            return Message([parts])
+            return RpcMessage([parts])
         if len(parts) > MOST_PER_BATCH:
             raise TooLarge(f"the batch is too long: the limit is {MOST_PER_BATCH:,} calls")
         if parts:
-            return Message([_call_in(part) for part in parts], is_batch=True)
+            return RpcMessage([_call_in(part) for part in parts], is_batch=True)
         fault = Fault(INVALID_REQUEST, "the batch is empty", "invalid_request")
     except TooLarge as refusal:
         fault = Fault(INVALID_REQUEST, str(refusal), refusal.reason)
     except (msgspec.DecodeError, UnicodeError) as error:
         fault = Fault(PARSE_ERROR, f"Parse error: {why_unreadable(text, error)}", "parse_error")
-    return Message([Malformed(None, fault)])
+    return RpcMessage([Malformed(None, fault)])
 
 
-def replies(message: Message, outcomes: Sequence[object]) -> object | None:
+def replies(message: RpcMessage, outcomes: Sequence[object]) -> object | None:
     """Takes a result or a Fault for each of `message.calls`. None means: send nothing."""
     remaining = iter(outcomes)
     answers = []

@@ -18,7 +18,7 @@ from twisted.python.failure import Failure
 from twisted.web.resource import IResource
 from twisted.web.server import Site
 
-from bantou_tx import timers
+from bantou_tx.concurrency import timers
 from bantou_tx.errors import StartupError
 from bantou_tx.times import Clock
 from bantou_tx.web import limits
@@ -111,10 +111,10 @@ class Listening(ServerFactory):
         for connection in connections:
             connection.unregisterProducer()
             connection.loseConnection()
-        impatience = self._reactor.callLater(FLUSH_SECONDS, self._abort_all)
+        abort = self._reactor.callLater(FLUSH_SECONDS, self._abort_all)
         for connection in connections:
             await connection.closed
-        timers.cancel(impatience)
+        timers.cancel(abort)
 
     def buildProtocol(self, addr: Any) -> Any:
         client = End(parse_address(addr.host), addr.port)

@@ -17,7 +17,7 @@ from bantou_tx.errors import did_you_mean
 from bantou_tx.web import jsonrpc
 from bantou_tx.web.bodies import read_body, reply_json
 from bantou_tx.web.errors import Rejection, as_refusal
-from bantou_tx.web.jsonrpc import Call, Fault, Malformed, Message
+from bantou_tx.web.jsonrpc import Call, Fault, Malformed, RpcMessage
 from bantou_tx.web.tool_schema import input_schema
 
 HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -69,7 +69,7 @@ class McpServer:
         is_modern = _header(request, "mcp-protocol-version") not in (None, *HANDSHAKE_REVISIONS)
         if is_modern and message.is_batch:
             fault = Fault(jsonrpc.INVALID_REQUEST, "MCP has no batches now", "invalid_request")
-            message = Message([Malformed(None, fault)])
+            message = RpcMessage([Malformed(None, fault)])
         status = 200 if message.calls else 400
         outcomes: list[object] = []
         for call in message.calls:

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 import psutil
 from twisted.internet.defer import Deferred, succeed
-
-from bantou_tx.threads import in_thread
+from twisted.internet.threads import deferToThread
 
 Address = IPv4Address | IPv6Address
 
@@ -39,7 +38,7 @@ def parse_address(text: str) -> Address:
 def is_ours(reactor: Any, client: End, server: End) -> Deferred[bool]:
     if sys.platform == "linux":
         return succeed(uid_by_netlink(client, server) == os.geteuid())
-    return in_thread(reactor, held_by_our_process, client, server)
+    return deferToThread(held_by_our_process, client, server)
 
 
 def uid_by_netlink(client: End, server: End) -> int | None:

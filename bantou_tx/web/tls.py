@@ -13,7 +13,7 @@ from twisted.protocols.tls import TLSMemoryBIOFactory, TLSMemoryBIOProtocol
 from twisted.python.failure import Failure
 from zope.interface import implementer
 
-from bantou_tx import timers
+from bantou_tx.concurrency import timers
 from bantou_tx.config import schema
 from bantou_tx.errors import StartupError
 from bantou_tx.web import limits
@@ -25,7 +25,7 @@ HANDSHAKE = b"\x16"
 
 @implementer(IOpenSSLServerConnectionCreator)
 class Tls:
-    def __init__(self, clock: Any, section: str, files: schema.Tls) -> None:
+    def __init__(self, clock: Any, section: str, files: schema.TlsConfig) -> None:
         self.clock = clock
         self._context = context = SSL.Context(SSL.TLS_SERVER_METHOD)
         context.set_min_proto_version(SSL.TLS1_2_VERSION)
@@ -65,8 +65,8 @@ class Doorway(Protocol):
         self._channel = channel
 
     def connectionMade(self) -> None:
-        patience = limits.LINGER_SECONDS if self.unwelcome else limits.REQUEST_SECONDS
-        self._deadline = self._tls.clock.callLater(patience, self.transport.abortConnection)
+        seconds = limits.LINGER_SECONDS if self.unwelcome else limits.REQUEST_SECONDS
+        self._deadline = self._tls.clock.callLater(seconds, self.transport.abortConnection)
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
         timers.cancel(self._deadline)

@@ -10,7 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from bantou_tx.threads import in_thread
+from twisted.internet.threads import deferToThread
+
 from bantou_tx.workspace.files import stamp
 from bantou_tx.workspace.git import CAP_FILES, Git, GitFailed, confined_to
 
@@ -44,7 +45,7 @@ async def _fingerprint(
         except GitFailed:
             return None
         changed = [worktree / name for name in _paths_in(status)]
-    return await in_thread(reactor, _digest, status, changed, files)
+    return await deferToThread(_digest, status, changed, files)
 
 
 async def diff(reactor: Any, git: Git, worktree: Path, base: str) -> str:
@@ -54,7 +55,7 @@ async def diff(reactor: Any, git: Git, worktree: Path, base: str) -> str:
         # In a copy of the index, untracked files can be entered as new ones.
         env["GIT_INDEX_FILE"] = os.path.join(scratch, "index")
         index = Path(git_dir.removesuffix("\n"), "index")
-        await in_thread(reactor, shutil.copy2, index, env["GIT_INDEX_FILE"])
+        await deferToThread(shutil.copy2, index, env["GIT_INDEX_FILE"])
         with contextlib.suppress(GitFailed):
             await git.run(worktree, "add", "--intent-to-add", "--ignore-errors", ".", env=env)
         return await _show(git, worktree, base, env)

@@ -14,7 +14,7 @@ from twisted.internet.error import ProcessDone, ProcessTerminated
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
-from bantou_tx import timers
+from bantou_tx.concurrency import timers
 from bantou_tx.times import SECOND, Clock, Timer
 from bantou_tx.workspace import keeper
 

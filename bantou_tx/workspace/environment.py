@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bantou_tx.config import places
-from bantou_tx.config.schema import Agent, Config
+from bantou_tx.config.schema import AgentConfig, Config
 from bantou_tx.config.secrets import ANTHROPIC_CREDENTIALS
 from bantou_tx.workspace.git import REPOSITORY_VARIABLES
 from bantou_tx.workspace.layout import Layout
@@ -25,7 +25,7 @@ _USERS_OWN = {
 
 
 def for_agent(
-    config: Config, layout: Layout, base: Mapping[str, str], name: str, definition: Agent
+    config: Config, layout: Layout, base: Mapping[str, str], name: str, definition: AgentConfig
 ) -> dict[str, str]:
     env = QUIET | away_from_home(base) | definition.env
     if definition.base_url or definition.api_key:
@@ -57,7 +57,9 @@ def away_from_home(base: Mapping[str, str]) -> dict[str, str]:
     return env
 
 
-def _use_own_endpoint(env: dict[str, str], definition: Agent, for_all: Mapping[str, str]) -> None:
+def _use_own_endpoint(
+    env: dict[str, str], definition: AgentConfig, for_all: Mapping[str, str]
+) -> None:
     for name in (*ANTHROPIC_CREDENTIALS, "ANTHROPIC_CUSTOM_HEADERS"):
         if definition.env.get(name) in (None, for_all.get(name)):
             env.pop(name, None)

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from twisted.internet.threads import deferToThread
+
 from bantou_tx.errors import Refusal
-from bantou_tx.text import mask_credentials
-from bantou_tx.threads import in_thread
+from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import MINUTE, Clock
 from bantou_tx.workspace import commands
 
@@ -48,15 +49,15 @@ class Git:
     async def clone(self, repo: str, branch: str | None, directory: Path) -> None:
         """`directory`, which may exist if it is empty, appears whole or not at all."""
         try:
-            drafts = await in_thread(self._reactor, _fresh_drafts, directory)
+            drafts = await deferToThread(_fresh_drafts, directory)
             draft = drafts / directory.name
             try:
                 options = [f"--branch={branch}"] if branch else []
                 await self.run(Path(), "clone", "--quiet", *options, "--", repo, str(draft))
-                await in_thread(self._reactor, _exclude_cap_files, draft)
+                await deferToThread(_exclude_cap_files, draft)
                 draft.rename(directory)
             finally:
-                await in_thread(self._reactor, shutil.rmtree, drafts, ignore_errors=True)
+                await deferToThread(shutil.rmtree, drafts, ignore_errors=True)
         except OSError as error:
             raise GitFailed("clone", "failed", str(error)) from None
 

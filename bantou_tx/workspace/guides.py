@@ -11,7 +11,7 @@ GUIDE = "AGENT.md"
 MOST_BYTES = 1024 * 1024
 
 
-class AgentDirectory:
+class OwnDirectory:
     def __init__(self, config: Config, layout: Layout, name: str, template: str) -> None:
         self.path = layout.agent_dir(name)
         self._guide = self.path / GUIDE

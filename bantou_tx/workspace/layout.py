@@ -6,7 +6,7 @@ from pathlib import Path
 from bantou_tx.config import places
 from bantou_tx.config.schema import Config
 from bantou_tx.errors import StartupError
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 from bantou_tx.workspace.files import make_private_directory, write_atomically
 
 

@@ -5,7 +5,7 @@ import os
 import filelock
 
 from bantou_tx.errors import StartupError
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 from bantou_tx.workspace.files import write_atomically
 from bantou_tx.workspace.layout import Layout
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 from twisted.internet.defer import DeferredLock
+from twisted.internet.threads import deferToThread
 
-from bantou_tx.threads import in_thread
 from bantou_tx.workspace.files import Stamp, make_private_directory, stamp, write_atomically
 from bantou_tx.workspace.problems import NotPrepared
 
@@ -48,7 +48,7 @@ class Snapshots:
         """While nothing has changed, this costs a `stat` per file of the user's skills."""
         async with self._lock:
             if not (self._latest and self._latest.path.exists() and self._unchanged()):
-                self._latest, self._stamps = await in_thread(self._reactor, self._take)
+                self._latest, self._stamps = await deferToThread(self._take)
             return self._latest
 
     def _unchanged(self) -> bool:

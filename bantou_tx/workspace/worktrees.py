@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 import msgspec
 from twisted.internet.defer import DeferredLock
+from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
 from bantou_tx.config.schema import Config
-from bantou_tx.text import mask_credentials
-from bantou_tx.threads import in_thread
+from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import MINUTE, Clock
 from bantou_tx.workspace import commands, submodules, untracked
 from bantou_tx.workspace.files import make_private_directory, write_atomically
@@ -27,7 +27,7 @@ MOST_SETUP_OUTPUT = 4000
 log = Logger()
 
 
-class Progress(msgspec.Struct):
+class SetupProgress(msgspec.Struct):
     """Kept beside the worktree, so that work on it goes on from there after a crash."""
 
     stage: Literal["adding", "added", "ready"]
@@ -35,9 +35,9 @@ class Progress(msgspec.Struct):
     """The commit that the branch started from."""
 
 
-def progress_of(worktree: Path) -> Progress | None:
+def progress_of(worktree: Path) -> SetupProgress | None:
     try:
-        return msgspec.json.decode(progress_file(worktree).read_bytes(), type=Progress)
+        return msgspec.json.decode(progress_file(worktree).read_bytes(), type=SetupProgress)
     except (FileNotFoundError, msgspec.DecodeError):
         return None
 
@@ -64,10 +64,10 @@ class Worktrees:
         path = self._layout.worktree(name)
         progress = progress_of(path)
         if progress and progress.stage == "adding":
-            await in_thread(self._reactor, set_aside, path, "cut-off")
+            await deferToThread(set_aside, path, "cut-off")
         if path.exists() and any(path.iterdir()):
             await self._check_is_ours(path)
-            progress = progress or Progress("added", await self._fork_point(name))
+            progress = progress or SetupProgress("added", await self._fork_point(name))
         elif await self._has_commit():
             async with self._adding:
                 progress = await self._add(name, path, progress)
@@ -81,7 +81,7 @@ class Worktrees:
             return None
         if progress.stage != "ready" and setup_env is not None:
             await self.set_up(path, setup_env)
-            await self._record(path, Progress("ready", progress.base))
+            await self._record(path, SetupProgress("ready", progress.base))
         return path
 
     async def _has_commit(self) -> bool:
@@ -114,13 +114,13 @@ class Worktrees:
     def _ref(self, name: str) -> str:
         return f"refs/heads/{self.branch_of(name)}"
 
-    async def _add(self, name: str, path: Path, earlier: Progress | None) -> Progress:
+    async def _add(self, name: str, path: Path, earlier: SetupProgress | None) -> SetupProgress:
         exists = await self._resolve(self._ref(name))
         if exists and earlier and earlier.stage != "adding":
             base = earlier.base
         else:
             base = await self._fork_point(name)
-        await self._record(path, Progress("adding", base))
+        await self._record(path, SetupProgress("adding", base))
         if path.exists():
             path.rmdir()
         # Git remembers a worktree whose directory is gone. `prune` would forget the user's too.
@@ -129,7 +129,7 @@ class Worktrees:
         if not exists:
             await self._ask("branch", "--no-track", self.branch_of(name), base)
         await self._ask("worktree", "add", "--quiet", str(path), self.branch_of(name))
-        return await self._record(path, Progress("added", base))
+        return await self._record(path, SetupProgress("added", base))
 
     async def _check_is_ours(self, path: Path) -> None:
         question = ("rev-parse", "--git-common-dir")
@@ -149,7 +149,7 @@ class Worktrees:
             await submodules.fill(self._git, checkout, path)
         if patterns:
             workspace = self._layout.root
-            await in_thread(self._reactor, untracked.copy, patterns, checkout, path, workspace)
+            await deferToThread(untracked.copy, patterns, checkout, path, workspace)
         setup = self._settings.setup
         for line in (setup,) if isinstance(setup, str) else setup:
             argv = ("/bin/sh", "-c", f"exec 2>&1; {line}")
@@ -171,10 +171,10 @@ class Worktrees:
         answer = await self._git.run(self._root, *arguments, env={"LANGUAGE": "C"})
         return answer.removesuffix("\n")
 
-    async def _record(self, path: Path, progress: Progress) -> Progress:
+    async def _record(self, path: Path, progress: SetupProgress) -> SetupProgress:
         make_private_directory(path.parent)
         data = msgspec.json.encode(progress)
-        await in_thread(self._reactor, write_atomically, progress_file(path), data)
+        await deferToThread(write_atomically, progress_file(path), data)
         return progress
 
 

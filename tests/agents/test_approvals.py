@@ -1,6 +1,7 @@
 import json
 
-from tests.support.daemon import DaemonTestCase, RpcError, member, until
+from tests.support.daemon import DaemonTestCase, RpcError, member
+from tests.support.waiting import until
 
 WAIT = {"approvals": {"unattended": "wait", "timeoutMs": 3_600_000}}
 

@@ -1,7 +1,8 @@
 import sqlite3
 from contextlib import closing
 
-from tests.support.daemon import Center, Daemon, DaemonTestCase, member, until
+from tests.support.daemon import Center, Daemon, DaemonTestCase, member
+from tests.support.waiting import until
 
 # The store takes the first for a failure of its own. The second is an error that nobody expects.
 UNAVAILABLE = "SELECT * FROM no_such_table"

@@ -1,7 +1,8 @@
 import json
 import re
 
-from tests.support.daemon import Center, DaemonTestCase, member, until
+from tests.support.daemon import Center, DaemonTestCase, member
+from tests.support.waiting import until
 
 SUBSCRIPTION = {"env": {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "made-up-token"}}
 HOUR = 3600

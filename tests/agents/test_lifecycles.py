@@ -2,7 +2,8 @@ import json
 import signal
 from itertools import pairwise
 
-from tests.support.daemon import DaemonTestCase, RpcError, is_alive, member, until
+from tests.support.daemon import DaemonTestCase, RpcError, member
+from tests.support.waiting import is_alive, until
 
 
 class LifecycleTests:

@@ -1,4 +1,5 @@
-from tests.support.daemon import Center, DaemonTestCase, until
+from tests.support.daemon import Center, DaemonTestCase
+from tests.support.waiting import until
 
 
 class PoolTests(DaemonTestCase):

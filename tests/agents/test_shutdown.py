@@ -1,7 +1,8 @@
 import sys
 
 from tests.runtimes.fixture import SCRIPT_HEAD
-from tests.support.daemon import DaemonTestCase, is_alive, member, until
+from tests.support.daemon import DaemonTestCase, member
+from tests.support.waiting import is_alive, until
 
 DEAF = """
 signal.signal(signal.SIGTERM, signal.SIG_IGN)

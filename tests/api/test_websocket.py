@@ -4,7 +4,8 @@ from contextlib import closing
 from itertools import cycle
 
 from bantou_tx.web.access import agent_credential
-from tests.support.daemon import DaemonTestCase, RpcError, member, request, until
+from tests.support.daemon import DaemonTestCase, RpcError, member, request
+from tests.support.waiting import until
 from tests.support.websocket import Closed, WebSocket, call, header
 
 

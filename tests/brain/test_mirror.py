@@ -4,31 +4,25 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 import msgspec
-from twisted.internet import reactor
 from twisted.internet.defer import Deferred, gatherResults
-from twisted.internet.task import deferLater
 from twisted.logger import formatEvent, globalLogPublisher
 
 from bantou_tx.board import artifacts, context
 from bantou_tx.brain import backlog, mirror, tables
 from bantou_tx.brain.mirror import Mirror
 from bantou_tx.brain.problems import BrainUnavailable
-from bantou_tx.catalog import OPERATIONS
+from bantou_tx.daemon.catalog import OPERATIONS
 from bantou_tx.operations.declare import Caller
 from bantou_tx.store import facts
 from tests.brain.stand_ins import TOKEN, Db9, Relay
 from tests.support import postgres
 from tests.support.core import PartTestCase
 from tests.support.store import open_store
+from tests.support.waiting import eventually
 
 
 def put(tx, content="text", agent="dev", kind="note", **metadata):
     return artifacts.add(tx, agent, kind, "a/b", None, metadata, content).id
-
-
-async def until(condition):
-    while not condition():
-        await deferLater(reactor, 0.01)
 
 
 class BrainTestCase(PartTestCase):
@@ -198,7 +192,7 @@ class OutageTests(BrainTestCase):
         relay.is_frozen = True
         await self.store.write(put, "meanwhile")
         reads = [Deferred.fromCoroutine(self.refusal("artifact.list")) for _ in range(3)]
-        await until(lambda: relay.swallowed >= 2)
+        await eventually(lambda: relay.swallowed >= 2)
         self.clock.advance(mirror.READ_SECONDS)
         for text in await gatherResults(reads):
             self.assertIn("no answer within 5 s", text)
@@ -215,10 +209,10 @@ class OutageTests(BrainTestCase):
         others = set(threading.enumerate())
         relay.is_frozen = True
         await self.store.write(put)
-        await until(lambda: relay.swallowed)
+        await eventually(lambda: relay.swallowed)
         [hung] = set(threading.enumerate()) - others
         await self.stop_parts()
-        await until(lambda: not hung.is_alive())
+        await eventually(lambda: not hung.is_alive())
         self.assertEqual((self.log, self.clock.getDelayedCalls()), ([], []))
 
     async def test_retries_back_off_and_log_once_without_the_password(self):

@@ -3,7 +3,8 @@ import json
 from bantou_tx.web.access import agent_credential
 from tests.brain.stand_ins import Relay
 from tests.support import postgres
-from tests.support.daemon import Daemon, DaemonTestCase, member, until
+from tests.support.daemon import Daemon, DaemonTestCase, member
+from tests.support.waiting import until
 
 
 class WorkspacesTests(DaemonTestCase):

@@ -2,7 +2,8 @@ import json
 import os
 import signal
 
-from tests.support.daemon import Center, DaemonTestCase, until
+from tests.support.daemon import Center, DaemonTestCase
+from tests.support.waiting import until
 
 
 class FailureTests(DaemonTestCase):

@@ -1,8 +1,9 @@
 import json
 import stat
 
-from tests.support.daemon import Center, DaemonTestCase, is_alive, until
+from tests.support.daemon import Center, DaemonTestCase
 from tests.support.git import git, new_repo
+from tests.support.waiting import is_alive, until
 
 BASH = {"session": {"allowedTools": ["Bash"]}}
 

@@ -5,7 +5,8 @@ import httpx2
 import mcp
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.support.daemon import Center, DaemonTestCase, is_alive, request, until
+from tests.support.daemon import Center, DaemonTestCase, request
+from tests.support.waiting import is_alive, until
 
 
 class ReportTests(DaemonTestCase):

@@ -3,7 +3,8 @@ import subprocess
 import uuid
 
 from tests.support.clis import CLAUDE
-from tests.support.daemon import Center, DaemonTestCase, is_alive, until
+from tests.support.daemon import Center, DaemonTestCase
+from tests.support.waiting import is_alive, until
 
 
 class RestartTests(DaemonTestCase):

@@ -8,7 +8,8 @@ import shlex
 import subprocess
 
 from tests.support.clis import clean_env
-from tests.support.daemon import BIN, PATIENCE, DaemonTestCase, until
+from tests.support.daemon import BIN, DaemonTestCase
+from tests.support.waiting import PATIENCE, until
 
 
 class CliTestCase(DaemonTestCase):

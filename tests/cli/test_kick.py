@@ -2,8 +2,9 @@ import json
 import signal
 
 from tests.cli.running import CliTestCase, Screen
-from tests.support.daemon import PATIENCE, is_alive, member, until
+from tests.support.daemon import member
 from tests.support.git import git, new_repo
+from tests.support.waiting import PATIENCE, is_alive, until
 
 ASKS = {"session": {"permissionMode": "manual"}}
 

@@ -8,8 +8,9 @@ from bantou_tx import __version__
 from bantou_tx.cli import parsing, table
 from tests.cli.running import CliTestCase, Screen
 from tests.client.scripted import serve
-from tests.support.daemon import BIN, PATIENCE, merged
+from tests.support.daemon import BIN, merged
 from tests.support.git import new_repo, write
+from tests.support.waiting import PATIENCE
 
 
 class ArgumentTests(CliTestCase):

@@ -2,7 +2,8 @@ import json
 import signal
 import subprocess
 
-from tests.support.daemon import PATIENCE, DaemonTestCase, member, until
+from tests.support.daemon import DaemonTestCase, member
+from tests.support.waiting import PATIENCE, until
 
 
 class WatchTests(DaemonTestCase):

@@ -4,7 +4,8 @@ import subprocess
 import sys
 from contextlib import closing
 
-from tests.support.daemon import PATIENCE, ROOT, DaemonTestCase, member, until
+from tests.support.daemon import ROOT, DaemonTestCase, member
+from tests.support.waiting import PATIENCE, until
 
 
 class StreamTests(DaemonTestCase):

@@ -67,7 +67,7 @@ class Keys(ConfigTestCase):
         self.assertEqual(loaded.warnings, [])
         self.assertEqual(loaded.config.session.env, {"A": "${B}"})
         self.assertEqual(loaded.config.session.extra_args, ("--model", "opus"))
-        self.assertEqual(loaded.config.broker, schema.Broker(**broker))
+        self.assertEqual(loaded.config.broker, schema.BrokerConfig(**broker))
 
     def test_a_wanman_file_loads_as_it_is(self):
         keys = {"port": 4000, "dbPath": ":memory:", "workspaceRoot": "./agents", "gitRoot": "."}
@@ -159,7 +159,13 @@ class Keys(ConfigTestCase):
             self.assertNotIn("31337", self.refusal({"workspace": "/w", **keys}))
 
     def test_any_value_anywhere_loads_or_is_refused_in_one_line(self):
-        sections = (schema.Config, schema.Agent, schema.Session, schema.Broker, schema.Hook)
+        sections = (
+            schema.Config,
+            schema.AgentConfig,
+            schema.SessionConfig,
+            schema.BrokerConfig,
+            schema.Hook,
+        )
         keys = st.sampled_from([key for kind in sections for key in kind.__struct_encode_fields__])
         values = st.recursive(
             st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),

@@ -24,7 +24,8 @@ def replaces(owner, name):
 
 
 def sabotage():
-    from bantou_tx.agents import leases, prompts
+    from bantou_tx.agents import prompts
+    from bantou_tx.agents.turn import leases
     from bantou_tx.caps import replies
     from bantou_tx.caps.cap import Cap
     from bantou_tx.errors import Refusal

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 from twisted.trial.unittest import SynchronousTestCase
 
 from bantou_tx.dashboard.links import reachable_at
-from tests.support.daemon import PATIENCE, DaemonTestCase
+from tests.support.daemon import DaemonTestCase
+from tests.support.waiting import PATIENCE
 from tests.support.websocket import WebSocket
 
 # Through a proxy, a caller is a stranger even on loopback.

@@ -1,9 +1,10 @@
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import DESK, PHONE, BrowserTestCase
-from tests.support.daemon import member, until
+from tests.support.daemon import member
 from tests.support.git import commit, git, new_repo, write
 from tests.support.model import Reply
+from tests.support.waiting import until
 
 
 class ChangeTests(BrowserTestCase):

@@ -1,9 +1,10 @@
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import DESK, PHONE, BrowserTestCase
-from tests.support.daemon import member, until
+from tests.support.daemon import member
 from tests.support.git import git
 from tests.support.model import Reply
+from tests.support.waiting import until
 
 MARKUP = '<img src=x onerror=alert(1)><b id="injected">'
 LINKS = "[a](javascript:alert) ![b](http://far.invalid/b.png) [c](//far.invalid) [d](data:,x)"

@@ -7,8 +7,8 @@ from pathlib import Path
 import psutil
 
 from tests.doctor.setups import DoctorTestCase
-from tests.support.daemon import PATIENCE, until
 from tests.support.model import Reply
+from tests.support.waiting import PATIENCE, until
 
 REPORT = '[[tool:mcp__bantou__report {"kind": "done", "text": "here"}]]'
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from twisted.trial.unittest import SkipTest
 
-from tests.support.daemon import PATIENCE, Daemon, DaemonTestCase, member, until
+from tests.support.daemon import Daemon, DaemonTestCase, member
+from tests.support.waiting import PATIENCE, until
 
 
 class ServiceTests(DaemonTestCase):

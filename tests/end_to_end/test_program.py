@@ -8,7 +8,8 @@ from contextlib import closing
 
 import psutil
 
-from tests.support.daemon import BIN, PATIENCE, Center, DaemonTestCase, member, request, until
+from tests.support.daemon import BIN, Center, DaemonTestCase, member, request
+from tests.support.waiting import PATIENCE, until
 
 
 class ProgramTests(DaemonTestCase):

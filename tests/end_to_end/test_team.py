@@ -1,8 +1,9 @@
 import re
 
-from tests.support.daemon import DaemonTestCase, member, until
+from tests.support.daemon import DaemonTestCase, member
 from tests.support.git import git, new_repo
 from tests.support.model import Reply
+from tests.support.waiting import until
 
 
 class TeamTests(DaemonTestCase):

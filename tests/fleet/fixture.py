@@ -4,8 +4,9 @@ import json
 
 from bantou_tx.store.postgres.connection import SCHEMA
 from tests.support import postgres
-from tests.support.daemon import Daemon, DaemonTestCase, merged, until
+from tests.support.daemon import Daemon, DaemonTestCase, merged
 from tests.support.git import git, new_repo
+from tests.support.waiting import until
 
 
 class FleetTestCase(DaemonTestCase):

@@ -6,7 +6,8 @@ import psutil
 
 from tests.fleet.fixture import FleetTestCase
 from tests.support import postgres
-from tests.support.daemon import Center, is_alive, member, until
+from tests.support.daemon import Center, member
+from tests.support.waiting import is_alive, until
 
 
 class FailureTests(FleetTestCase):

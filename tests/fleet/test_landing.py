@@ -1,6 +1,7 @@
 from tests.fleet.fixture import FleetTestCase
-from tests.support.daemon import member, until
+from tests.support.daemon import member
 from tests.support.git import git
+from tests.support.waiting import until
 
 
 class LandingTests(FleetTestCase):

@@ -3,9 +3,9 @@ from twisted.internet import reactor
 from twisted.trial.unittest import TestCase
 
 from bantou_tx.config.schema import Config
+from bantou_tx.fleet.parcels import Parcels
 from bantou_tx.workspace.git import Git
 from bantou_tx.workspace.layout import Layout
-from bantou_tx.workspace.parcels import Parcels
 from bantou_tx.workspace.worktrees import Worktrees
 from tests.support.git import ISOLATED, commit, git, new_repo, write
 from tests.support.store import scratch

@@ -1,10 +1,11 @@
 import json
 import signal
 
-from bantou_tx.catalog import OPERATIONS
+from bantou_tx.daemon.catalog import OPERATIONS
 from tests.fleet.fixture import FleetTestCase
 from tests.support import postgres
-from tests.support.daemon import PATIENCE, Center, RpcError, member, until
+from tests.support.daemon import Center, RpcError, member
+from tests.support.waiting import PATIENCE, until
 
 
 class SharingTests(FleetTestCase):

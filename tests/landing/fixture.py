@@ -4,15 +4,14 @@ import json
 
 from twisted.internet import reactor
 from twisted.internet.defer import ensureDeferred
-from twisted.internet.task import deferLater
 from twisted.trial.unittest import TestCase
 
-from bantou_tx.catalog import OPERATIONS
 from bantou_tx.config.load import from_document
+from bantou_tx.daemon.catalog import OPERATIONS
+from bantou_tx.daemon.service import Daemon
 from bantou_tx.mail import mailbox
 from bantou_tx.operations.declare import Caller
 from bantou_tx.operations.dispatch import Dispatcher
-from bantou_tx.tap import Daemon
 from tests.support.daemon import member
 from tests.support.git import ISOLATED, commit, git, new_repo
 from tests.support.store import new_clock, scratch
@@ -72,10 +71,6 @@ class LandingTestCase(TestCase):
         with self.assertRaises(refusal) as caught:
             await self.call(name, caller, **params)
         return str(caught.exception)
-
-    async def until(self, condition):
-        while not condition():
-            await deferLater(reactor, 0.01)
 
     async def place(self, agent):
         definition = next(each for each in self.core.config.agents if each.name == agent)

@@ -7,6 +7,7 @@ from bantou_tx.landing import paths
 from tests.landing.fixture import INTEGRATION, LandingTestCase
 from tests.support.board import capsule_params
 from tests.support.git import commit, git, new_repo, write
+from tests.support.waiting import eventually
 
 
 class Landing(LandingTestCase):
@@ -86,7 +87,7 @@ class Landing(LandingTestCase):
         await self.start({"check": f"echo so far; >'{begun}'; sleep 600", "timeoutMs": 2000})
         id = await self.submitted("dev", {"a.txt": "1"})
         await self.ask("capsule.review", "qa", id=id, verdict="approve")
-        await self.until(begun.exists)
+        await eventually(begun.exists)
         self.clock.advance(2)
         await self.at_rest()
         self.assertIn("longer than 2 s:\nso far", (await self.capsule(id))["feedback"])
@@ -97,7 +98,7 @@ class Landing(LandingTestCase):
         id = await self.submitted("dev", {"a.txt": "1"})
         old = self.tip()
         await self.ask("capsule.review", "qa", id=id, verdict="approve")
-        await self.until(begun.exists)
+        await eventually(begun.exists)
         self.assertEqual(self.tip(), old)
         await self.start({"check": "true"})
         new = self.tip()

@@ -4,7 +4,6 @@ from itertools import count
 
 from twisted.internet import reactor
 from twisted.internet.defer import ensureDeferred
-from twisted.internet.task import deferLater
 from twisted.trial.unittest import TestCase
 
 from bantou_tx.config import schema
@@ -12,12 +11,13 @@ from bantou_tx.messenger.broker import Broker
 from bantou_tx.web.access import Gate
 from tests.support.http import TOKEN, connect, fetch, serve
 from tests.support.store import new_clock, open_store, scratch
+from tests.support.waiting import eventually
 
 AUTHORIZED = {"Authorization": f"Bearer {TOKEN}"}
 
 
 class BrokerTestCase(TestCase):
-    config = schema.Broker(id="broker-a", token=TOKEN)
+    config = schema.BrokerConfig(id="broker-a", token=TOKEN)
 
     async def setUp(self):
         self.clock = new_clock()
@@ -67,7 +67,7 @@ class BrokerTestCase(TestCase):
         """Returns the connection once the broker has the poll."""
         before = self.clock.getDelayedCalls()[:]
         wire = await self.start_poll(peer_id)
-        await self.until(lambda: any(timer not in before for timer in self.holds()))
+        await eventually(lambda: any(timer not in before for timer in self.holds()))
         return wire
 
     def holds(self):
@@ -77,13 +77,8 @@ class BrokerTestCase(TestCase):
     async def names(self, **filters):
         return [peer["name"] for peer in await self.post("list-peers", **filters)]
 
-    async def until(self, condition):
-        while not condition():
-            await deferLater(reactor, 0.002)
-
     async def until_stored(self, sql, value):
-        while await self.store.read(lambda tx: tx.value(sql)) != value:
-            await deferLater(reactor, 0.002)
+        await eventually(lambda: self.store.read(lambda tx: tx.value(sql) == value))
 
 
 def texts(reply):

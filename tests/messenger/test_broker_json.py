@@ -5,8 +5,9 @@ from twisted.internet import reactor
 
 from bantou_tx import times
 from bantou_tx.errors import StartupError
-from bantou_tx.mail import letters, mailbox, roster
+from bantou_tx.mail import mailbox
 from bantou_tx.messenger.broker import Broker
+from bantou_tx.peers import letters, roster
 from tests.messenger.broker import BrokerTestCase, texts
 from tests.messenger.test_routes import DECLARED, ECHO
 from tests.support.store import new_clock, open_store, scratch

@@ -1,9 +1,10 @@
 from threading import Event
 
-from bantou_tx.mail import letters
 from bantou_tx.messenger import handovers
-from bantou_tx.messenger.flush import PATIENCE_SECONDS
+from bantou_tx.messenger.flush import FLUSH_SECONDS
+from bantou_tx.peers import letters
 from tests.messenger.broker import BrokerTestCase, texts
+from tests.support.waiting import eventually
 
 LEASED = "SELECT count(*) FROM messages WHERE state = 'leased'"
 TAKEN_BACK = "SELECT count(*) FROM journal WHERE kind = 'message.waiting'"
@@ -68,7 +69,7 @@ class PollTests(BrokerTestCase):
 
     async def test_a_poll_whose_client_has_gone_delivers_nothing(self):
         await (await self.hold_poll(self.bob)).hang_up()
-        await self.until(lambda: not self.holds())
+        await eventually(lambda: not self.holds())
         await self.send(self.bob, "kept")
         self.assertEqual(await self.poll(self.bob), ["kept"])
 
@@ -93,7 +94,7 @@ class PollTests(BrokerTestCase):
         self.patch(letters, "deliver", deliver_slowly)
         self.patch(self.store, "write", notice_taking_back)
         abandoned = await self.start_poll(self.bob)
-        await self.until(leasing.is_set)
+        await eventually(leasing.is_set)
         await abandoned.hang_up()
         await self.until_stored(TAKEN_BACK, 1)
         self.assertEqual(await self.poll(self.bob), ["kept"])
@@ -105,8 +106,8 @@ class PollTests(BrokerTestCase):
         wire = await self.start_poll(self.bob)
         wire.transport.pauseProducing()
         self.addCleanup(wire.transport.resumeProducing)
-        deadline = self.clock.seconds() + PATIENCE_SECONDS
-        await self.until(lambda: deadline in [t.getTime() for t in self.clock.getDelayedCalls()])
+        deadline = self.clock.seconds() + FLUSH_SECONDS
+        await eventually(lambda: deadline in [t.getTime() for t in self.clock.getDelayedCalls()])
         return wire
 
     async def test_mail_waits_again_if_the_client_goes_in_mid_reply(self):
@@ -116,7 +117,7 @@ class PollTests(BrokerTestCase):
 
     async def test_mail_waits_again_if_the_client_never_reads(self):
         await self.stall()
-        self.clock.advance(PATIENCE_SECONDS)
+        self.clock.advance(FLUSH_SECONDS)
         await self.until_stored(TAKEN_BACK, 1)
         self.assertEqual(await self.store.read(letters.count_waiting, self.bob), 1)
 

@@ -1,10 +1,11 @@
 from msgspec import to_builtins
 
 from bantou_tx import times
-from bantou_tx.mail import definitions, mailbox, roster
+from bantou_tx.mail import mailbox
 from bantou_tx.messenger import operations
 from bantou_tx.messenger.routes import ROUTES
 from bantou_tx.operations.declare import Caller
+from bantou_tx.peers import definitions, roster
 from tests.messenger.broker import BrokerTestCase, texts
 from tests.support.http import fetch
 
@@ -111,7 +112,7 @@ class PeerTests(BrokerTestCase):
         self.assertEqual(await self.poll(own), [])
         await self.post("unregister", id=own)
         listing = await self.store.read(
-            operations.list_peers.handler, Caller(), operations.ListPeers()
+            operations.list_peers.handler, Caller(), operations.ShowPeers()
         )
         [peer] = listing["peers"]
         self.assertEqual((peer["name"], peer["resident"], peer["waiting"]), ("s", True, 1))

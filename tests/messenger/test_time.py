@@ -1,8 +1,9 @@
 import shutil
 
 from bantou_tx.errors import StoreUnavailable
-from bantou_tx.mail import expiry
+from bantou_tx.peers import expiry
 from tests.messenger.broker import BrokerTestCase
+from tests.support.waiting import eventually
 
 PEERS = "SELECT count(*) FROM peers"
 DEAD = "SELECT count(*) FROM messages WHERE state = 'dead'"
@@ -12,7 +13,7 @@ class SweepTests(BrokerTestCase):
     async def wait_out(self, seconds):
         """Waits until the next sweep is this far off, and lets it come."""
         due = [self.clock.seconds() + seconds]
-        await self.until(lambda: [t.getTime() for t in self.clock.getDelayedCalls()] == due)
+        await eventually(lambda: [t.getTime() for t in self.clock.getDelayedCalls()] == due)
         self.clock.advance(seconds)
 
     def test_an_empty_broker_keeps_no_timer(self):
@@ -20,7 +21,7 @@ class SweepTests(BrokerTestCase):
 
     async def test_a_heartbeat_puts_off_a_peers_removal(self):
         peer = await self.join("alice")
-        await self.until(self.clock.getDelayedCalls)
+        await eventually(self.clock.getDelayedCalls)
         self.clock.advance(70)
         self.assertEqual(await self.names(), [])
         self.assertEqual(await self.post("heartbeat", id=peer), {"ok": True})

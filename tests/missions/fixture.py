@@ -6,8 +6,9 @@ import re
 import subprocess
 
 from tests.support.clis import clean_env, session_config
-from tests.support.daemon import BIN, PATIENCE, DaemonTestCase, until
+from tests.support.daemon import BIN, DaemonTestCase
 from tests.support.git import write
+from tests.support.waiting import PATIENCE, until
 
 
 def name_of(request):

@@ -3,7 +3,7 @@ import shutil
 
 from twisted.trial.unittest import SynchronousTestCase
 
-from bantou_tx.agents import budgets, holds, ledger
+from bantou_tx.agents.guards import budgets, holds, ledger
 from bantou_tx.agents.turns import Turn
 from bantou_tx.config.schema import Budget, Limit
 from bantou_tx.missions import plan, teams

@@ -9,8 +9,9 @@ import sys
 import threading
 
 from tests.missions.fixture import MissionTestCase, bash, name_of
-from tests.support.daemon import PATIENCE, ROOT, member
+from tests.support.daemon import ROOT, member
 from tests.support.git import commit, git, write
+from tests.support.waiting import PATIENCE
 
 GOAL = "Write a note"
 

@@ -6,8 +6,8 @@ import threading
 from bantou_tx.client import Client
 from bantou_tx.missions import teams
 from tests.missions.fixture import MissionTestCase, bash, name_of, snapshot
-from tests.support.daemon import PATIENCE
 from tests.support.git import git, new_repo, write
+from tests.support.waiting import PATIENCE
 
 FILES = {
     "README.md": "# Calc\n",

@@ -7,7 +7,7 @@ from twisted.trial.unittest import SynchronousTestCase, TestCase
 
 from bantou_tx import errors
 from bantou_tx.agents import directory
-from bantou_tx.catalog import OPERATIONS
+from bantou_tx.daemon.catalog import OPERATIONS
 from bantou_tx.operations import dispatch
 from bantou_tx.operations.declare import Caller, Params
 from bantou_tx.operations.parameters import Parameters

@@ -1,9 +1,10 @@
 """The operations that the dashboard's views read."""
 
-from bantou_tx.agents import directory, holds, ledger, turns
-from bantou_tx.agents.holds import EVERYONE, Hold
-from bantou_tx.agents.live import Live
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import holds, ledger
+from bantou_tx.agents.guards.holds import EVERYONE, Hold
 from bantou_tx.agents.turns import Turn
+from bantou_tx.agents.views.live import Live
 from bantou_tx.config.schema import Config
 from bantou_tx.errors import Invalid, Missing
 from bantou_tx.mail import mailbox

@@ -5,13 +5,9 @@ from dataclasses import dataclass, field
 
 from hypothesis import strategies as st
 
-from bantou_tx.agents import (
-    budgets,
-    directory,
-    leases,
-    settlement,
-    turns,
-)
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import budgets
+from bantou_tx.agents.turn import leases, settlement
 from bantou_tx.config.schema import Budget, Limit
 from bantou_tx.mail import mailbox
 from bantou_tx.operations.declare import Caller

@@ -8,13 +8,14 @@ from urllib.parse import urlsplit
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bantou_tx.catalog import OPERATIONS
+from bantou_tx.daemon.catalog import OPERATIONS
 from bantou_tx.web.access import agent_credential
 from bantou_tx.web.mcp import CAPABILITIES_KEY, MODERN_REVISION, REVISION_KEY
 from tests.properties.seeded import encoded, near, seeded
 from tests.properties.shapes import nearly_valid
 from tests.support.board import capsule_params
-from tests.support.daemon import PATIENCE, Center, DaemonTestCase, member, until
+from tests.support.daemon import Center, DaemonTestCase, member
+from tests.support.waiting import PATIENCE, until
 
 AGENTS = ["dev", "qa", "human", "nobody", "cap:a"]
 NAMES_AN_AGENT = ("agent", "to", "from", "assignee", "ownerAgent", "reviewer", "template")

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from twisted.internet.defer import Deferred
 from twisted.trial.unittest import SynchronousTestCase
 
-from bantou_tx.agents import transcripts
 from bantou_tx.agents.turns import Turn
+from bantou_tx.agents.views import transcripts
 from bantou_tx.config.schema import Settings
 from bantou_tx.runtimes import lines, wire
 from bantou_tx.runtimes.contract import Launch

@@ -7,22 +7,13 @@ from types import SimpleNamespace
 from hypothesis import strategies as st
 from hypothesis.stateful import invariant, precondition, rule
 
-from bantou_tx.agents import (
-    approvals,
-    budgets,
-    chains,
-    directory,
-    holds,
-    leases,
-    ledger,
-    recovery,
-    settlement,
-    standing,
-    turns,
-)
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import approvals, budgets, chains, holds, ledger
 from bantou_tx.agents.outcomes import CONSEQUENCES
 from bantou_tx.agents.role import Choice, Lease
-from bantou_tx.agents.settlement import Report
+from bantou_tx.agents.turn import leases, recovery, settlement
+from bantou_tx.agents.turn.settlement import TurnReport
+from bantou_tx.agents.views import agent_status
 from bantou_tx.errors import Conflict
 from bantou_tx.mail import mailbox
 from bantou_tx.operations import agents, messages
@@ -80,7 +71,7 @@ class Team(Promise):
     @rule(data=st.data(), outcome=outcomes, progress=st.booleans())
     def end(self, data, outcome, progress):
         name, _ = self.one_running(data)
-        self.finish(name, Report(outcome, changed_board=progress))
+        self.finish(name, TurnReport(outcome, changed_board=progress))
 
     @rule(
         data=st.data(),
@@ -95,7 +86,7 @@ class Team(Promise):
             if name in self.running:
                 self.send(pass_to or name, "normal", name if pass_to else "nobody", 1)
                 self.ask(data, None)
-                self.finish(name, Report(outcome))
+                self.finish(name, TurnReport(outcome))
 
     @rule(name=names)
     def talk_in_a_circle(self, name):
@@ -103,7 +94,7 @@ class Team(Promise):
             self.begin(name, HOUR)
             if name in self.running:
                 self.send(name, "normal", name, 1)
-                self.finish(name, Report("completed"))
+                self.finish(name, TurnReport("completed"))
 
     @rule(data=st.data(), name=names)
     def spend_all_and_set_the_same_budget(self, data, name):
@@ -111,7 +102,7 @@ class Team(Promise):
         self.begin(name, HOUR)
         if list(self.running) == [name]:
             self.spend(data, DAILY_TOKENS)
-            self.finish(name, Report("over_budget"))
+            self.finish(name, TurnReport("over_budget"))
             budgets.change(self.tx, budgets.in_force(self.tx))
             self.begin(name, 0)
 
@@ -120,7 +111,7 @@ class Team(Promise):
     def give_a_late_result(self, data, outcome):
         name, turn = data.draw(st.sampled_from(self.ended))
         changes = len(self.tx.changes)
-        settlement.settle(self.tx, self.roles[name], turn, Report(outcome))
+        settlement.settle(self.tx, self.roles[name], turn, TurnReport(outcome))
         budgets.charge(self.tx, turn, [Spend("m", 5000, 0)])
         assert len(self.tx.changes) == changes
 
@@ -190,7 +181,7 @@ class Team(Promise):
 
     @rule(name=names)
     def ask_why(self, name):
-        now = standing.of(self.tx, directory.get(self.tx, name))
+        now = agent_status.of(self.tx, directory.get(self.tx, name))
         assert (now.state == "running") == (name in self.running)
         assert name in self.running or name not in self.paused or now.state == "paused"
         assert all(hold.until or hold.reason == "paused" for hold in holds.in_force(self.tx))
@@ -207,7 +198,7 @@ class TurnTests(MachineTestCase):
             team.send("dev", "normal", by="nobody", count=1)
             for outcome in ["failed", *["session_lost"] * 30]:
                 team.begin("dev", wait=HOUR)
-                team.finish("dev", Report(outcome))
+                team.finish("dev", TurnReport(outcome))
                 team.retry("dev", "dead")
             return leases.repeat_note(tx, mailbox.peek(tx, "dev", 1))
 
@@ -219,7 +210,7 @@ class TurnTests(MachineTestCase):
             for outcome, priority in ("completed", "normal"), ("steered", "steer"):
                 team.begin("qa", wait=0)
                 team.send("qa", priority, by="dev", count=1)
-                team.finish("qa", Report(outcome))
+                team.finish("qa", TurnReport(outcome))
             team.begin("qa", wait=0)
             return team.running["qa"].mail
 

@@ -2,13 +2,11 @@
 
 import sys
 import textwrap
-import time
 
 import msgspec
 import psutil
 from twisted.internet import reactor
 from twisted.internet.defer import Deferred
-from twisted.internet.task import deferLater
 from twisted.trial.unittest import TestCase
 
 from bantou_tx.config.schema import Settings
@@ -18,6 +16,7 @@ from bantou_tx.runtimes.registry import Runtimes, model_for
 from tests.support.clis import clean_env, session_config
 from tests.support.model import StandInModel
 from tests.support.store import new_clock, scratch
+from tests.support.waiting import eventually
 
 SCRIPT_HEAD = """
 import json, os, signal, subprocess, sys, time
@@ -43,21 +42,6 @@ def finish(text="done"):
 """
 
 
-async def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        await deferLater(reactor, 0.01)
-    return found
-
-
-def is_running(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
 class RunningTurn:
     def __init__(self, session, prompt):
         self.events = []
@@ -67,7 +51,7 @@ class RunningTurn:
         return [event for event in self.events if isinstance(event, kind)]
 
     async def first(self, kind):
-        await until(lambda: self.all(kind) or self.finished.called)
+        await eventually(lambda: self.all(kind) or self.finished.called)
         assert self.all(kind), (self.events, self.finished)
         return self.all(kind)[0]
 
@@ -128,7 +112,9 @@ class RuntimeTestCase(TestCase):
         return Deferred.fromCoroutine(session.run(prompt, listen))
 
     async def requested(self, text, step=0):
-        await until(lambda: any(text in r.prompt and r.step == step for r in self.model.requests))
+        await eventually(
+            lambda: any(text in r.prompt and r.step == step for r in self.model.requests)
+        )
 
     def log(self, session):
         return session.launch.log_dir / f"{session.id}.jsonl"
@@ -151,6 +137,6 @@ class RuntimeTestCase(TestCase):
                     return process
             return None
 
-        process = await until(find)
+        process = await eventually(find)
         self.addCleanup(lambda: process.is_running() and process.kill())
         return process.pid

@@ -18,8 +18,9 @@ from bantou_tx.runtimes.events import (
     Usage,
 )
 from bantou_tx.runtimes.registry import read_events
-from tests.runtimes.fixture import RuntimeTestCase, is_running, until
+from tests.runtimes.fixture import RuntimeTestCase
 from tests.support.clis import CLAUDE_KEY, CODEX_KEY
+from tests.support.waiting import eventually, is_alive
 
 
 class Contract:
@@ -33,7 +34,7 @@ class Contract:
         self.assertTrue(session.alive)
         self.assertEqual(os.getsid(session.process.pid), session.process.pid)
         await session.stop()
-        self.assertFalse(session.alive or is_running(session.process.pid))
+        self.assertFalse(session.alive or is_alive(session.process.pid))
         self.assertEqual(self.model.requests, [])
         self.assertFalse(session.launch.log_dir.exists())
 
@@ -107,7 +108,7 @@ class Contract:
         pid = await self.pid_of("command")
         session.interrupt()
         self.assertEqual((await turn.finished).ending, "interrupted")
-        await until(lambda: not is_running(pid))
+        await eventually(lambda: not is_alive(pid))
         self.assertEqual(await self.turn(session, "[[say:Next.]]"), Finished("completed", "Next."))
         self.assertIn("sleep 300", self.model.requests[-1].prompts[0])
 
@@ -147,7 +148,7 @@ class Contract:
     async def test_usage_is_told_while_a_turn_loops_on_tools(self):
         session = await self.started()
         turn = self.begin(session, "[[bash:echo]] [[loop]]")
-        await until(lambda: turn.spends and turn.spends[0].input_tokens >= 300)
+        await eventually(lambda: turn.spends and turn.spends[0].input_tokens >= 300)
         self.assertEqual(bool(turn.spends[0].usd), self.has_prices)
         await session.stop()
         self.assertEqual((await turn.finished).ending, "interrupted")
@@ -214,14 +215,14 @@ class Contract:
         turn = self.begin(session, f"[[bash:{detach}; {self.sleeper('command')}]]")
         pids = [await self.pid_of("detached"), await self.pid_of("command"), session.process.pid]
         await session.stop()
-        self.assertEqual(list(filter(is_running, pids)), [])
+        self.assertEqual(list(filter(is_alive, pids)), [])
         self.assertEqual((await turn.finished).ending, "interrupted")
         self.successResultOf(session.when_ended())
 
     async def stalled(self, session, text):
         """Waits until the CLI has passed on the start of the reply, which no event tells."""
         await self.requested(text, step=1)
-        await until(lambda: session._spends()[0].input_tokens == self.turn_input(text))
+        await eventually(lambda: session._spends()[0].input_tokens == self.turn_input(text))
 
     def turn_input(self, text):
         return sum(r.input_tokens for r in self.model.requests if text in r.prompt)
@@ -279,7 +280,7 @@ class ClaudeTests(Contract, RuntimeTestCase):
     async def test_with_a_login_tokens_are_told_between_readings_of_the_price(self):
         self.log_in()
         turn = self.begin(await self.started(), "[[bash:echo]] " * 3 + "[[wait:end]]")
-        await until(lambda: turn.spends and turn.spends[0].input_tokens >= 300)
+        await eventually(lambda: turn.spends and turn.spends[0].input_tokens >= 300)
         self.assertTrue(turn.spends[0].usd)
         self.model.release("end")
         await turn.finished
@@ -299,7 +300,7 @@ class ClaudeTests(Contract, RuntimeTestCase):
         task = {"description": "work", "prompt": "go on", "subagent_type": "general-purpose"}
         self.model.script = lambda r: "[[bash:echo]] [[loop]]" if r.prompt == "go on" else None
         turn = self.begin(await self.started(), f"[[tool:Agent {json.dumps(task)}]]")
-        await until(lambda: sum(spend.input_tokens for spend in turn.spends) >= 400)
+        await eventually(lambda: sum(spend.input_tokens for spend in turn.spends) >= 400)
         self.assertGreater(len(turn.all(Usage)), 1)
 
     async def test_without_a_login_it_is_logged_out(self):

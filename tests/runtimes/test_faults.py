@@ -6,7 +6,8 @@ import tracemalloc
 from bantou_tx.runtimes.claude.session import GREETING_SECONDS
 from bantou_tx.runtimes.events import Finished, Spend, Text
 from bantou_tx.runtimes.lines import LONGEST_LINE
-from tests.runtimes.fixture import RuntimeTestCase, is_running, until
+from tests.runtimes.fixture import RuntimeTestCase
+from tests.support.waiting import eventually, is_alive
 
 
 class FaultTests(RuntimeTestCase):
@@ -73,7 +74,7 @@ class FaultTests(RuntimeTestCase):
         session = await self.started(keeps_workers=True)
         self.assertEqual((await self.turn(session, "go")).ending, "crashed")
         await session.stop()
-        self.assertTrue(is_running(await self.pid_of("worker")))
+        self.assertTrue(is_alive(await self.pid_of("worker")))
 
     async def test_a_child_that_ignores_sigterm_is_killed_with_its_descendants(self):
         self.script(f"""
@@ -86,7 +87,7 @@ class FaultTests(RuntimeTestCase):
         turn = self.begin(session, "go")
         command = await self.pid_of("command")
         await session.stop()
-        self.assertFalse(is_running(command) or is_running(session.process.pid))
+        self.assertFalse(is_alive(command) or is_alive(session.process.pid))
         self.assertEqual((await turn.finished).ending, "interrupted")
 
     async def test_a_start_that_hangs_can_be_stopped(self):
@@ -117,7 +118,7 @@ class FaultTests(RuntimeTestCase):
         """)
         session = self.runtimes.session(self.launch(), "resumed")
         starting = self.in_background(session.start())
-        await until(lambda: session.process)
+        await eventually(lambda: session.process)
         self.clock.advance(GREETING_SECONDS)
         self.assertIsNone(await starting)
         for _ in range(2):

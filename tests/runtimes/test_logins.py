@@ -5,7 +5,8 @@ from twisted.trial.unittest import SynchronousTestCase
 from bantou_tx.config.schema import Settings
 from bantou_tx.runtimes.logins import LOGIN_SECONDS, Login, Logins
 from bantou_tx.runtimes.registry import account, model_for
-from tests.runtimes.fixture import RuntimeTestCase, until
+from tests.runtimes.fixture import RuntimeTestCase
+from tests.support.waiting import eventually
 
 
 class LoginTests(RuntimeTestCase):
@@ -71,7 +72,7 @@ class LoginTests(RuntimeTestCase):
         shown = Login("codex", "pending", "https://example.com/codex/device", "ABCD-EFGH1")
         self.assertEqual(await logins.start("codex"), shown)
         (self.home / "refused").touch()
-        await until(lambda: logins.status("codex").status == "error")
+        await eventually(lambda: logins.status("codex").status == "error")
         self.assertIn("the code has expired", logins.status("codex").error)
 
 

@@ -15,7 +15,8 @@ from twisted.internet.threads import deferToThread
 
 import bantou_tx
 from bantou_tx.runtimes import processes
-from tests.runtimes.fixture import RuntimeTestCase, is_running, until
+from tests.runtimes.fixture import RuntimeTestCase
+from tests.support.waiting import eventually, is_alive
 
 DAEMON = """
 import pickle, sys
@@ -65,10 +66,10 @@ class ProcessTests(RuntimeTestCase):
         session.interrupt()
         await turn.finished
         await session.stop()
-        self.assertEqual((is_running(worker), is_running(command)), (True, False))
+        self.assertEqual((is_alive(worker), is_alive(command)), (True, False))
         self.assertEqual(processes.end(session.process), "gone")
         await deferToThread(processes.end_marked, listed)
-        self.assertFalse(is_running(worker))
+        self.assertFalse(is_alive(worker))
 
     async def test_the_command_of_a_killed_cap_is_not_taken_for_a_worker(self):
         session = await self.started(keeps_workers=True)
@@ -76,7 +77,7 @@ class ProcessTests(RuntimeTestCase):
         worker, command = await self.pid_of("worker"), await self.pid_of("command")
         os.kill(session.process.pid, signal.SIGKILL)
         self.assertEqual((await turn.finished).ending, "crashed")
-        self.assertEqual((is_running(worker), is_running(command)), (True, False))
+        self.assertEqual((is_alive(worker), is_alive(command)), (True, False))
 
     async def test_a_busy_claude_does_not_work_on_after_the_daemon_is_killed(self):
         daemon = self.daemon(self.busy, keeps_workers=True)
@@ -84,8 +85,8 @@ class ProcessTests(RuntimeTestCase):
         await self.pid_of("command")
         family = [process.pid for process in daemon.children(recursive=True)]
         daemon.kill()
-        await until(lambda: not any(map(is_running, family)))
-        self.assertTrue(is_running(worker))
+        await eventually(lambda: not any(map(is_alive, family)))
+        self.assertTrue(is_alive(worker))
 
     async def test_nor_does_a_deaf_child_although_the_first_watchdog_was_killed(self):
         self.script(f"""
@@ -98,16 +99,16 @@ class ProcessTests(RuntimeTestCase):
         detached = await self.pid_of("detached")
 
         def watchdogs():
-            living = [child for child in daemon.children() if is_running(child.pid)]
+            living = [child for child in daemon.children() if is_alive(child.pid)]
             return [child for child in living if child.cmdline()[1:3] == ["-P", "-m"]]
 
-        (first,) = await until(watchdogs)
+        (first,) = await eventually(watchdogs)
         first.kill()
-        await until(lambda: not is_running(first.pid))
-        await until(watchdogs)
+        await eventually(lambda: not is_alive(first.pid))
+        await eventually(watchdogs)
         family = [detached, *(process.pid for process in daemon.children())]
         daemon.kill()
-        await until(lambda: not any(map(is_running, family)))
+        await eventually(lambda: not any(map(is_alive, family)))
 
     async def test_a_bystander_with_the_same_pid_is_left_alone(self):
         process = self.idler(mark=f"{self.root}/1")
@@ -115,9 +116,9 @@ class ProcessTests(RuntimeTestCase):
         earlier = replace(known, started=known.started - 1, mark=f"{self.root}/2")
         before_a_reboot = replace(known, mark=f"{self.root}/2")
         self.assertEqual([processes.end(earlier), processes.end(before_a_reboot)], ["gone", "gone"])
-        self.assertTrue(is_running(process.pid))
+        self.assertTrue(is_alive(process.pid))
         self.assertEqual(processes.end(known), "killed")
-        self.assertFalse(is_running(process.pid))
+        self.assertFalse(is_alive(process.pid))
 
     async def test_setting_the_clock_does_not_change_who_a_process_is(self):
         before = processes.identify(os.getpid(), "", False)

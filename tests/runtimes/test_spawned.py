@@ -7,9 +7,9 @@ from twisted.internet import reactor
 from twisted.internet.protocol import Factory, Protocol
 from twisted.trial.unittest import TestCase
 
+from bantou_tx.concurrency.timers import sleep
 from bantou_tx.runtimes.spawned import Spawned
-from bantou_tx.timers import sleep
-from tests.support.daemon import is_alive, until
+from tests.support.waiting import is_alive, until
 
 
 class SpawnedTests(TestCase):

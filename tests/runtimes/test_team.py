@@ -15,8 +15,9 @@ from twisted.web.server import Site
 from bantou_tx.runtimes.contract import Team
 from bantou_tx.runtimes.events import PermissionRequest, ToolCall
 from bantou_tx.runtimes.registry import account
-from tests.runtimes.fixture import RuntimeTestCase, until
+from tests.runtimes.fixture import RuntimeTestCase
 from tests.support.clis import clean_env
+from tests.support.waiting import eventually
 
 CREDENTIAL = "made-up-credential-of-the-agent"
 
@@ -189,7 +190,7 @@ class TeamContract:
 
     async def tearDown(self):
         await self.runtimes.close()
-        await until(lambda: not self.site.protocols)
+        await eventually(lambda: not self.site.protocols)
 
 
 class ClaudeTeamTests(TeamContract, RuntimeTestCase):

@@ -3,7 +3,7 @@ from threading import Event
 import psycopg
 from twisted.internet import reactor
 from twisted.internet.defer import Deferred, gatherResults
-from twisted.internet.threads import deferToThreadPool
+from twisted.internet.threads import deferToThread, deferToThreadPool
 from twisted.python.threadpool import ThreadPool
 from twisted.trial.unittest import TestCase
 
@@ -12,7 +12,6 @@ from bantou_tx.store import facts, journal
 from bantou_tx.store.postgres import database
 from bantou_tx.store.postgres.database import LOCK, PostgresDatabase
 from bantou_tx.store.postgres.store import SharedStore
-from bantou_tx.threads import in_thread
 from tests.store.relay import Relay
 from tests.support import postgres
 from tests.support.store import new_clock, new_store_url, scratch
@@ -86,7 +85,7 @@ class SharingTests(SharedStoreTestCase):
             return number
 
         late = frozen.write(freeze)
-        self.assertTrue(await in_thread(reactor, entered.wait, 60))
+        self.assertTrue(await deferToThread(entered.wait, 60))
         self.assertEqual(await other.write(count), 1)
         thaw.set()
         self.assertEqual(await late, 2)
@@ -128,14 +127,14 @@ class RestartTests(SharedStoreTestCase):
         await writer.write(count)
 
         cluster.stop("QUIT")
-        self.patch(database, "PATIENCE_SECONDS", 90)
+        self.patch(database, "RETRY_SECONDS", 90)
         write, read = writer.write(count), reader.read(facts.get, "count")
         await deferToThreadPool(reactor, pool, cluster.start)
         self.assertEqual(await write, 2)
         self.assertIn(await read, (1, 2))
 
         cluster.stop()
-        self.patch(database, "PATIENCE_SECONDS", 0)
+        self.patch(database, "RETRY_SECONDS", 0)
         for attempt in (writer.write(count), writer.read(facts.get, "count")):
             error = await self.assertFailure(attempt, StoreUnavailable)
             self.assertIn("cannot reach the store", str(error))

@@ -2,13 +2,12 @@ import subprocess
 import sys
 from threading import Event
 
-from twisted.internet import reactor
 from twisted.internet.defer import DeferredList, gatherResults
+from twisted.internet.threads import deferToThread
 from twisted.trial.unittest import TestCase
 
 from bantou_tx.errors import Invalid, StoreUnavailable
 from bantou_tx.store import facts, journal
-from bantou_tx.threads import in_thread
 from tests.support.store import new_clock, open_store, scratch
 
 WRITE_AND_DIE = """
@@ -52,7 +51,7 @@ class StoreTestCase(TestCase):
             leave.wait(60)
 
         self.store.write(occupy)
-        self.assertTrue(await in_thread(reactor, entered.wait, 60))
+        self.assertTrue(await deferToThread(entered.wait, 60))
         return leave
 
     async def together(self, *rules):

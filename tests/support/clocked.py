@@ -6,7 +6,7 @@ from pathlib import Path
 
 from twisted.internet.task import Clock, LoopingCall
 
-from bantou_tx import program
+from bantou_tx.daemon import program
 
 
 class MovedClock(Clock):

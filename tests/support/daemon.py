@@ -18,27 +18,16 @@ from tests.support.clis import clean_env, session_config
 from tests.support.iso import from_iso
 from tests.support.model import StandInModel
 from tests.support.store import scratch
+from tests.support.waiting import PATIENCE, until
 
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).resolve().parents[2]
-PATIENCE = int(os.environ.get("PATIENCE", 90))
-"""Seconds that a test waits for anything."""
 
 
 class RpcError(Exception):
     def __init__(self, error):
         super().__init__(error["message"])
         self.code = error["code"]
-
-
-def until(condition, what="the condition", timeout=PATIENCE):
-    """Returns the condition's first true value."""
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        if time.monotonic() > deadline:
-            raise AssertionError(f"gave up waiting for {what}")
-        time.sleep(0.02)
-    return value
 
 
 def request(url, body=None, headers=None):
@@ -49,13 +38,6 @@ def request(url, body=None, headers=None):
         connection.request(method, parts.path, data, headers or {})
         response = connection.getresponse()
         return response.status, json.loads(response.read())
-
-
-def is_alive(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def member(name, lifecycle="on-demand", **more):

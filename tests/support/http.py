@@ -10,7 +10,7 @@ from twisted.internet.endpoints import TCP4ClientEndpoint, TCP6ClientEndpoint, c
 from twisted.internet.protocol import Protocol
 from twisted.internet.task import Clock
 
-from bantou_tx.config.schema import Listener
+from bantou_tx.config.schema import ListenerConfig
 from bantou_tx.web.access import Gate
 from bantou_tx.web.listener import listen
 
@@ -19,7 +19,7 @@ TOKEN = "test-token"
 
 def serve(case, resource, gate=None, clock=None):
     """Listens until the test ends. The result has `.url` and `.port`."""
-    gate = gate or Gate("rpc", Listener(), TOKEN, agent_paths=True)
+    gate = gate or Gate("rpc", ListenerConfig(), TOKEN, agent_paths=True)
     listening = listen(reactor, clock or Clock(), gate, resource, 0, must=True)
     case.addCleanup(lambda: ensureDeferred(listening.stop()))
     return listening

@@ -4,7 +4,8 @@ import json
 import socket
 from urllib.parse import urlsplit
 
-from tests.support.daemon import PATIENCE, RpcError
+from tests.support.daemon import RpcError
+from tests.support.waiting import PATIENCE
 
 TEXT, CLOSE, PING, PONG = 1, 8, 9, 10
 

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from twisted.trial.unittest import SynchronousTestCase
 
 from bantou_tx.api import routes
-from bantou_tx.config.schema import Listener
+from bantou_tx.config.schema import ListenerConfig
 from bantou_tx.operations import events
 from bantou_tx.operations.declare import declared_in
 from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.triggers import operations, summaries
-from bantou_tx.triggers.hooks import OPEN_ROUTE, Hooks
+from bantou_tx.triggers.hooks import OPEN_ROUTE, Webhooks
 from bantou_tx.web.access import Gate, agent_credential
 from tests.support.core import PartTestCase
 from tests.support.daemon import member
@@ -30,8 +30,8 @@ class DoorTestCase(PartTestCase):
         super().setUp()
         await self.set_hook()
         app = routes.resource(Dispatcher(self.core, declared_in(events, operations)))
-        (await self.start(Hooks(self.core))).add_routes(app)
-        gate = Gate("rpc", Listener(), TOKEN, open_routes=[OPEN_ROUTE], agent_paths=True)
+        (await self.start(Webhooks(self.core))).add_routes(app)
+        gate = Gate("rpc", ListenerConfig(), TOKEN, open_routes=[OPEN_ROUTE], agent_paths=True)
         self.url = serve(self, app.resource(), gate).url
 
     async def set_hook(self, team=TEAM, **more):

@@ -3,7 +3,8 @@
 import json
 from urllib.request import Request, urlopen
 
-from tests.support.daemon import DaemonTestCase, member, until
+from tests.support.daemon import DaemonTestCase, member
+from tests.support.waiting import until
 from tests.triggers import github
 
 

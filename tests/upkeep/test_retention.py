@@ -1,14 +1,16 @@
 import os
 import random
 
-from bantou_tx.agents import approvals, directory, ledger, turns
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import approvals, ledger
 from bantou_tx.board.search.index import catch_up
 from bantou_tx.mail import mailbox
+from bantou_tx.notifications import notices
 from bantou_tx.runtimes.events import PermissionRequest, Spend
 from bantou_tx.store import idempotency, journal
 from bantou_tx.triggers import bursts
 from bantou_tx.triggers.deliveries import Delivery
-from bantou_tx.upkeep import history, notices
+from bantou_tx.upkeep import history
 from bantou_tx.upkeep.retention import Retention
 from tests.support.core import PartTestCase
 from tests.support.daemon import member

@@ -14,8 +14,9 @@ from urllib.request import urlopen
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.daemon import Center, Daemon, DaemonTestCase, RpcError, member, until
+from tests.support.daemon import Center, Daemon, DaemonTestCase, RpcError, member
 from tests.support.store import scratch
+from tests.support.waiting import until
 from tests.upkeep.receiver import Receiver
 
 HEADLESS = {"headless": True, "agents": [member("dev")]}

@@ -11,7 +11,7 @@ from twisted.internet.utils import getProcessOutput
 from twisted.trial.unittest import TestCase
 from twisted.web.http_headers import Headers
 
-from bantou_tx.config.schema import Listener
+from bantou_tx.config.schema import ListenerConfig
 from bantou_tx.errors import StartupError
 from bantou_tx.web import owner
 from bantou_tx.web.access import Gate, agent_credential, agent_of
@@ -46,7 +46,7 @@ def echo():
 
 class DoorTestCase(TestCase):
     def open(self, listener=None, name="rpc", **options):
-        return serve(self, echo(), Gate(name, listener or Listener(), TOKEN, **options)).url
+        return serve(self, echo(), Gate(name, listener or ListenerConfig(), TOKEN, **options)).url
 
     async def assert_refused(self, status, reason, url, body=b"{}", **options):
         reply = await fetch(url, body, **options)
@@ -66,7 +66,7 @@ class DoorTestCase(TestCase):
 class OwnUserTests(DoorTestCase):
     async def test_gets_in_without_a_token_over_ipv4_and_ipv6(self):
         for bind in ("127.0.0.1", "::1", "localhost"):
-            await self.assert_admitted(self.open(Listener(bind=bind)))
+            await self.assert_admitted(self.open(ListenerConfig(bind=bind)))
 
     async def test_may_call_any_loopback_name(self):
         url = self.open()
@@ -158,12 +158,12 @@ class TokenTests(DoorTestCase):
 
     async def test_an_empty_token_matches_nothing(self):
         self.be_someone_else()
-        url = serve(self, echo(), Gate("broker", Listener(), "", agent_paths=True)).url
+        url = serve(self, echo(), Gate("broker", ListenerConfig(), "", agent_paths=True)).url
         await self.assert_refused(401, "unauthorized", url, headers={"Authorization": "Bearer "})
         await self.assert_refused(401, "unauthorized", f"{url}/as/{agent_credential('', 'a')}/")
 
     async def test_a_required_token_binds_even_our_own_user_and_the_allow_list(self):
-        url = self.open(Listener(allow=("127.0.0.1",)), "broker", token_required=True)
+        url = self.open(ListenerConfig(allow=("127.0.0.1",)), "broker", token_required=True)
         for sent in (None, f"bearer {TOKEN}", f"Bearer {TOKEN}x"):
             headers = {"Authorization": sent}
             refusal = await self.assert_refused(401, "unauthorized", url, headers=headers)
@@ -193,7 +193,7 @@ class TokenTests(DoorTestCase):
 
 class OriginTests(DoorTestCase):
     async def test_another_sites_page_never_gets_in(self):
-        url = self.open(Listener(allow=("127.0.0.1",)), open_routes=["POST /"])
+        url = self.open(ListenerConfig(allow=("127.0.0.1",)), open_routes=["POST /"])
         for origin in ("http://site.example", "null", "http://127.0.0.1", "http://127.0.0.1:1"):
             headers = {"Origin": origin, **BEARER}
             await self.assert_refused(403, "foreign_origin", url, headers=headers)
@@ -206,7 +206,7 @@ class OriginTests(DoorTestCase):
 class AllowTests(DoorTestCase):
     async def test_a_listed_address_needs_no_token_but_must_use_a_name_of_ours(self):
         self.be_someone_else()
-        url = self.open(Listener(allow=("127.0.0.0/8",), hosts=("Box.lan",)))
+        url = self.open(ListenerConfig(allow=("127.0.0.0/8",), hosts=("Box.lan",)))
         for host in ("192.168.1.5:7901", socket.gethostname(), "box.lan:7901"):
             await self.assert_admitted(url, headers={"Host": host})
         refusal = await self.assert_refused(403, "foreign_host", url, headers={"Host": "x.example"})
@@ -217,7 +217,7 @@ class AllowTests(DoorTestCase):
         return gate.admit(b"POST", b"/", headers, ip_address(ip))
 
     def test_another_machine_gets_in_only_from_a_listed_network(self):
-        gate = Gate("broker", Listener(bind="0.0.0.0", allow=("10.1.0.0/16", "fd00::/8")), "")
+        gate = Gate("broker", ListenerConfig(bind="0.0.0.0", allow=("10.1.0.0/16", "fd00::/8")), "")
         self.assertFalse(gate.warning)
         for ip in ("10.1.2.3", "fd00::7"):
             self.assertFalse(self.knock(gate, ip).only_if_ours)
@@ -227,7 +227,7 @@ class AllowTests(DoorTestCase):
         self.assertFalse(gate.admits_address("10.2.0.1"))
 
     def test_a_lan_bind_with_no_way_in_warns_and_each_refusal_says_what_to_add(self):
-        gate = Gate("broker", Listener(bind="0.0.0.0"), "generated")
+        gate = Gate("broker", ListenerConfig(bind="0.0.0.0"), "generated")
         self.assertTrue(gate.warning)
         self.assertIn('"broker": {"allow": [', gate.advice)
         refusal = str(self.assertRaises(Rejection, self.knock, gate, "10.2.0.1"))
@@ -235,16 +235,16 @@ class AllowTests(DoorTestCase):
         self.assertIn('"broker": {"allow": ["10.2.0.1"]}', refusal)
 
     def test_a_token_or_a_loopback_bind_needs_no_warning(self):
-        lan = Gate("broker", Listener(bind="0.0.0.0"), TOKEN, token_required=True)
-        local = Gate("broker", Listener(), TOKEN, token_required=True)
+        lan = Gate("broker", ListenerConfig(bind="0.0.0.0"), TOKEN, token_required=True)
+        local = Gate("broker", ListenerConfig(), TOKEN, token_required=True)
         self.assertEqual([lan.warning, local.warning], [False, False])
         self.assertEqual([g.admits_address("10.0.0.1") for g in (lan, local)], [True, False])
 
     def test_a_bad_entry_or_bind_is_named(self):
         with self.assertRaisesRegex(StartupError, 'mcp.allow: "lan"'):
-            Gate("mcp", Listener(allow=("lan",)), TOKEN)
+            Gate("mcp", ListenerConfig(allow=("lan",)), TOKEN)
         with self.assertRaisesRegex(StartupError, 'mcp.bind: "a..b"'):
-            Gate("mcp", Listener(bind="a..b"), TOKEN)
+            Gate("mcp", ListenerConfig(bind="a..b"), TOKEN)
 
 
 class OpenRouteTests(DoorTestCase):

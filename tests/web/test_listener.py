@@ -12,7 +12,7 @@ from twisted.logger import capturedLogs
 from twisted.trial.unittest import SynchronousTestCase, TestCase
 
 from bantou_tx import errors
-from bantou_tx.config.schema import Listener
+from bantou_tx.config.schema import ListenerConfig
 from bantou_tx.web import limits
 from bantou_tx.web.access import Gate
 from bantou_tx.web.bodies import TooLarge, check_nesting, read_json, reply_json
@@ -232,7 +232,7 @@ class ErrorTests(ListenerTestCase):
 
 class PortTests(ListenerTestCase):
     def listen(self, port, *, must, bind="127.0.0.1"):
-        gate = Gate("rpc", Listener(bind=bind), TOKEN)
+        gate = Gate("rpc", ListenerConfig(bind=bind), TOKEN)
         listening = listen(reactor, self.clock, gate, self.app.resource(), port, must=must)
         self.addCleanup(lambda: ensureDeferred(listening.stop()))
         return listening

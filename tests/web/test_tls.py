@@ -16,8 +16,9 @@ from bantou_tx.web.access import Gate
 from bantou_tx.web.channel import Channel
 from bantou_tx.web.tls import Tls
 from tests.support.certificates import Authority
-from tests.support.daemon import PATIENCE, DaemonTestCase
+from tests.support.daemon import DaemonTestCase
 from tests.support.store import scratch
+from tests.support.waiting import PATIENCE
 
 # txaio serves one framework in a process.
 STREAMS = {
@@ -82,9 +83,9 @@ class DoorwayTests(SynchronousTestCase):
         self.authority = Authority(scratch(self))
 
     def connect_from_the_lan(self):
-        tls = Tls(self.clock, "rpc", schema.Tls(**self.authority.issue("desk")))
+        tls = Tls(self.clock, "rpc", schema.TlsConfig(**self.authority.issue("desk")))
         client = owner.End(owner.parse_address("192.0.2.1"), 1)
-        gate = Gate("rpc", schema.Listener(), "token")
+        gate = Gate("rpc", schema.ListenerConfig(), "token")
         doorway = tls.around(Channel(reactor, self.clock, gate, None, client))
         transport = StringTransport()
         transport.loseWriteConnection = lambda: None
@@ -110,4 +111,4 @@ class DoorwayTests(SynchronousTestCase):
             (self.authority.issue("locked", b"password"), "unencrypted"),
         ):
             with self.assertRaisesRegex(StartupError, cause):
-                Tls(self.clock, "rpc", schema.Tls(**files))
+                Tls(self.clock, "rpc", schema.TlsConfig(**files))

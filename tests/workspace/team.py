@@ -5,10 +5,10 @@ from twisted.internet import reactor
 from twisted.internet.defer import Deferred
 from twisted.trial.unittest import TestCase
 
-from bantou_tx.config.schema import Agent, Config
+from bantou_tx.config.schema import AgentConfig, Config
 from bantou_tx.errors import Refusal
+from bantou_tx.workspace.agent_directories import AgentDirectories
 from bantou_tx.workspace.layout import Layout
-from bantou_tx.workspace.quarters import Quarters
 from tests.config.files import agent
 from tests.support.git import ISOLATED
 from tests.support.store import new_clock, scratch
@@ -25,7 +25,7 @@ def shell(place, script):
     return done.stdout.strip()
 
 
-class QuartersTestCase(TestCase):
+class DirectoriesTestCase(TestCase):
     def setUp(self):
         self.user = scratch(self) / "the user's home"
         self.user.mkdir()
@@ -39,10 +39,10 @@ class QuartersTestCase(TestCase):
         config = msgspec.convert(self.keys, Config)
         self.layout = Layout(config)
         self.layout.create()
-        self.quarters = Quarters(reactor, new_clock(), config, self.layout, self.env)
+        self.quarters = AgentDirectories(reactor, new_clock(), config, self.layout, self.env)
 
     def prepare(self, name="dev", template=None, url=URL, guide=None, **fields):
-        definition = msgspec.convert(agent(template or name, **fields), Agent)
+        definition = msgspec.convert(agent(template or name, **fields), AgentConfig)
         return Deferred.fromCoroutine(self.quarters.prepare(name, definition, url, guide))
 
     async def refusal(self, *args, **fields):

@@ -10,7 +10,7 @@ from twisted.trial.unittest import TestCase
 from bantou_tx.workspace import commands
 from tests.support.git import ISOLATED
 from tests.support.store import new_clock, scratch
-from tests.workspace.waiting import has_ended, process_in, until
+from tests.support.waiting import eventually, is_alive, pid_in
 
 DETACH = shlex.join(
     [
@@ -30,6 +30,9 @@ class Commands(TestCase):
     def start(self, *argv):
         running = commands.run(reactor, self.clock, argv, self.directory, ISOLATED, 5000, 1000)
         return Deferred.fromCoroutine(running)
+
+    def pid_in(self, name):
+        return eventually(lambda: pid_in(self.directory / name))
 
     def shell(self, script):
         return self.start("sh", "-c", script)
@@ -54,28 +57,28 @@ class Commands(TestCase):
 
     async def test_a_timeout_ends_even_detached_and_stubborn_descendants(self):
         running = self.shell(f"trap '' TERM; {DETACH} & sleep 300 & echo $! > child; wait")
-        family = [await process_in(self.directory / name) for name in ("child", "detached")]
+        family = [await self.pid_in("child"), await self.pid_in("detached")]
         self.clock.advance(5)
         self.assertTrue((await running).timed_out)
-        await until(lambda: all(map(has_ended, family)))
+        await eventually(lambda: not any(map(is_alive, family)))
 
     async def test_cancelling_waits_for_the_end(self):
         running = self.shell("echo $$ > pid; exec sleep 300")
-        process = await process_in(self.directory / "pid")
+        process = await self.pid_in("pid")
         running.cancel()
         await self.assertFailure(running, CancelledError)
-        self.assertTrue(has_ended(process))
+        self.assertTrue(not is_alive(process))
         self.assertEqual(self.clock.getDelayedCalls(), [])
 
     async def test_grandchildren_with_the_pipe_do_not_hold_it_up(self):
         running = self.shell(
             f"{DETACH} & sleep 300 & echo $! > child; until [ -e go ]; do sleep 0.01; done; echo ok"
         )
-        self.addCleanup((await process_in(self.directory / "detached")).kill)
-        child = await process_in(self.directory / "child")
+        self.addCleanup(os.kill, await self.pid_in("detached"), 9)
+        child = await self.pid_in("child")
         (self.directory / "go").touch()
         self.assertEqual((await running).stdout, "ok\n")
-        await until(lambda: has_ended(child))
+        await eventually(lambda: not is_alive(child))
 
     async def test_a_command_does_not_outlive_a_killed_daemon(self):
         script = """
@@ -87,7 +90,7 @@ task.react(lambda reactor: run(reactor, reactor, argv, pathlib.Path(), os.enviro
 """
         with subprocess.Popen([sys.executable, "-c", script], cwd=self.directory) as daemon:
             try:
-                process = await process_in(self.directory / "pid")
+                process = await self.pid_in("pid")
             finally:
                 daemon.kill()
-        await until(lambda: has_ended(process))
+        await eventually(lambda: not is_alive(process))

@@ -6,7 +6,7 @@ from bantou_tx.workspace.changes import cap_fingerprint
 from bantou_tx.workspace.git import Git, GitFailed
 from tests.support.git import ISOLATED, commit, git, new_repo, write
 from tests.support.store import new_clock, scratch
-from tests.workspace.waiting import process_in
+from tests.support.waiting import eventually, pid_in
 
 
 class Cloning(TestCase):
@@ -26,7 +26,7 @@ class Cloning(TestCase):
         ssh = {"GIT_SSH_COMMAND": f"echo $$ > {pid}; sleep 300 #", "GIT_SSH_VARIANT": "simple"}
         clone = Git(reactor, self.clock, ISOLATED | ssh).clone("localhost:repo", None, self.cap)
         running = Deferred.fromCoroutine(clone)
-        await process_in(pid)
+        await eventually(lambda: pid_in(pid))
         self.assertFalse(self.cap.exists())
         return [running]
 

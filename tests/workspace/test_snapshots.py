@@ -1,9 +1,9 @@
 from bantou_tx.workspace import snapshots
 from tests.support.git import write
-from tests.workspace.team import QuartersTestCase
+from tests.workspace.team import DirectoriesTestCase
 
 
-class Skills(QuartersTestCase):
+class Skills(DirectoriesTestCase):
     def setUp(self):
         super().setUp()
         self.skills = self.user / "skills"

@@ -4,13 +4,13 @@ from twisted.internet.defer import CancelledError, gatherResults
 
 from tests.support.git import commit, git, new_repo, write
 from tests.support.store import scratch
-from tests.workspace.team import QuartersTestCase, shell
-from tests.workspace.waiting import process_in
+from tests.support.waiting import eventually, pid_in
+from tests.workspace.team import DirectoriesTestCase, shell
 
 COMMIT = "echo work > work.txt; git add -A; git commit -qm Work"
 
 
-class RepositoryTestCase(QuartersTestCase):
+class RepositoryTestCase(DirectoriesTestCase):
     def setUp(self):
         super().setUp()
         self.repo = new_repo(self, {"a.txt": "a\n", ".gitignore": ".env\n"}, name="私の repo")
@@ -70,7 +70,7 @@ class Worktrees(RepositoryTestCase):
         write(hook.parent, {hook.name: f"#!/bin/sh\nmv a.txt half; echo $$ > {pid}; sleep 300"})
         hook.chmod(0o700)
         preparing = self.prepare()
-        await process_in(pid)
+        await eventually(lambda: pid_in(pid))
         preparing.cancel()
         await self.assertFailure(preparing, CancelledError)
         hook.unlink()

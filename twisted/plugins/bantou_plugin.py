@@ -1,5 +1,5 @@
 from twisted.application.service import ServiceMaker
 
 bantou = ServiceMaker(
-    "bantou", "bantou_tx.program", "Keep headless coding agents working.", "bantou"
+    "bantou", "bantou_tx.daemon.program", "Keep headless coding agents working.", "bantou"
 )

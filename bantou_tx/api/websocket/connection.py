@@ -25,7 +25,7 @@ TOO_SLOW_REASON = f"too slow: the limit is {STALL_SECONDS} seconds; reconnect wi
 log = Logger()
 
 
-class Connection(WebSocketServerProtocol):  # type: ignore[misc]
+class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
     message_data: list[bytes]
 
     def __init__(self, core: Core, dispatcher: Dispatcher, feeds: Feeds, caller: Caller) -> None:
@@ -123,7 +123,7 @@ def resources(core: Core, dispatcher: Dispatcher) -> Callable[[Caller], Any]:
     def resource(caller: Caller) -> Any:
         factory = WebSocketServerFactory(reactor=core.reactor, server=None)
         factory.noisy = False
-        factory.protocol = lambda: Connection(core, dispatcher, feeds, caller)
+        factory.protocol = lambda: WebSocket(core, dispatcher, feeds, caller)
         factory.setProtocolOptions(
             webStatus=False,
             failByDrop=False,

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 from twisted.internet.defer import Deferred
 
+from bantou_tx.concurrency.timers import sleep
 from bantou_tx.errors import Refusal
-from bantou_tx.timers import sleep
 from bantou_tx.web.errors import as_refusal
 
 # After a round, so that a crowd takes a small and fixed share of the reactor's time.
@@ -16,7 +16,7 @@ REST_PER_FOLLOWER_SECONDS = 0.002
 Listen = Callable[[Callable[[], object]], Callable[[], None]]
 
 
-class Page(NamedTuple):
+class FeedPage(NamedTuple):
     notification: bytes | None
     """None if it would tell a follower nothing."""
     cursor: int
@@ -39,7 +39,7 @@ class Feed:
     def __init__(
         self,
         reactor: Any,
-        read: Callable[[int], Awaitable[Page]],
+        read: Callable[[int], Awaitable[FeedPage]],
         listen: Listen,
         deserted: Callable[[], object] = lambda: None,
     ) -> None:
@@ -88,7 +88,7 @@ class Feed:
         try:
             page = await self._read(cursor)
         except Exception as error:
-            page, refusal = Page(None, cursor, is_last=True), as_refusal(error)
+            page, refusal = FeedPage(None, cursor, is_last=True), as_refusal(error)
         self._is_stirred |= page.has_more
         # While the page was read, a follower may have left, or begun again elsewhere.
         followers = [each for each in followers if self._cursors.get(each) == cursor]

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import json, structs
 from twisted.internet.defer import Deferred
 
-from bantou_tx.agents.live import ANY_TOOL
-from bantou_tx.api.websocket.feed import Feed, Page
+from bantou_tx.agents.views.live import ANY_TOOL
+from bantou_tx.api.websocket.feed import Feed, FeedPage
 from bantou_tx.operations import journal, turns
 from bantou_tx.operations.core import Core
 
@@ -63,17 +63,19 @@ class Feeds:
         live = self._core.live
         return {"tools": live.tool_names(), "cursor": live.tool_changes}
 
-    async def _read_journal(self, cursor: int) -> Page:
+    async def _read_journal(self, cursor: int) -> FeedPage:
         page = await self._core.store.read(journal.page_after, cursor)
-        return Page(notification("journal", page) if page.changes else None, page.cursor, page.more)
+        return FeedPage(
+            notification("journal", page) if page.changes else None, page.cursor, page.more
+        )
 
-    async def _read_turn(self, id: int, cursor: int) -> Page:
+    async def _read_turn(self, id: int, cursor: int) -> FeedPage:
         turn = await self._core.store.read(turns.require, id)
         page = await turns.read_page(self._core, turn, cursor)
         params = {"id": id, **structs.asdict(page)}
         told = notification("turn", params) if page.events or page.ended else None
-        return Page(told, page.cursor, page.more, is_last=page.ended)
+        return FeedPage(told, page.cursor, page.more, is_last=page.ended)
 
-    async def _read_tools(self, cursor: int) -> Page:
+    async def _read_tools(self, cursor: int) -> FeedPage:
         now = self._core.live.tool_changes
-        return Page(notification("tools", self.tools_in_use()) if now != cursor else None, now)
+        return FeedPage(notification("tools", self.tools_in_use()) if now != cursor else None, now)

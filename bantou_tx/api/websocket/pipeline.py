@@ -20,7 +20,7 @@ log = Logger()
 
 
 class _Arrival(NamedTuple):
-    message: jsonrpc.Message
+    message: jsonrpc.RpcMessage
     size: int
     call: jsonrpc.Call | None
     """Unless it is a batch, or malformed."""

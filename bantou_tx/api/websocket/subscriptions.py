@@ -58,7 +58,7 @@ class Subscriptions:
         """A subscription's answer is its first page, and goes out before any later one."""
 
         def reply(outcome: object) -> None:
-            if answer := jsonrpc.replies(jsonrpc.Message([call]), [outcome]):
+            if answer := jsonrpc.replies(jsonrpc.RpcMessage([call]), [outcome]):
                 self.send(json.encode(answer))
 
         async with self._in_order:

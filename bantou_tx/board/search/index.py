@@ -16,7 +16,7 @@ STEP_RECORDS = 200
 STEP_CHARACTERS = 50_000
 
 
-class Progress(Struct):
+class IndexProgress(Struct):
     last: int = 0
     """The newest record that was looked at."""
     unfinished: list[int] = []
@@ -57,8 +57,8 @@ def step(tx: Transaction, source: Source) -> None:
     facts.put(tx, f"search.{source.table}", progress)
 
 
-def _progress(tx: Transaction, source: Source) -> Progress:
-    return convert(facts.get(tx, f"search.{source.table}", {}), Progress)
+def _progress(tx: Transaction, source: Source) -> IndexProgress:
+    return convert(facts.get(tx, f"search.{source.table}", {}), IndexProgress)
 
 
 def _newest(tx: Transaction, source: Source) -> int:
@@ -69,7 +69,7 @@ def _is_behind(tx: Transaction, source: Source, goal: int) -> bool:
     return any(key <= goal for key in _due(tx, source, _progress(tx, source)))
 
 
-def _due(tx: Transaction, source: Source, progress: Progress) -> list[int]:
+def _due(tx: Transaction, source: Source, progress: IndexProgress) -> list[int]:
     select = f"SELECT {source.key} FROM {source.table} WHERE {source.key}"
     finished = [k for k in progress.unfinished if tx.row(f"{select} = ? AND {source.is_final}", k)]
     new = tx.column(f"{select} > ? ORDER BY {source.key} LIMIT ?", progress.last, STEP_RECORDS)

@@ -8,15 +8,15 @@ from typing import Any
 
 from msgspec import Struct, json, structs
 from twisted.internet.base import ReactorBase
+from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
 from bantou_tx.board import capsules, context, dependencies, initiatives, tasks
-from bantou_tx.board.wanman.rows import Letter, Reader
-from bantou_tx.board.wanman.snapshot import Fields, Snapshot
+from bantou_tx.board.wanman.rows import Reader, WanmanMessage
+from bantou_tx.board.wanman.snapshot import Fields, WanmanDatabase
 from bantou_tx.errors import Invalid, StartupError
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Store, Transaction, facts
-from bantou_tx.threads import in_thread
 
 STEP = 200
 """How many records share a transaction. Every other write waits for it."""
@@ -42,13 +42,13 @@ async def import_wanman(store: Store, reactor: ReactorBase, path: Path) -> Impor
     """Raises Invalid if the file is not a wanman database or cannot be read."""
     total = Imported()
     try:
-        snapshot = await in_thread(reactor, Snapshot, path, store.path.parent)
+        snapshot = await deferToThread(WanmanDatabase, path, store.path.parent)
         try:
             records = _records(snapshot)
-            while batch := await in_thread(reactor, lambda: list(islice(records, STEP))):
+            while batch := await deferToThread(lambda: list(islice(records, STEP))):
                 total = await store.write(_add_all, batch, total)
         finally:
-            await in_thread(reactor, snapshot.close)
+            await deferToThread(snapshot.close)
     except (Invalid, OSError, ValueError, sqlite3.Error) as error:
         raise Invalid(f"cannot import {path}: {error}") from error
     return total
@@ -71,7 +71,7 @@ Adder = Callable[[Transaction, Any, Imported], bool]
 """Adds a record and counts it, or returns False because the store has it."""
 
 
-def _records(snapshot: Snapshot) -> Iterator[tuple[Adder, object, int]]:
+def _records(snapshot: WanmanDatabase) -> Iterator[tuple[Adder, object, int]]:
     """Each record, with how to add it and how many of its references were dropped."""
     reader = Reader(snapshot)
     # Mail comes last: it wakes agents, and they should find the whole board.
@@ -136,7 +136,7 @@ def _acyclic(tx: Transaction, dependant: str, needed: list[str], total: Imported
     return [one for one in needed if one not in circular]
 
 
-def _add_letter(tx: Transaction, letter: Letter, total: Imported) -> bool:
+def _add_letter(tx: Transaction, letter: WanmanMessage, total: Imported) -> bool:
     if not tx.execute(
         "INSERT INTO imported_messages (id) VALUES (?) ON CONFLICT DO NOTHING", letter.id
     ):

@@ -7,14 +7,14 @@ import msgspec
 from bantou_tx.board import capsules, context, initiatives, tasks
 from bantou_tx.board.records import TOP_PRIORITY, ScopeType
 from bantou_tx.board.scopes import Scope
-from bantou_tx.board.wanman.snapshot import Fields, Snapshot
+from bantou_tx.board.wanman.snapshot import Fields, WanmanDatabase
 from bantou_tx.mail import mailbox
 
 LATEST = 2**47
 """In milliseconds. Later times cannot be shown as dates."""
 
 
-class Letter(NamedTuple):
+class WanmanMessage(NamedTuple):
     id: str
     to: str
     sender: str
@@ -26,7 +26,7 @@ class Letter(NamedTuple):
 
 
 class Reader:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: WanmanDatabase) -> None:
         self._snapshot = snapshot
         self.dropped = 0
         """References that named no record, or several."""
@@ -73,11 +73,11 @@ class Reader:
             task_id=self._id("tasks", row.get("task_id")),
         )
 
-    def letter(self, row: Fields) -> Letter:
+    def letter(self, row: Fields) -> WanmanMessage:
         text = _text(row.get("payload", row.get("content")))
         # wanman stores the string "123" and the number 123 alike, and its CLI sends strings.
         parsed = _parsed(text)
-        return Letter(
+        return WanmanMessage(
             id=_text(row["id"]),
             to=_text(row["to"]),
             sender=_text(row["from"]),

@@ -20,7 +20,7 @@ ATTEMPTS = 5
 SUFFIXES = ("", "-wal", "-journal")
 
 
-class Snapshot:
+class WanmanDatabase:
     def __init__(self, path: Path, scratch: Path) -> None:
         """The copy goes in `scratch`. Raises OSError or sqlite3.Error if it cannot be read."""
         self._directory = Path(tempfile.mkdtemp(prefix="import-", dir=scratch))

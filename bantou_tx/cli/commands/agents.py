@@ -5,7 +5,7 @@ from argparse import Namespace
 from bantou_tx.cli.declare import Argument, Failed, Switch, command
 from bantou_tx.cli.output import show, show_table
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,10 +3,10 @@
 from argparse import Namespace
 
 from bantou_tx.cli.asking import spelled_out
-from bantou_tx.cli.declare import Argument, Switch, Text, command
+from bantou_tx.cli.declare import Argument, Switch, TextArgument, command
 from bantou_tx.cli.output import show, show_table, when
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 ID = Argument("id", type=int, help="Its number in `bantou approvals`.")
 ALWAYS = Switch("--always", help="Answer this agent the same whenever it asks for the same.")
@@ -32,14 +32,16 @@ def approvals(client: Client, args: Namespace) -> None:
     show(args, found, "\n".join(lines) or f"No {args.status} requests.")
 
 
-@command(ID, Text("answer", required=False, help="The answer, if it is a question."), ALWAYS)
+@command(
+    ID, TextArgument("answer", required=False, help="The answer, if it is a question."), ALWAYS
+)
 def approve(client: Client, args: Namespace) -> None:
     """Allow a request, or answer a question."""
     done = client.approval_answer(args.id, "allow", message=args.answer, always=args.always)
     show(args, done, one_line(f"Allowed {done['tool']} for {done['agent']}."))
 
 
-@command(ID, Text("reason", required=False, help="What the agent is told."), ALWAYS)
+@command(ID, TextArgument("reason", required=False, help="What the agent is told."), ALWAYS)
 def deny(client: Client, args: Namespace) -> None:
     """Refuse a request."""
     done = client.approval_answer(args.id, "deny", message=args.reason, always=args.always)

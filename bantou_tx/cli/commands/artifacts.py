@@ -4,10 +4,10 @@ import json
 from argparse import Namespace
 
 from bantou_tx.cli.board import BRAIN
-from bantou_tx.cli.declare import Argument, Failed, Switch, Text, command, me
+from bantou_tx.cli.declare import Argument, Failed, Switch, TextArgument, command, me
 from bantou_tx.cli.output import as_json, note, show, show_table
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 KINDS = (
     "competitor",
@@ -26,7 +26,7 @@ ID = Argument("id", type=int, help="The artifact's number.")
 
 
 @command(
-    Text("metadata", required=False, help="Its structured data, as a JSON object."),
+    TextArgument("metadata", required=False, help="Its structured data, as a JSON object."),
     Argument("--kind", required=True, help=f"One of {', '.join(KINDS)}."),
     Argument("--path", required=True, help="Its name, as domain/category/item."),
     Argument("--source", required=True, help="Where it comes from."),

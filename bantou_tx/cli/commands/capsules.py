@@ -3,10 +3,10 @@
 from argparse import Namespace
 
 from bantou_tx.cli.board import ID, INITIATIVE, SCOPE_TYPE, SUBSYSTEM, short
-from bantou_tx.cli.declare import Argument, Text, command, commas, given, me
+from bantou_tx.cli.declare import Argument, TextArgument, command, commas, given, me
 from bantou_tx.cli.output import show, show_table
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def approve(client: Client, args: Namespace) -> None:
     show(args, capsule, f"Capsule {capsule['id']} approved.")
 
 
-@command(ID, Text("comment", help="What its owner must mend."))
+@command(ID, TextArgument("comment", help="What its owner must mend."))
 def reject(client: Client, args: Namespace) -> None:
     """Send a capsule that you review back to its owner."""
     capsule = client.capsule_review(args.id, "reject", comment=args.comment, agent=me())

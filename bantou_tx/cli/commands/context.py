@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from bantou_tx.cli.board import BRAIN
-from bantou_tx.cli.declare import Argument, Text, command, me
+from bantou_tx.cli.declare import Argument, TextArgument, command, me
 from bantou_tx.cli.output import gist, show, show_table
 from bantou_tx.client import Client
 
@@ -19,7 +19,7 @@ def get(client: Client, args: Namespace) -> None:
 
 @command(
     KEY,
-    Text("value", help="The text; `-` reads it from standard input."),
+    TextArgument("value", help="The text; `-` reads it from standard input."),
     Argument("--if-version", metavar="N", type=int, help="Refuse at another version; 0 is unset."),
 )
 def put(client: Client, args: Namespace) -> None:

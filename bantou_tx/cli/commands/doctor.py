@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from bantou_tx.cli.declare import Switch, command
 from bantou_tx.cli.output import say, show
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 if TYPE_CHECKING:
     from collections.abc import Generator

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from bantou_tx.cli.declare import Argument, Failed, Text, command, commas, given, me
+from bantou_tx.cli.declare import Argument, Failed, TextArgument, command, commas, given, me
 from bantou_tx.cli.output import gist, show, show_table
 from bantou_tx.client import Client
 
@@ -19,7 +19,7 @@ def numbers(text: str) -> list[int]:
     return [int(part) for part in commas(text)]
 
 
-@command(Text("title", help="The idea, in a line."), *FIELDS)
+@command(TextArgument("title", help="The idea, in a line."), *FIELDS)
 def create(client: Client, args: Namespace) -> None:
     """Propose an idea to try."""
     made = client.hypothesis_create(args.title, agent=me("ceo"), **given(args, FIELDS))

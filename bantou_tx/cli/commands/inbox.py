@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from bantou_tx.cli.declare import Argument, Failed, Switch, Text, command
+from bantou_tx.cli.declare import Argument, Failed, Switch, TextArgument, command
 from bantou_tx.cli.output import indented, prose, show, when
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 NUMBER = Argument("number", type=int, help="Its number in `bantou inbox`.")
 AT_ONCE = 1000
@@ -48,7 +48,7 @@ def clear(client: Client, args: Namespace) -> None:
     show(args, {"cleared": numbers}, f"Cleared {len(numbers)}.")
 
 
-@command(NUMBER, Text("text", help="Your answer; `-` reads it from standard input."))
+@command(NUMBER, TextArgument("text", help="Your answer; `-` reads it from standard input."))
 def reply(client: Client, args: Namespace) -> None:
     """Answer an agent's message, and clear it."""
     show(args, client.message_reply(args.number, args.text), f"Replied to {args.number}.")

@@ -3,10 +3,10 @@
 from argparse import Namespace
 
 from bantou_tx.cli.board import ID, PRIORITY, short
-from bantou_tx.cli.declare import Argument, Text, command, commas, given, me
+from bantou_tx.cli.declare import Argument, TextArgument, command, commas, given, me
 from bantou_tx.cli.output import gist, show, show_table
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 STATUSES = ("active", "paused", "completed", "abandoned")
 GOAL = "What it is to achieve."
@@ -19,7 +19,9 @@ FIELDS = (
 )
 
 
-@command(Text("title", help="Its name."), Argument("--goal", required=True, help=GOAL), *FIELDS)
+@command(
+    TextArgument("title", help="Its name."), Argument("--goal", required=True, help=GOAL), *FIELDS
+)
 def create(client: Client, args: Namespace) -> None:
     """Add a goal that tasks and capsules can belong to."""
     made = client.initiative_create(args.title, args.goal, agent=me(), **given(args, FIELDS))

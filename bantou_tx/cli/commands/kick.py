@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bantou_tx.cli import asking, transcript
-from bantou_tx.cli.declare import Argument, Failed, Text, as_unicode, command
+from bantou_tx.cli.declare import Argument, Failed, TextArgument, as_unicode, command
 from bantou_tx.cli.output import note, show
-from bantou_tx.cli.patience import patiently
+from bantou_tx.cli.retry import with_retry
 from bantou_tx.client import Client, Disconnected
-from bantou_tx.text import printable
+from bantou_tx.text.escaping import printable
 
 if TYPE_CHECKING:
     from bantou_tx.client.shapes import Approval, Progress
@@ -31,7 +31,7 @@ PASSING = ("turn", "slot", "backoff")
 
 @command(
     Argument("cap", help="Letters, digits, `_` and `-`. A new name makes a new cap."),
-    Text("prompt", help="What to do; `-` reads it from standard input."),
+    TextArgument("prompt", help="What to do; `-` reads it from standard input."),
     Argument("--repo", type=str, help="A URL or path, whose commits are cloned on first use."),
     Argument("--branch", help="The branch to clone."),
     Argument("--host", help="Kick the cap of that host of the mesh; see `bantou hosts`."),
@@ -57,7 +57,7 @@ def kick(client: Client, args: Namespace) -> None:
     try:
         queued = queue()
     except Disconnected:
-        queued = patiently(queue)
+        queued = with_retry(queue)
     try:
         result = _Wait(client, queued["number"], attends).until_it_ends()
     except KeyboardInterrupt:
@@ -125,7 +125,7 @@ class _Wait:
 
     def _poll(self, wait_ms: int) -> Progress:
         wait = partial(self._client.cap_wait, self._number, turn=self._turn, cursor=self._cursor)
-        return patiently(
+        return with_retry(
             partial(wait, wait_ms=wait_ms, attend=self._attends),
             "; the kick is kept, and goes on when the daemon starts",
         )

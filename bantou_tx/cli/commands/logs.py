@@ -8,9 +8,9 @@ from typing import Any
 from bantou_tx.cli import transcript
 from bantou_tx.cli.declare import Argument, Switch, command
 from bantou_tx.cli.output import as_json, indented, note, prose, say, when
-from bantou_tx.cli.patience import LONG_POLL_MS, patiently
+from bantou_tx.cli.retry import LONG_POLL_MS, with_retry
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 
 @command(
@@ -31,7 +31,7 @@ def logs(client: Client, args: Namespace) -> None:
             _print_turn(client, args, turn["id"])
     last = past[0]["id"] if past else 0
     while args.follow:
-        begun = patiently(partial(client.turn_next, args.name, last, wait_ms=LONG_POLL_MS))
+        begun = with_retry(partial(client.turn_next, args.name, last, wait_ms=LONG_POLL_MS))
         if id := begun.get("id"):
             _print_turn(client, args, id)
             last = id
@@ -44,7 +44,7 @@ def _print_turn(client: Client, args: Namespace, id: int) -> None:
         elif line:
             say(line)
 
-    fetch: Callable[..., Any] = patiently if args.follow else lambda call: call()
+    fetch: Callable[..., Any] = with_retry if args.follow else lambda call: call()
     turn = fetch(partial(client.turn_get, id))
     heading = f"Turn {id} of {turn['agent']}, {when(turn['startedAt'])}"
     emit({"type": "turn", "agent": turn["agent"], "startedAt": turn["startedAt"]}, heading)

@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
-from bantou_tx.cli.declare import Argument, Failed, Switch, Text, command, me
+from bantou_tx.cli.declare import Argument, Failed, Switch, TextArgument, command, me
 from bantou_tx.cli.output import indented, show, text_of
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
-MESSAGE = Text("message", help="The text; `-` reads it from standard input.")
+MESSAGE = TextArgument("message", help="The text; `-` reads it from standard input.")
 
 
 @command(

@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from bantou_tx.cli.declare import Argument, Failed, Switch, Text, command
+from bantou_tx.cli.declare import Argument, Failed, Switch, TextArgument, command
 from bantou_tx.cli.output import note, say, show
 from bantou_tx.client import Client
 from bantou_tx.errors import Refusal, StartupError
@@ -58,7 +58,7 @@ FLAGS = (
 
 
 @command(
-    Text("goal", help="What the team is to achieve."),
+    TextArgument("goal", help="What the team is to achieve."),
     Argument("--project-dir", type=str, metavar="DIR", help="Default: the current directory."),
     *FLAGS,
 )

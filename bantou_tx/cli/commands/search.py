@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 
-from bantou_tx.cli.declare import Argument, Text, command
+from bantou_tx.cli.declare import Argument, TextArgument, command
 from bantou_tx.cli.output import gist, show_table, when
 from bantou_tx.client import Client
 
 
 @command(
-    Text("query", help="""Words and '"phrases"', all to be found."""),
+    TextArgument("query", help="""Words and '"phrases"', all to be found."""),
     Argument(
         "--kind",
         action="append",

@@ -13,7 +13,7 @@ from bantou_tx.cli.output import show
 from bantou_tx.client import Client
 
 if TYPE_CHECKING:
-    from bantou_tx.doctor.service.plan import Draft, Plan
+    from bantou_tx.doctor.service.plan import Draft, ServicePlan
 
 
 @command(
@@ -71,7 +71,7 @@ def _write(draft: Draft, replaces: bool) -> bool:
     return True
 
 
-def _next(plan: Plan, draft: Draft, is_written: bool) -> str:
+def _next(plan: ServicePlan, draft: Draft, is_written: bool) -> str:
     lines = [f"Wrote {draft.path}" if is_written else f"{draft.path} is up to date."]
     if plan.left_out:
         lines += [

@@ -12,7 +12,7 @@ from bantou_tx.cli import parsing, table
 from bantou_tx.cli.declare import Argument, Failed, command
 from bantou_tx.cli.output import note, show
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 BUNDLED = Path(bantou_tx.__file__).parent / "workspace" / "skills"
 ANYTHING = "\ue000"

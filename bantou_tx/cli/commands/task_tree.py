@@ -12,7 +12,7 @@ from bantou_tx.cli.commands.tasks import FILTERS, standing
 from bantou_tx.cli.declare import command, given
 from bantou_tx.cli.output import show
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 if TYPE_CHECKING:
     from bantou_tx.client.shapes import Task

@@ -3,10 +3,10 @@
 from argparse import Namespace
 
 from bantou_tx.cli.board import ID, INITIATIVE, PRIORITY, SCOPE_TYPE, SUBSYSTEM, short
-from bantou_tx.cli.declare import Argument, Failed, Text, command, commas, given, me
+from bantou_tx.cli.declare import Argument, Failed, TextArgument, command, commas, given, me
 from bantou_tx.cli.output import show, show_table
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def _scope(args: Namespace) -> "GivenScope | None":
 
 
 @command(
-    Text("title", help="What to do, in a line."),
+    TextArgument("title", help="What to do, in a line."),
     *FIELDS,
     *SCOPE,
     Argument("--parent", help="The task that it is a part of."),
@@ -111,7 +111,7 @@ def update(client: Client, args: Namespace) -> None:
     show(args, task, f"Task {task['id']} updated [{task['status']}]")
 
 
-@command(ID, Text("result", required=False, help="What came of it."))
+@command(ID, TextArgument("result", required=False, help="What came of it."))
 def done(client: Client, args: Namespace) -> None:
     """Finish a task, which wakes those that wait for it."""
     task = client.task_update(args.id, status="done", result=args.result, agent=me())

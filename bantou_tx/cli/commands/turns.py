@@ -6,7 +6,7 @@ from bantou_tx.cli import transcript
 from bantou_tx.cli.declare import Argument, command
 from bantou_tx.cli.output import dollars, gist, indented, prose, show, show_table, when
 from bantou_tx.client import Client
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 
 @command(

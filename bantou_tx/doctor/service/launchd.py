@@ -3,13 +3,13 @@
 import plistlib
 import shlex
 
-from bantou_tx.doctor.service.plan import Draft, Plan
+from bantou_tx.doctor.service.plan import Draft, ServicePlan
 
 # launchd reads no file of variables.
 WITH_VARIABLES = 'set -a; [ ! -f "$0" ] || . "$0"; exec "$@"'
 
 
-def draft(plan: Plan) -> Draft:
+def draft(plan: ServicePlan) -> Draft:
     label = f"local.{plan.name}"
     path = plan.home / "Library/LaunchAgents" / f"{label}.plist"
     log = plan.home / "Library/Logs" / f"{plan.name}.log"

@@ -23,7 +23,7 @@ ALSO_MATTER = re.compile(
 )
 
 
-class Plan(Struct, frozen=True):
+class ServicePlan(Struct, frozen=True):
     name: str
     home: Path
     settings: Path
@@ -44,7 +44,7 @@ class Draft(Struct, frozen=True):
     log: Path | None = None
 
 
-def plan(loaded: Loaded, environ: Mapping[str, str], name: str | None) -> Plan:
+def plan(loaded: Loaded, environ: Mapping[str, str], name: str | None) -> ServicePlan:
     name = name or _name_for(loaded, environ)
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise Invalid(f"a service's name is 1 to 64 letters, digits, _ and -, not {name[:80]!r}")
@@ -62,7 +62,7 @@ def plan(loaded: Loaded, environ: Mapping[str, str], name: str | None) -> Plan:
     named = {*MODEL_CREDENTIALS, *variables.KEYS, *variables_in(loaded.path)}
     matter = [key for key in environ if key in named or ALSO_MATTER.fullmatch(key)]
     left_out = sorted(key for key in matter if environ[key] and key not in (*env, "HOME", "USER"))
-    return Plan(name, home, settings, argv, cwd, env, env_file, left_out)
+    return ServicePlan(name, home, settings, argv, cwd, env, env_file, left_out)
 
 
 def _name_for(loaded: Loaded, environ: Mapping[str, str]) -> str:

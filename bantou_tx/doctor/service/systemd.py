@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from bantou_tx.doctor.service.plan import Draft, Plan
+from bantou_tx.doctor.service.plan import Draft, ServicePlan
 
 UNIT = """\
 [Unit]
@@ -32,7 +32,7 @@ BACKS_OFF_SINCE = 254
 STEADY = f"# systemd backs off only since version {BACKS_OFF_SINCE}.\nRestartSec=30"
 
 
-def draft(plan: Plan) -> Draft:
+def draft(plan: ServicePlan) -> Draft:
     program, *arguments = plan.argv
     # systemd takes no such character in the name of the program itself.
     argv = ["/usr/bin/env", program] if re.search(r"[\"'\\$]", program) else [program]

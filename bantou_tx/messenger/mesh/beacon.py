@@ -16,11 +16,11 @@ from twisted.internet.protocol import DatagramProtocol
 from twisted.logger import Logger
 
 from bantou_tx import times
+from bantou_tx.concurrency.routine import Routine
 from bantou_tx.messenger import discovery
 from bantou_tx.messenger.discovery import TAG, Source
 from bantou_tx.messenger.mesh import shapes
-from bantou_tx.messenger.mesh.link import Home
-from bantou_tx.routine import Routine
+from bantou_tx.messenger.mesh.link import ThisBroker
 
 EVERY = 10 * times.SECOND
 VALID_FOR = 60 * times.SECOND
@@ -59,7 +59,7 @@ class Beacon(DatagramProtocol):
     noisy = False
     transport: Any
 
-    def __init__(self, home: Home, token: str, found: Callable[[Sighting], None]) -> None:
+    def __init__(self, home: ThisBroker, token: str, found: Callable[[Sighting], None]) -> None:
         self._home = home
         self._token = token
         self._found = found

@@ -5,7 +5,7 @@ import secrets
 from itertools import count
 
 from bantou_tx.messenger.mesh import signing
-from bantou_tx.messenger.mesh.transport import Answer, Transport, Unreachable
+from bantou_tx.messenger.mesh.transport import BrokerUnreachable, HttpAnswer, Transport
 
 
 class WithToken:
@@ -19,7 +19,7 @@ class WithToken:
         answer = await self.transport.post(f"Bearer {self._token}".encode(), body)
         hints = {401: "its broker.token differs", 404: "its mesh is off"}
         if answer.status != 200:
-            raise Unreachable(hints.get(answer.status) or _refusal(answer))
+            raise BrokerUnreachable(hints.get(answer.status) or _refusal(answer))
         return answer.body
 
 
@@ -42,10 +42,10 @@ class WithSignature:
             await self.prove()
         answer = await self._post(body)
         if answer.status != 200:
-            raise Unreachable("it has just restarted")
+            raise BrokerUnreachable("it has just restarted")
         return answer.body
 
-    async def _post(self, body: bytes) -> Answer:
+    async def _post(self, body: bytes) -> HttpAnswer:
         # After any failure the address may be someone else's.
         challenge, self._challenge = self._challenge, ""
         nonce = (challenge, self._session, next(self._serials))
@@ -56,7 +56,7 @@ class WithSignature:
             signature, seal.of_reply(self._token, answer.status, answer.body)
         ):
             hint = "; an original broker must be listed in broker.peers"
-            raise Unreachable(
+            raise BrokerUnreachable(
                 f"its answer is not signed with our token (HTTP {answer.status})"
                 f"{hint if answer.status == 401 else ''}"
             )
@@ -67,5 +67,5 @@ class WithSignature:
 Caller = WithToken | WithSignature
 
 
-def _refusal(answer: Answer) -> str:
+def _refusal(answer: HttpAnswer) -> str:
     return f"it answered HTTP {answer.status}: {answer.body[:200].decode(errors='replace')}"

@@ -3,23 +3,15 @@
 from msgspec import Raw, Struct, structs
 
 from bantou_tx import times
-from bantou_tx.agents import correspondence
+from bantou_tx.agents import peer_mail
 from bantou_tx.errors import OverLimit
-from bantou_tx.mail import (
-    arrivals,
-    brokers,
-    copies,
-    definitions,
-    letters,
-    outbox,
-    roster,
-)
 from bantou_tx.messenger.mesh import shapes
+from bantou_tx.peers import arrivals, brokers, definitions, letters, outbox, remote_peers, roster
 from bantou_tx.store import Transaction
 
 
 class Offer(Struct):
-    parcels: list[outbox.Parcel] = []
+    parcels: list[outbox.Outgoing] = []
     messages: list[Raw] = []
     after: int = 0
     holds: str = ""
@@ -36,10 +28,12 @@ def offer(tx: Transaction, broker_id: str, is_ours: bool) -> Offer:
     )
 
 
-def receive(tx: Transaction, own_id: str, digest: str, request: shapes.Request) -> shapes.Reply:
+def receive(
+    tx: Transaction, own_id: str, digest: str, request: shapes.SyncRequest
+) -> shapes.SyncReply:
     broker, asking = brokers.heard_from(tx, request.sender), request.bantou
     _copy_roster(tx, broker, request, asking)
-    reply = shapes.Reply(id=own_id, accepted=[])
+    reply = shapes.SyncReply(id=own_id, accepted=[])
     # If we were restored, the caller must first go back to what we have lost.
     if asking is None or (asking.to == own_id and asking.after <= broker.received):
         reply.accepted = _take_mail(tx, broker.id, request.messages or [])
@@ -52,7 +46,7 @@ def receive(tx: Transaction, own_id: str, digest: str, request: shapes.Request) 
     return reply
 
 
-def conclude(tx: Transaction, url: str, offered: Offer, reply: shapes.Reply) -> bool:
+def conclude(tx: Transaction, url: str, offered: Offer, reply: shapes.SyncReply) -> bool:
     """Says whether another sync might pass on more mail."""
     broker, telling = brokers.reached(tx, reply.id, url), reply.bantou
     has_new_peers = _copy_roster(tx, broker, reply, telling)
@@ -65,7 +59,7 @@ def conclude(tx: Transaction, url: str, offered: Offer, reply: shapes.Reply) -> 
     return bool(accepted or has_new_peers) and outbox.oldest(tx, broker.id, "waiting") is not None
 
 
-def _message(tx: Transaction, parcel: outbox.Parcel) -> Raw:
+def _message(tx: Transaction, parcel: outbox.Outgoing) -> Raw:
     letter = parcel.letter
     sender = roster.get(tx, letter.from_id) or roster.former(tx, letter.from_id)
     envelope = shapes.Envelope(
@@ -90,7 +84,7 @@ def _message(tx: Transaction, parcel: outbox.Parcel) -> Raw:
 
 def _take_mail(tx: Transaction, broker_id: str, items: list[Raw]) -> list[int]:
     accepted: list[int] = []
-    for message in shapes.well_formed(items, shapes.Message):
+    for message in shapes.well_formed(items, shapes.MeshMessage):
         envelope = message.bantou
         wanted = envelope.to if envelope else letters.Addressee(message.to_id, "", "")
         if to := arrivals.addressee(tx, wanted, by_name=envelope is not None):
@@ -106,7 +100,10 @@ def _take_mail(tx: Transaction, broker_id: str, items: list[Raw]) -> list[int]:
 
 
 def _take(
-    tx: Transaction, broker_id: str, to: roster.Peer | roster.FormerPeer, message: shapes.Message
+    tx: Transaction,
+    broker_id: str,
+    to: roster.Peer | roster.FormerPeer,
+    message: shapes.MeshMessage,
 ) -> None:
     letter = structs.replace(message.letter(), mesh_key=f"{broker_id}:{message.id}")
     if envelope := message.bantou:
@@ -120,26 +117,31 @@ def _take(
     if seq and envelope:
         arrivals.follow(tx, broker_id, message.id, seq)
     if seq and letter.steer:
-        correspondence.interrupt_for(tx, seq)
+        peer_mail.interrupt_for(tx, seq)
 
 
 def _copy_roster(
-    tx: Transaction, broker: brokers.Broker, shown: shapes.Roster, digests: shapes.Digests | None
+    tx: Transaction,
+    broker: brokers.OtherBroker,
+    shown: shapes.Roster,
+    digests: shapes.Digests | None,
 ) -> bool:
     """Says whether its peers have changed."""
     if shown.peers is None:
         return False
     broker.roster = digests.roster if digests else ""
-    peers = [_copy(tx, broker.id, peer) for peer in shapes.well_formed(shown.peers, shapes.Peer)]
-    changed = copies.replace(tx, broker.id, peers, broker.roster)
+    peers = [
+        _copy(tx, broker.id, peer) for peer in shapes.well_formed(shown.peers, shapes.MeshPeer)
+    ]
+    changed = remote_peers.replace(tx, broker.id, peers, broker.roster)
     for protocol in shapes.well_formed(shown.protocols, shapes.Protocol):
-        copies.define(tx, protocol, protocol.definition)
+        remote_peers.define(tx, protocol, protocol.definition)
     return changed
 
 
-def _copy(tx: Transaction, origin: str, shown: shapes.Peer) -> copies.Copy:
+def _copy(tx: Transaction, origin: str, shown: shapes.MeshPeer) -> remote_peers.RemotePeer:
     fields = structs.asdict(shown)
     declarations = list(shapes.well_formed(fields.pop("protocols"), definitions.Declaration))
     fields["registered_at"] = max(0, round(shown.registered_at.timestamp() * times.SECOND))
     peer = roster.Peer(**fields, last_seen=tx.now, resident=False, origin=origin)
-    return copies.Copy(peer, declarations)
+    return remote_peers.RemotePeer(peer, declarations)

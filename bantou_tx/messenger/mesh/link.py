@@ -7,12 +7,12 @@ from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
 from bantou_tx import times
-from bantou_tx.mail import brokers
+from bantou_tx.concurrency.routine import Routine
 from bantou_tx.messenger.mesh import exchange, shapes
 from bantou_tx.messenger.mesh.callers import Caller
-from bantou_tx.messenger.mesh.roll import Rolls
-from bantou_tx.messenger.mesh.transport import Unreachable
-from bantou_tx.routine import Routine
+from bantou_tx.messenger.mesh.shared_roster import RosterCache
+from bantou_tx.messenger.mesh.transport import BrokerUnreachable
+from bantou_tx.peers import brokers
 from bantou_tx.store import Store
 
 EVERY = 5 * times.SECOND
@@ -23,19 +23,19 @@ log = Logger()
 
 
 @dataclass
-class Home:
+class ThisBroker:
     """This broker, as all its links see it."""
 
     id: str
     store: Store
     clock: times.Clock
-    rolls: Rolls
+    rosters: RosterCache
     tls: bool
     port: int = 0
 
 
-class Link:
-    def __init__(self, home: Home, caller: Caller, broker_id: str | None = None) -> None:
+class BrokerLink:
+    def __init__(self, home: ThisBroker, caller: Caller, broker_id: str | None = None) -> None:
         self.broker_id = broker_id
         """One that the config names is known by its URL alone until it answers."""
         self.url = caller.transport.url
@@ -43,7 +43,7 @@ class Link:
         self._home = home
         self._caller = caller
         self._routine = Routine(home.clock, "the mesh", self._step)
-        self._last: shapes.Reply | None = None
+        self._last: shapes.SyncReply | None = None
         """None until it has answered, and after a failure. Then a sync carries no mail."""
         self._failed_at = self._retry_at = 0
         self._calling: Deferred[bytes] | None = None
@@ -77,7 +77,7 @@ class Link:
         try:
             if await self._sync():
                 self.wake()
-        except Unreachable as trouble:
+        except BrokerUnreachable as trouble:
             await self._fail(str(trouble))
             return self._retry_at
         return times.now(clock) + EVERY
@@ -88,11 +88,11 @@ class Link:
         offer = exchange.Offer()
         if last:
             offer = await home.store.read(exchange.offer, last.id, last.bantou is not None)
-        roll = await home.rolls.current()
+        shared = await home.rosters.current()
         to = last.id if last else None
-        asking = shapes.Asking(roll.digest, offer.holds, home.port, home.tls, to, offer.after)
-        request = shapes.Request(sender=home.id, messages=offer.messages, bantou=asking)
-        roll.show(request, last.bantou.holds if last and last.bantou else None)
+        asking = shapes.Asking(shared.digest, offer.holds, home.port, home.tls, to, offer.after)
+        request = shapes.SyncRequest(sender=home.id, messages=offer.messages, bantou=asking)
+        shared.show(request, last.bantou.holds if last and last.bantou else None)
         reply = await self._call(request)
         self.broker_id = reply.id
         if reply.id == home.id:
@@ -104,17 +104,17 @@ class Link:
         if is_new and self.failures != 1:
             log.info("mesh: {id} is up at {url}", id=reply.id, url=self.url)
         self._last, self.failures = reply, 0
-        is_behind = reply.bantou is not None and reply.bantou.holds != roll.digest
+        is_behind = reply.bantou is not None and reply.bantou.holds != shared.digest
         return has_more or is_new or (is_behind and request.peers is None)
 
-    async def _call(self, request: shapes.Request) -> shapes.Reply:
+    async def _call(self, request: shapes.SyncRequest) -> shapes.SyncReply:
         if self._routine.is_stopped:
-            raise Unreachable("the daemon is stopping")
+            raise BrokerUnreachable("the daemon is stopping")
         self._calling = Deferred.fromCoroutine(self._caller.call(msgspec.json.encode(request)))
         try:
-            return msgspec.json.decode(await self._calling, type=shapes.Reply)
+            return msgspec.json.decode(await self._calling, type=shapes.SyncReply)
         except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
-            raise Unreachable(f"its answer is not a broker's: {error}") from None
+            raise BrokerUnreachable(f"its answer is not a broker's: {error}") from None
         finally:
             self._calling = None
 

@@ -5,14 +5,14 @@ from typing import Any
 from twisted.logger import Logger
 
 from bantou_tx import times
-from bantou_tx.background import Background
+from bantou_tx.concurrency.background import Background
 from bantou_tx.config import schema
-from bantou_tx.mail import brokers
 from bantou_tx.messenger.mesh import signing
 from bantou_tx.messenger.mesh.beacon import Sighting
 from bantou_tx.messenger.mesh.callers import WithSignature, WithToken
-from bantou_tx.messenger.mesh.link import EVERY, Home, Link
-from bantou_tx.messenger.mesh.transport import Transport, Unreachable
+from bantou_tx.messenger.mesh.link import EVERY, BrokerLink, ThisBroker
+from bantou_tx.messenger.mesh.transport import BrokerUnreachable, Transport
+from bantou_tx.peers import brokers
 from bantou_tx.store import Change
 
 MOST_ON_TRIAL = 64
@@ -21,17 +21,19 @@ MOST_REFUSED = 256
 log = Logger()
 
 
-class Links:
-    def __init__(self, reactor: Any, home: Home, config: schema.Broker, trust: Any) -> None:
+class BrokerLinks:
+    def __init__(
+        self, reactor: Any, home: ThisBroker, config: schema.BrokerConfig, trust: Any
+    ) -> None:
         self._reactor = reactor
         self._home = home
         self._token = config.token
         self._trust = trust
         self._named = [
-            Link(home, WithToken(Transport(reactor, home.clock, url, trust), config.token))
+            BrokerLink(home, WithToken(Transport(reactor, home.clock, url, trust), config.token))
             for url in config.peer_urls
         ]
-        self._found: dict[str, Link] = {}
+        self._found: dict[str, BrokerLink] = {}
         self._on_trial: set[Sighting] = set()
         self._refused_at: dict[Sighting, int] = {}
         self._trials, self._closings = Background(), Background()
@@ -51,10 +53,10 @@ class Links:
         await self._closings.finished()
 
     def notice(self, changes: list[Change]) -> None:
-        has_new_roll = self._home.rolls.notice(changes)
+        has_new_roster = self._home.rosters.notice(changes)
         if not self._is_open:
             return
-        if has_new_roll:
+        if has_new_roster:
             self._wake_all()
         mailed = {c.agent for c in changes if c.kind in ("message.posted", "message.waiting")}
         for link in self._all():
@@ -94,8 +96,8 @@ class Links:
                 caller = WithSignature(way, self._token, recipient)
                 try:
                     await caller.prove()
-                    return self._adopt(sighting.id, Link(self._home, caller, sighting.id))
-                except Unreachable as error:
+                    return self._adopt(sighting.id, BrokerLink(self._home, caller, sighting.id))
+                except BrokerUnreachable as error:
                     trouble = trouble or str(error)
                 self._closings.run(way.close())
                 if not self._is_open:
@@ -104,7 +106,7 @@ class Links:
             self._on_trial.discard(sighting)
         return self._refuse(sighting, trouble)
 
-    def _adopt(self, broker_id: str, link: Link) -> None:
+    def _adopt(self, broker_id: str, link: BrokerLink) -> None:
         self._drop(broker_id)
         self._found[broker_id] = link
         link.wake()
@@ -125,5 +127,5 @@ class Links:
         for link in self._all():
             link.wake()
 
-    def _all(self) -> list[Link]:
+    def _all(self) -> list[BrokerLink]:
         return [*self._named, *self._found.values()]

@@ -11,12 +11,13 @@ from bantou_tx.client import trust
 from bantou_tx.client.errors import ClientError
 from bantou_tx.config import schema
 from bantou_tx.errors import Invalid, StartupError
-from bantou_tx.mail import mailbox, residents
+from bantou_tx.mail import mailbox
 from bantou_tx.messenger.mesh import exchange, shapes, signing
 from bantou_tx.messenger.mesh.beacon import Beacon, Sighting
-from bantou_tx.messenger.mesh.link import Home
-from bantou_tx.messenger.mesh.links import Links
-from bantou_tx.messenger.mesh.roll import Rolls
+from bantou_tx.messenger.mesh.link import ThisBroker
+from bantou_tx.messenger.mesh.links import BrokerLinks
+from bantou_tx.messenger.mesh.shared_roster import RosterCache
+from bantou_tx.peers import residents
 from bantou_tx.store import Store
 from bantou_tx.times import Clock
 from bantou_tx.web.bodies import read_body, read_json, reply_json
@@ -25,16 +26,18 @@ from bantou_tx.web.owner import Address, parse_address
 log = Logger()
 
 
-class Member:
+class MeshMember:
     def __init__(
-        self, reactor: Any, clock: Clock, store: Store, config: schema.Broker, broker_id: str
+        self, reactor: Any, clock: Clock, store: Store, config: schema.BrokerConfig, broker_id: str
     ) -> None:
         self._reactor = reactor
         self._config = config
-        self._home = Home(broker_id, store, clock, Rolls(store, clock), config.tls is not None)
+        self._home = ThisBroker(
+            broker_id, store, clock, RosterCache(store, clock), config.tls is not None
+        )
         self._guard = signing.Guard()
         try:
-            self._links = Links(reactor, self._home, config, trust.root(config.ca))
+            self._links = BrokerLinks(reactor, self._home, config, trust.root(config.ca))
         except ClientError as error:
             raise StartupError(f"broker.ca: {error}") from None
         self.beacon = Beacon(self._home, config.token, self._links.sighted)
@@ -76,16 +79,16 @@ class Member:
         request.setHeader(signing.REPLY_HEADER, signature)
         return body
 
-    async def _sync(self, request: Request) -> shapes.Reply:
-        home, sync = self._home, read_json(request, shapes.Request)
+    async def _sync(self, request: Request) -> shapes.SyncReply:
+        home, sync = self._home, read_json(request, shapes.SyncRequest)
         client: Any = request.getClientAddress()
         if not sync.sender:
             raise Invalid("mesh sync: missing from")
         if sync.sender == home.id:
-            return shapes.Reply(id=home.id, peers=[], accepted=[])
-        roll = await home.rolls.current()
-        reply = await home.store.write(exchange.receive, home.id, roll.digest, sync)
-        roll.show(reply, sync.bantou.holds if sync.bantou else None)
+            return shapes.SyncReply(id=home.id, peers=[], accepted=[])
+        shared = await home.rosters.current()
+        reply = await home.store.write(exchange.receive, home.id, shared.digest, sync)
+        shared.show(reply, sync.bantou.holds if sync.bantou else None)
         if asking := sync.bantou:
             # Mail travels in requests, so whoever calls us must be called too.
             ip = str(parse_address(client.host))

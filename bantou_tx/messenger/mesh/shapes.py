@@ -8,8 +8,8 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
-from bantou_tx.mail import definitions, letters, protocols
 from bantou_tx.messenger import wire
+from bantou_tx.peers import definitions, letters, protocols
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ Port = Annotated[int, Meta(ge=1, le=65535)]
 Claims = Annotated[list[Raw], Meta(max_length=protocols.MOST_DEFINITIONS)]
 
 
-class Peer(Struct):
+class MeshPeer(Struct):
     id: Id
     registered_at: Annotated[datetime, Meta(tz=True)]
     pid: wire.Pid = 0
@@ -48,7 +48,7 @@ class Envelope(Struct, omit_defaults=True):
     chain: Annotated[int, Meta(ge=0, le=2**16)] | None = None
 
 
-class Message(wire.Mail, kw_only=True):
+class MeshMessage(wire.WireMail, kw_only=True):
     id: wire.Number
     to_id: Id
     bantou: Envelope | None = None
@@ -82,13 +82,13 @@ class Telling(Digests):
     oldest_open: wire.Number | None
 
 
-class Request(Roster, kw_only=True):
+class SyncRequest(Roster, kw_only=True):
     sender: wire.Name = field(name="from", default="")
     messages: list[Raw] | None = None
     bantou: Asking | None = None
 
 
-class Reply(Roster, kw_only=True):
+class SyncReply(Roster, kw_only=True):
     id: Id
     accepted: list[Any]
     bantou: Telling | None = None

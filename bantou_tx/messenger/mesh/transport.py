@@ -11,8 +11,8 @@ from twisted.web.http_headers import Headers
 from twisted.web.iweb import IBodyProducer, IPolicyForHTTPS
 from zope.interface import implementer
 
-from bantou_tx import timers
 from bantou_tx.client.trust import failure_in
+from bantou_tx.concurrency import timers
 from bantou_tx.messenger.mesh import shapes
 from bantou_tx.times import Clock
 from bantou_tx.web.limits import MOST_BODY_BYTES
@@ -21,11 +21,11 @@ CONNECT_SECONDS = 3
 ANSWER_SECONDS = 15
 
 
-class Unreachable(Exception):
+class BrokerUnreachable(Exception):
     """The text says why, for the operator."""
 
 
-class Answer(NamedTuple):
+class HttpAnswer(NamedTuple):
     status: int
     headers: Headers
     body: bytes
@@ -40,19 +40,19 @@ class Transport:
         agent = Agent(reactor, _Policy(trust, name), CONNECT_SECONDS, pool=self._pool)
         self._client = HTTPClient(agent)  # type: ignore[arg-type]
 
-    async def post(self, authorization: bytes, body: bytes) -> Answer:
+    async def post(self, authorization: bytes, body: bytes) -> HttpAnswer:
         posting = Deferred.fromCoroutine(self._post(authorization, body))
         try:
             return await timers.within(self._clock, ANSWER_SECONDS, posting)
         except timers.NoAnswer as error:
-            raise Unreachable(str(error)) from None
+            raise BrokerUnreachable(str(error)) from None
         except Exception as error:
-            raise Unreachable(_cause(error)) from None
+            raise BrokerUnreachable(_cause(error)) from None
 
     async def close(self) -> None:
         await self._pool.closeCachedConnections()
 
-    async def _post(self, authorization: bytes, body: bytes) -> Answer:
+    async def _post(self, authorization: bytes, body: bytes) -> HttpAnswer:
         headers = {b"Authorization": [authorization], b"Content-Type": [b"application/json"]}
         response: Any = await self._client.post(
             self.url + shapes.PATH,
@@ -68,10 +68,12 @@ class Transport:
         def take(chunk: bytes) -> None:
             received.extend(chunk)
             if len(received) > MOST_BODY_BYTES:
-                raise Unreachable(f"its answer is over the limit of {MOST_BODY_BYTES >> 20} MiB")
+                raise BrokerUnreachable(
+                    f"its answer is over the limit of {MOST_BODY_BYTES >> 20} MiB"
+                )
 
         await treq.collect(response, take)
-        return Answer(response.code, response.headers, bytes(received))
+        return HttpAnswer(response.code, response.headers, bytes(received))
 
 
 @implementer(IPolicyForHTTPS)

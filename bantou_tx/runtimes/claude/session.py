@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 from msgspec import structs
 from twisted.internet import defer
 
-from bantou_tx import timers, times
+from bantou_tx import times
+from bantou_tx.concurrency import timers
 from bantou_tx.runtimes.claude import command, output
 from bantou_tx.runtimes.claude.meter import Meter
 from bantou_tx.runtimes.events import QUESTION, Finished, PermissionRequest, Spend, Started
-from bantou_tx.runtimes.session import CannotStart, CliSession, Turn
+from bantou_tx.runtimes.session import CannotStart, CliSession, CliTurn
 from bantou_tx.runtimes.wire import Json
 
 # With a subscription login, each reading of the totals is also a request to Anthropic.
@@ -55,7 +56,7 @@ class ClaudeSession(CliSession):
         if self._is_reading_meter:
             await self._reply_to("get_usage")
 
-    def _send_prompt(self, turn: Turn, prompt: str) -> None:
+    def _send_prompt(self, turn: CliTurn, prompt: str) -> None:
         # claude drops a prompt whose uuid it has seen, so each gets a new one.
         turn.id, self._api_error = str(uuid.uuid4()), ""
         self._meter.begin_turn()
@@ -63,10 +64,10 @@ class ClaudeSession(CliSession):
         message = {"role": "user", "content": prompt}
         self._send({"type": "user", "uuid": turn.id, "client_composed": True, "message": message})
 
-    def _send_interrupt(self, turn: Turn) -> None:
+    def _send_interrupt(self, turn: CliTurn) -> None:
         self._control("interrupt", cancel_queued=True)
 
-    def _send_answer(self, turn: Turn, request: Json, allow: bool, message: str) -> None:
+    def _send_answer(self, turn: CliTurn, request: Json, allow: bool, message: str) -> None:
         call = request["request"]
         decision: dict[str, Any] = {"behavior": "allow"}
         if not allow:
@@ -119,7 +120,7 @@ class ClaudeSession(CliSession):
                 self._read_meter()
         self._replied(request, reply)
 
-    def _receive_stream(self, turn: Turn, event: Json) -> None:
+    def _receive_stream(self, turn: CliTurn, event: Json) -> None:
         turn.refused_logins = 0
         self._meter.read_stream(event)
         if event["type"].text == "message_start":
@@ -145,7 +146,7 @@ class ClaudeSession(CliSession):
                 finished = structs.replace(finished, ending="completed")
             self._finish(turn, finished)
 
-    def _note(self, turn: Turn, message: Json) -> None:
+    def _note(self, turn: CliTurn, message: Json) -> None:
         match message["type"].text, message["subtype"].text:
             case "command_lifecycle", _ if message["command_uuid"].text == turn.id:
                 turn.has_begun |= message["state"].text == "started"

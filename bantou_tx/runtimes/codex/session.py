@@ -10,7 +10,7 @@ from msgspec import structs
 from bantou_tx import __version__, times
 from bantou_tx.runtimes.codex import command, output
 from bantou_tx.runtimes.events import Ending, Finished, PermissionRequest, Spend, Started
-from bantou_tx.runtimes.session import CannotStart, CliSession, Turn
+from bantou_tx.runtimes.session import CannotStart, CliSession, CliTurn
 from bantou_tx.runtimes.wire import Json
 
 _TOKENS = ("inputTokens", "outputTokens", "cachedInputTokens", "cacheWriteInputTokens")
@@ -78,7 +78,7 @@ class CodexSession(CliSession):
         instructions = self.launch.system_prompt.encode(errors="replace")
         return f"bantou {hashlib.sha256(instructions).hexdigest()[:12]}"
 
-    def _send_prompt(self, turn: Turn, prompt: str) -> None:
+    def _send_prompt(self, turn: CliTurn, prompt: str) -> None:
         self._spent.clear()
         self._has_answered = False
         text = {"type": "text", "text": prompt.encode(errors="replace").decode()}
@@ -86,11 +86,11 @@ class CodexSession(CliSession):
         if self._is_new:
             self._request("thread/name/set", threadId=self.id, name=self._title)
 
-    def _send_interrupt(self, turn: Turn) -> None:
+    def _send_interrupt(self, turn: CliTurn) -> None:
         if turn.has_begun:
             self._request("turn/interrupt", threadId=self.id, turnId=turn.id)
 
-    def _send_answer(self, turn: Turn, request: Json, allow: bool, message: str) -> None:
+    def _send_answer(self, turn: CliTurn, request: Json, allow: bool, message: str) -> None:
         params = request["params"]
         decision = "accept" if allow else "decline"
         answers = {asked["id"].text: {"answers": [message]} for asked in params["questions"].items}
@@ -149,7 +149,7 @@ class CodexSession(CliSession):
             error = {"code": -32601, "message": "Nobody is here to answer this."}
             self._send({"id": message["id"].raw, "error": error})
 
-    def _receive_result(self, turn: Turn, message: Json) -> None:
+    def _receive_result(self, turn: CliTurn, message: Json) -> None:
         finished = next(output.translate(message))
         assert isinstance(finished, Finished)
         if turn.is_interrupted:
@@ -157,7 +157,7 @@ class CodexSession(CliSession):
             self._request("thread/backgroundTerminals/clean", threadId=self.id)
         self._finish(turn, finished)
 
-    def _note(self, turn: Turn, method: str, params: Json) -> None:
+    def _note(self, turn: CliTurn, method: str, params: Json) -> None:
         match method:
             case "turn/started" if params["threadId"].text == self.id and not turn.has_begun:
                 turn.id, turn.has_begun = params["turn"]["id"].text, True

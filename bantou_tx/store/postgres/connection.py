@@ -9,7 +9,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import Int8BinaryDumper
 
 from bantou_tx.errors import StartupError
-from bantou_tx.text import one_line
+from bantou_tx.text.escaping import one_line
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 

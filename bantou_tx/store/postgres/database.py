@@ -19,7 +19,7 @@ LOCK = int.from_bytes(b"bntx")
 CHANNEL = "bantou_journal"
 PAGE = 1000
 PAUSE_SECONDS = 0.1
-PATIENCE_SECONDS = 10
+RETRY_SECONDS = 10
 """For this long an outage makes callers wait. After that they are refused at once."""
 
 _BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({LOCK})"
@@ -32,7 +32,7 @@ _END_STALLED = f"""
 """
 
 
-class Unreachable(StoreUnavailable):
+class StoreUnreachable(StoreUnavailable):
     """No connection could be made."""
 
 
@@ -118,8 +118,8 @@ class PostgresDatabase:
             try:
                 self._connection = self.new_connection()
             except psycopg.Error as error:
-                if time.monotonic() > self._down_since + PATIENCE_SECONDS:
-                    raise Unreachable(f"cannot reach the store: {explain(error)}") from None
+                if time.monotonic() > self._down_since + RETRY_SECONDS:
+                    raise StoreUnreachable(f"cannot reach the store: {explain(error)}") from None
                 time.sleep(PAUSE_SECONDS)
         self._down_since = None
         return self._connection

@@ -13,7 +13,7 @@ from bantou_tx.store.postgres.database import CHANNEL, PostgresDatabase
 PAUSE_SECONDS = 0.25
 
 
-class Listener:
+class CommitListener:
     def __init__(self, writer: PostgresDatabase, nudge: Callable[[], None]) -> None:
         self._writer = writer
         self._nudge = nudge

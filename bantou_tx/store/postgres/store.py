@@ -11,8 +11,8 @@ from twisted.internet.interfaces import IReactorFromThreads
 
 from bantou_tx import times
 from bantou_tx.errors import StoreUnavailable
-from bantou_tx.store.postgres.database import PAUSE_SECONDS, PostgresDatabase, Unreachable
-from bantou_tx.store.postgres.listener import Listener
+from bantou_tx.store.postgres.database import PAUSE_SECONDS, PostgresDatabase, StoreUnreachable
+from bantou_tx.store.postgres.listener import CommitListener
 from bantou_tx.store.postgres.transaction import Broken
 from bantou_tx.store.threads import Job, Store
 from bantou_tx.store.transaction import Change
@@ -23,7 +23,7 @@ NUDGE = Job(lambda tx: None, Deferred())
 
 
 class SharedStore(Store):
-    fails_whole_commit = (Unreachable,)
+    fails_whole_commit = (StoreUnreachable,)
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class SharedStore(Store):
         self._database.tell = partial(reactor.callFromThread, self._tell, is_own=False)
         self._is_nudged = False
         super().__init__(path, reactor, clock)
-        self._listener = Listener(self._database, self._nudge)
+        self._listener = CommitListener(self._database, self._nudge)
 
     def close(self) -> Deferred[None]:
         self._listener.stop()

@@ -114,7 +114,9 @@ class PostgresTransaction(Transaction):
             if not self._postgres.closed:
                 control(self._postgres, ending)
 
-    def venture(self, rule: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def attempt_without_savepoint(
+        self, rule: Callable[P, T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         """Here any statement that fails spoils the transaction, unless it has a savepoint."""
         return self.attempt(rule, *args, **kwargs)
 

@@ -2,26 +2,25 @@
 
 import json
 import shutil
-import time
 from itertools import count
 
 import msgspec
 from twisted.internet import reactor
 from twisted.internet.defer import ensureDeferred
-from twisted.internet.task import Clock, deferLater
+from twisted.internet.task import Clock
 from twisted.trial.unittest import TestCase
 from twisted.web.resource import Resource
 
 from bantou_tx.config import schema
-from bantou_tx.mail import letters
 from bantou_tx.messenger.broker import Broker
 from bantou_tx.operations import hosts
+from bantou_tx.peers import letters
 from bantou_tx.web.access import Gate
 from bantou_tx.web.listener import listen
 from tests.messenger.broker import AUTHORIZED, texts
-from tests.support.daemon import PATIENCE
 from tests.support.http import TOKEN, fetch, serve
 from tests.support.store import new_clock, open_store, scratch
+from tests.support.waiting import eventually
 
 
 class Host:
@@ -35,7 +34,7 @@ class Host:
     async def start(self):
         """On the port that it had before."""
         clock = self._case.clock
-        config = msgspec.convert({"discovery": "off", **self.config}, schema.Broker)
+        config = msgspec.convert({"discovery": "off", **self.config}, schema.BrokerConfig)
         self.store = open_store(self._case, clock, self._workspace / "bantou.db")
         self._case.addCleanup(lambda: ensureDeferred(self.stop()))
         self._broker = broker = Broker(reactor, self.store, clock, config, self._workspace)
@@ -146,7 +145,9 @@ class Listener(Resource):
     def __init__(self, case, answer):
         self.heard = []
         self._answer = answer
-        listening = serve(case, self, Gate("rpc", schema.Listener(), "", open_routes=["POST *"]))
+        listening = serve(
+            case, self, Gate("rpc", schema.ListenerConfig(), "", open_routes=["POST *"])
+        )
         self.url, self.port = listening.url, listening.port
 
     def render_POST(self, request):
@@ -174,12 +175,11 @@ class MeshTestCase(TestCase):
 
     async def until(self, condition):
         """Hurries the clock on to the next sync, and then lets it keep about the real pace."""
-        deadline = time.monotonic() + PATIENCE
-        for tries in count(1):
-            found = condition()
-            if found := (await found if hasattr(found, "__await__") else found):
-                return found
-            self.assertLess(time.monotonic(), deadline, "gave up waiting")
-            self.clock.advance(1 if tries % (20 if tries <= 100 else 300) == 0 else 0)
-            await deferLater(reactor, 0.003)
-        return None
+        tries = count(1)
+
+        def tick():
+            number = next(tries)
+            self.clock.advance(1 if number % (12 if number <= 60 else 180) == 0 else 0)
+            return condition()
+
+        return await eventually(tick)

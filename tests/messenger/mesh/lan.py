@@ -11,7 +11,8 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from tests.support.daemon import BIN, Daemon, DaemonTestCase, until
+from tests.support.daemon import BIN, Daemon, DaemonTestCase
+from tests.support.waiting import until
 
 TOKEN = "a token that three hosts share"
 BRIDGE, EVERYONE = "10.9.0.100", ("10.9.0.255", 7902)

@@ -7,7 +7,7 @@ from twisted.trial.unittest import TestCase
 from bantou_tx import times
 from bantou_tx.messenger import discovery
 from bantou_tx.messenger.mesh.beacon import Beacon, Sighting
-from bantou_tx.messenger.mesh.link import Home
+from bantou_tx.messenger.mesh.link import ThisBroker
 from tests.messenger.test_discovery import Client
 from tests.support.store import new_clock
 
@@ -20,7 +20,7 @@ class BeaconTests(TestCase):
     def setUp(self):
         clock, self.found = new_clock(), []
         self.now = times.now(clock)
-        beacon = Beacon(Home("a", None, clock, None, False, 7901), "token", self.found.append)
+        beacon = Beacon(ThisBroker("a", None, clock, None, False, 7901), "token", self.found.append)
         port = discovery.listen(reactor, "a", "127.0.0.1", 7901, 0, mesh=beacon)
         self.addCleanup(port.stopListening)
         self.address = ("127.0.0.1", port.getHost().port)

@@ -1,13 +1,14 @@
 """A ring of agents on two hosts. The turns are the store's own; only the model is left out."""
 
-from bantou_tx.agents import chains, directory, team, turns
+from bantou_tx.agents import directory, team, turns
+from bantou_tx.agents.guards import chains
 from bantou_tx.config import schema
 from bantou_tx.mail import mailbox
 from bantou_tx.operations import inbox, messages
 from bantou_tx.operations.declare import Caller
 from tests.messenger.mesh.hosts import MeshTestCase
 
-DEV = schema.Agent(name="dev", system_prompt="", lifecycle="on-demand", model="standard")
+DEV = schema.AgentConfig(name="dev", system_prompt="", lifecycle="on-demand", model="standard")
 
 
 def take_turn(tx, to, makes_progress):

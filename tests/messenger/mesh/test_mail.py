@@ -1,6 +1,7 @@
 import socket
 
-from bantou_tx.mail import definitions, letters, mailbox, residents
+from bantou_tx.mail import mailbox
+from bantou_tx.peers import definitions, letters, residents
 from tests.messenger.mesh.hosts import Listener, MeshTestCase
 
 HOUR = 3600

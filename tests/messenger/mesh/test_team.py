@@ -4,7 +4,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.certificates import Authority
-from tests.support.daemon import Center, Daemon, DaemonTestCase, member, until
+from tests.support.daemon import Center, Daemon, DaemonTestCase, member
+from tests.support.waiting import until
 
 
 def send(to, payload):

@@ -1,0 +1,43 @@
+"""Tells the operator what needs them, through the `human` mailbox."""
+
+from collections.abc import Sequence
+
+from bantou_tx.agents import directory
+from bantou_tx.mail import mailbox
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM, Message
+from bantou_tx.peers import letters
+from bantou_tx.store import Transaction, idempotency
+
+
+def alert(
+    tx: Transaction, reason: str, agent: str | None, text: str, once: object = None, **more: object
+) -> None:
+    """An alert with the same reason and the same `once` is not raised again."""
+
+    def post() -> None:
+        payload = {"reason": reason, "agent": agent, "text": text, **more}
+        mailbox.post(tx, HUMAN, SYSTEM, "alert", payload)
+        tx.record("alert.raised", agent, reason=reason, text=text)
+
+    idempotency.once(tx, f"alert:{reason}", None if once is None else str(once), post)
+
+
+def bury(tx: Transaction, messages: Sequence[Message], why: str) -> None:
+    """Make dead letters of messages, and tell the operator and each sender."""
+    mailbox.move(tx, messages, "dead")
+    for message in messages:
+        text = f"Message {message.seq} from {message.sender} to {message.mailbox} is dead: {why}"
+        notice = {
+            "message": message.seq,
+            "agent": message.mailbox,
+            "text": text,
+            "excerpt": message.body[:500],
+        }
+        mailbox.post(tx, HUMAN, SYSTEM, "dead_letter", notice)
+        # Telling an agent of its own dead letter would hand it the same trouble again.
+        if message.sender != message.mailbox and directory.in_team(tx, message.sender):
+            mailbox.post(tx, message.sender, SYSTEM, "dead_letter", notice)
+        peer, chain = tx.rows("SELECT from_peer, chain FROM messages WHERE seq = ?", message.seq)[0]
+        if peer:
+            told = f"Undeliverable: your message to {message.mailbox} is dead: {why}"
+            letters.notify(tx, peer, f"{told}\nIt began: {message.body[:200]}", chain + 1)

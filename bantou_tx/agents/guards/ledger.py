@@ -1,0 +1,156 @@
+"""Tokens and dollars, per turn, model and day. Days are the machine's own."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from bantou_tx.agents.guards.holds import EVERYONE
+from bantou_tx.agents.turns import Turn
+from bantou_tx.runtimes.events import Spend
+from bantou_tx.store import Transaction
+from bantou_tx.times import SECOND
+
+Dimension = Literal["agent", "task", "model", "day"]
+
+TOTAL = "total"
+"""In place of a day. It sorts after every date, so it is never pruned."""
+SUMS = (
+    "sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens),"
+    " sum(usd)"
+)
+
+
+class Spent(Struct, frozen=True):
+    """What a budget counts. Cache reads are left out: they repeat the history in every request."""
+
+    tokens: int = 0
+    usd: float = 0
+
+    @classmethod
+    def of(cls, spends: Sequence[Spend]) -> "Spent":
+        return cls(
+            sum(s.input_tokens + s.output_tokens + s.cache_write_tokens for s in spends),
+            sum(s.usd or 0 for s in spends),
+        )
+
+
+class Line(Struct, rename="camel"):
+    key: str | None
+    turns: int
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    usd: float | None
+    unpriced_tokens: int
+    """Tokens for which the CLI gave no price, and which `usd` therefore leaves out."""
+
+
+def day_of(ms: int) -> date:
+    return date.fromtimestamp(ms / SECOND)
+
+
+def midnight_after(ms: int) -> int:
+    return round(datetime.combine(day_of(ms) + timedelta(days=1), time()).timestamp() * SECOND)
+
+
+def charge(tx: Transaction, turn: Turn, totals: Sequence[Spend]) -> None:
+    """Bring a turn up to its totals. Only the difference is added, so a repeat adds nothing."""
+    known = {spend.model: spend for spend in of_turn(tx, turn.id)}
+    wanted = {spend.model: spend for spend in totals}
+    day = day_of(tx.now).isoformat()
+    for model in known.keys() | wanted.keys():
+        nothing = Spend(model, 0, 0)
+        old, new = known.get(model, nothing), wanted.get(model, nothing)
+        if old != new:
+            _add(tx, turn, day, _difference(new, old))
+
+
+def _difference(new: Spend, old: Spend) -> Spend:
+    return Spend(
+        new.model,
+        new.input_tokens - old.input_tokens,
+        new.output_tokens - old.output_tokens,
+        new.cache_read_tokens - old.cache_read_tokens,
+        new.cache_write_tokens - old.cache_write_tokens,
+        None if new.usd is old.usd is None else (new.usd or 0) - (old.usd or 0),
+    )
+
+
+def _add(tx: Transaction, turn: Turn, day: str, spend: Spend) -> None:
+    tx.execute(
+        "INSERT INTO spends (turn, day, agent, task, model, input_tokens, output_tokens,"
+        " cache_read_tokens, cache_write_tokens, usd) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT (turn, model, day) DO UPDATE SET"
+        " input_tokens = spends.input_tokens + excluded.input_tokens,"
+        " output_tokens = spends.output_tokens + excluded.output_tokens,"
+        " cache_read_tokens = spends.cache_read_tokens + excluded.cache_read_tokens,"
+        " cache_write_tokens = spends.cache_write_tokens + excluded.cache_write_tokens,"
+        " usd = coalesce(spends.usd + excluded.usd, spends.usd, excluded.usd)",
+        *(turn.id, day, turn.agent, turn.task, *structs.astuple(spend)),
+    )
+    spent = Spent.of([spend])
+    tx.execute_many(
+        "INSERT INTO daily_spend (day, agent, tokens, usd) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT (day, agent) DO UPDATE SET"
+        " tokens = daily_spend.tokens + excluded.tokens, usd = daily_spend.usd + excluded.usd",
+        [
+            (*key, spent.tokens, spent.usd)
+            for key in ((day, turn.agent), (day, EVERYONE), (TOTAL, EVERYONE))
+        ],
+    )
+
+
+def of_turn(tx: Transaction, turn: int) -> list[Spend]:
+    rows = tx.rows(f"SELECT model, {SUMS} FROM spends WHERE turn = ? GROUP BY model", turn)
+    return [Spend(*row) for row in rows]
+
+
+def today(tx: Transaction, agent: str = EVERYONE) -> Spent:
+    row = tx.row(
+        "SELECT tokens, usd FROM daily_spend WHERE day = ? AND agent = ?",
+        *(day_of(tx.now).isoformat(), agent),
+    )
+    return Spent(*row or ())
+
+
+def total(tx: Transaction) -> Spent:
+    """Since the store was made, or since the latest mission began."""
+    row = tx.row("SELECT tokens, usd FROM daily_spend WHERE day = ? AND agent = ?", TOTAL, EVERYONE)
+    return Spent(*row or ())
+
+
+def restart_total(tx: Transaction) -> None:
+    tx.execute("DELETE FROM daily_spend WHERE day = ?", TOTAL)
+
+
+def since_turn(tx: Transaction, first: int) -> list[tuple[str, int, Spent]]:
+    """Each agent, its turns and what they cost."""
+    rows = tx.rows(
+        "SELECT agent, count(DISTINCT turn),"
+        " sum(input_tokens + output_tokens + cache_write_tokens), sum(usd)"
+        " FROM spends WHERE turn >= ? GROUP BY agent ORDER BY agent",
+        first,
+    )
+    return [(agent, turns, Spent(int(tokens), usd or 0)) for agent, turns, tokens, usd in rows]
+
+
+def tokens_by_agent(tx: Transaction, day: date) -> dict[str, int]:
+    sql = "SELECT agent, tokens FROM daily_spend WHERE day = ? AND agent <> ?"
+    return dict(tx.rows(sql, day.isoformat(), EVERYONE))
+
+
+def summary(tx: Transaction, by: Dimension, days: int, agent: str | None) -> list[Line]:
+    """The last `days` days, today among them."""
+    first = day_of(tx.now) - timedelta(days=days - 1)
+    where, args = ("AND agent = ?", [agent]) if agent else ("", [])
+    rows = tx.rows(
+        f"SELECT {by}, count(DISTINCT turn), {SUMS},"
+        " sum(CASE WHEN usd IS NULL THEN input_tokens + output_tokens ELSE 0 END)"
+        f" FROM spends WHERE day >= ? {where} GROUP BY {by} ORDER BY {by} NULLS FIRST",
+        first.isoformat(),
+        *args,
+    )
+    return [Line(*row) for row in rows]

@@ -1,0 +1,1 @@
+"""One turn from start to end: prepare, lease, run, settle."""

@@ -1,0 +1,137 @@
+"""Begins a turn: one commit leases its messages, unless something holds the agent."""
+
+from msgspec import Struct
+
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.directory import AgentRecord
+from bantou_tx.agents.guards import budgets, chains, holds
+from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, SPLITS_THE_BATCH, Fate
+from bantou_tx.agents.role import Choice, Lease, Role
+from bantou_tx.agents.turns import Turn
+from bantou_tx.concurrency import timers
+from bantou_tx.mail import mailbox
+from bantou_tx.mail.mailbox import Message
+from bantou_tx.store import Transaction
+from bantou_tx.times import SECOND
+
+COOL_DOWN = 5 * SECOND
+
+
+class Wait(Struct, frozen=True):
+    until: int | None = None
+    """When to look again, if nothing else wakes the agent."""
+    held: bool = False
+    wants_fresh: bool = False
+    """Its next turn will start a new session, so a process can be started ahead."""
+
+
+def begin(tx: Transaction, role: Role, choices: list[Choice]) -> Lease | Wait:
+    entry = directory.get(tx, role.address)
+    if entry is None or entry.turn is not None or entry.host != tx.host:
+        return Wait()
+    due = tx.now if mailbox.depth(tx, entry.address) else self_start(tx, entry)
+    if due is None or due > tx.now:
+        resumes = directory.session(tx, entry.address, choices[0].launch.runtime)
+        return Wait(due, wants_fresh=entry.kind != "cap" and not resumes)
+    choice = _choose(tx, entry, choices)
+    if isinstance(choice, Wait):
+        return choice
+    waiting = mailbox.peek(tx, entry.address, role.batch)
+    if moot := [message for message in waiting if role.is_moot(tx, message)]:
+        mailbox.move(tx, moot, "settled")
+    messages = chains.hold_endless(tx, [message for message in waiting if message not in moot])
+    if waiting and not messages:
+        return Wait(tx.now)
+    return _open(tx, role, entry, choice, _narrow(tx, messages))
+
+
+def self_start(tx: Transaction, entry: AgentRecord) -> int | None:
+    """When the agent runs next without mail: a 24/7 one does, ever later while nothing changes."""
+    if entry.lifecycle != "24/7":
+        return None
+    previous = turns.last(tx, entry.address)
+    if previous is None or previous.finished_at is None:
+        return tx.now
+    return previous.finished_at + timers.backoff(COOL_DOWN, entry.idle_turns + 1)
+
+
+def _choose(tx: Transaction, entry: AgentRecord, choices: list[Choice]) -> Choice | Wait:
+    scopes = holds.scopes_of(entry.address, entry.host)
+    hold = holds.on(tx, scopes)
+    if hold is None and budgets.enforce_daily(tx, entry.address):
+        hold = holds.on(tx, scopes)
+    if hold:
+        return Wait(hold.until, held=True)
+    in_the_way = []
+    for choice in choices:
+        hold = holds.on(tx, [holds.of_account(choice.account)])
+        if hold is None:
+            return choice
+        in_the_way.append(hold)
+    soonest = min(in_the_way, key=lambda hold: hold.until or 0)
+    # Only the agent knows its accounts, so it notes for `why` which of them it waits for.
+    if entry.waiting_on != soonest.scope:
+        entry.waiting_on = soonest.scope
+        directory.save(tx, entry)
+        tx.record("agent.held", entry.address, reason=soonest.reason)
+    return Wait(soonest.until, held=True)
+
+
+def _narrow(tx: Transaction, messages: list[Message]) -> list[Message]:
+    """Keep a message that may have broken a turn apart from all others."""
+    for position, message in enumerate(messages):
+        previous = turns.get(tx, message.turn)
+        on_last_attempt = message.attempts == MOST_ATTEMPTS - 1
+        if previous and (previous.outcome in SPLITS_THE_BATCH or on_last_attempt):
+            return messages[: max(position, 1)]
+    return messages
+
+
+def _open(
+    tx: Transaction, role: Role, entry: AgentRecord, choice: Choice, messages: list[Message]
+) -> Lease:
+    launch = choice.launch
+    turn = Turn(0, entry.address, launch.runtime, launch.model, choice.account, tx.now)
+    chains.link(tx, turn, messages)
+    if messages and (previous := turns.get(tx, messages[0].turn)) and previous.outcome:
+        turn.retries = previous.retries + (CONSEQUENCES[previous.outcome].fate is Fate.RETRY)
+    lease = Lease(turn, messages, launch)
+    role.brief(tx, lease)
+    if entry.note:
+        lease.prompt += f"\n\n{entry.note}"
+    turn.session_id = directory.session(tx, entry.address, launch.runtime)
+    turn.resumed = turn.session_id is not None
+    turns.start(tx, entry, turn, messages)
+    return lease
+
+
+def unrun(tx: Transaction, entry: AgentRecord, messages: list[Message]) -> Turn:
+    """A turn for messages that are to be settled without running."""
+    turn = Turn(0, entry.address, entry.runtime, None, "", tx.now)
+    turn.session_id = directory.session(tx, entry.address, entry.runtime)
+    turns.start(tx, entry, turn, messages)
+    return turn
+
+
+def launched(
+    tx: Transaction, role: Role, turn_id: int, session_id: str, log: str, log_start: int
+) -> None:
+    """The prompt is on its way, so from here on the session can be resumed."""
+    if turn := turns.unfinished(tx, turn_id):
+        turn.session_id, turn.log, turn.log_start = session_id, log, log_start
+        turns.save(tx, turn)
+        directory.set_session(tx, turn.agent, turn.runtime, session_id)
+        tx.record("turn.launched", turn.agent, id=turn.id, session=session_id)
+        role.launched(tx, turn)
+
+
+def repeat_note(tx: Transaction, messages: list[Message]) -> str:
+    """Tells an agent that it may have seen these messages before."""
+    for message in messages:
+        if (previous := turns.get(tx, message.seen_in)) and previous.outcome:
+            return (
+                f"[bantou] An earlier turn on this {CONSEQUENCES[previous.outcome].story}, so you "
+                "may have seen it before and done part of the work. Check what is already done, "
+                "and carry on from there."
+            )
+    return ""

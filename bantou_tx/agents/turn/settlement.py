@@ -1,0 +1,134 @@
+"""Ends a turn: one commit records it, settles its messages and answers their senders."""
+
+from msgspec import Struct, json
+
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.directory import AgentRecord
+from bantou_tx.agents.guards import alerts, approvals, budgets, holds, ledger, setbacks
+from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, Fate, Outcome
+from bantou_tx.agents.role import Role
+from bantou_tx.agents.turns import Turn
+from bantou_tx.mail import mailbox
+from bantou_tx.mail.mailbox import Message
+from bantou_tx.runtimes.events import Finished, Spend
+from bantou_tx.store import Transaction
+
+NO_RESULT = Finished("interrupted")
+
+
+class TurnReport(Struct, frozen=True):
+    outcome: Outcome
+    finished: Finished = NO_RESULT
+    spends: tuple[Spend, ...] | None = None
+    log_end: int | None = None
+    used_tools: bool = False
+    changed_board: bool = False
+    fingerprint: str | None = None
+    max_retries: int = 0
+    reason: str | None = None
+    session_id: str | None = None
+    at: int | None = None
+    """When it ended, if not now."""
+
+
+def settle(tx: Transaction, role: Role, turn_id: int, report: TurnReport) -> bool:
+    """Says whether the agent's next turn resumes the session. A late result changes nothing."""
+    turn = turns.unfinished(tx, turn_id)
+    if turn is None:
+        return False
+    entry = directory.get(tx, turn.agent)
+    _record(tx, turn, entry, report)
+    tx.turn = turn.id
+    leased = [message for message in mailbox.of_turn(tx, turn.id) if message.state == "leased"]
+    if turn.may_have_reached_the_model:
+        for message in leased:
+            message.seen_in = turn.id
+    done = _dispose(tx, role, turn, leased, report)
+    approvals.withdraw(tx, turn.id)
+    if entry is None:
+        alerts.bury(tx, [m for m in leased if m not in done], f"{turn.agent} was removed")
+        return False
+    _look_ahead(tx, role, entry, turn, report, is_answered=bool(done), had_mail=bool(leased))
+    role.conclude(tx, turn, done)
+    return directory.session(tx, turn.agent, turn.runtime) is not None
+
+
+def _record(tx: Transaction, turn: Turn, entry: AgentRecord | None, report: TurnReport) -> None:
+    finished = report.finished
+    was_stopped = turn.stop_reason == "stopped" and report.outcome != "completed"
+    turn.outcome = "stopped" if was_stopped else report.outcome
+    turn.reason = report.reason if turn.outcome == "refused" else turn.outcome
+    turn.session_id = turn.session_id or report.session_id
+    turn.finished_at = report.at or tx.now
+    turn.result, turn.error, turn.exit_code = finished.text, finished.error, finished.exit_code
+    turn.denied = json.encode(finished.denied).decode()
+    turn.log_end, turn.used_tools = report.log_end, report.used_tools
+    before = entry.fingerprint if entry else None
+    changed_files = before is not None and report.fingerprint not in (None, before)
+    turn.progress = report.changed_board or changed_files
+    turns.save(tx, turn)
+    if report.spends is not None:
+        ledger.charge(tx, turn, report.spends)
+    told = {"outcome": turn.outcome, "story": turn.story, "progress": turn.progress}
+    tx.record("turn.finished", turn.agent, id=turn.id, **told)
+
+
+def _dispose(
+    tx: Transaction, role: Role, turn: Turn, messages: list[Message], report: TurnReport
+) -> list[Message]:
+    """Returns the messages that will get no further turn."""
+    assert turn.outcome
+    fate = CONSEQUENCES[turn.outcome].fate
+    if fate is Fate.RETRY and turn.retries >= report.max_retries:
+        fate = Fate.FAIL
+    if fate is Fate.FAIL and len(messages) > 1 and turn.outcome != "stopped":
+        fate = Fate.WAIT
+    done = messages if fate in (Fate.SETTLE, Fate.FAIL) else []
+    if fate is Fate.ATTEMPT:
+        for message in messages:
+            message.attempts += 1
+        done = [message for message in messages if message.attempts >= MOST_ATTEMPTS]
+    mailbox.move(tx, [message for message in messages if message not in done], "waiting")
+    if fate is Fate.SETTLE or (fate is Fate.FAIL and role.answers_failures):
+        mailbox.move(tx, done, "settled")
+    else:
+        alerts.bury(tx, done, f"its last turn {turn.story}")
+    return done
+
+
+def _look_ahead(
+    tx: Transaction,
+    role: Role,
+    entry: AgentRecord,
+    turn: Turn,
+    report: TurnReport,
+    *,
+    is_answered: bool,
+    had_mail: bool,
+) -> None:
+    """Decide when the agent may run next, and in which session."""
+    assert turn.outcome
+    fate, hold, _, _ = CONSEQUENCES[turn.outcome]
+    if turn.outcome == "completed":
+        holds.forget_expired(tx, holds.of_account(turn.account))
+    if turn.outcome == "completed" or (is_answered and role.answers_failures):
+        entry.setbacks = 0
+    elif hold:
+        setbacks.hold(tx, entry, turn, hold, report.finished.resets_at)
+    elif turn.outcome == "over_budget":
+        budgets.enforce_per_turn(tx, turn)
+    entry.idle_turns = 0 if turn.progress else entry.idle_turns + (not had_mail)
+    entry.fingerprint = report.fingerprint or entry.fingerprint
+    entry.turn, entry.finished_turns = None, entry.finished_turns + 1
+    entry.note = "" if turn.outcome == "completed" else entry.note
+    directory.save(tx, entry)
+
+    is_over = is_answered or fate in (Fate.SETTLE, Fate.FAIL)
+    # A new session that never got as far as a result may have an id that cannot be used again.
+    is_unproven = fate is Fate.RETRY and not turn.resumed
+    if (
+        turn.outcome == "session_lost"
+        or is_unproven
+        or (is_over and entry.lifecycle != "idle_cached")
+    ):
+        directory.set_session(tx, entry.address, turn.runtime, None)

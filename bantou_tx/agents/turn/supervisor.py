@@ -1,0 +1,112 @@
+"""Wakes, interrupts and stops agents as the journal tells it to."""
+
+from collections.abc import Callable
+
+from bantou_tx import times
+from bantou_tx.agents import directory
+from bantou_tx.agents.outcomes import StopReason
+from bantou_tx.agents.role import Role
+from bantou_tx.agents.turn import recovery
+from bantou_tx.agents.turn.agent_loop import AgentLoop
+from bantou_tx.agents.turn.services import Services
+from bantou_tx.board import is_progress
+from bantou_tx.concurrency import timers
+from bantou_tx.mail import mailbox
+from bantou_tx.store import Change, Transaction
+from bantou_tx.times import Timer
+
+WAKES = {"message.posted", "message.waiting", "agent.added"}
+
+
+class Supervisor:
+    def __init__(self, services: Services, role_of: Callable[[str], Role]) -> None:
+        self._services = services
+        self._role_of = role_of
+        self._agents: dict[str, AgentLoop] = {}
+        self._running: dict[int, AgentLoop] = {}
+        self._pulse: Timer | None = None
+        self._is_started = False
+        self._unwatch: Callable[[], None] = lambda: None
+
+    async def start(self) -> None:
+        self._unwatch = self._services.store.watch(self._follow)
+        self._is_started = True
+        await self.wake_all()
+
+    async def wake_all(self) -> None:
+        if not self._is_started:
+            return
+        for address in await self._services.store.read(self._worth_waking):
+            self._agent(address).wake()
+
+    async def stop(self) -> None:
+        """Cuts the running turns off, to be continued by the next daemon."""
+        services = self._services
+        services.is_stopping = True
+        await self.halt("shutdown")
+        await services.background.finished()
+        self._unwatch()
+        timers.cancel(self._pulse)
+
+    async def halt(self, reason: StopReason = "disconnected") -> None:
+        """Ends every turn and every process."""
+        for agent in self._agents.values():
+            agent.shut_down(reason)
+        await self._services.pool.close()
+
+    def _worth_waking(self, tx: Transaction) -> list[str]:
+        """Those with work, and then as many others as can have a process started ahead."""
+        everyone = [entry for entry in directory.everyone(tx) if entry.host == tx.host]
+        busy = [
+            e.address for e in everyone if e.lifecycle == "24/7" or mailbox.depth(tx, e.address)
+        ]
+        fresh = [e.address for e in everyone if e.lifecycle == "on-demand"]
+        return list(dict.fromkeys(busy + fresh[: self._services.config.session.warm.max]))
+
+    def _agent(self, address: str) -> AgentLoop:
+        if address not in self._agents:
+            self._agents[address] = AgentLoop(self._services, self._role_of(address))
+        return self._agents[address]
+
+    def _follow(self, changes: list[Change]) -> None:
+        has = self._services.host.has
+        for address in dict.fromkeys(c.agent for c in changes if c.kind in WAKES):
+            if address and directory.could_be_agent(address) and has(address):
+                self._agent(address).mail_came()
+        for change in changes:
+            if change.kind in WAKES:
+                continue
+            address = change.agent
+            if change.kind == "agent.placed" and address and has(address):
+                self._agent(address).wake()
+            elif change.kind == "hold.released":
+                for agent in list(self._agents.values()):
+                    agent.hold_lifted()
+            elif address in self._agents:
+                self._concerns(self._agents[address], change)
+            if (actor := self._running.get(change.turn or 0)) and actor.run and is_progress(change):
+                actor.run.changed_board = True
+
+    def _concerns(self, agent: AgentLoop, change: Change) -> None:
+        detail = change.detail
+        match change.kind:
+            case "turn.started":
+                self._running[detail["id"]] = agent
+                self._keep_pulse()
+            case "turn.finished":
+                self._running.pop(detail["id"], None)
+            case "turn.interrupted":
+                agent.interrupt(detail["id"], detail["reason"])
+            case "approval.closed" if agent.run and agent.run.permissions:
+                agent.run.permissions.answered(detail["id"], (detail["status"], detail["message"]))
+            case "agent.removed":
+                self._services.pool.evict(agent.role.address)
+
+    def _keep_pulse(self) -> None:
+        if self._running and not (self._pulse and self._pulse.active()):
+            tenth = self._services.config.session.resume_within_ms / 10 / times.SECOND
+            self._pulse = self._services.clock.callLater(min(max(tenth, 0.2), 30), self._beat)
+
+    def _beat(self) -> None:
+        self._services.background.run(self._services.store.write(recovery.pulse))
+        self._keep_pulse()

@@ -1,0 +1,1 @@
+"""What the agents are doing, for whoever asks. Nothing here decides anything."""

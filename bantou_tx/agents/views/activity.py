@@ -1,0 +1,126 @@
+"""What all the agents are doing and have done, read without visiting each."""
+
+import re
+from datetime import timedelta
+from itertools import takewhile
+from typing import NamedTuple, get_args
+
+from msgspec import Struct
+
+from bantou_tx.agents import directory
+from bantou_tx.agents.guards import ledger
+from bantou_tx.agents.guards.holds import EVERYONE
+from bantou_tx.agents.guards.setbacks import IN_ERROR_AFTER
+from bantou_tx.store import Transaction
+
+SPAN = "SELECT id, agent, started_at, finished_at, outcome FROM turns"
+# One failure backs off by itself, and needs nobody.
+_SCOPES = "SELECT scope FROM holds WHERE reason <> 'backoff' AND (until IS NULL OR until > ?)"
+_IS_HELD = (
+    f"turn IS NULL AND (address IN ({_SCOPES}) OR waiting_on IN ({_SCOPES})"
+    f" OR setbacks >= {IN_ERROR_AFTER})"
+)
+_HAS_MAIL = "(SELECT waiting FROM mailboxes WHERE mailboxes.address = agents.address) > 0"
+
+
+class Place(NamedTuple):
+    """Sorts the team as configured, then its clones, then the caps."""
+
+    rank: int
+    position: int
+    address: str
+
+
+class Totals(NamedTuple):
+    members: int
+    caps: int
+    running: int
+    queued: int
+
+
+class Span(Struct, rename="camel"):
+    id: int
+    agent: str
+    started_at: int
+    finished_at: int | None
+    outcome: str | None
+
+
+class Share(Struct):
+    """What was spent on a day, or by an agent."""
+
+    key: str
+    tokens: int
+    usd: float
+
+
+def totals(tx: Transaction) -> Totals:
+    return Totals(
+        directory.team_size(tx),
+        tx.value("SELECT count(*) FROM agents WHERE kind = 'cap'"),
+        tx.value("SELECT count(*) FROM turns WHERE finished_at IS NULL"),
+        int(tx.value("SELECT sum(waiting) FROM mailboxes JOIN agents USING (address)") or 0),
+    )
+
+
+def held(tx: Transaction) -> list[Place]:
+    """Those that are held on their own account, or keep failing."""
+    return sorted(_places(tx, _IS_HELD, tx.now, tx.now))
+
+
+def count_matching(tx: Transaction, match: str) -> int:
+    where, args = _matching(match)
+    return int(tx.value(f"SELECT count(*) FROM agents WHERE {where}", *args))
+
+
+def foremost(tx: Transaction, held: list[Place], match: str, limit: int) -> list[Place]:
+    """If not all fit: the held, then the running, then those with mail."""
+    where, args = _matching(match)
+    found = [place for place in held if match.lower() in place.address.lower()]
+    running = "address IN (SELECT agent FROM turns WHERE finished_at IS NULL)"
+    found += sorted(_places(tx, f"{running} AND {where}", *args))
+    for condition in (_HAS_MAIL, "TRUE"):
+        if len(set(found)) < limit:
+            first = f"{where} AND {condition} ORDER BY kind DESC, position LIMIT ?"
+            found += _places(tx, first, *args, limit)
+    # They keep their order, so that no row moves away from a finger.
+    return sorted(list(dict.fromkeys(found))[:limit])
+
+
+def _matching(match: str) -> tuple[str, list[str]]:
+    pattern = "%{}%".format(re.sub("[!%_]", r"!\g<0>", match[:200].lower()))
+    return ("lower(address) LIKE ? ESCAPE '!'", [pattern]) if match else ("TRUE", [])
+
+
+def _places(tx: Transaction, where: str, *args: object) -> list[Place]:
+    rows = tx.rows(f"SELECT kind, position, address FROM agents WHERE {where}", *args)
+    kinds = get_args(directory.Kind)
+    return [Place(kinds.index(kind), position, address) for kind, position, address in rows]
+
+
+def spans(tx: Transaction, since: int, limit: int) -> list[Span]:
+    """The newest turns that began after a time, and any that still run. Oldest first."""
+    newest = (Span(*row) for row in tx.stream(f"{SPAN} ORDER BY id DESC LIMIT ?", limit))
+    found = list(takewhile(lambda span: span.started_at >= since, newest))
+    older = found[-1].id if found else 2**62
+    running = tx.rows(f"{SPAN} WHERE finished_at IS NULL AND id < ? ORDER BY id", older)
+    return [Span(*row) for row in running] + found[::-1]
+
+
+def last_days(tx: Transaction, count: int) -> list[str]:
+    today = ledger.day_of(tx.now)
+    return [(today - timedelta(days=back)).isoformat() for back in reversed(range(count))]
+
+
+def spent_each_day(tx: Transaction, days: list[str]) -> list[Share]:
+    sql = "SELECT tokens, usd FROM daily_spend WHERE day = ? AND agent = ?"
+    return [Share(day, *(tx.row(sql, day, EVERYONE) or (0, 0))) for day in days]
+
+
+def biggest_spenders(tx: Transaction, first_day: str, limit: int) -> list[Share]:
+    rows = tx.rows(
+        "SELECT agent, sum(tokens), sum(usd) FROM daily_spend WHERE day >= ? AND agent <> ?"
+        " GROUP BY agent ORDER BY 3 DESC, 2 DESC LIMIT ?",
+        *(first_day, EVERYONE, limit),
+    )
+    return [Share(*row) for row in rows]

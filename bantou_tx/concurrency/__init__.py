@@ -1,0 +1,1 @@
+"""Work on the reactor: in the background, when woken, after a time, or within a limit."""

@@ -1,0 +1,129 @@
+"""The three ports: what each serves, who gets in, and the record of where they are."""
+
+import os
+from contextlib import AsyncExitStack
+from typing import Any
+
+from msgspec import json
+from twisted.logger import Logger, LogLevel
+
+from bantou_tx import __version__
+from bantou_tx.api import routes
+from bantou_tx.api.websocket import route as websocket
+from bantou_tx.caps.reports import Reports
+from bantou_tx.caps.site import Site
+from bantou_tx.config.load import Loaded
+from bantou_tx.config.schema import BROKER_PORT
+from bantou_tx.daemon.catalog import OPERATIONS
+from bantou_tx.dashboard.routes import OPEN_ROUTES, Dashboard
+from bantou_tx.messenger.broker import Broker
+from bantou_tx.operations.core import Core
+from bantou_tx.operations.dispatch import Dispatcher
+from bantou_tx.text import phrases
+from bantou_tx.text.logs import say
+from bantou_tx.triggers.hooks import OPEN_ROUTE, Webhooks
+from bantou_tx.upkeep.metrics import MetricsEndpoint
+from bantou_tx.web.access import Gate
+from bantou_tx.web.listener import Listening, listen
+from bantou_tx.workspace.files import write_atomically
+
+PORTS = {"broker": BROKER_PORT, "mcp": 7902, "rpc": 3120}
+
+log = Logger()
+
+
+class Ports:
+    def __init__(
+        self,
+        core: Core,
+        site: Site,
+        loaded: Loaded,
+        token: str,
+        urls: dict[str, str],
+        parts: AsyncExitStack,
+    ) -> None:
+        """Each port that opens is entered in `urls`, and closes with `parts`."""
+        self._core = core
+        self._site = site
+        self._loaded = loaded
+        self._token = token
+        self._urls = urls
+        self._parts = parts
+
+    async def open(
+        self, broker: Broker, reports: Reports, hooks: Webhooks, metrics: MetricsEndpoint
+    ) -> None:
+        # Nothing is awaited between the ports, so whoever finds one open finds the daemon whole.
+        gate = self._open_broker(broker)
+        self._open_mcp(reports)
+        self._open_rpc(hooks, metrics)
+        self._record_addresses()
+        await broker.open(gate, self._urls["broker"])
+
+    def _open_broker(self, broker: Broker) -> Gate:
+        section = self._core.config.broker
+        gate = Gate(
+            "broker",
+            section,
+            section.token or self._token,
+            token_required=bool(section.token),
+            is_signed=broker.is_signed,
+        )
+        broker.port = self._listen(gate, broker.resource(), relied_on=not self._loaded.is_team).port
+        # Its held polls must end before the port waits for its connections.
+        self._parts.push_async_callback(broker.stop)
+        say(
+            "broker.started",
+            port=broker.port,
+            bind=section.bind,
+            discovery=section.discovery,
+            token=phrases.PRESENCE[bool(section.token)],
+            id=broker.id,
+        )
+        if gate.warning:
+            warning = phrases.open_bind(gate.bind, gate.advice)
+            say("listener.unguarded", LogLevel.warn, warning=warning)
+        return gate
+
+    def _open_mcp(self, reports: Reports) -> None:
+        gate = Gate("mcp", self._core.config.mcp, self._token)
+        listening = self._listen(gate, reports.resource(), relied_on=not self._loaded.is_team)
+        self._site.mcp_url = f"{listening.url}/mcp"
+        say("mcp.started", url=self._site.mcp_url, bind=gate.bind)
+
+    def _open_rpc(self, hooks: Webhooks, metrics: MetricsEndpoint) -> None:
+        core = self._core
+        dispatcher, dashboard = Dispatcher(core, OPERATIONS), Dashboard(core, self._token)
+        app = routes.resource(dispatcher)
+        websocket.add_route(app, core, dispatcher)
+        for part in (dashboard, hooks, metrics):
+            part.add_routes(app)
+        gate = Gate(
+            "rpc",
+            core.config.rpc,
+            self._token,
+            open_routes=[OPEN_ROUTE, *OPEN_ROUTES],
+            agent_paths=True,
+            has_cookie=dashboard.cookies.admit,
+        )
+        url = self._listen(gate, app.resource(), relied_on=self._loaded.is_team).url
+        log.info("rpc started: url={url} bind={bind}", url=url, bind=gate.bind)
+        log.info("dashboard: {url}/", url=url)
+
+    def _listen(self, gate: Gate, resource: Any, relied_on: bool) -> Listening:
+        reactor = self._core.reactor
+        named = getattr(self._core.config, gate.name).port
+        port = PORTS[gate.name] if named is None else named
+        must = relied_on or named is not None
+        listening = listen(reactor, reactor, gate, resource, port, must=must)
+        self._urls[gate.name] = listening.url
+        if f"{gate.name}.stopped" in phrases.LINES:
+            self._parts.callback(say, f"{gate.name}.stopped")
+        self._parts.push_async_callback(listening.stop)
+        return listening
+
+    def _record_addresses(self) -> None:
+        path, config = self._core.layout.addresses, self._loaded.path and str(self._loaded.path)
+        addresses = {"pid": os.getpid(), "version": __version__, "config": config, **self._urls}
+        write_atomically(path, json.encode(addresses))
+        self._parts.callback(path.unlink, missing_ok=True)

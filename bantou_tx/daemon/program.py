@@ -1,0 +1,185 @@
+"""The daemon as a process of its own: its arguments, log, signals and exit code."""
+
+import atexit
+import gc
+import os
+import resource
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NoReturn, TextIO
+
+from twisted.application.service import Service
+from twisted.internet.defer import Deferred
+from twisted.logger import ILogObserver, Logger, globalLogBeginner
+from twisted.python import usage
+
+from bantou_tx.concurrency.background import Background
+from bantou_tx.config.load import Loaded, load
+from bantou_tx.errors import StartupError, StoreUnavailable
+from bantou_tx.text.escaping import one_line
+from bantou_tx.text.logs import Printer, say
+from bantou_tx.times import Clock
+
+USAGE = "usage: bantou [--config <path>]"
+STOP_WITHIN_SECONDS = 4.5
+OPEN_FILES = 8192
+OBJECTS_PER_COLLECTION = 20_000
+
+log = Logger()
+
+
+class Options(usage.Options):
+    synopsis = "[--config <path>]"
+    optParameters: ClassVar = [
+        ["config", None, None, "The config file [default: ~/.config/bantou/config.json]."]
+    ]
+
+    log_path: str | None = None
+
+    def parseOptions(self, options: Sequence[str] | None = None) -> None:
+        try:
+            usage.Options.parseOptions(self, options)
+        except usage.UsageError as error:
+            _exit(2, f"{error}\n{USAGE}")
+
+    def postOptions(self) -> None:
+        self.loaded = _load(self["config"])
+        twistd: Any = self.parent
+        if twistd is None:
+            return
+        # The workspace's lock does a pid file's work.
+        if not any(argument.startswith("--pid") for argument in sys.argv):
+            twistd["pidfile"] = ""
+        if not (twistd["logger"] or twistd["syslog"]):
+            self.log_path = twistd["logfile"] or ("-" if twistd["nodaemon"] else "twistd.log")
+
+
+def makeService(options: Options) -> Service:
+    return Program(options.loaded, log_path=options.log_path)
+
+
+def run(config: str | None, clock: Clock | None = None) -> None:
+    """`bantou --config PATH`: the same service, without twistd."""
+    from twisted.internet import reactor
+
+    loaded = _load(config)
+    printer: Any = _printer(loaded, _log_stream("-"))
+    globalLogBeginner.beginLoggingTo([printer], redirectStandardIO=False)
+    program: Any = Program(loaded, clock)
+    runner: Any = reactor
+    program.startService()
+    runner.addSystemEventTrigger("before", "shutdown", program.stopService)
+    runner.run()
+
+
+class Program(Service):
+    def __init__(
+        self, loaded: Loaded, clock: Clock | None = None, log_path: str | None = None
+    ) -> None:
+        # Importing the reactor earlier would take twistd's choice of one away.
+        from twisted.internet import reactor
+
+        from bantou_tx.daemon.service import Daemon
+
+        self._reactor: Any = reactor
+        self._loaded = loaded
+        self._log_path = log_path
+        self._daemon = Daemon(reactor, loaded, dict(os.environ), clock)
+        self._background = Background()
+        self._is_ending = self._has_failed = False
+
+    def setServiceParent(self, application: Any) -> None:
+        Service.setServiceParent(self, application)
+        if self._log_path:
+            printer = _printer(self._loaded, _log_stream(self._log_path))
+            application.setComponent(ILogObserver, printer)
+
+    def startService(self) -> None:
+        self.running = True
+        self._reactor.callWhenRunning(lambda: self._background.run(self._start()))
+
+    def stopService(self) -> Deferred[None]:
+        self.running = False
+        return Deferred.fromCoroutine(self._stop())
+
+    async def _start(self) -> None:
+        # With the reactor's own handlers, twistd would die of the signal instead of exiting 0.
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda n, _: self._reactor.callFromThread(self._signalled, n))
+        _allow_more_files()
+        try:
+            await self._daemon.start()
+            _spare_the_collector()
+        except Exception as error:
+            if not isinstance(error, StartupError | StoreUnavailable | OSError):
+                log.failure("the daemon could not start")
+            print(f"bantou: {one_line(str(error))}", file=sys.__stderr__, flush=True)
+            self._has_failed = True
+            atexit.register(os._exit, 1)
+            self._end()
+
+    def _signalled(self, number: int) -> None:
+        if self._is_ending:
+            return
+        if number == signal.SIGHUP:
+            self._background.run(self._reload())
+        else:
+            say("daemon.signalled", signal=signal.Signals(number).name)
+            self._end()
+
+    def _end(self) -> None:
+        if not self._is_ending:
+            self._is_ending = True
+            self._reactor.stop()
+
+    async def _reload(self) -> None:
+        try:
+            await self._daemon.reload(load(self._loaded.path, os.environ))
+        except StartupError as error:
+            log.error("not reloaded, and nothing has changed: {error}", error=error)
+
+    async def _stop(self) -> None:
+        # Past this it is a crash, which loses nothing either.
+        self._reactor.callLater(STOP_WITHIN_SECONDS, os._exit, int(self._has_failed))
+        await self._daemon.stop()
+        if not self._has_failed:
+            say("daemon.stopped")
+
+
+def _allow_more_files() -> None:
+    """macOS starts a process with 256, fewer than the connections that one port allows."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def _spare_the_collector() -> None:
+    """What start-up has made lives for ever, and looking through it again stalls the reactor."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+
+
+def _load(config: str | None) -> Loaded:
+    try:
+        return load(Path(config) if config else None, os.environ)
+    except StartupError as error:
+        _exit(1, f"bantou: {error}")
+
+
+def _exit(code: int, text: str) -> NoReturn:
+    print(text, file=sys.stderr)
+    sys.exit(code)
+
+
+def _printer(loaded: Loaded, stream: TextIO) -> Printer:
+    return Printer(stream, loaded.config.log.format, loaded.config.log.level)
+
+
+def _log_stream(path: str) -> TextIO:
+    if path == "-":
+        # Python exits 120 if `sys.stdout` holds a line that a closed pipe would not take.
+        return open(1, "w", encoding="utf-8", errors="backslashreplace", closefd=False)
+    return open(path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600))

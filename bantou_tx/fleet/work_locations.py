@@ -1,0 +1,65 @@
+"""The record of where an agent's files are, and of their copy on the git remote."""
+
+from msgspec import Struct, json
+
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.directory import AgentRecord
+from bantou_tx.agents.guards import alerts
+from bantou_tx.fleet import hosts
+from bantou_tx.fleet.parcels import Parcel
+from bantou_tx.store import Transaction
+
+
+class WorkLocation(Struct):
+    workspace: str
+    parcel: Parcel | None
+    is_current: bool
+
+
+def get(tx: Transaction, agent: str) -> WorkLocation | None:
+    row = tx.row("SELECT workspace, parcel, is_current FROM belongings WHERE agent = ?", agent)
+    return WorkLocation(row[0], json.decode(row[1], type=Parcel | None), row[2]) if row else None
+
+
+def record(
+    tx: Transaction, agent: str, turn: int | None, new: WorkLocation, trouble: str = ""
+) -> bool:
+    """`turn` is the one that the agent must be in. A superseded host's word changes nothing."""
+    entry, old = directory.get(tx, agent), get(tx, agent)
+    if entry is None or (entry.host, entry.turn) != (tx.host, turn):
+        return False
+    tx.execute(
+        "INSERT INTO belongings (agent, workspace, parcel, is_current) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT (agent) DO UPDATE SET workspace = excluded.workspace,"
+        " parcel = excluded.parcel, is_current = excluded.is_current",
+        *(agent, new.workspace, json.encode(new.parcel).decode(), new.is_current),
+    )
+    if trouble and (old is None or old.is_current):
+        text = f"The work of {agent} is only on {tx.host} until a later push succeeds: {trouble}"
+        alerts.alert(tx, "push_failed", agent, text)
+    return True
+
+
+def is_unpushed(tx: Transaction, agent: str, since: int) -> bool:
+    """It is on another host, and still in a turn that had begun by then."""
+    turn = turns.get(tx, directory.running_turn(tx, agent))
+    return turn is not None and turn.host != tx.host and turn.started_at <= since
+
+
+def tip_elsewhere(tx: Transaction, agent: str, branch: str) -> str | None:
+    """The branch's commit, if the agent has it checked out on another host."""
+    found, here = get(tx, agent), hosts.get(tx, tx.host)
+    if not (found and found.parcel and found.is_current and here):
+        return None
+    contents = found.parcel.contents
+    return (
+        contents.head if contents.branch == branch and found.workspace != here.workspace else None
+    )
+
+
+def can_follow(tx: Transaction, entry: AgentRecord) -> bool:
+    """Whether the agent loses no finished turn's work by moving."""
+    if entry.kind == "cap":
+        return False
+    found = get(tx, entry.address)
+    return bool(found and found.is_current) or turns.last(tx, entry.address) is None

@@ -1,0 +1,1 @@
+"""Posts what needs the operator to their webhook."""

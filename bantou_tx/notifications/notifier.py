@@ -1,0 +1,125 @@
+"""Posts what needs the operator to their webhook, at least once and never in a flood."""
+
+from importlib import import_module
+
+from twisted.internet.defer import Deferred
+from twisted.internet.threads import deferToThread
+from twisted.logger import Logger
+
+from bantou_tx import times
+from bantou_tx.concurrency import timers
+from bantou_tx.concurrency.routine import Routine
+from bantou_tx.config.schema import Notify
+from bantou_tx.notifications import notices, posts
+from bantou_tx.notifications.notices import Notification
+from bantou_tx.operations.core import Core
+from bantou_tx.store import Change, facts
+
+AT_ONCE = 5
+THEN_ONE_PER = times.MINUTE
+FIRST_RETRY = 5 * times.SECOND
+TIMEOUT_SECONDS = 10
+
+log = Logger()
+
+
+class Notifier:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self.routine = Routine(core.clock, "notify", self._step)
+        self._notify: Notify | None = None
+        self._cursor: int | None = None
+        """Ahead of the stored one while the disk is full, so that nothing is posted twice."""
+        self._unrecorded: list[Notification] = []
+        self._failures = self._retry_at = self._allowance_full_at = 0
+        self._sending: Deferred[int] | None = None
+
+    async def start(self) -> None:
+        await self._follow_config()
+        self._unwatch = self._core.store.watch(self._follow)
+        self.routine.wake()
+
+    async def stop(self) -> None:
+        self._unwatch()
+        stopped = Deferred.fromCoroutine(self.routine.stop())
+        if self._sending:
+            self._sending.cancel()
+        await stopped
+
+    def alert(self, reason: str, text: str) -> None:
+        """For trouble that keeps the store from recording an alert."""
+        if self._notify:
+            now = times.now(self._core.clock)
+            self._unrecorded.append(Notification(0, now, "alert", None, text, reason))
+            self.routine.wake()
+
+    def _follow(self, changes: list[Change]) -> None:
+        if self._notify != self._core.config.notify or (
+            self._notify
+            and any(notices.concerns_operator(c) or c.kind == "host.leads" for c in changes)
+        ):
+            self.routine.wake()
+
+    async def _follow_config(self) -> None:
+        notify = self._core.config.notify
+        if notify or not self._core.host.name:
+            self._cursor = await self._core.store.write(notices.switch, notify is not None)
+        self._notify, self._failures, self._retry_at = notify, 0, 0
+
+    async def _step(self) -> int | None:
+        store, clock = self._core.store, self._core.clock
+        if self._notify != self._core.config.notify:
+            await self._follow_config()
+        if self._notify is None or self._cursor is None or not self._core.host.leads:
+            return None
+        if self._core.host.name:
+            # Another host may have led since.
+            self._cursor = max(self._cursor, await store.read(facts.get, notices.CURSOR) or 0)
+        allowed_at = max(self._retry_at, self._allowance_full_at - (AT_ONCE - 1) * THEN_ONE_PER)
+        if times.now(clock) < allowed_at:
+            return allowed_at
+        backlog = await store.read(notices.after, self._cursor)
+        unrecorded = len(self._unrecorded)
+        backlog.notices[:0] = self._unrecorded
+        backlog.count += unrecorded
+        if backlog.count and not await self._post(self._notify, backlog):
+            return self._retry_at
+        del self._unrecorded[:unrecorded]
+        self._cursor = backlog.cursor
+        await store.write(facts.put, notices.CURSOR, self._cursor)
+        return None
+
+    async def _post(self, notify: Notify, backlog: notices.Backlog) -> bool:
+        trouble = await self._send(notify.url, posts.compose(notify, backlog))
+        now = times.now(self._core.clock)
+        if trouble is None:
+            self._failures = 0
+            self._allowance_full_at = max(self._allowance_full_at, now) + THEN_ONE_PER
+        elif not self.routine.is_stopped:
+            self._failures += 1
+            self._retry_at = now + timers.backoff(FIRST_RETRY, self._failures)
+            log.warn(
+                "cannot post to notify.url: {trouble}; trying again in {seconds} s",
+                trouble=trouble,
+                seconds=(self._retry_at - now) // times.SECOND,
+            )
+        return trouble is None
+
+    async def _send(self, url: str, post: posts.Post) -> str | None:
+        """Says what went wrong, but not in the error's own words: they may quote the URL."""
+        reactor, clock = self._core.reactor, self._core.clock
+        webhook = await deferToThread(import_module, "bantou_tx.notifications.webhook")
+        if self.routine.is_stopped:
+            return "the daemon is stopping"
+        self._sending = Deferred.fromCoroutine(webhook.send(reactor, url, post))
+        try:
+            status = await timers.within(clock, TIMEOUT_SECONDS, self._sending)
+        except timers.NoAnswer as error:
+            return str(error)
+        except Exception as error:
+            causes = [cause.value for cause in getattr(error, "reasons", [])] or [error]
+            name = type(causes[0]).__qualname__
+            return "TLS failed" if type(causes[0]).__module__.startswith("OpenSSL") else name
+        finally:
+            self._sending = None
+        return None if 200 <= status < 300 else f"status {status}"
