@@ -20,7 +20,7 @@ NEIGHBOURS = 10
 """How many names on each side of a mistyped one, in the alphabet, are compared with it."""
 COLUMNS = (
     "address, kind, template, lifecycle, model, runtime, turn, setbacks, idle_turns, fingerprint,"
-    " waiting_on, finished_turns, host, note"
+    " waiting_on, finished_turns, host, note, preparing"
 )
 
 
@@ -28,6 +28,7 @@ class AgentRecord(Struct):
     address: str
     kind: Kind
     template: str | None
+    """The configured agent that it runs as. A team agent with none leaves after its turn."""
     lifecycle: schema.Lifecycle
     model: str
     runtime: str
@@ -41,6 +42,8 @@ class AgentRecord(Struct):
     """In a fleet, where it runs."""
     note: str
     """What it is told with its next prompt."""
+    preparing: str
+    """The slow work that goes on before that prompt, if any."""
 
 
 def get(tx: Transaction, address: str) -> AgentRecord | None:
@@ -50,6 +53,15 @@ def get(tx: Transaction, address: str) -> AgentRecord | None:
 
 def everyone(tx: Transaction) -> list[AgentRecord]:
     return [*team(tx), *caps(tx)]
+
+
+def is_here(tx: Transaction, entry: AgentRecord) -> bool:
+    """It is this daemon's to run."""
+    return entry.host == tx.host
+
+
+def is_unplaced(tx: Transaction, entry: AgentRecord) -> bool:
+    return not (entry.host or is_here(tx, entry))
 
 
 def team(tx: Transaction) -> list[AgentRecord]:
@@ -206,6 +218,11 @@ def save(tx: Transaction, entry: AgentRecord) -> None:
         *(entry.turn, entry.setbacks, entry.idle_turns, entry.fingerprint, entry.waiting_on),
         *(entry.finished_turns, entry.note, entry.address),
     )
+
+
+def set_preparing(tx: Transaction, address: str, what: str) -> None:
+    tx.execute("UPDATE agents SET preparing = ? WHERE address = ?", what, address)
+    tx.record("agent.preparing" if what else "agent.prepared", address)
 
 
 def session(tx: Transaction, address: str, runtime: str) -> str | None:

@@ -1,16 +1,27 @@
-"""This daemon's share of the agents. Alone it has them all, and `fleet/` overrides this."""
+"""All that the rest of the daemon knows of a fleet. Alone it has everything, as written here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
+from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turns import Turn
+from bantou_tx.board import queue
+from bantou_tx.board.capsules import Capsule
 from bantou_tx.config import schema
 from bantou_tx.runtimes.contract import Launch
 from bantou_tx.store import Transaction
+from bantou_tx.workspace.agent_directories import Announce
+
+
+class Placed(Protocol):
+    @property
+    def host(self) -> str: ...
 
 
 class Host:
     name = ""
+    is_alone = True
 
     @property
     def may_run(self) -> bool:
@@ -19,29 +30,62 @@ class Host:
 
     @property
     def leads(self) -> bool:
-        """It does what only one daemon should. The change `host.leads` tells of a new leader."""
+        """It does what only one daemon should."""
         return True
+
+    def watch(self, callback: Callable[[], object]) -> None:
+        """Calls back whenever this daemon may have inherited another's duties."""
 
     def has(self, address: str) -> bool:
         return True
 
-    async def launch(self, role: Role) -> Launch | None:
-        return await role.launch()
+    def elsewhere(self, record: Placed) -> str:
+        """The other host that has this agent, turn or merge queue, if one does."""
+        return "" if record.host == self.name else record.host
+
+    def require_own(self, tx: Transaction, agent: AgentRecord) -> None:
+        """Refuses an agent whose turn here has been taken over."""
+
+    def team(self, tx: Transaction, config: schema.Config) -> Sequence[schema.AgentConfig]:
+        return config.agents
+
+    def offer(self, tx: Transaction, config: schema.Config) -> None:
+        """The config has been loaded."""
+
+    def is_attended_elsewhere(self, tx: Transaction, agent: str) -> bool:
+        return False
+
+    async def launch(self, role: Role, announce: Announce) -> Launch | None:
+        return await role.launch(announce)
 
     async def keep_work(self, turn: Turn, used_tools: bool) -> None:
         """The turn has ended, and is about to be settled."""
+
+    def lands(self, tx: Transaction) -> bool:
+        policy = queue.policy(tx)
+        return policy is not None and not self.elsewhere(policy)
+
+    def take_queue(self, tx: Transaction, config: schema.Config) -> None:
+        """Of the daemons that share a store, the last to start with a gitRoot lands."""
+        if config.git_root:
+            landing, prefix = config.landing, config.worktree.branch_prefix
+            queue.set_policy(tx, queue.Policy(self.name, landing.branch, prefix, landing.reviewer))
+        elif self.lands(tx):
+            queue.set_policy(tx, None)
+
+    def checks_work_of(self, tx: Transaction, agent: str | None) -> bool:
+        return True
+
+    def is_in_transit(self, tx: Transaction, capsule: Capsule) -> bool:
+        """Its commits come when its owner's turn on another host ends."""
+        return False
+
+    def pushed_commit(self, tx: Transaction, capsule: Capsule) -> str | None:
+        """Its tip, if it is from another host. Raises Conflict if that cannot get here."""
+        return None
 
     async def fetch_work(self) -> None:
         """Bring the other hosts' commits, and what they have landed, into `gitRoot`."""
 
     async def share_landed(self, tip: str) -> None:
         """Call this before the other hosts hear of the integration branch's new tip."""
-
-    def offer(self, tx: Transaction, config: schema.Config) -> None:
-        """The config has been loaded."""
-
-    def team(self, tx: Transaction, config: schema.Config) -> Sequence[schema.AgentConfig]:
-        return config.agents
-
-    def is_attended_elsewhere(self, tx: Transaction, agent: str) -> bool:
-        return False

@@ -14,6 +14,7 @@ from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.runtimes.registry import account, model_for
 from bantou_tx.store import Transaction
+from bantou_tx.workspace.agent_directories import Announce
 
 
 class Choice(Struct, frozen=True):
@@ -37,7 +38,7 @@ class Role(Protocol):
     answers_failures: bool
     """A failure is an answer to the sender. Otherwise it makes a dead letter."""
 
-    async def launch(self) -> Launch | None:
+    async def launch(self, announce: Announce) -> Launch | None:
         """How its next turn would start, or None if it may not run. Raises a Refusal."""
 
     def is_moot(self, tx: Transaction, message: Message) -> bool:
@@ -46,7 +47,7 @@ class Role(Protocol):
     def brief(self, tx: Transaction, lease: Lease) -> None:
         """Fill in the prompt or the refusal, before the session to resume is looked up."""
 
-    async def prepare(self, lease: Lease) -> None:
+    async def prepare(self, lease: Lease, announce: Announce) -> None:
         """Slow work before the prompt. It may be cancelled, or raise a Refusal."""
 
     def launched(self, tx: Transaction, turn: Turn) -> None: ...

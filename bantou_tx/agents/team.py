@@ -17,17 +17,25 @@ MOST_AGENTS = 2000
 
 
 def configure(tx: Transaction, members: Sequence[schema.AgentConfig]) -> None:
-    """An agent that has left the config keeps its mail and tasks, in case it returns."""
+    """An agent that has left the config ends its turn first."""
     for name in directory.enrol(tx, members):
-        directory.remove(tx, name)
-        if waiting := mailbox.depth(tx, name):
-            text = f"{name} has left the config. Its {waiting} messages wait until it is back."
-            alerts.alert(tx, "agent_removed", name, text)
+        if directory.running_turn(tx, name):
+            tx.execute("UPDATE agents SET template = NULL WHERE address = ?", name)
+        else:
+            remove(tx, name)
+
+
+def remove(tx: Transaction, name: str) -> None:
+    """It keeps its mail and tasks, in case it returns."""
+    directory.remove(tx, name)
+    if waiting := mailbox.depth(tx, name):
+        text = f"{name} has left the config. Its {waiting} messages wait until it is back."
+        alerts.alert(tx, "agent_removed", name, text)
 
 
 def spawn(tx: Transaction, template: str, name: str | None) -> str:
     original = directory.get(tx, template)
-    if original is None or original.kind != "member":
+    if original is None or original.kind != "member" or original.template is None:
         raise Refusal(f"Cannot clone: {directory.unknown(tx, template)}")
     if directory.team_size(tx) >= MOST_AGENTS:
         raise OverLimit(f"the team is full: the limit is {MOST_AGENTS:,} agents")

@@ -21,8 +21,7 @@ from bantou_tx.store import Transaction, facts
 class Policy(Struct, frozen=True):
     """What the daemon that lands tells the rules, which see no config."""
 
-    lander: str
-    """Its host."""
+    host: str = msgspec.field(name="lander")
     branch: str
     prefix: str
     """Of the branches of agents' worktrees."""

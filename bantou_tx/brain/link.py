@@ -11,7 +11,7 @@ from bantou_tx.brain.connection import BrainConnection
 from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.concurrency import timers
 from bantou_tx.config.schema import Brain
-from bantou_tx.operations.core import Core
+from bantou_tx.times import Clock
 
 if TYPE_CHECKING:
     from bantou_tx.brain.tables import Cursor
@@ -21,9 +21,10 @@ T = TypeVar("T")
 
 
 class BrainClient:
-    def __init__(self, core: Core, seconds: int, locating: DeferredLock) -> None:
+    def __init__(self, reactor: Any, clock: Clock, seconds: int, locating: DeferredLock) -> None:
         """Links that share `locating` do not create a database each."""
-        self._core = core
+        self._reactor = reactor
+        self._clock = clock
         self._seconds = seconds
         self._locating = locating
         self._one_at_a_time = DeferredLock()
@@ -42,7 +43,7 @@ class BrainClient:
         call = Deferred.fromCoroutine(self._run(brain, lambda sql: work(sql, *args, **kwargs)))
         self._calls.add(call)
         try:
-            return await timers.within(self._core.clock, self._seconds, call)
+            return await timers.within(self._clock, self._seconds, call)
         except timers.NoAnswer as error:
             raise BrainUnavailable(str(error)) from None
         finally:
@@ -70,7 +71,7 @@ class BrainClient:
             return await self._use(brain, await self._connect(brain), work)
 
     async def _connect(self, brain: Brain) -> BrainConnection:
-        reactor = self._core.reactor
+        reactor = self._reactor
         where = {"conninfo": brain.url}
         if not brain.url:
             db9 = await deferToThread(import_module, "bantou_tx.brain.db9")

@@ -1,6 +1,7 @@
 """Follows the journal into the brain. Nothing else in the daemon waits for it."""
 
 import socket
+from typing import Any
 
 from twisted.internet.defer import CancelledError, Deferred, DeferredLock
 from twisted.logger import Logger
@@ -11,9 +12,9 @@ from bantou_tx.brain.link import BrainClient
 from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.routine import Routine
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Brain
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Change
+from bantou_tx.store import Change, Store
 from bantou_tx.text.escaping import one_line
 
 READ_SECONDS = 5
@@ -25,23 +26,25 @@ log = Logger()
 
 
 class Mirror:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, reactor: Any, clock: times.Clock, store: Store, config: LiveConfig) -> None:
+        self._clock = clock
+        self._store = store
+        self._config = config
         locating = DeferredLock()
-        self.reader = BrainClient(core, READ_SECONDS, locating)
+        self.reader = BrainClient(reactor, clock, READ_SECONDS, locating)
         """Apart from the writer, so that a read waits for no batch."""
-        self._writer = BrainClient(core, WRITE_SECONDS, locating)
-        self.routine = Routine(core.clock, "the brain's mirror", self._step)
-        self.origin = one_line(f"{socket.gethostname()}:{core.layout.root}")
+        self._writer = BrainClient(reactor, clock, WRITE_SECONDS, locating)
+        self.routine = Routine(clock, "the brain's mirror", self._step)
+        self.origin = one_line(f"{socket.gethostname()}:{config.current.workspace}")
         self.is_behind = False
         self.trouble: str | None = None
-        self._brain: Brain | None = None
+        self.brain: Brain | None = None
         self._source = ""
         self._seen = self._failures = self._retry_at = 0
         self._catching_up: Deferred[None] | None = None
 
     async def start(self) -> None:
-        self._unwatch = self._core.store.watch(self._follow)
+        self._unwatch = self._store.watch(self._follow)
         self._follow_config()
 
     async def stop(self) -> None:
@@ -51,9 +54,9 @@ class Mirror:
         await stopped
 
     def _follow(self, changes: list[Change]) -> None:
-        if self._brain != self._core.config.brain:
+        if self.brain != self._config.current.brain:
             self._follow_config()
-        elif self._brain and (
+        elif self.brain and (
             any(map(backlog.is_mirrored, changes))
             # Left far behind, the position would be pruned, which costs a whole copy.
             or changes[-1].seq - self._seen >= backlog.WINDOW
@@ -62,9 +65,9 @@ class Mirror:
             self.routine.wake()
 
     def _follow_config(self) -> None:
-        self._brain, self.trouble = self._core.config.brain, None
+        self.brain, self.trouble = self._config.current.brain, None
         self._failures = self._retry_at = 0
-        self.is_behind = self._brain is not None
+        self.is_behind = self.brain is not None
         self._hang_up()
         self.routine.wake()
 
@@ -75,7 +78,7 @@ class Mirror:
         self.reader.hang_up()
 
     async def _step(self) -> int | None:
-        brain, clock = self._brain, self._core.clock
+        brain, clock = self.brain, self._clock
         if brain is None:
             return None
         if times.now(clock) < self._retry_at:
@@ -86,7 +89,7 @@ class Mirror:
         except CancelledError:
             return None
         except BrainUnavailable as error:
-            is_current = brain is self._brain and not self.routine.is_stopped
+            is_current = brain is self.brain and not self.routine.is_stopped
             return self._back_off(str(error)) if is_current else None
         finally:
             self._catching_up = None
@@ -96,7 +99,7 @@ class Mirror:
         return None
 
     async def _catch_up(self, brain: Brain) -> None:
-        store, writer = self._core.store, self._writer
+        store, writer = self._store, self._writer
         source = self._source = self._source or await store.write(backlog.source)
         position = await writer.run(brain, tables.position, source)
         while True:
@@ -119,5 +122,5 @@ class Mirror:
         self.trouble, self.is_behind = trouble, True
         self._failures += 1
         wait = timers.backoff(FIRST_RETRY, self._failures, LONGEST_RETRY)
-        self._retry_at = times.now(self._core.clock) + wait
+        self._retry_at = times.now(self._clock) + wait
         return self._retry_at

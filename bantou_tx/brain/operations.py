@@ -12,7 +12,6 @@ from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.brain.queries import PooledArtifact, PooledEntry, PooledSummary
 from bantou_tx.operations.artifacts import GetArtifact, ListArtifacts
 from bantou_tx.operations.context import GetContext
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import ANYONE, Caller, Params, Result, operation
 from bantou_tx.operations.paging import Page, Paged
 
@@ -31,50 +30,50 @@ class MirrorStatus(Result):
 
 
 @operation("brain.status", callers=ANYONE, reads=True, tool=False)
-async def status(core: Core, caller: Caller, params: Params) -> MirrorStatus:
+async def status(mirror: Mirror, caller: Caller, params: Params) -> MirrorStatus:
     """Whether the brain has all of this workspace's artifacts and context."""
-    mirror: Mirror = core.mirror
     found = MirrorStatus(state="off", origin=mirror.origin, trouble=mirror.trouble)
     if mirror.trouble:
         found.state = "unavailable"
-    elif core.config.brain:
+    elif mirror.brain:
         found.state = "catching_up" if mirror.is_behind else "current"
     return found
 
 
 @operation("brain.artifact.list", callers=ANYONE, reads=True, tool=False)
-async def list_artifacts(core: Core, caller: Caller, params: ListArtifacts) -> list[PooledSummary]:
+async def list_artifacts(
+    mirror: Mirror, caller: Caller, params: ListArtifacts
+) -> list[PooledSummary]:
     """List the artifacts in the brain without their content, the last to arrive first."""
     filters = {"agent": params.agent, "kind": params.kind, "verified": params.verified}
-    return await _read(core, queries.newest, filters, params.after, params.count)
+    return await _read(mirror, queries.newest, filters, params.after, params.count)
 
 
 @operation("brain.artifact.get", callers=ANYONE, reads=True, tool=False)
-async def get_artifact(core: Core, caller: Caller, params: GetArtifact) -> list[PooledArtifact]:
+async def get_artifact(mirror: Mirror, caller: Caller, params: GetArtifact) -> list[PooledArtifact]:
     """Read one artifact by its number in the brain. The result is empty if there is none."""
-    artifact = await _read(core, queries.artifact, params.id)
+    artifact = await _read(mirror, queries.artifact, params.id)
     return [artifact] if artifact else []
 
 
 @operation("brain.context.get", callers=ANYONE, reads=True, tool=False)
-async def get_context(core: Core, caller: Caller, params: GetContext) -> PooledEntry | None:
+async def get_context(mirror: Mirror, caller: Caller, params: GetContext) -> PooledEntry | None:
     """Read the value that a key was last given in any workspace, or null."""
-    return await _read(core, queries.entry, params.key)
+    return await _read(mirror, queries.entry, params.key)
 
 
 @operation("brain.context.list", callers=ANYONE, reads=True, tool=False)
-async def list_context(core: Core, caller: Caller, params: Page) -> PooledEntries:
+async def list_context(mirror: Mirror, caller: Caller, params: Page) -> PooledEntries:
     """List the values in the brain: one for each key and workspace."""
-    entries, cursor = params.cut(await _read(core, queries.entries, params.after, params.count))
+    entries, cursor = params.cut(await _read(mirror, queries.entries, params.after, params.count))
     return PooledEntries(entries=entries, next_cursor=cursor)
 
 
-async def _read(core: Core, query: Callable[..., T], *args: Any) -> T:
-    mirror: Mirror = core.mirror
-    if core.config.brain is None:
+async def _read(mirror: Mirror, query: Callable[..., T], *args: Any) -> T:
+    if mirror.brain is None:
         raise BrainUnavailable('there is no brain: set "brain": {"url": …} in the config')
     try:
-        return await mirror.reader.run(core.config.brain, query, *args)
+        return await mirror.reader.run(mirror.brain, query, *args)
     except BrainUnavailable as error:
         raise BrainUnavailable(
             f"the brain is unavailable: {error}. This workspace's own records can still be read"

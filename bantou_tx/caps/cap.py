@@ -1,31 +1,40 @@
 """The role of a cap: one command per turn, in one session, answered to its sender."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec import UNSET, json
+from twisted.internet.defer import DeferredSemaphore
 
 from bantou_tx.agents import directory, turns
+from bantou_tx.agents.host import Host
 from bantou_tx.agents.outcomes import CONSEQUENCES, Fate, Outcome
 from bantou_tx.agents.role import Lease, owner
 from bantou_tx.agents.turn import leases
 from bantou_tx.agents.turns import Turn
-from bantou_tx.caps import instructions, jobs, replies, state_file, wire
-from bantou_tx.caps.site import Site
+from bantou_tx.caps import checkout, instructions, jobs, results, state_file, wire
 from bantou_tx.caps.state_file import BadState, State, StateFile
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Refusal
+from bantou_tx.git import locks
+from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.mail.mailbox import Message
 from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.store import Transaction
 from bantou_tx.text import phrases
-from bantou_tx.times import to_iso
+from bantou_tx.times import now, to_iso
 from bantou_tx.workspace import changes
+from bantou_tx.workspace.agent_directories import Announce
 from bantou_tx.workspace.files import make_private_directory, write_atomically
-from bantou_tx.workspace.git import GitFailed
+from bantou_tx.workspace.layout import Layout
 
-# The sweep and the next turn write the state after these, and a refusal for it leaves it alone.
-LEAVES_THE_STATE = {"cut_off", "session_lost", "state_invalid", "state_running", "state_error"}
+# The sweep writes the state after a cut-off turn, and a refusal for the state leaves it alone.
+LEAVES_THE_STATE = {"cut_off", "state_invalid", "state_running", "state_error"}
+# The kick merely waits. After a shutdown it does too, but bantou calls that a failure.
+NO_FAILURES = {name for name, then in CONSEQUENCES.items() if then.fate is Fate.WAIT} - {"shutdown"}
 
 
 class Unfit(Refusal):
@@ -36,34 +45,46 @@ class Unfit(Refusal):
         self.reason = reason
 
 
+class Caps:
+    """Makes each cap's role once, and holds what they share."""
+
+    def __init__(self, config: LiveConfig, layout: Layout, git: Repository, host: Host) -> None:
+        self.get: Callable[[str], Cap] = cache(partial(Cap, self))
+        self.config = config
+        self.layout = layout
+        self.git = git
+        self.host = host
+        self.fetching = DeferredSemaphore(config.current.session.max_concurrent)
+        self.started_at = now(git.runner.clock)
+        self.mcp_url = ""
+        """Known once the listener is bound."""
+
+
 class Cap:
+    """One cap, as the supervisor sees it."""
+
     batch = 1
     answers_failures = True
 
-    def __init__(self, site: Site, cap_id: str) -> None:
+    def __init__(self, caps: Caps, cap_id: str) -> None:
         self.id = cap_id
         self.address = wire.address(cap_id)
-        self.folder = site.layout.cap_dir(cap_id)
-        self._site = site
+        self.folder = caps.layout.cap_dir(cap_id)
+        self._caps = caps
         self._file = StateFile(cap_id, self.folder)
         self._center_written: str | None = None
 
-    async def launch(self) -> Launch:
-        site = self._site
-        settings = site.config.session
+    async def launch(self, announce: Announce) -> Launch:
+        caps, settings = self._caps, self._caps.config.current.session
         return Launch(
             runtime=state_file.RUNTIME,
             settings=settings,
-            owner=owner(site.layout.root, self.address),
+            owner=owner(caps.layout.root, self.address),
             cwd=self.folder,
             log_dir=self.folder / "logs",
-            env=site.env | settings.env,
+            env=caps.config.session_env,
             system_prompt=instructions.system_prompt(
-                self.id,
-                site.layout.workers,
-                settings.claude,
-                settings.permission_mode,
-                site.mcp_url,
+                self.id, caps.layout.workers, settings, caps.mcp_url
             ),
             keeps_workers=True,
         )
@@ -86,7 +107,7 @@ class Cap:
                 worker=job.worker_id,
                 kind=job.kind,
                 text=job.text,
-                url=self._site.mcp_url,
+                url=self._caps.mcp_url,
                 cap=self.id,
             )
         note = leases.repeat_note(tx, lease.messages)
@@ -102,17 +123,20 @@ class Cap:
         if state.state == "error":
             raise Unfit("state_error", phrases.IS_BLOCKED.format(id=self.id))
         previous = turns.get(tx, message.turn)
-        session = self._site.config.session
+        session = self._caps.config.current.session
         if previous is None or previous.outcome not in ("cut_off", "shutdown"):
             return
-        if self._site.started_at - (previous.finished_at or 0) > session.resume_within_ms:
-            raise Unfit(replies.TOO_LATE, replies.failure_text(previous, session.timeout_ms))
+        if self._caps.started_at - (previous.finished_at or 0) > session.resume_within_ms:
+            raise Unfit(results.TOO_LATE, results.failure_text(previous, session.timeout_ms))
 
-    async def prepare(self, lease: Lease) -> None:
+    async def prepare(self, lease: Lease, announce: Announce) -> None:
         job = wire.jobs.decode(lease.messages[0].body)
+        await locks.clear_stale(self.folder)
         try:
             if isinstance(job, wire.Kick) and job.repo:
-                await self._check_out(job.repo, job.branch)
+                await announce("its repository is being fetched")
+                async with self._caps.fetching:
+                    await self._check_out(job.repo, job.branch)
             make_private_directory(self.folder / "logs")
         except GitFailed as failed:
             text = phrases.GIT[failed.kind].format(command=failed.command, stderr=failed.stderr)
@@ -124,11 +148,11 @@ class Cap:
 
     async def _check_out(self, repo: str, branch: str | None) -> None:
         if (self.folder / ".git").exists():
-            await self._site.git.fetch(self.folder)
+            await self._caps.git.at(self.folder).run("fetch", "--quiet")
         elif self.folder.exists() and any(self.folder.iterdir()):
             raise Unfit("not_a_repository", phrases.NOT_A_REPO.format(path=self.folder))
         else:
-            await self._site.git.clone(repo, branch, self.folder)
+            await checkout.clone(self._caps.git, repo, branch, self.folder)
 
     def launched(self, tx: Transaction, turn: Turn) -> None:
         mode = "resume" if turn.resumed else "new"
@@ -160,18 +184,19 @@ class Cap:
         # Only reports form chains, so a kick need not wait for this.
         if lease.messages[0].kind != "report":
             return None
-        return await changes.cap_fingerprint(self._site.reactor, self._site.git, self.folder)
+        return await changes.cap_fingerprint(self._caps.git.at(self.folder))
 
     def conclude(self, tx: Transaction, turn: Turn, done: list[Message]) -> None:
-        session = self._site.config.session
+        session = self._caps.config.current.session
         error = (
-            None if turn.outcome == "completed" else replies.failure_text(turn, session.timeout_ms)
+            None if turn.outcome == "completed" else results.failure_text(turn, session.timeout_ms)
         )
         self._record(tx, turn, error, will_run_again=not done)
-        if turn.reason not in LEAVES_THE_STATE and turn.host == tx.host and self.folder.is_dir():
-            self._write_result(tx, turn, error)
+        is_here = not self._caps.host.elsewhere(turn)
+        if turn.reason not in LEAVES_THE_STATE and is_here and self.folder.is_dir():
+            self._write_result(tx, turn, None if turn.outcome in NO_FAILURES else error)
         for message in done:
-            replies.answer(tx, self.id, message, replies.result(self.id, turn, session.timeout_ms))
+            results.answer(tx, self.id, message, results.result(self.id, turn, session.timeout_ms))
 
     def _record(self, tx: Transaction, turn: Turn, error: str | None, will_run_again: bool) -> None:
         assert turn.outcome and turn.finished_at
@@ -179,7 +204,7 @@ class Cap:
         if turn.outcome == "session_lost":
             tx.record("cap.session_lost", self.address, session=turn.session_id)
         elif will_run_again and CONSEQUENCES[turn.outcome].fate is Fate.RETRY:
-            most = self._site.config.session.max_retries
+            most = self._caps.config.current.session.max_retries
             tx.record("cap.retried", self.address, retry=turn.retries + 1, most=most, error=error)
         elif turn.outcome not in ("refused", "cut_off"):
             ms = turn.finished_at - turn.started_at

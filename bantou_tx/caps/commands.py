@@ -1,12 +1,9 @@
 """Takes commands from the server peer's mailbox. One commit settles and obeys each."""
 
-from collections.abc import Callable
-
 import msgspec
 
-from bantou_tx.caps import jobs, remote, replies, status, wire
-from bantou_tx.caps.cap import Cap
-from bantou_tx.caps.site import Site
+from bantou_tx.caps import jobs, remote, results, status, wire
+from bantou_tx.caps.cap import Caps
 from bantou_tx.errors import Refusal
 from bantou_tx.mail import mailbox
 from bantou_tx.peers import letters
@@ -18,21 +15,21 @@ from bantou_tx.text.escaping import mask_credentials
 MOST_AT_ONCE = 50
 
 
-def take(tx: Transaction, site: Site, cap_of: Callable[[str], Cap], address: str) -> bool:
+def take(tx: Transaction, caps: Caps, address: str) -> bool:
     """Says whether more commands wait."""
     messages = mailbox.peek(tx, address, MOST_AT_ONCE)
     for message in messages:
         letter = letters.letter_of(message)
         if not remote.take_result(tx, letter) and (command := _understand(tx, letter)):
             version = letter.meta.version if letter.meta else wire.VERSION
-            asker = wire.Asker(letter.from_id, version, command.request_id)
+            asker = wire.Asker(version, command.request_id)
             try:
-                reply = tx.attempt(_obey, tx, site, cap_of, command, asker)
+                reply = tx.attempt(_obey, tx, caps, command, asker, message.reply_to)
             except Refusal as refusal:
                 about = {"cap_id": command.cap_id} if hasattr(command, "cap_id") else {}
-                reply = replies.error(command.type, str(refusal), refusal.reason, **about)
+                reply = results.error(command.type, str(refusal), refusal.reason, **about)
             if reply:
-                replies.send(tx, asker, reply)
+                results.send(tx, message.reply_to, asker, reply)
     mailbox.move(tx, messages, "settled")
     return mailbox.depth(tx, address) > 0
 
@@ -72,23 +69,19 @@ def _excerpt(text: str, length: int) -> str:
 
 
 def _obey(
-    tx: Transaction,
-    site: Site,
-    cap_of: Callable[[str], Cap],
-    command: wire.Command,
-    asker: wire.Asker,
+    tx: Transaction, caps: Caps, command: wire.Command, asker: wire.Asker, sender: str
 ) -> dict[str, object] | None:
     """Returns the reply, unless that must wait for a turn."""
     match command:
         case wire.KickCommand():
             job = wire.Kick(command.prompt, command.repo or None, command.branch or None, asker)
-            jobs.kick(tx, command.cap_id, site.layout.cap_dir(command.cap_id), job)
+            jobs.kick(tx, command.cap_id, caps.layout.cap_dir(command.cap_id), job, sender)
             return None
         case wire.StopCommand():
-            stopped = jobs.stop(tx, cap_of(command.cap_id))
+            stopped = jobs.stop(tx, caps.get(command.cap_id))
             return wire.body("stop_result", ok=True, cap_id=command.cap_id, stopped=stopped)
         case wire.StatusCommand():
-            caps, workers = status.caps(tx, site.layout), status.workers(site.layout)
-            return wire.body("status_result", ok=True, caps=caps, workers=workers)
+            lines, workers = status.of_caps(tx, caps), status.workers(caps.layout)
+            return wire.body("status_result", ok=True, caps=lines, workers=workers)
         case wire.ResumeWorkerCommand():
-            return replies.error(command.type, phrases.RESUME_WORKER, "unsupported")
+            return results.error(command.type, phrases.RESUME_WORKER, "unsupported")

@@ -4,6 +4,8 @@ import json
 import shlex
 from pathlib import Path
 
+from bantou_tx.config.schema import Settings
+
 TEXT = """\
 You are the cap `{cap_id}`, run by bantou while nobody watches. The text that ends your turn goes \
 to whoever asked. You may do the work yourself, or hand long or parallel parts to workers.
@@ -22,13 +24,13 @@ your turn, and each report will start a new one. To answer a worker, run the sam
 Leave state.json and logs/ in your directory alone."""
 
 
-def system_prompt(cap_id: str, workers: Path, claude: str, mode: str, mcp_url: str) -> str:
+def system_prompt(cap_id: str, workers: Path, settings: Settings, mcp_url: str) -> str:
     headers = {"x-bantou-cap-id": cap_id, "x-bantou-worker-id": "WORKER_ID"}
     server = {"type": "http", "url": mcp_url, "headers": headers, "alwaysLoad": True}
     return TEXT.format(
         cap_id=cap_id,
         workers=shlex.quote(str(workers)),
-        claude=shlex.quote(claude),
-        mode=mode,
+        claude=shlex.quote(settings.claude),
+        mode=settings.permission_mode,
         config=shlex.quote(json.dumps({"mcpServers": {"bantou": server}}, separators=(",", ":"))),
     )

@@ -37,24 +37,33 @@ def center_of(tx: Transaction, cap_id: str) -> str:
     return tx.value("SELECT center FROM caps WHERE id = ?", cap_id) or OPERATOR
 
 
-def kick(tx: Transaction, cap_id: str, folder: Path, job: wire.Kick) -> int:
+def kick(tx: Transaction, cap_id: str, folder: Path, job: wire.Kick, sender: str) -> int:
+    """Its sender becomes the cap's center, who gets the results of reports."""
     address = wire.address(cap_id)
     mailbox.require_room(tx, address)
     enrol(tx, cap_id, folder)
-    center = job.asker.peer if job.asker else OPERATOR
-    tx.execute("UPDATE caps SET center = ? WHERE id = ?", center, cap_id)
-    sender = roster.address(center) if job.asker else mailbox.HUMAN
+    center = OPERATOR if sender == mailbox.HUMAN else sender.removeprefix(roster.PREFIX)
+    if center != center_of(tx, cap_id):
+        tx.execute("UPDATE caps SET center = ? WHERE id = ?", center, cap_id)
+        _address_reports(tx, cap_id, f"mailbox = ? AND kind = 'report' AND {mailbox.OPEN}", address)
     return mailbox.post(tx, address, sender, "kick", job)
 
 
-def report(tx: Transaction, cap_id: str, folder: Path, job: wire.WorkerReport) -> int:
+def report(tx: Transaction, cap_id: str, folder: Path, job: wire.WorkerReport) -> None:
     address = wire.address(cap_id)
     mailbox.require_room(tx, address)
     enrol(tx, cap_id, folder)
     # A worker that has finished or asked speaks again only if a turn of the cap starts it again,
     # which takes a tool. So such reports join that turn's chain, and a ring of them is noticed.
     tx.turn = None if job.kind == "progress" else turns.last_with_tools(tx, address)
-    return mailbox.post(tx, address, f"worker:{job.worker_id}", "report", job)
+    seq = mailbox.post(tx, address, f"worker:{job.worker_id}", "report", job)
+    _address_reports(tx, cap_id, "seq = ?", seq)
+
+
+def _address_reports(tx: Transaction, cap_id: str, where: str, key: object) -> None:
+    center = center_of(tx, cap_id)
+    reply_to = mailbox.HUMAN if center == OPERATOR else roster.address(center)
+    tx.execute(f"UPDATE messages SET reply_to = ? WHERE {where}", reply_to, key)
 
 
 def stop(tx: Transaction, role: Role) -> bool:

@@ -3,21 +3,24 @@
 from typing import Annotated, Any
 
 from msgspec import Meta
+from twisted.internet.threads import deferToThread
 
 from bantou_tx.agents import directory, turns
 from bantou_tx.agents.guards import approvals, holds
 from bantou_tx.agents.views import agent_status
-from bantou_tx.caps import jobs, remote, replies, status, wire, workers
+from bantou_tx.agents.views.live import Live
+from bantou_tx.caps import jobs, remote, results, status, wire, workers
+from bantou_tx.caps.cap import Caps
 from bantou_tx.caps.workers import Worker
 from bantou_tx.errors import Missing
 from bantou_tx.mail import mailbox
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.operations.messages import Label, Number
 from bantou_tx.operations.turns import Offset, WaitMs, read_page
 from bantou_tx.peers import brokers
 from bantou_tx.runtimes.events import Event
-from bantou_tx.store import Transaction, idempotency
+from bantou_tx.store import Store, Transaction, idempotency
+from bantou_tx.workspace.layout import Layout
 
 KICKED = (directory.CAP_PREFIX, brokers.OUTBOX_PREFIX)
 
@@ -37,11 +40,11 @@ class KickCap(Params):
 
 
 @operation("cap.kick", callers=OPERATOR)
-async def kick(core: Core, caller: Caller, params: KickCap) -> object:
+async def kick(store: Store, live: Live, layout: Layout, caller: Caller, params: KickCap) -> object:
     """Queue a prompt for a cap. Gives the `number` to wait on, and the cap's `path`."""
-    folder = core.layout.cap_dir(params.cap)
+    folder = layout.cap_dir(params.cap)
     if params.attend:
-        core.live.attend(wire.address(params.cap))()
+        live.attend(wire.address(params.cap))()
 
     def queue(tx: Transaction) -> dict[str, object]:
         job = wire.Kick(params.prompt, params.repo, params.branch)
@@ -50,9 +53,12 @@ async def kick(core: Core, caller: Caller, params: KickCap) -> object:
             return {"number": remote.kick(tx, server, params.cap, job), "path": path}
         # Whoever kicks by hand may just have logged in.
         holds.cut_short(tx, "logged_out")
-        return {"number": jobs.kick(tx, params.cap, folder, job), "path": str(folder)}
+        return {
+            "number": jobs.kick(tx, params.cap, folder, job, mailbox.HUMAN),
+            "path": str(folder),
+        }
 
-    return await core.store.write(
+    return await store.write(
         lambda tx: idempotency.once(tx, "cap.kick", params.idempotency_key, lambda: queue(tx))
     )
 
@@ -77,25 +83,25 @@ class Progress(Result):
 
 
 @operation("cap.wait", callers=OPERATOR, reads=True)
-async def wait(core: Core, caller: Caller, params: AwaitKick) -> Progress:
+async def wait(store: Store, live: Live, caps: Caps, caller: Caller, params: AwaitKick) -> Progress:
     """What a kick has done since the last call, and in the end its result."""
-    message = await core.store.read(mailbox.get, params.number)
+    message = await store.read(mailbox.get, params.number)
     if message is None or not message.mailbox.startswith(KICKED):
         raise Missing(f"kick {params.number} not found")
-    leave = core.live.attend(message.mailbox) if params.attend else None
+    leave = live.attend(message.mailbox) if params.attend else None
     try:
-        with core.live.news_of(message.mailbox, params.wait_ms) as news:
-            progress = await _progress(core, params.number, params.turn, params.cursor)
+        with live.news_of(message.mailbox, params.wait_ms) as news:
+            progress = await _progress(store, caps, params.number, params.turn, params.cursor)
             is_due = progress.events or progress.result or (progress.approvals and params.attend)
             if is_due or not params.wait_ms or not await news:
                 return progress
-        return await _progress(core, params.number, progress.turn, progress.cursor)
+        return await _progress(store, caps, params.number, progress.turn, progress.cursor)
     finally:
         if leave:
             leave()
 
 
-async def _progress(core: Core, number: int, seen_turn: int, cursor: int) -> Progress:
+async def _progress(store: Store, caps: Caps, number: int, seen_turn: int, cursor: int) -> Progress:
     def read(tx: Transaction) -> tuple[Progress, turns.Turn | None]:
         message = mailbox.get(tx, number)
         if message is None:
@@ -113,14 +119,14 @@ async def _progress(core: Core, number: int, seen_turn: int, cursor: int) -> Pro
             waits_for=now.waits_for or (None if message.state == "leased" else "turn"),
         )
         if turn and message.state in ("settled", "dead"):
-            timeout_ms = core.config.session.timeout_ms
-            reply = replies.result(wire.cap_id(message.mailbox), turn, timeout_ms)
+            timeout_ms = caps.config.current.session.timeout_ms
+            reply = results.result(wire.cap_id(message.mailbox), turn, timeout_ms)
             progress.result = {**reply, "story": turn.story}
         return progress, turn
 
-    progress, turn = await core.store.read(read)
+    progress, turn = await store.read(read)
     if turn:
-        page = await read_page(core, turn, cursor if turn.id == seen_turn else 0)
+        page = await read_page(caps.host, turn, cursor if turn.id == seen_turn else 0)
         progress.events, progress.cursor = page.events, page.cursor
         if not page.ended:
             progress.result = None
@@ -143,18 +149,18 @@ class CapStatus(Result):
 
 
 @operation("cap.status", callers=OPERATOR, reads=True)
-async def cap_status(core: Core, caller: Caller, params: Params) -> CapStatus:
+async def cap_status(store: Store, caps: Caps, caller: Caller, params: Params) -> CapStatus:
     """Every cap, as a peer's `status` shows it, and the workers that are alive."""
 
     def read(tx: Transaction) -> CapStatus:
-        caps = status.caps(tx, core.layout)
-        for cap in caps:
+        lines = status.of_caps(tx, caps)
+        for cap in lines:
             if entry := directory.get(tx, wire.address(cap["id"])):
                 cap["why"] = agent_status.of(tx, entry).why
-        return CapStatus(caps=caps, workers=status.workers(core.layout), detached=[])
+        return CapStatus(caps=lines, workers=status.workers(caps.layout), detached=[])
 
-    found = await core.store.read(read)
-    found.detached = await workers.alive(core)
+    found = await store.read(read)
+    found.detached = await deferToThread(workers.alive, caps.layout)
     return found
 
 
@@ -169,8 +175,8 @@ class Stopped(Result):
 
 
 @operation("cap.stop", callers=OPERATOR)
-async def stop(core: Core, caller: Caller, params: StopCap) -> Stopped:
+async def stop(store: Store, caps: Caps, caller: Caller, params: StopCap) -> Stopped:
     """Stop a cap's turn, or the one that it is waiting to begin."""
-    stopped = await core.store.write(jobs.stop, core.role_of(wire.address(params.cap)))
-    ended = await workers.end(core, params.cap) if params.workers else 0
+    stopped = await store.write(jobs.stop, caps.get(params.cap))
+    ended = await deferToThread(workers.end, caps.layout, params.cap) if params.workers else 0
     return Stopped(stopped=stopped, workers=ended)

@@ -1,7 +1,6 @@
 """At start: fails each state.json that says `running`, and ends the claude behind it."""
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,10 +8,10 @@ import psutil
 
 from bantou_tx.agents.turn.recovery import end_orphans
 from bantou_tx.caps import state_file, wire
-from bantou_tx.caps.cap import Cap, folders
+from bantou_tx.caps.cap import Caps, folders
 from bantou_tx.caps.state_file import BadState, State
-from bantou_tx.runtimes import processes
-from bantou_tx.runtimes.processes import Finding
+from bantou_tx.processes import families
+from bantou_tx.processes.families import Finding
 from bantou_tx.store import Transaction
 from bantou_tx.text import phrases
 from bantou_tx.workspace.layout import Layout
@@ -49,9 +48,9 @@ class OrphanSweep:
                 with suppress(OSError):
                     state_file.write(folder, state)
 
-    def record(self, tx: Transaction, cap_of: Callable[[str], Cap]) -> None:
+    def record(self, tx: Transaction, caps: Caps) -> None:
         for cap_id, state in self._caps.items():
-            cap_of(cap_id).mark_swept(tx, state)
+            caps.get(cap_id).mark_swept(tx, state)
 
 
 def _end_by_session(folder: Path, state: State) -> Finding | None:
@@ -59,7 +58,7 @@ def _end_by_session(folder: Path, state: State) -> Finding | None:
     if state.session_id is None:
         return "gone"
     try:
-        found = processes.find_by_session({state.session_id: folder}).get(state.session_id, [])
+        found = families.find_by_session(state.session_id, folder)
     except (OSError, psutil.Error):
         return None
     return end_orphans([("", process) for process in found]).get("", "gone")

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from bantou_tx.caps import replies, wire
+from bantou_tx.caps import results, wire
 from bantou_tx.errors import Missing
 from bantou_tx.mail import mailbox
 from bantou_tx.peers import brokers, handles, letters, roster
@@ -31,7 +31,7 @@ def kick(
     request = secrets.token_hex(8)
     given = {name: value for name in ("prompt", "repo", "branch") if (value := getattr(job, name))}
     command = wire.body("kick_cap", cap_id=cap_id, request_id=request, **given)
-    seq = letters.hand(tx, server, replies.letter(tx, msgspec.json.encode(command).decode())).seq
+    seq = letters.hand(tx, server, results.letter(tx, msgspec.json.encode(command).decode())).seq
     tx.execute(
         "INSERT INTO remote_kicks (message, broker, cap, request) VALUES (?, ?, ?, ?)",
         *(seq, server.origin, cap_id, request),
@@ -46,7 +46,7 @@ def kick(
 
 def take_result(tx: Transaction, letter: Letter) -> bool:
     """Says whether the letter is another server's answer. One that no kick awaits is a report's."""
-    sender = roster.get(tx, letter.from_id) or roster.former(tx, letter.from_id)
+    sender = roster.known(tx, letter.from_id)
     if not (sender and sender.origin and sender.name == wire.SERVER_NAME):
         return False
     try:
@@ -67,7 +67,7 @@ def take_result(tx: Transaction, letter: Letter) -> bool:
         tx.record("kick.answered", brokers.outbox(sender.origin), message=seq)
     else:
         cap = f"{wire.address(cap_id)}@{sender.origin}"
-        mailbox.post(tx, mailbox.HUMAN, cap, "cap_result", {**result, "text": _text(result)})
+        mailbox.post(tx, mailbox.HUMAN, cap, "cap_result", results.for_inbox(result))
     return True
 
 
@@ -80,17 +80,14 @@ def progress(tx: Transaction, number: int) -> tuple[str | None, str, dict[str, A
     host, cap_id, answer = row
     if answer:
         result = msgspec.json.decode(answer)
-        story = "completed" if result.get("ok") else f"failed on {host}: {_text(result)}"
+        said = results.for_inbox(result)["text"]
+        story = "completed" if result.get("ok") else f"failed on {host}: {said}"
         return None, f"{host} has answered", {"ok": False, **result, "story": story}
     if message.state == "dead":
         why = f"{host} did not take the kick within broker.keepMailMs"
-        failure = replies.error("kick_cap", why, "undeliverable", cap_id=cap_id)
+        failure = results.error("kick_cap", why, "undeliverable", cap_id=cap_id)
         return None, why, {**failure, "story": f"did not start: {why}"}
     broker = brokers.get(tx, host)
     if message.state == "waiting" and not (broker and brokers.is_up(tx, broker)):
         return "host", f"{host} is down; the kick waits for it", None
     return None, f"{cap_id} has the kick on {host}", None
-
-
-def _text(result: dict[str, Any]) -> str:
-    return str(result.get("result_text") or result.get("error") or result.get("message") or "")

@@ -14,7 +14,6 @@ from twisted.web.server import Request
 
 from bantou_tx import times
 from bantou_tx.caps import jobs, wire
-from bantou_tx.caps.site import Site
 from bantou_tx.errors import Invalid, Refusal
 from bantou_tx.operations.parameters import Parameters
 from bantou_tx.store import Store, Transaction
@@ -23,6 +22,7 @@ from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.web.errors import new_app
 from bantou_tx.web.mcp import McpServer, Tool
 from bantou_tx.workspace.files import make_private_directory
+from bantou_tx.workspace.layout import Layout
 
 REPORTS_FILE = "logs/reports.jsonl"
 
@@ -46,10 +46,10 @@ _arguments = Parameters(Arguments)
 
 
 class Reports:
-    def __init__(self, store: Store, site: Site) -> None:
+    def __init__(self, store: Store, layout: Layout) -> None:
         self.is_open = False
         self._store = store
-        self._site = site
+        self._layout = layout
         self._appending = DeferredLock()
 
     def resource(self) -> Resource:
@@ -65,7 +65,7 @@ class Reports:
         job = wire.WorkerReport(worker_id, said.kind, said.text)
         at = await self._store.write(self._accept, cap_id, job)
         line = {"at": times.to_iso(at), "worker_id": worker_id, "kind": job.kind, "text": job.text}
-        path = self._site.layout.cap_dir(cap_id) / REPORTS_FILE
+        path = self._layout.cap_dir(cap_id) / REPORTS_FILE
         try:
             await self._appending.run(deferToThread, _append, path, line)
         except OSError as error:
@@ -73,7 +73,7 @@ class Reports:
         return "accepted"
 
     def _accept(self, tx: Transaction, cap_id: str, job: wire.WorkerReport) -> int:
-        folder = self._site.layout.cap_dir(cap_id)
+        folder = self._layout.cap_dir(cap_id)
         if not os.path.isdir(folder):
             raise Refusal(phrases.NO_SUCH_CAP.format(id=cap_id))
         jobs.report(tx, cap_id, folder, job)

@@ -2,23 +2,21 @@
 
 import os
 import socket
-from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from msgspec import json
 from twisted.logger import Logger
 
 import bantou_tx
-from bantou_tx.agents.turn.services import Services
 from bantou_tx.caps import commands, log_lines, wire
-from bantou_tx.caps.cap import Cap
-from bantou_tx.caps.site import Site
+from bantou_tx.caps.cap import Caps
+from bantou_tx.concurrency.routine import Routine
 from bantou_tx.errors import Refusal, StoreUnavailable
 from bantou_tx.peers import definitions, protocols, roster
-from bantou_tx.store import Change, Transaction
+from bantou_tx.store import Change, Store, Transaction
 from bantou_tx.text.logs import say
+from bantou_tx.times import Clock
 
 PROTOCOL_DIR = Path(bantou_tx.__file__).with_name("protocol")
 
@@ -26,18 +24,15 @@ log = Logger()
 
 
 class ServerPeer:
-    def __init__(self, services: Services, site: Site) -> None:
-        self.cap: Callable[[str], Cap] = cache(lambda cap_id: Cap(site, cap_id))
-        self._services = services
-        self._site = site
+    def __init__(self, clock: Clock, store: Store, caps: Caps) -> None:
+        self._store = store
+        self._caps = caps
         self._peer = self._hash = ""
-        self._is_taking = self._has_mail = self._is_open = False
-        services.store.watch(log_lines.follow, *log_lines.KINDS, own=True)
-        # In a fleet, a command is taken by the daemon that accepted it, or by its heir.
-        services.store.watch(self._follow, own=True)
+        self._taking = Routine(clock, "taking commands", self._take)
+        store.watch(log_lines.follow, *log_lines.KINDS, own=True)
 
     async def register(self) -> None:
-        store = self._services.store
+        store = self._store
         self._peer = await store.write(self._register)
         definition = definitions.Definition(
             json.decode((PROTOCOL_DIR / "protocol.json").read_bytes()),
@@ -58,23 +53,25 @@ class ServerPeer:
         say("peer.registered", id=self._peer, url=broker_url)
         if self._hash:
             say("protocol.declared", protocol=log_lines.PROTOCOL, hash=self._hash, dir=PROTOCOL_DIR)
-        self._is_open = True
-        self._wake()
+        # A command is taken by the daemon that accepted it, or by its heir.
+        self._store.watch(self._follow, own=True)
+        self._caps.host.watch(self._taking.wake)
+        self._taking.wake()
 
     async def stop(self) -> None:
         """Commands that are still to come wait for the next daemon's peer."""
-        self._is_open = False
+        await self._taking.cancel()
         # The next daemon removes a peer that is left over.
         with suppress(StoreUnavailable):
-            if not self._services.host.name:
-                await self._services.store.write(roster.remove, self._peer)
+            if self._caps.host.is_alone:
+                await self._store.write(roster.remove, self._peer)
         say("protocol.withdrawn")
 
     def _register(self, tx: Transaction) -> str:
-        host, workspace = socket.gethostname(), str(self._site.layout.root)
-        # A fleet has one such peer, or its name would be ambiguous.
+        host, workspace = socket.gethostname(), str(self._caps.layout.root)
+        # Daemons that share a store share this peer, or its name would be ambiguous.
         shared = [peer for peer in roster.named_here(tx, wire.SERVER_NAME) if peer.resident]
-        if tx.host and shared:
+        if shared and not self._caps.host.is_alone:
             return shared[0].id
         roster.remove_leftovers(tx, wire.SERVER_NAME, host)
         return roster.register(
@@ -89,24 +86,10 @@ class ServerPeer:
 
     def _follow(self, changes: list[Change]) -> None:
         address = roster.address(self._peer)
-        if any(
-            c.kind == "host.lost" or (c.agent == address and c.kind != "message.settled")
-            for c in changes
-        ):
-            self._wake()
-
-    def _wake(self) -> None:
-        self._has_mail = True
-        if self._is_open and not self._is_taking:
-            self._is_taking = True
-            self._services.background.run(self._take())
+        if any(c.agent == address and c.kind != "message.settled" for c in changes):
+            self._taking.wake()
 
     async def _take(self) -> None:
         address = roster.address(self._peer)
-        try:
-            while self._has_mail and self._is_open:
-                self._has_mail = False
-                if await self._services.insist(commands.take, self._site, self.cap, address):
-                    self._has_mail = True
-        finally:
-            self._is_taking = False
+        if await self._store.write_with_retry(commands.take, self._caps, address):
+            self._taking.wake()

@@ -7,19 +7,20 @@ import msgspec
 
 from bantou_tx.agents import directory
 from bantou_tx.caps import state_file, wire
-from bantou_tx.caps.cap import folders
+from bantou_tx.caps.cap import Caps, folders
 from bantou_tx.caps.state_file import BadState, State
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
 from bantou_tx.workspace.layout import Layout
 
 
-def caps(tx: Transaction, layout: Layout) -> list[dict[str, Any]]:
+def of_caps(tx: Transaction, caps: Caps) -> list[dict[str, Any]]:
+    layout = caps.layout
     entries = {entry.address: entry for entry in directory.caps(tx)}
     busy = [a for a, entry in entries.items() if entry.turn or mailbox.depth(tx, a)]
     # A cap whose clone is under way has no directory yet.
     ids = {folder.name for folder in folders(layout.caps)} | set(map(wire.cap_id, busy))
-    elsewhere = {wire.cap_id(a) for a, entry in entries.items() if entry.host not in ("", tx.host)}
+    elsewhere = {wire.cap_id(a) for a, entry in entries.items() if caps.host.elsewhere(entry)}
     lines = []
     for cap_id in sorted(ids | elsewhere):
         address = wire.address(cap_id)

@@ -60,9 +60,8 @@ commands = json.Decoder(Command)
 
 
 class Asker(Struct):
-    """Where a reply goes."""
+    """What a peer needs repeated in its reply."""
 
-    peer: str
     version: str = VERSION
     request_id: Any = None
 

@@ -3,13 +3,12 @@
 import os
 
 from msgspec import Struct
-from twisted.internet.threads import deferToThread
 
 from bantou_tx.agents.role import owner
 from bantou_tx.caps import wire
-from bantou_tx.operations.core import Core
-from bantou_tx.runtimes import processes
+from bantou_tx.processes import families
 from bantou_tx.text.escaping import mask_credentials
+from bantou_tx.workspace.layout import Layout
 
 
 class Worker(Struct):
@@ -18,25 +17,26 @@ class Worker(Struct):
     command: str
 
 
-async def alive(core: Core) -> list[Worker]:
-    """One per tree of processes."""
-    prefix = owner(core.layout.root, wire.address(""))
-    found = await _detached(core, prefix)
-    pids = {process.pid for process in found}
+def alive(layout: Layout) -> list[Worker]:
+    """One per tree of processes. It blocks."""
+    prefix = owner(layout.root, wire.address(""))
+    found = families.marked(prefix, besides=_daemon())
+    pids = {each.process.pid for each in found}
     return [
-        Worker(p.mark.removeprefix(prefix).partition("/")[0], p.pid, mask_credentials(p.command))
-        for p in found
-        if p.ppid not in pids
+        Worker(
+            each.process.mark.removeprefix(prefix).partition("/")[0],
+            each.process.pid,
+            mask_credentials(each.command),
+        )
+        for each in found
+        if each.ppid not in pids
     ]
 
 
-async def end(core: Core, cap_id: str) -> int:
-    """Returns how many processes were ended."""
-    found = await _detached(core, owner(core.layout.root, wire.address(cap_id)) + "/")
-    await deferToThread(processes.end_marked, found)
-    return len(found)
+def end(layout: Layout, cap_id: str) -> int:
+    """Returns how many processes were ended. It blocks."""
+    return families.end_marked(owner(layout.root, wire.address(cap_id)) + "/", besides=_daemon())
 
 
-async def _detached(core: Core, prefix: str) -> list[processes.Marked]:
-    daemon = processes.identify(os.getpid(), "", keeps_workers=True)
-    return await deferToThread(processes.marked, prefix, besides=[daemon])
+def _daemon() -> list[families.ProcessId]:
+    return [families.identify(os.getpid(), "", keeps_workers=True)]

@@ -31,7 +31,7 @@ class ToolCall(TypedDict):
 class Agent(TypedDict):
     name: str
     kind: Literal["cap", "clone", "member"]
-    state: Literal["error", "idle", "paused", "running", "stopped"]
+    state: Literal["error", "idle", "paused", "preparing", "running", "stopped"]
     lifecycle: str
     model: str
     runtime: str

@@ -30,6 +30,9 @@ class Routine:
         self._timer: times.Timer | None = None
         self._is_woken = self._is_working = False
 
+    async def start(self) -> None:
+        self.wake()
+
     def wake(self) -> None:
         self._is_woken = True
         if not (self._is_working or self.is_stopped):

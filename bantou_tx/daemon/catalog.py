@@ -3,6 +3,7 @@
 from bantou_tx.brain import operations as brain
 from bantou_tx.caps import operations as caps
 from bantou_tx.dashboard import links
+from bantou_tx.fleet import operations as hosts
 from bantou_tx.messenger import operations as peers
 from bantou_tx.operations import (
     agents,
@@ -15,7 +16,6 @@ from bantou_tx.operations import (
     events,
     files,
     guides,
-    hosts,
     hypotheses,
     importing,
     inbox,

@@ -10,15 +10,13 @@ from twisted.logger import Logger, LogLevel
 from bantou_tx import __version__
 from bantou_tx.api import routes
 from bantou_tx.api.websocket import route as websocket
+from bantou_tx.api.websocket.feeds import Feeds
 from bantou_tx.caps.reports import Reports
-from bantou_tx.caps.site import Site
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import BROKER_PORT
-from bantou_tx.daemon.catalog import OPERATIONS
+from bantou_tx.daemon.core import Core
 from bantou_tx.dashboard.routes import OPEN_ROUTES, Dashboard
 from bantou_tx.messenger.broker import Broker
-from bantou_tx.operations.core import Core
-from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.text import phrases
 from bantou_tx.text.logs import say
 from bantou_tx.triggers.hooks import OPEN_ROUTE, Webhooks
@@ -33,39 +31,26 @@ log = Logger()
 
 
 class Ports:
-    def __init__(
-        self,
-        core: Core,
-        site: Site,
-        loaded: Loaded,
-        token: str,
-        urls: dict[str, str],
-        parts: AsyncExitStack,
-    ) -> None:
-        """Each port that opens is entered in `urls`, and closes with `parts`."""
+    def __init__(self, core: Core, loaded: Loaded, parts: AsyncExitStack) -> None:
+        """Each port that opens is entered in `core.urls`, and closes with `parts`."""
         self._core = core
-        self._site = site
         self._loaded = loaded
-        self._token = token
-        self._urls = urls
         self._parts = parts
 
-    async def open(
-        self, broker: Broker, reports: Reports, hooks: Webhooks, metrics: MetricsEndpoint
-    ) -> None:
+    async def open(self, hooks: Webhooks, metrics: MetricsEndpoint) -> None:
         # Nothing is awaited between the ports, so whoever finds one open finds the daemon whole.
-        gate = self._open_broker(broker)
-        self._open_mcp(reports)
+        gate = self._open_broker(self._core.broker)
+        self._open_mcp(self._core.reports)
         self._open_rpc(hooks, metrics)
         self._record_addresses()
-        await broker.open(gate, self._urls["broker"])
+        await self._core.broker.open(gate, self._core.urls["broker"])
 
     def _open_broker(self, broker: Broker) -> Gate:
-        section = self._core.config.broker
+        section = self._loaded.config.broker
         gate = Gate(
             "broker",
             section,
-            section.token or self._token,
+            section.token or self._core.token,
             token_required=bool(section.token),
             is_signed=broker.is_signed,
         )
@@ -86,22 +71,23 @@ class Ports:
         return gate
 
     def _open_mcp(self, reports: Reports) -> None:
-        gate = Gate("mcp", self._core.config.mcp, self._token)
+        gate = Gate("mcp", self._loaded.config.mcp, self._core.token)
         listening = self._listen(gate, reports.resource(), relied_on=not self._loaded.is_team)
-        self._site.mcp_url = f"{listening.url}/mcp"
-        say("mcp.started", url=self._site.mcp_url, bind=gate.bind)
+        self._core.caps.mcp_url = f"{listening.url}/mcp"
+        say("mcp.started", url=self._core.caps.mcp_url, bind=gate.bind)
 
     def _open_rpc(self, hooks: Webhooks, metrics: MetricsEndpoint) -> None:
         core = self._core
-        dispatcher, dashboard = Dispatcher(core, OPERATIONS), Dashboard(core, self._token)
-        app = routes.resource(dispatcher)
-        websocket.add_route(app, core, dispatcher)
+        dashboard = Dashboard(core.clock, core.store, core.token)
+        app = routes.resource(core.dispatcher)
+        feeds = Feeds(core.reactor, core.store, core.live, core.host)
+        websocket.add_route(app, core.clock, core.dispatcher, feeds)
         for part in (dashboard, hooks, metrics):
             part.add_routes(app)
         gate = Gate(
             "rpc",
-            core.config.rpc,
-            self._token,
+            self._loaded.config.rpc,
+            self._core.token,
             open_routes=[OPEN_ROUTE, *OPEN_ROUTES],
             agent_paths=True,
             has_cookie=dashboard.cookies.admit,
@@ -112,11 +98,11 @@ class Ports:
 
     def _listen(self, gate: Gate, resource: Any, relied_on: bool) -> Listening:
         reactor = self._core.reactor
-        named = getattr(self._core.config, gate.name).port
+        named = getattr(self._loaded.config, gate.name).port
         port = PORTS[gate.name] if named is None else named
         must = relied_on or named is not None
         listening = listen(reactor, reactor, gate, resource, port, must=must)
-        self._urls[gate.name] = listening.url
+        self._core.urls[gate.name] = listening.url
         if f"{gate.name}.stopped" in phrases.LINES:
             self._parts.callback(say, f"{gate.name}.stopped")
         self._parts.push_async_callback(listening.stop)
@@ -124,6 +110,11 @@ class Ports:
 
     def _record_addresses(self) -> None:
         path, config = self._core.layout.addresses, self._loaded.path and str(self._loaded.path)
-        addresses = {"pid": os.getpid(), "version": __version__, "config": config, **self._urls}
+        addresses = {
+            "pid": os.getpid(),
+            "version": __version__,
+            "config": config,
+            **self._core.urls,
+        }
         write_atomically(path, json.encode(addresses))
         self._parts.callback(path.unlink, missing_ok=True)

@@ -8,9 +8,9 @@ from ipaddress import ip_address
 import psutil
 from twisted.internet.threads import deferToThread
 
-from bantou_tx.operations.core import Core
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
-from bantou_tx.store import Transaction, facts
+from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.times import MINUTE
 
 LIFETIME = 5 * MINUTE
@@ -29,12 +29,12 @@ class Link(Result):
 
 
 @operation("dashboard.link", callers=OPERATOR)
-async def link(core: Core, caller: Caller, params: Params) -> Link:
+async def link(store: Store, config: LiveConfig, caller: Caller, params: Params) -> Link:
     """A link that signs one browser in, if it is opened within five minutes."""
     code = secrets.token_urlsafe(16)
-    expires_at = await core.store.write(_remember, code)
-    addresses = await deferToThread(reachable_at, core.config.rpc.bind)
-    scheme = "https" if core.config.rpc.tls else "http"
+    expires_at = await store.write(_remember, code)
+    addresses = await deferToThread(reachable_at, config.current.rpc.bind)
+    scheme = "https" if config.current.rpc.tls else "http"
     # A browser sends a fragment to no server, and puts it in no Referer.
     path = f"/login#code={code}"
     return Link(path=path, expires_at=expires_at, addresses=addresses, scheme=scheme)

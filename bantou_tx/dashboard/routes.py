@@ -13,7 +13,8 @@ from twisted.web.server import Request
 from bantou_tx.dashboard import links
 from bantou_tx.dashboard.cookies import Cookies
 from bantou_tx.errors import Missing
-from bantou_tx.operations.core import Core
+from bantou_tx.store import Store
+from bantou_tx.times import Clock
 from bantou_tx.web.bodies import read_json, reply_json
 from bantou_tx.web.errors import Rejection
 
@@ -52,9 +53,9 @@ class File(NamedTuple):
 
 
 class Dashboard:
-    def __init__(self, core: Core, token: str) -> None:
-        self.cookies = Cookies(token, core.clock)
-        self._store = core.store
+    def __init__(self, clock: Clock, store: Store, token: str) -> None:
+        self.cookies = Cookies(token, clock)
+        self._store = store
         self._token = token
 
     def add_routes(self, app: Klein) -> None:

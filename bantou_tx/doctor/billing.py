@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
 from bantou_tx.config import places
 from bantou_tx.doctor import agent_environments
 from bantou_tx.doctor.agent_environments import AgentEnvironment
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
+from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes.codex.command import KEYS as CODEX_KEYS
-from bantou_tx.runtimes.logins import Billing, Logins
+from bantou_tx.runtimes.logins import billing
 from bantou_tx.runtimes.payers import Payer
 from bantou_tx.runtimes.registry import RUNTIMES
 from bantou_tx.workspace.environment import NO_KEY
@@ -25,20 +25,20 @@ STEADIER = {
 }
 
 
-async def check(reactor: Any, runnable: list[AgentEnvironment]) -> list[Finding]:
+async def check(runner: Runner, runnable: list[AgentEnvironment]) -> list[Finding]:
     groups = defaultdict(list)
     for agent in runnable:
         groups[agent.runtime, _payer(agent), agent.has_own_endpoint].append(agent)
-    return [finding for group in groups.values() for finding in await _account(reactor, group)]
+    return [finding for group in groups.values() for finding in await _account(runner, group)]
 
 
-async def _account(reactor: Any, group: list[AgentEnvironment]) -> list[Finding]:
+async def _account(runner: Runner, group: list[AgentEnvironment]) -> list[Finding]:
     agent, who = group[0], agent_environments.names(group)
     runtime = agent.runtime
     if agent.has_own_endpoint and agent.env.get("ANTHROPIC_AUTH_TOKEN") == NO_KEY:
         text = f"{who}: no key is sent to baseUrl"
         return [warn(CHECK, text, 'set "apiKey", unless that endpoint needs none')]
-    billed = await _billing(reactor, agent, agent.env)
+    billed = await billing(runner, runtime, agent.settings, agent.env)
     if not billed.is_logged_in:
         is_sure = any(each.is_relied_on and not _has_own_provider(each) for each in group)
         text = f"{who}: no key, and no {billed.account}"
@@ -51,13 +51,13 @@ async def _account(reactor: Any, group: list[AgentEnvironment]) -> list[Finding]
         findings.append(warn(CHECK, text, STEADIER[runtime]))
     elif variable in METERED_KEYS[runtime] and not agent.has_own_endpoint:
         keys = [name for name in METERED_KEYS[runtime] if agent.env.get(name)]
-        other = await _billing(reactor, agent, _without(agent.env, *keys))
+        other = await billing(runner, runtime, agent.settings, _without(agent.env, *keys))
         if other.is_logged_in:
             text = f"{variable} wins over {other.account}, so each turn is paid for by the token"
             advice = f"to use the subscription, take {' and '.join(keys)} away from the daemon"
             findings.append(warn(CHECK, text, advice))
     elif variable == LASTING_TOKEN and agent.name == agent_environments.CAPS:
-        workers = await _billing(reactor, agent, _without(agent.env, variable))
+        workers = await billing(runner, runtime, agent.settings, _without(agent.env, variable))
         if not workers.is_logged_in:
             text = f"claude keeps {variable} from its commands, so a cap's workers have no login"
             findings.append(
@@ -68,14 +68,6 @@ async def _account(reactor: Any, group: list[AgentEnvironment]) -> list[Finding]
 
 def _payer(agent: AgentEnvironment) -> Payer:
     return RUNTIMES[agent.runtime].payer(agent.env, places.home(agent.env))
-
-
-async def _billing(reactor: Any, agent: AgentEnvironment, env: Mapping[str, str]) -> Billing:
-    logins = Logins(reactor, reactor, agent.settings, env)
-    try:
-        return await logins.billing(agent.runtime)
-    finally:
-        await logins.close()
 
 
 def _without(env: Mapping[str, str], *names: str) -> dict[str, str]:

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from twisted.internet.defer import Deferred
-from twisted.python.failure import Failure
-
+from bantou_tx.concurrency.blocking import block_on
 from bantou_tx.config import syntax
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.secrets import child_environment
@@ -21,41 +19,28 @@ from bantou_tx.doctor import (
     repository,
 )
 from bantou_tx.doctor.findings import Finding, ok, warn
+from bantou_tx.git.repository import Repository
+from bantou_tx.processes.runner import Runner, blocking_runner
 
 
 def examine(loaded: Loaded, environ: Mapping[str, str]) -> list[Finding]:
-    """Runs the reactor, so a process can call it once."""
-    from twisted.internet import reactor
-
-    runner: Any = reactor
-    outcomes: list[list[Finding] | Failure] = []
-
-    def begin() -> None:
-        work = Deferred.fromCoroutine(_examine(reactor, loaded, environ))
-        work.addBoth(outcomes.append).addCallback(lambda _: runner.running and runner.stop())
-
-    runner.callWhenRunning(begin)
-    runner.run()
-    if not outcomes:
-        raise KeyboardInterrupt
-    if isinstance(outcomes[0], Failure):
-        outcomes[0].raiseException()
-    return outcomes[0]
+    with blocking_runner() as runner:
+        return block_on(_examine(runner, loaded, environ))
 
 
-async def _examine(reactor: Any, loaded: Loaded, environ: Mapping[str, str]) -> list[Finding]:
+async def _examine(runner: Runner, loaded: Loaded, environ: Mapping[str, str]) -> list[Finding]:
     config = loaded.config
     env = child_environment(config, environ)
     everyone = agent_environments.of(loaded, env)
-    programs, runnable = await clis.check(reactor, config, env, everyone)
+    programs, runnable = await clis.check(runner, config, env, everyone)
     return [
         *_config(loaded, environ),
         *disk.check(config),
-        *await databases.check(reactor, config),
-        *await ports.check(reactor, loaded),
-        *await repository.check(reactor, config, env),
+        *await databases.check(runner.reactor, config),
+        *await ports.check(runner.reactor, loaded),
+        *await repository.check(Repository(runner, env.copy, Path(config.git_root)), config),
         *programs,
-        *await billing.check(reactor, runnable),
+        *await billing.check(runner, runnable),
         *agents.check(config, everyone),
     ]
 

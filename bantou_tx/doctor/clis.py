@@ -4,14 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from bantou_tx import times
 from bantou_tx.config.schema import Config
 from bantou_tx.doctor import agent_environments
 from bantou_tx.doctor.agent_environments import AgentEnvironment
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
-from bantou_tx.workspace import commands
+from bantou_tx.processes.runner import Runner
 
 TESTED = {"claude": "2.1.358", "codex": "0.173.0"}
 PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
@@ -19,7 +18,7 @@ TIMEOUT_MS = 20 * times.SECOND
 
 
 async def check(
-    reactor: Any, config: Config, env: Mapping[str, str], everyone: list[AgentEnvironment]
+    runner: Runner, config: Config, env: Mapping[str, str], everyone: list[AgentEnvironment]
 ) -> tuple[list[Finding], list[AgentEnvironment]]:
     """Also returns the agents whose CLI runs."""
     groups = defaultdict(list)
@@ -27,24 +26,24 @@ async def check(
         groups[agent.runtime, agent.path or agent.program].append(agent)
     findings, runnable = [], []
     for group in groups.values():
-        version, trouble = await _version(reactor, group[0])
+        version, trouble = await _version(runner, group[0])
         findings.append(_broken(group, trouble) if trouble else _working(group[0], version))
         runnable += [] if trouble else group
     for runtime in TESTED.keys() - {agent.runtime for agent in everyone}:
         spare = AgentEnvironment("", runtime, config.session, {**env, **config.session.env}, False)
-        version, trouble = await _version(reactor, spare)
+        version, trouble = await _version(runner, spare)
         found = trouble or f"{version} at {spare.path}"
         findings.append(ok(runtime, f"{found}; no agent uses it"))
     return findings, runnable
 
 
-async def _version(reactor: Any, agent: AgentEnvironment) -> tuple[str, str]:
+async def _version(runner: Runner, agent: AgentEnvironment) -> tuple[str, str]:
     """The version, or else what is wrong."""
     if agent.path is None:
         where = "is not an executable file" if "/" in agent.program else "is not on the PATH"
         return "", f"{agent.program} {where}"
     argv = [agent.path, "--version"]
-    done = await commands.run(reactor, reactor, argv, Path("/"), agent.env, TIMEOUT_MS)
+    done = await runner.run(argv, Path("/"), agent.env, TIMEOUT_MS)
     version = re.search(r"\d{1,9}\.\d{1,9}\.\d{1,9}", done.stdout)
     if version and not done.code:
         return version[0], ""

@@ -18,7 +18,7 @@ from bantou_tx.config import places
 from bantou_tx.config.schema import Config, Warm
 from bantou_tx.config.secrets import child_environment
 from bantou_tx.daemon import program
-from bantou_tx.runtimes import processes
+from bantou_tx.processes import families
 from bantou_tx.workspace.files import write_atomically
 
 BUDGET_USD = 2
@@ -56,9 +56,9 @@ class ScratchDaemon:
             time.sleep(0.05)
         return True
 
-    def children(self) -> list[processes.Marked]:
+    def children(self) -> list[families.Marked]:
         """Its CLIs and all that they have started, detached or not."""
-        return processes.marked(owner(self.workspace, ""))
+        return families.marked(owner(self.workspace, ""))
 
     def close(self) -> None:
         # `session.env` may hold keys, and the directory is kept after a failure.
@@ -67,7 +67,7 @@ class ScratchDaemon:
             self._process.communicate(timeout=STOP_SECONDS)
         self._process.kill()
         self._process.wait()
-        processes.end_marked(self.children())
+        families.end_marked(owner(self.workspace, ""))
 
 
 def _document(config: Config, workspace: Path) -> dict[str, object]:

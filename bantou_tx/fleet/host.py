@@ -4,30 +4,36 @@ import re
 import secrets
 import socket
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
 
 from twisted.logger import Logger
 
-from bantou_tx.agents import directory
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.directory import AgentRecord
+from bantou_tx.agents.guards import holds
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.role import Role
-from bantou_tx.agents.turn.services import Services
 from bantou_tx.agents.turn.supervisor import WAKES, Supervisor
 from bantou_tx.agents.turns import Turn
+from bantou_tx.agents.views.live import Live
+from bantou_tx.board import queue
+from bantou_tx.board.capsules import Capsule
+from bantou_tx.concurrency.background import Background
 from bantou_tx.config import schema
-from bantou_tx.errors import Refusal
-from bantou_tx.fleet import hosts, offers, placement
+from bantou_tx.config.live import LiveConfig
+from bantou_tx.errors import Conflict, Forbidden, Refusal
+from bantou_tx.fleet import hosts, offers, placement, work_locations
 from bantou_tx.fleet.hosts import Introduction, Renewal
 from bantou_tx.fleet.landed import LandedCommits
 from bantou_tx.fleet.lease import HostLease
 from bantou_tx.fleet.parcels import Parcels
 from bantou_tx.fleet.work_transfer import WorkTransfer
+from bantou_tx.git.repository import Repository
+from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.runtimes.contract import Launch
-from bantou_tx.store import Change, Transaction
+from bantou_tx.store import Change, Store, Transaction
+from bantou_tx.workspace.agent_directories import Announce
 from bantou_tx.workspace.files import write_atomically
 from bantou_tx.workspace.layout import Layout
-from bantou_tx.workspace.repository import Repository, own_git
 
 log = Logger()
 
@@ -45,49 +51,54 @@ def identity_of(layout: Layout) -> str:
 
 
 class FleetHost(Host):
+    is_alone = False
+
     def __init__(
         self,
-        reactor: Any,
-        services: Services,
-        supervisor: Supervisor,
+        config: LiveConfig,
+        store: Store,
+        live: Live,
         layout: Layout,
-        env: dict[str, str],
-        role_of: Callable[[str], Role],
+        git: Repository,
         urls: dict[str, str],
     ) -> None:
-        """`urls` are the daemon's, which it fills in as it opens its doors."""
-        self.name = name_of(services.config)
-        self._services = services
-        self._supervisor = supervisor
-        self._role_of = role_of
+        """`urls` are the daemon's, which it fills in as it opens its ports."""
+        self.name = name_of(config.current)
+        self._config = config
+        self._store = store
+        self._live = live
         self._urls = urls
+        self._reactor = git.runner.reactor
         self._workspace = identity_of(layout)
-        parcels = Parcels(reactor, services.config, layout, env, self._workspace)
-        self._transfer = WorkTransfer(services, parcels, self._workspace)
-        root = Repository(own_git(reactor, reactor, env), Path(services.config.git_root))
-        self._exchange = LandedCommits(root, services.config)
-        self._lease = HostLease(
-            reactor, services.store, self._introduction, supervisor.halt, self._renewed
-        )
+        parcels = Parcels(config, layout, git.as_daemon(), self._workspace)
+        self._transfer = WorkTransfer(config, store, parcels, self._workspace)
+        self._landed = LandedCommits(git.as_daemon(), config.current)
+        self._background = Background()
+        self._watchers: list[Callable[[], object]] = []
         self._is_leader = False
         self._hosts: dict[str, str] = {}
         """By agent, for those that are known to have one."""
         self._misplaced: set[str] = set()
 
-    async def start(self) -> None:
+    async def join(self, supervisor: Supervisor) -> None:
         """Call this before the supervisor starts, so that it is first to hear of a placement."""
-        store = self._services.store
+        store, self._supervisor = self._store, supervisor
+        self._lease = HostLease(
+            self._reactor, store, self._introduction, supervisor.halt, self._renewed
+        )
         self._unwatch = [store.watch(self._follow), store.watch(self._follow_own, own=True)]
         # As a write, it takes its place in the order of the changes that follow.
         self._hosts = await store.write(placement.of_everyone)
         await self._lease.start()
-        self._services.live.newly_attended = self._lease.routine.wake
+        self._live.newly_attended = self._lease.routine.wake
         log.info("joined the fleet as {name}", name=self.name)
 
-    async def stop(self) -> None:
+    async def leave(self) -> None:
         for unwatch in self._unwatch:
             unwatch()
+        self._store.keeps_retrying = False
         await self._lease.stop()
+        await self._background.finished()
 
     @property
     def may_run(self) -> bool:
@@ -97,29 +108,64 @@ class FleetHost(Host):
     def leads(self) -> bool:
         return self._is_leader and self._lease.holds
 
+    def watch(self, callback: Callable[[], object]) -> None:
+        self._watchers.append(callback)
+
     def has(self, address: str) -> bool:
         return self._hosts.get(address) == self.name
 
-    async def launch(self, role: Role) -> Launch | None:
+    def require_own(self, tx: Transaction, agent: AgentRecord) -> None:
+        if agent.host != self.name or holds.was_placed(tx, holds.of_host(self.name), "host_lost"):
+            raise Forbidden(
+                f"the fleet has taken {agent.address} from this host, so its turn here is over"
+            )
+
+    async def launch(self, role: Role, announce: Announce) -> Launch | None:
         if not (self.may_run and self.has(role.address)):
             return None
         if role.address in self._misplaced:
-            await self._services.insist(placement.let_go, role.address)
+            await self._store.write_with_retry(placement.let_go, role.address)
             return None
         if role.address.startswith(directory.CAP_PREFIX):
-            return await role.launch()
-        if self._exchange.is_behind:
+            return await role.launch(announce)
+        if self._landed.is_behind:
             try:
-                await self._exchange.fetch()
+                await self._landed.fetch()
             except Refusal as refusal:
                 log.warn("cannot fetch the other hosts' work: {why}", why=refusal)
-        return await self._transfer.launch(role)
+        return await self._transfer.launch(role, announce)
+
+    def checks_work_of(self, tx: Transaction, agent: str | None) -> bool:
+        """A check runs where the work is, and otherwise where capsules land."""
+        if agent and (host := directory.require(tx, agent).host):
+            return host == self.name
+        return self.lands(tx) if queue.policy(tx) else self.leads
+
+    def is_in_transit(self, tx: Transaction, capsule: Capsule) -> bool:
+        turn = turns.get(tx, directory.running_turn(tx, capsule.owner_agent))
+        return bool(turn and self.elsewhere(turn) and turn.started_at <= capsule.updated_at)
+
+    def pushed_commit(self, tx: Transaction, capsule: Capsule) -> str | None:
+        found, owner = (
+            work_locations.get(tx, capsule.owner_agent),
+            directory.get(tx, capsule.owner_agent),
+        )
+        is_pushed = found and found.is_current and found.workspace != self._workspace
+        if is_pushed and found and found.parcel and found.parcel.contents.branch == capsule.branch:
+            return found.parcel.contents.head
+        if owner and self.elsewhere(owner):
+            raise Conflict(
+                f"Its commits are only on {owner.host}, and capsules land on {self.name}. They get"
+                f" there if gitRemote works and your turn ends on {capsule.branch}. If it did,"
+                f" tell {HUMAN}."
+            )
+        return None
 
     async def fetch_work(self) -> None:
-        await self._exchange.fetch()
+        await self._landed.fetch()
 
     async def share_landed(self, tip: str) -> None:
-        await self._exchange.share(tip)
+        await self._landed.share(tip)
 
     async def keep_work(self, turn: Turn, used_tools: bool) -> None:
         await self._transfer.keep(turn.agent, turn.id, used_tools)
@@ -135,20 +181,20 @@ class FleetHost(Host):
         return hosts.is_attended_elsewhere(tx, agent)
 
     def _introduction(self) -> Introduction:
-        fleet, attended = self._services.config.fleet, self._services.live.attended()
+        fleet, attended = self._config.current.fleet, self._live.attended()
         url = self._urls.get("rpc", "")
         return Introduction(self._workspace, fleet.lease_ms, fleet.labels, url, attended)
 
     def _renewed(self, renewal: Renewal, had_lapsed: bool) -> None:
         for name in renewal.overdue:
-            self._write(placement.take_over, name, self._role_of)
+            self._write(placement.take_over, name, self._supervisor.role_of)
         if renewal.leads and (had_lapsed or not self._is_leader):
             self._write(lambda tx: tx.record("host.leads", None, host=self.name))
         self._is_leader = renewal.leads
         if had_lapsed:
             log.info("back in the fleet")
             self._write(placement.place_all)
-            self._services.background.run(self._supervisor.wake_all())
+            self._background.run(self._supervisor.wake_all())
 
     def _follow(self, changes: list[Change]) -> None:
         for change in changes:
@@ -156,11 +202,25 @@ class FleetHost(Host):
             if change.kind in ("agent.placed", "agent.added", "agent.removed"):
                 self._hosts[address] = host
                 self._transfer.forget(address)
-                self._services.pool.evict(address)
+                self._supervisor.pool.evict(address)
+                if change.kind == "agent.placed" and self.has(address):
+                    self._supervisor.wake(address)
             elif change.kind.startswith("capsule."):
-                self._exchange.is_behind = True
+                self._landed.is_behind = True
             elif change.kind == "host.lost" and host == self.name:
                 self._lease.lapse()
+            elif change.kind in ("host.lost", "host.leads"):
+                self._background.run(self._inherit(host if change.kind == "host.lost" else None))
+
+    async def _inherit(self, lost: str | None) -> None:
+        def take_queue(tx: Transaction) -> None:
+            if (policy := queue.policy(tx)) and policy.host == lost:
+                self.take_queue(tx, self._config.current)
+
+        if lost and self._config.current.git_remote:
+            await self._store.write_with_retry(take_queue)
+        for watcher in self._watchers:
+            watcher()
 
     def _follow_own(self, changes: list[Change]) -> None:
         """If this daemon dies before it has placed an agent, whoever takes over from it does."""
@@ -171,4 +231,4 @@ class FleetHost(Host):
                 self._write(placement.place, address)
 
     def _write(self, rule: Callable[..., object], *args: object) -> None:
-        self._services.background.run(self._services.insist(rule, *args))
+        self._background.run(self._store.write_with_retry(rule, *args))

@@ -3,7 +3,7 @@
 from twisted.internet.defer import DeferredLock
 
 from bantou_tx.config.schema import Config
-from bantou_tx.workspace.repository import Repository
+from bantou_tx.git.repository import Repository
 
 LANDED = "@landed"
 """Beside the agents' refs, under a name that no agent can have."""
@@ -18,8 +18,7 @@ class LandedCommits:
 
     async def share(self, tip: str) -> None:
         if self._remote:
-            refspec = f"{tip}:refs/bantou/{LANDED}"
-            await self._repository.ask("push", "--quiet", "--no-follow-tags", self._remote, refspec)
+            await self._repository.push(self._remote, f"{tip}:refs/bantou/{LANDED}")
 
     async def fetch(self) -> None:
         """The integration branch here only ever moves forward."""
@@ -28,10 +27,7 @@ class LandedCommits:
         repository = self._repository
         async with self._fetching:
             self.is_behind = False
-            await repository.ask(
-                *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head"),
-                *("--no-recurse-submodules", self._remote, "+refs/bantou/*:refs/bantou-fleet/*"),
-            )
+            await repository.fetch(self._remote, "+refs/bantou/*:refs/bantou-fleet/*")
             theirs = await repository.ask(
                 "for-each-ref", "--format=%(objectname)", f"refs/bantou-fleet/{LANDED}"
             )

@@ -1,4 +1,4 @@
-"""Opens the shared store, and moves a SQLite store into one."""
+"""Opens the store that the config names, and moves a SQLite store into a shared one."""
 
 from contextlib import closing
 from importlib.util import find_spec
@@ -22,7 +22,9 @@ STALLS_PER_LEASE = 4
 log = Logger()
 
 
-def open_shared(reactor: Any, clock: times.TellsTime, config: Config, layout: Layout) -> Store:
+def open_store(reactor: Any, clock: times.Clock, config: Config, layout: Layout) -> Store:
+    if not config.store:
+        return Store(layout.store, reactor, clock)
     _require_driver()
     from bantou_tx.store.postgres.store import SharedStore
 

@@ -5,7 +5,6 @@ from msgspec import Struct, json
 from bantou_tx.agents import directory, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import alerts
-from bantou_tx.fleet import hosts
 from bantou_tx.fleet.parcels import Parcel
 from bantou_tx.store import Transaction
 
@@ -38,23 +37,6 @@ def record(
         text = f"The work of {agent} is only on {tx.host} until a later push succeeds: {trouble}"
         alerts.alert(tx, "push_failed", agent, text)
     return True
-
-
-def is_unpushed(tx: Transaction, agent: str, since: int) -> bool:
-    """It is on another host, and still in a turn that had begun by then."""
-    turn = turns.get(tx, directory.running_turn(tx, agent))
-    return turn is not None and turn.host != tx.host and turn.started_at <= since
-
-
-def tip_elsewhere(tx: Transaction, agent: str, branch: str) -> str | None:
-    """The branch's commit, if the agent has it checked out on another host."""
-    found, here = get(tx, agent), hosts.get(tx, tx.host)
-    if not (found and found.parcel and found.is_current and here):
-        return None
-    contents = found.parcel.contents
-    return (
-        contents.head if contents.branch == branch and found.workspace != here.workspace else None
-    )
 
 
 def can_follow(tx: Transaction, entry: AgentRecord) -> bool:

@@ -3,14 +3,13 @@
 import re
 from pathlib import Path
 
-from bantou_tx.config.places import Environ
-from bantou_tx.config.schema import Config
-from bantou_tx.config.secrets import MODEL_CREDENTIALS, child_environment
-from bantou_tx.operations.core import Core
+from bantou_tx.config.live import LiveConfig
+from bantou_tx.config.secrets import MODEL_CREDENTIALS
+from bantou_tx.processes.runner import Runner
 from bantou_tx.text.escaping import mask_credentials
-from bantou_tx.times import SECOND
-from bantou_tx.workspace import commands, environment
+from bantou_tx.workspace import environment
 from bantou_tx.workspace.files import make_private_directory
+from bantou_tx.workspace.layout import Layout
 
 SCRATCH = "merge.queue"
 """Names the checks' home and worktree. No agent's name has a dot."""
@@ -23,44 +22,38 @@ _SECRET_NAME = re.compile(
 )
 
 
-def without_secrets(config: Config, environ: Environ) -> dict[str, str]:
+def without_secrets(config: LiveConfig) -> dict[str, str]:
     """Beside the daemon's own secrets: the model keys, and whatever looks like a secret."""
-    sources = (environ, config.session.env, *(agent.env for agent in config.agents))
+    agents = (config.current.session, *config.current.agents)
+    sources = (config.environ, *(agent.env for agent in agents))
     keys = {source.get(name) for source in sources for name in MODEL_CREDENTIALS}
     return {
         name: value
-        for name, value in child_environment(config, environ).items()
+        for name, value in config.child_env.items()
         if not (_SECRET_NAME.search(name) or value in keys or mask_credentials(value) != value)
     }
 
 
 class Checker:
-    def __init__(self, core: Core, environ: Environ) -> None:
-        self._core = core
-        self._environ = environ
+    def __init__(self, runner: Runner, config: LiveConfig, layout: Layout) -> None:
+        self._runner = runner
+        self._config = config
+        self._layout = layout
 
     def environment(self) -> dict[str, str]:
-        config, layout = self._core.config, self._core.layout
+        layout = self._layout
         make_private_directory(layout.home(SCRATCH))
         own = {
             "HOME": str(layout.home(SCRATCH)),
             "CI": "1",
             "GIT_CEILING_DIRECTORIES": environment.ceilings(layout),
         }
-        base = environment.away_from_home(without_secrets(config, self._environ))
-        return base | own | config.landing.env
+        base = environment.away_from_home(without_secrets(self._config))
+        return base | own | self._config.current.landing.env
 
     async def failure_of(self, command: str, directory: Path) -> str | None:
         """What went wrong, with the output. None if it passed."""
-        core = self._core
-        limit = core.config.landing.timeout_ms
-        argv = ("/bin/sh", "-c", f"exec 2>&1\n{command}")
-        done = await commands.run(
-            core.reactor, core.clock, argv, directory, self.environment(), limit, MOST_OUTPUT
-        )
-        if not (done.code or done.timed_out):
-            return None
-        late = f"took longer than {limit / SECOND:g} s"
-        ending = late if done.timed_out else f"exited with {done.code}"
-        output = (done.stdout + done.stderr).strip().replace("\0", "")
-        return mask_credentials(f"The check `{command}` {ending}:\n{output}")
+        limit, env = self._config.current.landing.timeout_ms, self.environment()
+        if failure := await self._runner.failure_of(command, directory, env, limit, MOST_OUTPUT):
+            return mask_credentials("The check `{}` {}:\n{}".format(command, *failure))
+        return None

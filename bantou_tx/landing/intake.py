@@ -2,41 +2,39 @@
 
 from twisted.internet.threads import deferToThread
 
-from bantou_tx.agents import directory
 from bantou_tx.agents.directory import in_team
+from bantou_tx.agents.host import Host
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.records import short
-from bantou_tx.errors import Refusal
-from bantou_tx.fleet import work_locations
+from bantou_tx.errors import Conflict, Refusal
+from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.landing import paths
-from bantou_tx.mail.mailbox import HUMAN, SYSTEM
+from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.operations import reviews
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Transaction
-from bantou_tx.workspace.git import GitFailed
-from bantou_tx.workspace.repository import Repository
+from bantou_tx.store import Store, Transaction
 
 
 class Intake:
-    def __init__(self, core: Core, repository: Repository) -> None:
-        self._core = core
-        self._store = core.store
+    def __init__(self, store: Store, host: Host, repository: Repository, branch: str) -> None:
+        self._store = store
+        self._host = host
         self._repository = repository
-        self._branch = core.config.landing.branch
+        self._branch = branch
 
     async def step(self) -> None:
         for capsule in await self._store.read(queue.at_stage, "new"):
             is_real = await self._repository.tip_of(capsule.branch) is not None
             await self._store.write(_classify, capsule, is_real)
         for capsule in await self._store.read(queue.at_stage, "submitted"):
-            owner, branch = capsule.owner_agent, capsule.branch
-            if await self._store.read(work_locations.is_unpushed, owner, capsule.updated_at):
+            if await self._store.read(self._host.is_in_transit, capsule):
                 continue
-            pushed = await self._store.read(work_locations.tip_elsewhere, owner, branch)
-            if not pushed and (why := await self._store.read(_out_of_reach, capsule)):
-                await self._store.write(send_back, capsule, "host", why)
-            elif commit := pushed or await self._repository.tip_of(branch):
+            try:
+                pushed = await self._store.read(self._host.pushed_commit, capsule)
+            except Conflict as unreachable:
+                await self._store.write(send_back, capsule, "host", str(unreachable))
+                continue
+            if commit := pushed or await self._repository.tip_of(capsule.branch):
                 try:
                     await self._inspect(capsule, commit)
                 except GitFailed as error:
@@ -46,9 +44,9 @@ class Intake:
 
     async def _inspect(self, capsule: Capsule, commit: str) -> None:
         repository, store = self._repository, self._store
-        await self._core.host.fetch_work()
+        await self._host.fetch_work()
         tip = await open_branch(repository, self._branch)
-        await self._core.host.share_landed(tip)
+        await self._host.share_landed(tip)
         changed = await repository.changed_paths(f"{tip}...{commit}")
         below = [
             other
@@ -71,7 +69,8 @@ async def open_branch(repository: Repository, branch: str) -> str:
     """The integration branch's tip. It starts at the user's HEAD."""
     if tip := await repository.tip_of(branch):
         return tip
-    head = await repository.ask("rev-parse", "--verify", "HEAD^{commit}")
+    if (head := await repository.head()) is None:
+        raise GitFailed("rev-parse", "failed", f"{repository.path} has no commit")
     await repository.move(branch, None, head)
     return head
 
@@ -79,17 +78,6 @@ async def open_branch(repository: Repository, branch: str) -> str:
 def send_back(tx: Transaction, seen: Capsule, reason: str, why: str) -> None:
     if capsule := queue.as_it_stands(tx, seen):
         queue.send_back(tx, capsule, reason, why, SYSTEM, in_team)
-
-
-def _out_of_reach(tx: Transaction, capsule: Capsule) -> str | None:
-    """In a fleet, each host has a repository of its own."""
-    owner = directory.get(tx, capsule.owner_agent)
-    if owner is None or owner.host in ("", tx.host):
-        return None
-    return (
-        f"Its commits are only on {owner.host}, and capsules land on {tx.host}. They get there if"
-        f" gitRemote works and your turn ends on {capsule.branch}. If it did, tell {HUMAN}."
-    )
 
 
 def _classify(tx: Transaction, seen: Capsule, is_real: bool) -> None:

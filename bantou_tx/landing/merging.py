@@ -9,19 +9,19 @@ from twisted.internet.threads import deferToThread
 from bantou_tx import times
 from bantou_tx.agents.directory import in_team
 from bantou_tx.agents.guards import alerts
+from bantou_tx.agents.host import Host
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.records import short
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Refusal
+from bantou_tx.git.repository import CheckedOut, GitFailed, Repository
 from bantou_tx.landing import paths
 from bantou_tx.landing.intake import open_branch, send_back
 from bantou_tx.landing.scratch import ScratchWorktree
 from bantou_tx.mail.mailbox import SYSTEM
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Transaction
-from bantou_tx.workspace.git import GitFailed
+from bantou_tx.store import Store, Transaction
 from bantou_tx.workspace.problems import NotPrepared
-from bantou_tx.workspace.repository import CheckedOut, Repository
 
 RETRY_AFTER = 30 * times.SECOND
 
@@ -35,12 +35,20 @@ class _Unfit(Refusal):
 
 
 class Merger:
-    def __init__(self, core: Core, repository: Repository, scratch: ScratchWorktree) -> None:
-        self._core = core
-        self._store = core.store
-        self._repository = repository
+    def __init__(
+        self,
+        store: Store,
+        host: Host,
+        config: LiveConfig,
+        git: Repository,
+        scratch: ScratchWorktree,
+    ) -> None:
+        self._store = store
+        self._host = host
+        self._config = config
+        self._repository = git
         self._scratch = scratch
-        self._branch = core.config.landing.branch
+        self._branch = config.current.landing.branch
 
     async def step(self) -> int | None:
         while capsule := await self._store.read(queue.next_to_land):
@@ -50,16 +58,16 @@ class Merger:
                 await self._store.write(send_back, capsule, unfit.reason, str(unfit))
             except (CheckedOut, GitFailed, NotPrepared, OSError) as error:
                 await self._store.write(_alert, capsule, error)
-                return times.now(self._core.clock) + RETRY_AFTER
+                return times.now(self._repository.runner.clock) + RETRY_AFTER
         return None
 
     async def _land(self, capsule: Capsule) -> None:
         repository, store, commit = self._repository, self._store, capsule.head_commit
         assert commit
-        await self._core.host.fetch_work()
+        await self._host.fetch_work()
         tip = await open_branch(repository, self._branch)
         if await repository.contains(tip, commit):
-            await self._core.host.share_landed(tip)
+            await self._host.share_landed(tip)
             await store.write(_record, capsule, tip)
             return
         if gone := await store.read(queue.blockers, capsule):
@@ -72,7 +80,7 @@ class Merger:
             return
         if landing := await store.write(_commit_to, capsule):
             await repository.move(self._branch, tip, merged)
-            await self._core.host.share_landed(merged)
+            await self._host.share_landed(merged)
             await store.write(_record, landing, merged)
 
     async def _try(self, capsule: Capsule, commit: str, tip: str) -> str:
@@ -88,7 +96,7 @@ class Merger:
         changed = await self._repository.changed_paths(tip, merged)
         if why := await deferToThread(paths.trespass, changed, capsule.allowed_paths):
             raise _Unfit("paths", why)
-        check = self._core.config.landing.check
+        check = self._config.current.landing.check
         if check and (why := await self._scratch.failure_of(check)):
             raise _Unfit("check", f"Merged onto {self._branch}, it fails. {why}")
         return merged

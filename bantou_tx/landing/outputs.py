@@ -11,10 +11,10 @@ from twisted.logger import Logger
 
 from bantou_tx.board.tasks import TASKS, Task
 from bantou_tx.errors import Conflict
+from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.mail.mailbox import SYSTEM
-from bantou_tx.operations.core import Core
-from bantou_tx.workspace.git import GitFailed
-from bantou_tx.workspace.repository import Repository
+from bantou_tx.store import Store
+from bantou_tx.workspace.layout import Layout
 
 MOST_WAITING = 100
 
@@ -22,8 +22,10 @@ log = Logger()
 
 
 class Outputs:
-    def __init__(self, core: Core, repository: Repository) -> None:
-        self._core = core
+    def __init__(self, store: Store, layout: Layout, repository: Repository, branch: str) -> None:
+        self._store = store
+        self._layout = layout
+        self._branch = branch
         self._repository = repository
         self._done: list[str] = []
 
@@ -34,7 +36,7 @@ class Outputs:
 
     async def step(self) -> None:
         while self._done:
-            task = await self._core.store.read(TASKS.get, self._done.pop(0))
+            task = await self._store.read(TASKS.get, self._done.pop(0))
             try:
                 if outputs := await deferToThread(self._filled):
                     await self._commit(await self._destination(), outputs, task)
@@ -42,36 +44,36 @@ class Outputs:
                 log.warn("output/ is not committed: {error}", error=error)
 
     def _filled(self) -> list[str]:
-        found = self._core.layout.agents.glob("*/output/")
+        found = self._layout.agents.glob("*/output/")
         return [f"{path.parent.name}/output" for path in found if any(path.iterdir())]
 
     async def _destination(self) -> Repository:
         """A gitRoot that is no repository is not made one: the workspace gets its own."""
         if await self._repository.head():
             return self._repository
-        own = self._core.layout.root / "output.git"
-        await self._repository.git.run(own.parent, "init", "--quiet", "--bare", str(own))
-        return Repository(self._repository.git, own)
+        own = self._layout.root / "output.git"
+        await self._repository.at(own.parent).run("init", "--quiet", "--bare", str(own))
+        return self._repository.at(own)
 
     async def _commit(self, repository: Repository, outputs: list[str], task: Task) -> None:
-        branch, agents = self._core.config.landing.output_branch, self._core.layout.agents
+        branch, agents = self._branch, self._layout.agents
         with tempfile.TemporaryDirectory(prefix="bantou-output-") as scratch:
-            env = {
-                "GIT_DIR": await repository.ask("rev-parse", "--absolute-git-dir"),
-                "GIT_WORK_TREE": str(agents),
-                "GIT_INDEX_FILE": str(Path(scratch, "index")),
-                "GIT_LITERAL_PATHSPECS": "1",
-            }
-            await repository.git.run(agents, "add", "--", *outputs, env=env)
-            tree = (await repository.git.run(agents, "write-tree", env=env)).strip()
+            git = repository.at(agents).with_variables(
+                GIT_DIR=await repository.place("--git-dir"),
+                GIT_WORK_TREE=agents,
+                GIT_INDEX_FILE=Path(scratch, "index"),
+                GIT_LITERAL_PATHSPECS=1,
+            )
+            await git.run("add", "--", *outputs)
+            tree = await git.ask("write-tree")
         tip = await repository.tip_of(branch)
         if tip and await repository.ask("rev-parse", f"{tip}^{{tree}}") == tree:
             return
         who, title = (_plain(text) for text in (task.assignee or SYSTEM, task.title))
-        author = {"GIT_AUTHOR_NAME": f"{who}-agent", "GIT_AUTHOR_EMAIL": f"{who}@bantou.invalid"}
+        author = repository.committing_as(f"{who}-agent", f"{who}@bantou.invalid", "AUTHOR")
         parents = ("-p", tip) if tip else ()
         subject = f"{who}: {title[:72]}"
-        commit = await repository.ask("commit-tree", *parents, "-m", subject, tree, env=author)
+        commit = await author.ask("commit-tree", *parents, "-m", subject, tree)
         await repository.move(branch, tip, commit)
 
 

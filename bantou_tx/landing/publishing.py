@@ -1,16 +1,13 @@
 """Pushes the integration branch and opens its pull request, where the config asks for that."""
 
-from collections.abc import Mapping
-
 from bantou_tx.agents.guards import alerts
 from bantou_tx.board import queue
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Refusal
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Transaction, facts
+from bantou_tx.git.repository import Repository
+from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import MINUTE
-from bantou_tx.workspace import commands
-from bantou_tx.workspace.repository import Repository
 
 BODY = "Each merge on this branch is a capsule that was reviewed and checked before it landed."
 
@@ -21,15 +18,15 @@ def unpublished(tx: Transaction) -> str | None:
 
 
 class Publisher:
-    def __init__(self, core: Core, repository: Repository, env: Mapping[str, str]) -> None:
+    def __init__(self, store: Store, config: LiveConfig, repository: Repository) -> None:
         """Both act with the user's own credentials."""
-        self._core = core
+        self._store = store
+        self._config = config
         self._repository = repository
-        self._env = env
 
     async def step(self) -> None:
         """After a failure, the next landing or the next start tries again."""
-        store, settings = self._core.store, self._core.config.landing
+        store, settings = self._store, self._config.current.landing
         tip = await store.read(unpublished)
         if not (tip and settings.push):
             return
@@ -45,17 +42,15 @@ class Publisher:
 
     async def _pull_request(self, branch: str) -> str:
         url = await self._gh("list", f"--head={branch}", "--json=url", "--jq=.[].url")
-        title = " ".join(self._core.config.goal.split())[:72] or f"Merge {branch}"
+        title = " ".join(self._config.current.goal.split())[:72] or f"Merge {branch}"
         return url or await self._gh(
             "create", f"--head={branch}", f"--title={title}", f"--body={BODY}"
         )
 
     async def _gh(self, *arguments: str) -> str:
-        core, argv = self._core, ("gh", "pr", *arguments)
-        done = await commands.run(
-            core.reactor, core.clock, argv, self._repository.root, self._env, 2 * MINUTE, 4000
-        )
-        if done.code or done.timed_out:
+        git, argv = self._repository, ("gh", "pr", *arguments)
+        done = await git.runner.run(argv, git.path, git.environment(), 2 * MINUTE, 4000)
+        if done.has_failed:
             raise Refusal(mask_credentials(f"gh pr {arguments[0]} failed: {done.stderr.strip()}"))
         return done.stdout.strip()
 

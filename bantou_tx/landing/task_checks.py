@@ -2,31 +2,41 @@
 
 from pathlib import Path
 
-from bantou_tx.agents import directory
 from bantou_tx.agents.directory import in_team
-from bantou_tx.board import checks, queue
+from bantou_tx.agents.host import Host
+from bantou_tx.board import checks
 from bantou_tx.board.tasks import Task
+from bantou_tx.config.live import LiveConfig
+from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.landing.checking import SCRATCH, Checker
 from bantou_tx.landing.scratch import ScratchWorktree
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Transaction
+from bantou_tx.store import Store, Transaction
 from bantou_tx.workspace.files import make_private_directory
-from bantou_tx.workspace.git import GitFailed
+from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
-from bantou_tx.workspace.repository import Repository
 
 
 class TaskChecks:
     def __init__(
-        self, core: Core, checker: Checker, repository: Repository, scratch: ScratchWorktree
+        self,
+        store: Store,
+        host: Host,
+        config: LiveConfig,
+        layout: Layout,
+        repository: Repository,
+        checker: Checker,
+        scratch: ScratchWorktree,
     ) -> None:
-        self._core = core
+        self._store = store
+        self._host = host
+        self._config = config
+        self._layout = layout
         self._checker = checker
         self._repository = repository
         self._scratch = scratch
 
     async def step(self) -> None:
-        store = self._core.store
+        store = self._store
         for task, worker in await store.read(self._ours):
             try:
                 failure = await self._failure_of(task, worker)
@@ -35,20 +45,13 @@ class TaskChecks:
             await store.write(checks.conclude, task, failure, in_team)
 
     def _ours(self, tx: Transaction) -> list[tuple[Task, str | None]]:
-        """In a fleet, a check runs on the host that has the work."""
-        policy, ours = queue.policy(tx), []
-        has_the_rest = policy.lander == tx.host if policy else self._core.host.leads
-        for task in checks.due(tx):
-            worker = _holder_of_the_work(tx, task)
-            host = worker and directory.require(tx, worker).host
-            if (host and host == tx.host) or (not host and has_the_rest):
-                ours.append((task, worker))
-        return ours
+        due = ((task, _holder_of_the_work(tx, task)) for task in checks.due(tx))
+        return [(task, worker) for task, worker in due if self._host.checks_work_of(tx, worker)]
 
     async def _failure_of(self, task: Task, worker: str | None) -> str | None:
         """Work that has landed is checked on the integration branch, and other work in place."""
         assert task.check_command
-        config, repository = self._core.config, self._repository
+        config, repository = self._config.current, self._repository
         if worker is None and config.git_root:
             tip = await repository.tip_of(config.landing.branch) or await repository.head()
             if tip:
@@ -58,7 +61,7 @@ class TaskChecks:
         return await self._checker.failure_of(task.check_command, self._place_of(worker))
 
     def _place_of(self, worker: str | None) -> Path:
-        layout = self._core.layout
+        layout = self._layout
         if worker and (layout.worktree(worker) / ".git").exists():
             return layout.worktree(worker)
         place = layout.agent_dir(worker) if worker else layout.home(SCRATCH)

@@ -27,8 +27,10 @@ State = Literal["waiting", "leased", "settled", "held", "dead"]
 
 OPEN = "state <> 'settled'"
 STUCK = "state IN ('held', 'dead')"
+REPLY_TO = "coalesce(reply_to, sender)"
 COLUMNS = (
-    "seq, mailbox, sender, kind, body, priority, sent_at, cause, state, turn, attempts, seen_in"
+    "seq, mailbox, sender, kind, body, priority, sent_at, cause, state, turn, attempts, seen_in,"
+    f" {REPLY_TO}, awaits_answer"
 )
 
 
@@ -50,6 +52,10 @@ class Message(Struct):
     """How many of its turns crashed."""
     seen_in: int | None
     """The last turn that may have put it before the model."""
+    reply_to: str
+    """The address that `agents/replies.py` takes an answer to."""
+    awaits_answer: bool
+    """The closing text of its turn is owed there."""
 
     @property
     def payload(self) -> Any:

@@ -99,7 +99,7 @@ def _read(path: Path) -> Saved | None:
 
 
 def _add_peer(tx: Transaction, saved: SavedPeer, workspace: Path) -> None:
-    if roster.get(tx, saved.id) or roster.former(tx, saved.id):
+    if roster.known(tx, saved.id):
         return
     # The server that owned this workspace named it in its summary. It was a resident.
     resident = not saved.origin and saved.summary == f"{saved.hostname} {workspace}"

@@ -1,18 +1,14 @@
 """Runs a mission for a program that has no reactor running: the CLI, and `bantou_tx.run`."""
 
 import os
-import signal
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from twisted.internet import reactor
-from twisted.internet.defer import Deferred
 from twisted.logger import LogEvent, globalLogPublisher
-from twisted.python.failure import Failure
 
+from bantou_tx.concurrency.blocking import block_on, global_reactor
 from bantou_tx.errors import StartupError
 from bantou_tx.missions import plan
 from bantou_tx.missions.hooks import Hook, Hooks
@@ -22,8 +18,6 @@ from bantou_tx.missions.report import Outcome
 from bantou_tx.text.logs import Printer
 
 LOG_FILE = "daemon.log"
-STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-THREADS = 10
 
 
 def run(
@@ -37,42 +31,16 @@ def run(
 ) -> Outcome:
     """`bantou run`, with its flags as keywords. Raises StartupError if it cannot begin."""
     hooks = Hooks(after_healthy=after_healthy, after_poll=after_poll, should_stop=should_stop)
+    if global_reactor().running:
+        raise StartupError("run() blocks the main thread; under Twisted, await Mission.run()")
     planned = plan.for_run(goal, Options.of(**options), os.environ)
-    return carry_out(Mission(reactor, planned, hooks, progress))
+    return carry_out(Mission(global_reactor(), planned, hooks, progress))
 
 
 def carry_out(mission: Mission) -> Outcome:
     """The first Ctrl-C stops it cleanly. The second is a crash, which loses nothing either."""
-    loop: Any = reactor
-    if loop.running or threading.current_thread() is not threading.main_thread():
-        raise StartupError("run() blocks the main thread; under Twisted, await Mission.run()")
-    results: list[Outcome | Failure] = []
-    before = {number: signal.getsignal(number) for number in (*STOPPING, signal.SIGCHLD)}
-
-    def interrupted(number: int, frame: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        loop.callFromThread(mission.stop)
-
-    def start() -> None:
-        for number in STOPPING:
-            signal.signal(number, interrupted)
-        ended = Deferred.fromCoroutine(mission.run()).addBoth(results.append)
-        # A reactor that has been stopped cannot run again, and a host may have another mission.
-        ended.addCallback(lambda _: loop.callLater(0, loop.crash))
-
-    loop.suggestThreadPoolSize(THREADS)
-    loop.callLater(0, start)
-    try:
-        with _logging(mission):
-            loop.run()
-    finally:
-        # Idle threads would keep the process from exiting.
-        loop.suggestThreadPoolSize(0)
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    if isinstance(result := results[0], Failure):
-        result.raiseException()
-    return result
+    with _logging(mission):
+        return block_on(mission.run(), mission.stop)
 
 
 @contextmanager

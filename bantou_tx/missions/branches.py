@@ -1,23 +1,23 @@
 """What a mission needs to know of git: where it starts, and what has not landed."""
 
 from pathlib import Path
-from typing import Any
 
 from bantou_tx.agents import directory
 from bantou_tx.board.capsules import CAPSULES
+from bantou_tx.config.schema import Config
 from bantou_tx.errors import Refusal, StartupError
+from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.landing import paths
 from bantou_tx.landing.intake import open_branch
 from bantou_tx.missions.plan import Plan
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Transaction
-from bantou_tx.workspace.git import GitFailed
-from bantou_tx.workspace.repository import Repository, own_git
+from bantou_tx.processes.runner import Runner
+from bantou_tx.store import Store, Transaction
+from bantou_tx.workspace.layout import Layout
 
 
-async def start(reactor: Any, plan: Plan) -> str:
+async def start(runner: Runner, plan: Plan) -> str:
     """The integration branch's tip, caught up with HEAD if the user has merged all of it."""
-    repository = Repository(own_git(reactor, reactor, plan.environ), Path(plan.config.git_root))
+    repository = Repository(runner, plan.environ.copy, Path(plan.config.git_root)).as_daemon()
     branch = plan.config.landing.branch
     try:
         await repository.require_not_checked_out(branch)
@@ -30,12 +30,12 @@ async def start(reactor: Any, plan: Plan) -> str:
         raise StartupError(str(error)) from None
 
 
-async def unlanded(core: Core, repository: Repository) -> list[str]:
+async def unlanded(store: Store, config: Config, repository: Repository) -> list[str]:
     """Commits that no capsule accounts for. Saying that a task is done does not land them."""
-    if not core.config.git_root:
+    if not config.git_root:
         return []
-    items, target = [], core.config.landing.branch
-    for name, branch in await core.store.read(_unaccounted, core.config.worktree.branch_prefix):
+    items, target = [], config.landing.branch
+    for name, branch in await store.read(_unaccounted, config.worktree.branch_prefix):
         try:
             changed = await repository.changed_paths(f"refs/heads/{target}...refs/heads/{branch}")
         except GitFailed:
@@ -46,11 +46,11 @@ async def unlanded(core: Core, repository: Repository) -> list[str]:
     return items
 
 
-async def uncommitted(core: Core, repository: Repository) -> list[str]:
+async def uncommitted(store: Store, layout: Layout, repository: Repository) -> list[str]:
     items = []
-    for entry in await core.store.read(directory.team):
-        path = core.layout.worktree(entry.address)
-        if (path / ".git").exists() and await repository.git.run(path, "status", "--porcelain"):
+    for entry in await store.read(directory.team):
+        path = layout.worktree(entry.address)
+        if (path / ".git").exists() and await repository.at(path).run("status", "--porcelain"):
             items.append(f"{entry.address} has uncommitted files in {path}")
     return items
 

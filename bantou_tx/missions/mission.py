@@ -24,6 +24,7 @@ from bantou_tx.missions.record import MissionRecord
 from bantou_tx.missions.referee import Referee
 from bantou_tx.missions.report import Outcome
 from bantou_tx.missions.verdict import Verdict
+from bantou_tx.processes.runner import Runner
 from bantou_tx.store import Change, Transaction, facts
 from bantou_tx.times import Clock
 from bantou_tx.workspace.files import write_atomically
@@ -59,24 +60,27 @@ class Mission:
 
     def client(self) -> Client:
         """It blocks, so it is for another thread."""
-        return Client(self.daemon.urls["rpc"], token=self._token)
+        return Client(self.daemon.urls["rpc"], token=self.daemon.core.token)
 
     async def run(self) -> Outcome:
         """Raises StartupError if it cannot begin."""
         plan, daemon = self.plan, self.daemon
-        await preflight.check(self._reactor, plan)
-        tip = await branches.start(self._reactor, plan) if plan.tree else None
+        runner = Runner(self._reactor, self._reactor)
+        try:
+            await preflight.check(runner, plan)
+            tip = await branches.start(runner, plan) if plan.survey else None
+        finally:
+            await runner.close()
         await daemon.start()
         async with AsyncExitStack() as parts:
             parts.push_async_callback(daemon.stop)
-            core, repository = daemon.core, daemon.landing.repository
-            self._token = core.layout.token.read_text().strip()
+            core = daemon.core
             parts.callback(core.store.watch(self._follow))
             if self._ask:
                 parts.callback(core.live.attend())
             self._tell(f"the dashboard is at {daemon.urls['rpc']}/")
             mission = await self._begin(tip)
-            referee = Referee(core, repository, plan, mission)
+            referee = Referee(core.store, core.landing.repository, plan, mission)
             parts.callback(core.store.watch(referee.follow))
             verdict = await self._see_through(referee)
             outcome = await self._account(mission, referee, verdict)
@@ -167,14 +171,14 @@ class Mission:
             self._tell(line)
 
     async def _account(self, mission: MissionRecord, referee: Referee, verdict: Verdict) -> Outcome:
-        core, landing = self.daemon.core, self.daemon.landing
+        core, landing = self.daemon.core, self.daemon.core.landing
         if verdict.ending != "stopped":
             await landing.finish()
         await self._narrate()
         items, branch = await referee.open_items(), None
-        if self.plan.tree:
-            items += await branches.uncommitted(core, landing.repository)
-            if await landing.repository.tip_of(core.config.landing.branch) != mission.base:
-                branch = core.config.landing.branch
+        if self.plan.survey:
+            items += await branches.uncommitted(core.store, core.layout, landing.repository)
+            if await landing.repository.tip_of(self.plan.config.landing.branch) != mission.base:
+                branch = self.plan.config.landing.branch
         output = self.plan.output
         return await core.store.read(report.gather, mission, verdict, items, branch, output)

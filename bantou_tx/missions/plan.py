@@ -13,10 +13,12 @@ from bantou_tx.config import places, schema
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.places import TEAM_WORKSPACE, Environ
 from bantou_tx.errors import StartupError
+from bantou_tx.git.repository import Repository
 from bantou_tx.missions import teams
 from bantou_tx.missions.options import Options
 from bantou_tx.missions.survey import Survey, survey
 from bantou_tx.missions.tree import Tree, Unusable
+from bantou_tx.processes.runner import blocking_runner
 
 DEFAULT_USD = 20
 TOKENS_PER_DOLLAR = 250_000
@@ -39,8 +41,8 @@ class Plan(Struct, frozen=True):
     options: Options
     environ: dict[str, str]
     output: Path
-    tree: Tree | None
     survey: Survey | None
+    """None without a repository."""
     carries_on: bool
 
     @property
@@ -60,10 +62,10 @@ class Plan(Struct, frozen=True):
             "Team": ", ".join(team),
             "Roles": f"{self.loaded.path}{COPY_HINT * (self.loaded.path == teams.BUILT_IN)}",
         }
-        if self.survey and self.tree:
+        if self.survey:
             setup = config.worktree.setup
             facts |= {
-                "Repository": f"{self.tree.root} ({self.survey.files:,} files)",
+                "Repository": f"{config.git_root} ({self.survey.files:,} files)",
                 **self.survey.facts(),
                 "Setup": setup if isinstance(setup, str) else " && ".join(setup),
                 "Check": landing.check or "none found; give one with --check",
@@ -78,7 +80,7 @@ class Plan(Struct, frozen=True):
 
     def cautions(self) -> list[str]:
         cautions = list(self.loaded.warnings)
-        if self.tree and self.config.landing.check:
+        if self.survey and self.config.landing.check:
             cautions.append(
                 "The check runs code that the agents wrote, as you and unasked. It gets none of"
                 " the daemon's secrets and no model key, but it is no sandbox."
@@ -98,34 +100,38 @@ def for_run(goal: str, options: Options, environ: Environ) -> Plan:
     loaded = teams.read(team, set(), workspace, {**environ, **options.variables()})
     root = loaded.config.git_root or (project if loaded.path == teams.BUILT_IN else None)
     try:
-        tree = Tree(Path(root), environ) if root else None
+        found = _survey(Path(root), environ) if root else None
     except Unusable:
         if loaded.config.git_root:
             raise
-        tree = None
+        found = None
     # The same goal with another --output is another mission.
     config = teams.on_own_branches(loaded.config, hashlib.sha256(bytes(output)).hexdigest()[:8])
     loaded = structs.replace(loaded, config=config)
-    return _plan(goal, loaded, options, environ, output, tree, survey(tree) if tree else None)
+    return _plan(goal, loaded, options, environ, output, found)
 
 
 def for_takeover(path: str, goal: str | None, options: Options, environ: Environ) -> Plan:
     project = _directory(path, environ)
-    tree = Tree(project, environ)
-    if not tree.root.samefile(project):
-        raise StartupError(f"{project} is not a repository, but a part of {tree.root}; name that")
-    found, workspace = survey(tree), project / TEAM_WORKSPACE
+    found, workspace = _survey(project, environ), project / TEAM_WORKSPACE
+    if not found.root.samefile(project):
+        raise StartupError(f"{project} is not a repository, but a part of {found.root}; name that")
     earlier = _earlier_terms(workspace)
     if goal is None:
         goal = earlier.goal if earlier else found.goal()
     _require_goal(goal)
     team = _path(options.config, environ) if options.config else None
     loaded = teams.read(team, found.traits, workspace, {**environ, **options.variables()})
-    if tree.has_branch(loaded.config.worktree.branch_prefix.rstrip("/")):
+    if loaded.config.worktree.branch_prefix.rstrip("/") in found.branches:
         # Git cannot have both `bantou` and `bantou/dev`.
         loaded = structs.replace(loaded, config=teams.on_own_branches(loaded.config, "team"))
     output = _path(options.output, environ) if options.output else workspace / "deliverables"
-    return _plan(goal, loaded, options, environ, output, tree, found)
+    return _plan(goal, loaded, options, environ, output, found)
+
+
+def _survey(path: Path, environ: Environ) -> Survey:
+    with blocking_runner() as runner:
+        return survey(Tree(Repository(runner, lambda: environ, path)))
 
 
 def _plan(
@@ -134,11 +140,10 @@ def _plan(
     options: Options,
     environ: Environ,
     output: Path,
-    tree: Tree | None,
     found: Survey | None,
 ) -> Plan:
     config = teams.with_options(teams.apart(loaded.config), options)
-    if tree and found:
+    if found:
         config = teams.with_check(config, found.testing, options, environ)
     elif options.check or config.landing.push:
         raise StartupError("--check, --push and --pr need a git repository with a commit")
@@ -149,11 +154,11 @@ def _plan(
     config = structs.replace(
         config,
         goal=goal,
-        git_root=str(tree.root) if tree else "",
+        git_root=str(found.root) if found else "",
         budget=structs.replace(config.budget, total=terms.limit),
     )
     loaded = structs.replace(loaded, config=config)
-    return Plan(terms, loaded, options, dict(environ), output, tree, found, earlier is not None)
+    return Plan(terms, loaded, options, dict(environ), output, found, earlier is not None)
 
 
 def _limit(options: Options, configured: schema.Limit, earlier: Terms | None) -> schema.Limit:

@@ -2,19 +2,16 @@
 
 import os
 import shutil
-from typing import Any
-
-from twisted.internet.threads import deferToThread
 
 from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
-from bantou_tx.config.schema import AgentConfig
 from bantou_tx.config.secrets import child_environment
 from bantou_tx.errors import StartupError
 from bantou_tx.missions.plan import Plan
-from bantou_tx.runtimes.logins import Logins
+from bantou_tx.processes.runner import Runner
+from bantou_tx.runtimes import logins
 
 
-async def check(reactor: Any, plan: Plan) -> None:
+async def check(runner: Runner, plan: Plan) -> None:
     """Raises StartupError."""
     env = child_environment(plan.config, plan.environ)
     checked = []
@@ -23,15 +20,16 @@ async def check(reactor: Any, plan: Plan) -> None:
         _require(program, whole_env, f"which runs {agent.name}; install it, or set another runtime")
         has_own_key = agent.runtime == "claude" and (agent.base_url or agent.api_key)
         if not has_own_key and (program, whole_env) not in checked:
-            await _require_login(reactor, agent, whole_env)
+            login = await logins.check(runner, agent.runtime, agent, whole_env)
+            if login.status == "unauthenticated":
+                advice = LOGIN_ADVICE[agent.runtime]
+                raise StartupError(f"{agent.runtime} is not logged in: {advice}")
             checked.append((program, whole_env))
     landing = plan.config.landing
     if landing.pull_request:
         _require("gh", env, "which opens the pull request; install it, or leave out --pr")
-    if plan.tree and landing.push.isidentifier():
-        has_remote = await deferToThread(plan.tree.has_remote, landing.push)
-        if not has_remote:
-            raise StartupError(f"{plan.tree.root} has no remote {landing.push} to push to")
+    if plan.survey and landing.push.isidentifier() and landing.push not in plan.survey.remotes:
+        raise StartupError(f"{plan.survey.root} has no remote {landing.push} to push to")
     testing = plan.survey and plan.survey.testing
     if testing and testing.command == landing.check and "/" not in testing.command.split()[0]:
         advice = "which runs the tests; install it, or give another command with --check"
@@ -41,13 +39,3 @@ async def check(reactor: Any, plan: Plan) -> None:
 def _require(program: str, env: dict[str, str], advice: str) -> None:
     if not shutil.which(program, path=env.get("PATH", os.defpath)):
         raise StartupError(f"cannot find {program}, {advice}")
-
-
-async def _require_login(reactor: Any, agent: AgentConfig, env: dict[str, str]) -> None:
-    logins = Logins(reactor, reactor, agent, env)
-    try:
-        login = await logins.check(agent.runtime)
-    finally:
-        await logins.close()
-    if login.status == "unauthenticated":
-        raise StartupError(f"{agent.runtime} is not logged in: {LOGIN_ADVICE[agent.runtime]}")

@@ -1,20 +1,19 @@
 """Follows the journal until the mission is over, and reminds the lead when the team goes quiet."""
 
+from bantou_tx.git.repository import Repository
 from bantou_tx.missions import branches, record, verdict
 from bantou_tx.missions.plan import Plan
 from bantou_tx.missions.record import MissionRecord
 from bantou_tx.missions.verdict import Verdict
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Change, Transaction
-from bantou_tx.workspace.repository import Repository
+from bantou_tx.store import Change, Store, Transaction
 
 
 class Referee:
     def __init__(
-        self, core: Core, repository: Repository, plan: Plan, mission: MissionRecord
+        self, store: Store, repository: Repository, plan: Plan, mission: MissionRecord
     ) -> None:
         self.loops = 0
-        self._core = core
+        self._store = store
         self._repository = repository
         self._plan = plan
         self._mission = mission
@@ -41,15 +40,17 @@ class Referee:
         return found
 
     async def open_items(self) -> list[str]:
-        on_the_board = await self._core.store.read(verdict.open_items, self._mission)
-        return on_the_board + await branches.unlanded(self._core, self._repository)
+        on_the_board = await self._store.read(verdict.open_items, self._mission)
+        return on_the_board + await branches.unlanded(
+            self._store, self._plan.config, self._repository
+        )
 
     async def _look(self) -> Verdict | None:
-        store = self._core.store
+        store = self._store
         if await store.read(self._activity) == "busy":
             return None
         loops = self.loops
-        unlanded = await branches.unlanded(self._core, self._repository)
+        unlanded = await branches.unlanded(self._store, self._plan.config, self._repository)
         if loops != self.loops:
             return None
         reminders = self._reminders

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -51,7 +52,9 @@ _PLANS = re.compile(r"^#+ *(?:roadmap|to-?do)\b.*?(?=^#|\Z)", re.I | re.MULTILIN
 
 
 class Survey(Struct, frozen=True):
-    name: str
+    root: Path
+    branches: list[str]
+    remotes: list[str]
     files: int
     languages: list[str]
     testing: DetectedCheck | None
@@ -83,7 +86,8 @@ class Survey(Struct, frozen=True):
                 "find and make the three most valuable small improvements: bugs, untested"
                 " behaviour, or documentation that no longer matches the code"
             )
-        return f"Move {self.name} forward. {tests}, and then {work}. Keep its public interface."
+        name = self.root.name.encode(errors="replace").decode()
+        return f"Move {name} forward. {tests}, and then {work}. Keep its public interface."
 
 
 def survey(tree: Tree) -> Survey:
@@ -95,7 +99,9 @@ def survey(tree: Tree) -> Survey:
     starts = tuple(CI)
     of_ci = [path for path in tree.paths if path.startswith(starts)]
     return Survey(
-        name=tree.root.name.encode(errors="replace").decode(),
+        root=tree.root,
+        branches=tree.lines("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"),
+        remotes=tree.lines("remote"),
         files=len(tree.paths),
         languages=languages,
         testing=check_detection.detect(tree, languages),

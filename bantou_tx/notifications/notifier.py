@@ -1,19 +1,21 @@
 """Posts what needs the operator to their webhook, at least once and never in a flood."""
 
 from importlib import import_module
+from typing import Any
 
 from twisted.internet.defer import Deferred
 from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
 from bantou_tx import times
+from bantou_tx.agents.host import Host
 from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.routine import Routine
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Notify
 from bantou_tx.notifications import notices, posts
 from bantou_tx.notifications.notices import Notification
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Change, facts
+from bantou_tx.store import Change, Store, facts
 
 AT_ONCE = 5
 THEN_ONE_PER = times.MINUTE
@@ -24,9 +26,15 @@ log = Logger()
 
 
 class Notifier:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self.routine = Routine(core.clock, "notify", self._step)
+    def __init__(
+        self, reactor: Any, clock: times.Clock, store: Store, config: LiveConfig, host: Host
+    ) -> None:
+        self._reactor = reactor
+        self._clock = clock
+        self._store = store
+        self._config = config
+        self._host = host
+        self.routine = Routine(clock, "notify", self._step)
         self._notify: Notify | None = None
         self._cursor: int | None = None
         """Ahead of the stored one while the disk is full, so that nothing is posted twice."""
@@ -36,7 +44,8 @@ class Notifier:
 
     async def start(self) -> None:
         await self._follow_config()
-        self._unwatch = self._core.store.watch(self._follow)
+        self._unwatch = self._store.watch(self._follow)
+        self._host.watch(self.routine.wake)
         self.routine.wake()
 
     async def stop(self) -> None:
@@ -49,32 +58,30 @@ class Notifier:
     def alert(self, reason: str, text: str) -> None:
         """For trouble that keeps the store from recording an alert."""
         if self._notify:
-            now = times.now(self._core.clock)
+            now = times.now(self._clock)
             self._unrecorded.append(Notification(0, now, "alert", None, text, reason))
             self.routine.wake()
 
     def _follow(self, changes: list[Change]) -> None:
-        if self._notify != self._core.config.notify or (
-            self._notify
-            and any(notices.concerns_operator(c) or c.kind == "host.leads" for c in changes)
+        if self._notify != self._config.current.notify or (
+            self._notify and any(map(notices.concerns_operator, changes))
         ):
             self.routine.wake()
 
     async def _follow_config(self) -> None:
-        notify = self._core.config.notify
-        if notify or not self._core.host.name:
-            self._cursor = await self._core.store.write(notices.switch, notify is not None)
+        notify = self._config.current.notify
+        if notify or self._host.is_alone:
+            self._cursor = await self._store.write(notices.switch, notify is not None)
         self._notify, self._failures, self._retry_at = notify, 0, 0
 
     async def _step(self) -> int | None:
-        store, clock = self._core.store, self._core.clock
-        if self._notify != self._core.config.notify:
+        store, clock = self._store, self._clock
+        if self._notify != self._config.current.notify:
             await self._follow_config()
-        if self._notify is None or self._cursor is None or not self._core.host.leads:
+        if self._notify is None or self._cursor is None or not self._host.leads:
             return None
-        if self._core.host.name:
-            # Another host may have led since.
-            self._cursor = max(self._cursor, await store.read(facts.get, notices.CURSOR) or 0)
+        # Another daemon may have led since.
+        self._cursor = max(self._cursor, await store.read(facts.get, notices.CURSOR) or 0)
         allowed_at = max(self._retry_at, self._allowance_full_at - (AT_ONCE - 1) * THEN_ONE_PER)
         if times.now(clock) < allowed_at:
             return allowed_at
@@ -91,7 +98,7 @@ class Notifier:
 
     async def _post(self, notify: Notify, backlog: notices.Backlog) -> bool:
         trouble = await self._send(notify.url, posts.compose(notify, backlog))
-        now = times.now(self._core.clock)
+        now = times.now(self._clock)
         if trouble is None:
             self._failures = 0
             self._allowance_full_at = max(self._allowance_full_at, now) + THEN_ONE_PER
@@ -107,7 +114,7 @@ class Notifier:
 
     async def _send(self, url: str, post: posts.Post) -> str | None:
         """Says what went wrong, but not in the error's own words: they may quote the URL."""
-        reactor, clock = self._core.reactor, self._core.clock
+        reactor, clock = self._reactor, self._clock
         webhook = await deferToThread(import_module, "bantou_tx.notifications.webhook")
         if self.routine.is_stopped:
             return "the daemon is stopping"

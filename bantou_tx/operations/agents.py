@@ -7,13 +7,17 @@ from msgspec import Meta, structs
 
 from bantou_tx.agents import directory, team, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import holds, ledger
+from bantou_tx.agents.guards import alerts, holds, ledger
 from bantou_tx.agents.guards.holds import EVERYONE, Hold
+from bantou_tx.agents.host import Host
+from bantou_tx.agents.team_agent import TeamAgent
+from bantou_tx.agents.turn import process_records
 from bantou_tx.agents.views import agent_status
+from bantou_tx.agents.views.live import Live
 from bantou_tx.board import counts
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import NotRunning
 from bantou_tx.mail import mailbox
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import (
     ANYONE,
     OK,
@@ -27,7 +31,7 @@ from bantou_tx.operations.declare import (
 )
 from bantou_tx.operations.paging import Page, Paged
 from bantou_tx.runtimes.events import ToolCall
-from bantou_tx.store import Transaction, facts
+from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.times import to_iso
 
 PAUSED = "paused by the operator; `bantou resume` ends that"
@@ -71,10 +75,10 @@ def agent_of(tx: Transaction, entry: AgentRecord) -> Agent:
     )
 
 
-def with_live(core: Core, agent: Agent) -> Agent:
-    if core.config.headless and not core.host.name and agent.kind != "cap":
+def with_live(live: Live, config: LiveConfig, host: Host, agent: Agent) -> Agent:
+    if config.current.headless and host.is_alone and agent.kind != "cap":
         agent.why = f"{agent.name} runs no turns, since the daemon is headless."
-    if agent.waits_for is None and (tool := core.live.current_tool(agent.name)):
+    if agent.waits_for is None and (tool := live.current_tool(agent.name)):
         gist = {key: value[:500] for key, value in tool.input.items() if isinstance(value, str)}
         agent.tool = structs.replace(tool, input=gist)
         agent.why = f"{agent.why[:-1]}, and is using {tool.tool}."
@@ -90,7 +94,9 @@ class Agents(Paged):
 
 
 @operation("agent.list", callers=ANYONE, reads=True)
-async def list_agents(core: Core, caller: Caller, params: ListAgents) -> Agents:
+async def list_agents(
+    store: Store, live: Live, config: LiveConfig, host: Host, caller: Caller, params: ListAgents
+) -> Agents:
     """The team, with each agent's state and queue."""
 
     def read(tx: Transaction) -> Agents:
@@ -98,9 +104,9 @@ async def list_agents(core: Core, caller: Caller, params: ListAgents) -> Agents:
         page, cursor = params.cut(directory.page(tx, kinds, params.after or 0, params.count))
         return Agents(agents=[agent_of(tx, entry) for entry in page], next_cursor=cursor)
 
-    found = await core.store.read(read)
+    found = await store.read(read)
     for agent in found.agents:
-        with_live(core, agent)
+        with_live(live, config, host, agent)
     return found
 
 
@@ -109,10 +115,12 @@ class Named(Params):
 
 
 @operation("agent.why", callers=OPERATOR, reads=True)
-async def why(core: Core, caller: Caller, params: Named) -> Agent:
+async def why(
+    store: Store, live: Live, config: LiveConfig, host: Host, caller: Caller, params: Named
+) -> Agent:
     """What an agent is doing, or what it waits for and until when."""
-    agent = await core.store.read(lambda tx: agent_of(tx, directory.resolve(tx, params.agent)))
-    return with_live(core, agent)
+    agent = await store.read(lambda tx: agent_of(tx, directory.resolve(tx, params.agent)))
+    return with_live(live, config, host, agent)
 
 
 class Spawn(Params):
@@ -147,9 +155,14 @@ def destroy(tx: Transaction, caller: Caller, params: Destroy) -> Destroyed:
 @operation("agent.stop", callers=OPERATOR)
 def stop(tx: Transaction, caller: Caller, params: Named) -> Status:
     """End an agent's turn and all its processes. A team agent's messages become dead letters."""
-    address = directory.resolve(tx, params.agent).address
-    if not turns.request_stop(tx, address, "stopped"):
-        raise NotRunning(f"{address} is not running a turn")
+    entry = directory.resolve(tx, params.agent)
+    if not turns.request_stop(tx, entry.address, "stopped"):
+        if entry.preparing:
+            waiting = mailbox.peek(tx, entry.address, TeamAgent.batch)
+            alerts.bury(tx, waiting, "the operator stopped the preparation for its turn")
+        elif not process_records.has_any(tx, entry.address):
+            raise NotRunning(f"{entry.address} is not running a turn")
+    tx.record("agent.stopped", entry.address)
     return OK
 
 

@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from bantou_tx.config.schema import matching
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
-from bantou_tx.runtimes.logins import Login
+from bantou_tx.runtimes.logins import Login, Logins
 
 
 class Provider(Params):
@@ -26,18 +25,18 @@ class Providers(Result):
 
 
 @operation("auth.providers", callers=OPERATOR, reads=True)
-async def providers(core: Core, caller: Caller, params: Params) -> Providers:
+async def providers(logins: Logins, caller: Caller, params: Params) -> Providers:
     """Say which of Claude, Codex and GitHub have a key or a login."""
-    return Providers(providers=await core.logins.providers())
+    return Providers(providers=await logins.providers())
 
 
 @operation("auth.start", callers=OPERATOR)
-async def start(core: Core, caller: Caller, params: StartLogin) -> Login:
+async def start(logins: Logins, caller: Caller, params: StartLogin) -> Login:
     """Run a CLI's own login, and return the link to open."""
-    return await core.logins.start(params.provider, params.code)
+    return await logins.start(params.provider, params.code)
 
 
 @operation("auth.status", callers=OPERATOR, reads=True)
-async def status(core: Core, caller: Caller, params: Provider) -> Login:
+async def status(logins: Logins, caller: Caller, params: Provider) -> Login:
     """Say how the login begun by `auth.start` stands."""
-    return core.logins.status(params.provider)
+    return logins.status(params.provider)

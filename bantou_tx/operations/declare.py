@@ -50,7 +50,9 @@ class Operation:
     tool: bool
     """Agents are offered it as an MCP tool."""
     handler: Callable[..., Any]
-    """`(tx, caller, params)`, or `async (core, caller, params)` if it needs more than the store."""
+    """`(tx, caller, params)`, or `async (part, …, caller, params)` if it needs more."""
+    needs: tuple[type, ...]
+    """The types of those parts."""
 
     @property
     def is_rule(self) -> bool:
@@ -61,14 +63,17 @@ def operation(
     name: str, *, callers: Callers, reads: bool = False, tool: bool = True
 ) -> Callable[[Callable[..., Any]], Operation]:
     def declare(handler: Callable[..., Any]) -> Operation:
+        types = get_type_hints(handler)
+        names = list(inspect.signature(handler).parameters)[:-2]
         return Operation(
             name=name,
             help=inspect.getdoc(handler) or "",
-            params=get_type_hints(handler)["params"],
+            params=types["params"],
             callers=callers,
             reads=reads,
             tool=tool and callers == ANYONE,
             handler=handler,
+            needs=tuple(types[name] for name in names if name != "tx"),
         )
 
     return declare

@@ -1,24 +1,21 @@
-"""Runs operations for every door: checks the caller and the parameters, then finds the thread."""
+"""Runs operations for every interface: checks the caller and the parameters, then calls them."""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Raw, json
 from twisted.internet.defer import CancelledError, Deferred
 
 from bantou_tx.agents import directory
-from bantou_tx.agents.guards import holds
+from bantou_tx.agents.host import Host
 from bantou_tx.errors import Forbidden, Invalid, OverLimit, Refusal, did_you_mean
 from bantou_tx.operations.declare import OPERATOR, Caller, Operation, Params
 from bantou_tx.operations.parameters import Parameters
-from bantou_tx.store import Transaction, idempotency
+from bantou_tx.store import Store, Transaction, idempotency
 from bantou_tx.store.transaction import PartlyWritten
 from bantou_tx.web.errors import as_refusal
 from bantou_tx.web.limits import MOST_BATCH_REPLY_BYTES
-
-if TYPE_CHECKING:
-    from bantou_tx.operations.core import Core
 
 Outcome = Raw | Refusal
 """A result is already JSON, so that a large one is encoded on the store's thread."""
@@ -47,9 +44,15 @@ _repeatable = Parameters(Repeatable)
 
 
 class Dispatcher:
-    def __init__(self, core: "Core", operations: dict[str, Operation]) -> None:
+    """Serves these operations, giving each the parts of the daemon that it names by type."""
+
+    def __init__(
+        self, operations: dict[str, Operation], store: Store, host: Host, *parts: object
+    ) -> None:
         self.operations = operations
-        self._core = core
+        self.store = store
+        self.host = host
+        self.parts = {kind: part for part in (store, host, *parts) for kind in type(part).__mro__}
         self._prepared = {
             name: (operation, operation.is_rule, Parameters(operation.params))
             for name, operation in operations.items()
@@ -76,7 +79,7 @@ class Dispatcher:
                 steps.append(self._prepare(caller, place, name, params))
             except Exception as error:
                 outcomes[place] = as_refusal(error)
-        return _Batch(self._core, caller, outcomes).start(steps)
+        return _Batch(self, caller, outcomes).start(steps)
 
     def _prepare(self, caller: Caller, place: int, name: str, raw: Raw | bytes) -> _Step:
         if name not in self._prepared:
@@ -91,8 +94,10 @@ class Dispatcher:
 
 
 class _Batch:
-    def __init__(self, core: "Core", caller: Caller, outcomes: list[Outcome]) -> None:
-        self._core = core
+    """The calls of one request, while they run."""
+
+    def __init__(self, dispatcher: Dispatcher, caller: Caller, outcomes: list[Outcome]) -> None:
+        self._store, self._host, self._parts = dispatcher.store, dispatcher.host, dispatcher.parts
         self._caller = caller
         self._outcomes = outcomes
         self._room = MOST_BATCH_REPLY_BYTES
@@ -134,17 +139,18 @@ class _Batch:
             self._room -= _size(outcome)
 
     def _run_rules(self, steps: list[_Step]) -> Deferred[list[Outcome]]:
-        store = self._core.store
+        store = self._store
         run = store.read if all(step.operation.reads for step in steps) else store.write
-        return run(_apply_all, self._caller, steps, self._room)
+        return run(_apply_all, self._host, self._caller, steps, self._room)
 
     async def _run_coroutine(self, step: _Step) -> Raw:
         _require_room(self._room)
         if self._caller.agent is not None:
-            await self._core.store.read(_act_as, self._caller.agent)
+            await self._store.read(_act_as, self._host, self._caller.agent)
         if self._hung_up and step.operation.reads:
             raise CancelledError
-        work = Deferred.fromCoroutine(step.operation.handler(self._core, self._caller, step.params))
+        parts = (self._parts[kind] for kind in step.operation.needs)
+        work = Deferred.fromCoroutine(step.operation.handler(*parts, self._caller, step.params))
         self._poll = work if step.operation.reads else None
         return Raw(json.encode(await work))
 
@@ -154,9 +160,11 @@ def _groups(steps: list[_Step]) -> list[list[_Step]]:
     return [list(group) for _, group in groupby(steps, lambda s: -1 if s.is_rule else s.place)]
 
 
-def _apply_all(tx: Transaction, caller: Caller, steps: list[_Step], room: int) -> list[Outcome]:
+def _apply_all(
+    tx: Transaction, host: Host, caller: Caller, steps: list[_Step], room: int
+) -> list[Outcome]:
     if caller.agent is not None:
-        _act_as(tx, caller.agent)
+        _act_as(tx, host, caller.agent)
     if len(steps) == 1:
         # The store has made it an attempt already.
         return [_apply(tx, caller, steps[0], room)]
@@ -195,15 +203,12 @@ def _apply(tx: Transaction, caller: Caller, step: _Step, room: int) -> Raw:
     return Raw(json.encode(result))
 
 
-def _act_as(tx: Transaction, agent: str) -> None:
+def _act_as(tx: Transaction, host: Host, agent: str) -> None:
     """A credential outlives its agent, since nothing records it."""
     entry = directory.get(tx, agent)
     if entry is None:
         raise Forbidden(f'this URL belongs to "{agent}", which is no longer an agent')
-    if tx.host and (
-        entry.host != tx.host or holds.was_placed(tx, holds.of_host(tx.host), "host_lost")
-    ):
-        raise Forbidden(f"the fleet has taken {agent} from this host, so its turn here is over")
+    host.require_own(tx, entry)
     tx.turn = entry.turn
 
 

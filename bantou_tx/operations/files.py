@@ -7,14 +7,19 @@ from msgspec import Meta
 from twisted.internet.threads import deferToThread
 
 from bantou_tx.agents import directory
+from bantou_tx.agents.host import Host
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import CAPSULES
 from bantou_tx.config.schema import matching
 from bantou_tx.errors import Conflict, Missing
+from bantou_tx.git.repository import Repository
 from bantou_tx.operations.agents import Named
 from bantou_tx.operations.board_params import ById
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
+from bantou_tx.store import Store
+from bantou_tx.workspace import changes
+from bantou_tx.workspace.agent_directories import AgentDirectories
+from bantou_tx.workspace.layout import Layout
 
 LONGEST_FILE = 256 * 1024
 
@@ -24,28 +29,32 @@ class Diff(Result):
 
 
 @operation("agent.diff", callers=OPERATOR, reads=True)
-async def diff(core: Core, caller: Caller, params: Named) -> Diff:
+async def diff(
+    store: Store, host: Host, directories: AgentDirectories, caller: Caller, params: Named
+) -> Diff:
     """All that an agent has changed in its worktree, or a cap in its repository, up to 1 MiB."""
-    entry = await core.store.read(directory.resolve, params.agent)
-    if entry.host not in ("", core.host.name):
-        raise Conflict(f"the worktree of {entry.address} is on {entry.host}: ask that daemon")
+    entry = await store.read(directory.resolve, params.agent)
+    if other := host.elsewhere(entry):
+        raise Conflict(f"the worktree of {entry.address} is on {other}: ask that daemon")
     if entry.kind == "cap":
         cap_id = entry.address.removeprefix(directory.CAP_PREFIX)
-        return Diff(diff=await core.quarters.cap_diff(cap_id))
-    return Diff(diff=await core.quarters.diff(entry.address))
+        return Diff(diff=await directories.cap_diff(cap_id))
+    return Diff(diff=await directories.diff(entry.address))
 
 
 @operation("capsule.diff", callers=OPERATOR, reads=True)
-async def capsule_diff(core: Core, caller: Caller, params: ById) -> Diff:
+async def capsule_diff(
+    store: Store, host: Host, git: Repository, caller: Caller, params: ById
+) -> Diff:
     """What a submitted capsule would bring to the integration branch, up to 1 MiB."""
-    capsule, policy = await core.store.read(
+    capsule, policy = await store.read(
         lambda tx: (CAPSULES.require(tx, params.id), queue.policy(tx))
     )
     if not (policy and capsule.head_commit):
         return Diff(diff="")
-    if policy.lander != core.host.name:
-        raise Conflict(f"capsules land on {policy.lander}: ask that daemon")
-    return Diff(diff=await core.quarters.commit_diff(capsule.head_commit))
+    if other := host.elsewhere(policy):
+        raise Conflict(f"capsules land on {other}: ask that daemon")
+    return Diff(diff=await changes.show(git, f"refs/heads/{policy.branch}...{capsule.head_commit}"))
 
 
 class GetSnapshot(Params):
@@ -64,9 +73,9 @@ class Skills(Result):
 
 
 @operation("skill.snapshot", callers=OPERATOR, reads=True)
-async def snapshot(core: Core, caller: Caller, params: GetSnapshot) -> Skills:
+async def snapshot(layout: Layout, caller: Caller, params: GetSnapshot) -> Skills:
     """The files of the skills that a turn had."""
-    return await deferToThread(_read, core.layout.snapshots / params.id, params.file)
+    return await deferToThread(_read, layout.snapshots / params.id, params.file)
 
 
 def _read(root: Path, name: str) -> Skills:

@@ -9,10 +9,9 @@ from bantou_tx.board import guides
 from bantou_tx.board.guides import Version
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.operations.board_params import Name, Number, Word
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import ANYONE, OPERATOR, Caller, Params, Result, Text, operation
 from bantou_tx.operations.paging import Page, Paged
-from bantou_tx.store import Transaction
+from bantou_tx.store import Store, Transaction
 from bantou_tx.workspace.layout import Layout
 
 Agent = Annotated[Name, Meta(description="The agent whose guide it is.")]
@@ -47,9 +46,9 @@ class Success(Result):
 
 
 @operation("skill.get", callers=ANYONE, reads=True)
-async def get_guide(core: Core, caller: Caller, params: GetGuide) -> Guide:
+async def get_guide(store: Store, layout: Layout, caller: Caller, params: GetGuide) -> Guide:
     """Read an agent's role guide and its versions, the newest first."""
-    return await core.store.read(_read, core.layout, params)
+    return await store.read(_read, layout, params)
 
 
 @operation("skill.update", callers=OPERATOR)

@@ -7,8 +7,8 @@ from msgspec import Meta
 
 from bantou_tx.board.wanman import Imported, import_wanman
 from bantou_tx.errors import Invalid
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, operation
+from bantou_tx.store import Store
 
 
 class Import(Params):
@@ -18,8 +18,8 @@ class Import(Params):
 
 
 @operation("store.import", callers=OPERATOR)
-async def import_database(core: Core, caller: Caller, params: Import) -> Imported:
+async def import_database(store: Store, caller: Caller, params: Import) -> Imported:
     """Copy a wanman database's board and mail into the store. Repeating it adds nothing."""
     if not Path(params.path).is_absolute():
         raise Invalid('"path" must be absolute, as the daemon has a directory of its own')
-    return await import_wanman(core.store, core.reactor, Path(params.path))
+    return await import_wanman(store, Path(params.path))

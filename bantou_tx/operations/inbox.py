@@ -4,11 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bantou_tx.agents import directory
+from bantou_tx.agents import directory, replies
 from bantou_tx.agents.guards import holds
 from bantou_tx.errors import Conflict, Invalid, Missing
 from bantou_tx.mail import mailbox
-from bantou_tx.mail.mailbox import HUMAN, NORMAL, Message
+from bantou_tx.mail.mailbox import HUMAN, Message
 from bantou_tx.operations.declare import (
     OK,
     OPERATOR,
@@ -18,7 +18,7 @@ from bantou_tx.operations.declare import (
     Text,
     operation,
 )
-from bantou_tx.operations.messages import Mail, Number, Queued, deliver, deliver_to_peer
+from bantou_tx.operations.messages import Mail, Number, Queued, queued
 from bantou_tx.store import Transaction
 
 
@@ -99,7 +99,6 @@ def reply(tx: Transaction, caller: Caller, params: Reply) -> Queued:
     if message.mailbox != HUMAN or not (is_from_peer or directory.in_team(tx, message.sender)):
         raise Invalid(f"message {message.seq} is not from a team agent or a peer to you")
     mailbox.move(tx, [message], "settled")
-    if is_from_peer:
-        return deliver_to_peer(tx, message.sender, HUMAN, "reply", params.text, NORMAL)
-    answer = {"inReplyTo": message.body[:300], "text": params.text}
-    return deliver(tx, message.sender, HUMAN, "reply", answer, NORMAL)
+    quoted = {"inReplyTo": message.body[:300], "text": params.text}
+    answer = params.text if is_from_peer else quoted
+    return queued(tx, replies.send(tx, message.reply_to, HUMAN, "reply", answer).seq)

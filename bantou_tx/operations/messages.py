@@ -94,11 +94,11 @@ def send(tx: Transaction, caller: Caller, params: Send) -> Queued:
     priority = STEER if params.priority == "steer" else NORMAL
     sender = caller.signed(params.sender)
     if "@" in params.to:
-        return deliver_to_peer(tx, params.to, sender, params.type, payload, priority)
+        return _deliver_to_peer(tx, params.to, sender, params.type, payload, priority)
     return deliver(tx, params.to, sender, params.type, payload, priority)
 
 
-def deliver_to_peer(
+def _deliver_to_peer(
     tx: Transaction, handle: str, sender: str, kind: str, payload: object, priority: int
 ) -> Queued:
     """Only an agent or the operator has a mailbox that an answer can come back to."""
@@ -106,7 +106,7 @@ def deliver_to_peer(
     if isinstance(peer, roster.Peer) and peer.team and peer.resident:
         return deliver(tx, peer.name, sender, kind, payload, priority)
     sender = sender if directory.in_team(tx, sender) else HUMAN
-    return _queued(tx, peer_mail.send(tx, peer, sender, kind, payload, priority == STEER))
+    return queued(tx, peer_mail.send(tx, peer, sender, kind, payload, priority == STEER))
 
 
 def deliver(
@@ -122,10 +122,10 @@ def deliver(
     # An agent that steered itself would cut off the very turn that wrote the steer.
     if priority == STEER and directory.running_turn(tx, to) != tx.turn:
         turns.request_stop(tx, to, "steered")
-    return _queued(tx, seq)
+    return queued(tx, seq)
 
 
-def _queued(tx: Transaction, seq: int) -> Queued:
+def queued(tx: Transaction, seq: int) -> Queued:
     return Queued(id=mailbox.uuid_of(seq, tx.now), status="queued", number=seq)
 
 

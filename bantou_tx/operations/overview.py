@@ -7,15 +7,17 @@ from msgspec import Meta
 from bantou_tx.agents import directory
 from bantou_tx.agents.guards import approvals, budgets, holds, ledger
 from bantou_tx.agents.guards.holds import EVERYONE, Hold
+from bantou_tx.agents.host import Host
 from bantou_tx.agents.views import activity
+from bantou_tx.agents.views.live import Live
 from bantou_tx.board import outline
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Limit as Allowance
 from bantou_tx.mail import mailbox
 from bantou_tx.operations.agents import Agent, agent_of, with_live
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.operations.paging import Limit
-from bantou_tx.store import Transaction
+from bantou_tx.store import Store, Transaction
 
 MOST_HELD = 10
 
@@ -49,11 +51,13 @@ class Overview(Result):
 
 
 @operation("overview.get", callers=OPERATOR, reads=True)
-async def overview(core: Core, caller: Caller, params: Glance) -> Overview:
+async def overview(
+    store: Store, live: Live, config: LiveConfig, host: Host, caller: Caller, params: Glance
+) -> Overview:
     """Totals, holds, and the agents and caps that matter most right now."""
-    found = await core.store.read(_read, params)
+    found = await store.read(_read, params)
     for agent in found.agents:
-        with_live(core, agent)
+        with_live(live, config, host, agent)
     return found
 
 

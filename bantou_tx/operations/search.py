@@ -9,9 +9,9 @@ from bantou_tx.board.search import index, query, terms
 from bantou_tx.board.search.sources import SOURCES, Kind
 from bantou_tx.errors import Invalid
 from bantou_tx.operations.board_params import Word
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import ANYONE, Caller, Params, operation
 from bantou_tx.operations.paging import BAD_CURSOR, Paged
+from bantou_tx.store import Store
 
 NEWEST = 10**17
 
@@ -32,14 +32,14 @@ class Hits(Paged):
 
 
 @operation("search", callers=ANYONE, reads=True)
-async def search(core: Core, caller: Caller, params: Search) -> Hits:
+async def search(store: Store, caller: Caller, params: Search) -> Hits:
     """Find text in artifacts, messages and turns, the newest first."""
     if not (wanted := terms.of_query(params.query)):
         raise Invalid('"query" is blank: give a word to look for')
     below = _from_cursor(params.cursor)
     sources = {one: below[one.kind] for one in SOURCES if one.kind in (params.kinds or below)}
-    await index.catch_up(core.store, sources)
-    found = await core.store.read(
+    await index.catch_up(store, sources)
+    found = await store.read(
         query.find, wanted, sources, params.agent, caller.agent, params.limit + 1
     )
     hits = found[: params.limit]

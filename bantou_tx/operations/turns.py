@@ -7,16 +7,17 @@ from twisted.internet.threads import deferToThread
 
 from bantou_tx.agents import directory, turns
 from bantou_tx.agents.guards import ledger
+from bantou_tx.agents.host import Host
 from bantou_tx.agents.turns import Turn
 from bantou_tx.agents.views import transcripts
+from bantou_tx.agents.views.live import Live
 from bantou_tx.errors import Missing
 from bantou_tx.mail import mailbox
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.operations.messages import Mail
 from bantou_tx.operations.paging import Limit, Page, Paged
 from bantou_tx.runtimes.events import Event, Notice, Spend
-from bantou_tx.store import Transaction
+from bantou_tx.store import Store, Transaction
 from bantou_tx.times import DAY, SECOND
 
 TurnId = Annotated[int, Meta(ge=1, le=2**62)]
@@ -134,9 +135,11 @@ class Events(Result):
     """The next page is there already."""
 
 
-async def read_page(core: Core, turn: Turn, cursor: int, *, tail: bool = False) -> Events:
-    if turn.host != core.host.name:
-        return _elsewhere(turn, cursor)
+async def read_page(host: Host, turn: Turn, cursor: int, *, tail: bool = False) -> Events:
+    if other := host.elsewhere(turn):
+        where = Notice(f"The transcript is on {other}: run `bantou turn {turn.id}` there.")
+        ended = turn.finished_at is not None
+        return Events(events=[] if cursor else [where], cursor=1, skipped=False, ended=ended)
     page = await deferToThread(transcripts.read, turn, cursor, tail=tail)
     return Events(
         events=page.events,
@@ -147,22 +150,18 @@ async def read_page(core: Core, turn: Turn, cursor: int, *, tail: bool = False) 
     )
 
 
-def _elsewhere(turn: Turn, cursor: int) -> Events:
-    where = Notice(f"The transcript is on {turn.host}: run `bantou turn {turn.id}` there.")
-    ended = turn.finished_at is not None
-    return Events(events=[] if cursor else [where], cursor=1, skipped=False, ended=ended)
-
-
 @operation("turn.events", callers=OPERATOR, reads=True)
-async def read_events(core: Core, caller: Caller, params: ReadEvents) -> Events:
+async def read_events(
+    store: Store, live: Live, host: Host, caller: Caller, params: ReadEvents
+) -> Events:
     """A page of a turn's transcript: text, tool calls and their results."""
-    agent = (await core.store.read(require, params.id)).agent
-    with core.live.news_of(agent, params.wait_ms) as news:
-        turn = await core.store.read(require, params.id)
-        page = await read_page(core, turn, params.cursor, tail=params.tail)
+    agent = (await store.read(require, params.id)).agent
+    with live.news_of(agent, params.wait_ms) as news:
+        turn = await store.read(require, params.id)
+        page = await read_page(host, turn, params.cursor, tail=params.tail)
         if page.events or page.ended or not params.wait_ms or not await news:
             return page
-    return await read_page(core, await core.store.read(require, params.id), page.cursor)
+    return await read_page(host, await store.read(require, params.id), page.cursor)
 
 
 class AwaitTurn(Params):
@@ -176,13 +175,13 @@ class NextTurn(Result):
 
 
 @operation("turn.next", callers=OPERATOR, reads=True)
-async def next_turn(core: Core, caller: Caller, params: AwaitTurn) -> NextTurn:
+async def next_turn(store: Store, live: Live, caller: Caller, params: AwaitTurn) -> NextTurn:
     """The id of an agent's next turn, if it has begun."""
-    address = (await core.store.read(directory.resolve, params.agent)).address
-    with core.live.news_of(address, params.wait_ms) as news:
-        found = await core.store.read(turns.following, address, params.after)
+    address = (await store.read(directory.resolve, params.agent)).address
+    with live.news_of(address, params.wait_ms) as news:
+        found = await store.read(turns.following, address, params.after)
         if found is None and params.wait_ms and await news:
-            found = await core.store.read(turns.following, address, params.after)
+            found = await store.read(turns.following, address, params.after)
     return NextTurn(id=found)
 
 

@@ -9,7 +9,7 @@ from bantou_tx.store import Transaction, idempotency
 
 def addressee(tx: Transaction, to: Addressee, by_name: bool) -> Peer | FormerPeer | None:
     """One of our own, since mail makes one hop. `by_name` takes an id that we never had, too."""
-    known = roster.get(tx, to.id) or roster.former(tx, to.id)
+    known = roster.known(tx, to.id)
     if known and not known.origin:
         return known
     return FormerPeer(to.id, to.name, to.hostname, to.team) if by_name else None

@@ -11,7 +11,7 @@ UNREGISTERED = "unregistered"
 
 def of(tx: Transaction, peer_id: str, claimed_name: str) -> str:
     """A handle that `resolve` leads back to this peer, or to its heir."""
-    peer = roster.get(tx, peer_id) or roster.former(tx, peer_id)
+    peer = roster.known(tx, peer_id)
     if peer is None:
         return f"{claimed_name or peer_id}@{UNREGISTERED}"
     host = peer.origin or brokers.own(tx)[0]
@@ -24,7 +24,7 @@ def resolve(tx: Transaction, handle: str) -> Peer | FormerPeer:
     """Before the @ is a name or an id. After it is a broker's id, or the peer's host name."""
     name, _, host = handle.rpartition("@")
     origin = _origin(tx, host)
-    by_id = roster.get(tx, name) or roster.former(tx, name)
+    by_id = roster.known(tx, name)
     if by_id and (by_id.origin == origin or by_id.hostname == host):
         return by_id
     if peer := sole(tx, handle, _named(tx, name, host)):

@@ -78,14 +78,17 @@ def letter_of(message: Message) -> Letter:
     return msgspec.json.decode(message.body, type=Letter)
 
 
-def send(tx: Transaction, to: str, letter: Letter, *, reply: bool = False) -> Receipt:
-    """`to` is an id, a name or `name@host`. A `reply` is never refused for a full mailbox."""
-    posted = hand(tx, recipient(tx, to, letter.from_id, reply=reply), letter, reply=reply)
+def send(tx: Transaction, to: str, letter: Letter) -> Receipt:
+    """`to` is an id, a name or `name@host`."""
+    posted = hand(tx, recipient(tx, to, letter.from_id), letter)
     return Receipt(posted.to.id, posted.to.name, posted.number)
 
 
 def hand(tx: Transaction, to: Peer | FormerPeer, letter: Letter, *, reply: bool = False) -> Posted:
-    """Put a letter where its peer will get it: a client, the team, an heir or another broker."""
+    """Put a letter where its peer will get it: a client, the team, an heir or another broker.
+
+    A `reply` is never refused for a full mailbox.
+    """
     if isinstance(to, FormerPeer) and not to.origin and (heir := roster.heir(tx, to)):
         # Earlier mail goes first: a rival for it may only just have fallen silent.
         roster.pass_mail_on(tx, to.name)
@@ -106,15 +109,15 @@ def hand(tx: Transaction, to: Peer | FormerPeer, letter: Letter, *, reply: bool 
 def notify(tx: Transaction, peer_id: str, text: str, chain: int | None = None) -> None:
     """Tell a sender what became of its mail."""
     # A sender such as `cli` is no id, and must not be taken for a peer's name.
-    if peer := roster.get(tx, peer_id) or roster.former(tx, peer_id):
+    if peer := roster.known(tx, peer_id):
         notice = Letter(mailbox.SYSTEM, "broker", text, kind="dead_letter", chain=chain)
         hand(tx, peer, notice, reply=True)
 
 
-def recipient(tx: Transaction, to: str, from_id: str, *, reply: bool = False) -> Peer | FormerPeer:
+def recipient(tx: Transaction, to: str, from_id: str) -> Peer | FormerPeer:
     if peer := roster.get(tx, to):
         return peer
-    if (former := roster.former(tx, to)) and (reply or roster.get(tx, from_id)):
+    if (former := roster.former(tx, to)) and roster.get(tx, from_id):
         return former
     if peer := handles.sole(tx, to, roster.named(tx, to)):
         return peer
@@ -209,8 +212,8 @@ def _post_to_team(tx: Transaction, name: str, letter: Letter) -> int:
     # An agent is never answered unasked, or two of them would go on for ever.
     awaits_answer = letter.chain is None and not sender.endswith(f"@{handles.UNREGISTERED}")
     tx.execute(
-        "UPDATE messages SET from_peer = ?, awaits_answer = ?, chain = ? WHERE seq = ?",
-        *(letter.from_id, awaits_answer and not is_notice, letter.chain or 0, seq),
+        "UPDATE messages SET reply_to = ?, awaits_answer = ?, chain = ? WHERE seq = ?",
+        *(roster.address(letter.from_id), awaits_answer and not is_notice, letter.chain or 0, seq),
     )
     # A sign of life is not worth a turn.
     if letter.mode == "ping" and (message := mailbox.get(tx, seq)):

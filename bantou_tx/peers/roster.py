@@ -13,6 +13,7 @@ from bantou_tx.times import SECOND
 LIVE_FOR = 60 * SECOND
 MOST_PEERS = 10_000
 SERVER_NAME = "bantou-server"
+PREFIX = "peer:"
 HERE = ""
 """The origin of this broker's own peers."""
 
@@ -59,7 +60,7 @@ class FormerPeer(Struct):
 
 
 def address(peer_id: str) -> str:
-    return f"peer:{peer_id}"
+    return PREFIX + peer_id
 
 
 def register(
@@ -162,6 +163,10 @@ def require_client(tx: Transaction, peer_id: str, refusal: str = "unknown peer")
 
 def former(tx: Transaction, peer_id: str) -> FormerPeer | None:
     return _former(tx, "id = ?", peer_id)
+
+
+def known(tx: Transaction, peer_id: str) -> Peer | FormerPeer | None:
+    return get(tx, peer_id) or former(tx, peer_id)
 
 
 def formerly_named(tx: Transaction, name: str, hostname: str, origin: str) -> FormerPeer | None:

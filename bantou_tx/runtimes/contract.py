@@ -8,8 +8,8 @@ from msgspec import Struct
 from twisted.internet.defer import Deferred
 
 from bantou_tx.config.schema import Settings
-from bantou_tx.runtimes.events import Event, Finished
-from bantou_tx.runtimes.processes import ProcessId as ProcessId
+from bantou_tx.processes.families import ProcessId as ProcessId
+from bantou_tx.runtimes.events import Event, Finished, Withdrawn
 
 
 class Team(Struct, frozen=True):
@@ -74,7 +74,7 @@ class Session(Protocol):
     async def start(self) -> Finished | None:
         """Spawn it and wait until it is ready, with no model call. A result says why not."""
 
-    async def run(self, prompt: str, listen: Callable[[Event], None]) -> Finished:
+    async def run(self, prompt: str, listen: Callable[[Event | Withdrawn], None]) -> Finished:
         """Write the log's heading and run one turn. `listen` gets every event but the last."""
 
     def interrupt(self) -> None:

@@ -61,6 +61,12 @@ class PermissionRequest(_Event, frozen=True, tag="permission_request"):
     input: dict[str, Any]
 
 
+class Withdrawn(Struct, frozen=True):
+    """The CLI no longer waits for the answer to a request. It is no part of a transcript."""
+
+    request: str
+
+
 class Notice(_Event, frozen=True, tag="notice"):
     """Something that a person would want to see, such as a retry of the model's API."""
 

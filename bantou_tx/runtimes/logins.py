@@ -1,26 +1,28 @@
 """Asks the CLIs whether they are logged in, and runs their own login commands."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 from twisted.internet.defer import Deferred, gatherResults
 
 from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.latch import Latch
+from bantou_tx.config import places
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Settings
-from bantou_tx.runtimes.child import Child
+from bantou_tx.processes.runner import Runner
+from bantou_tx.processes.spawning import plain
 from bantou_tx.runtimes.registry import RUNTIMES
-from bantou_tx.runtimes.spawned import plain
-from bantou_tx.runtimes.watchdog import Watchdog
-from bantou_tx.times import Clock
+from bantou_tx.times import SECOND
 
 CHECK_SECONDS = 20
 LOGIN_SECONDS = 300
 MOST_OUTPUT = 16384
 GITHUB = "github"
+TOO_LATE = "it did not finish in time"
 
 _URL = re.compile(r"https://\S+(?=\s)")
 _CODE = re.compile(r"(?<!\S)[A-Z0-9]{4}-[A-Z0-9]{4,5}(?=\s)")
@@ -43,31 +45,64 @@ class Billing(Struct, frozen=True):
     error: str | None = None
 
 
-class _Command:
-    """Says `has_shown` once it has printed a link, and the code for it if there is to be one."""
+async def check(runner: Runner, name: str, settings: Settings, env: Mapping[str, str]) -> Login:
+    """Whether it has a key or a login. Only a turn can tell whether that is still good."""
+    runtime = RUNTIMES.get(name)
+    if runtime and runtime.payer(env, places.home(env)).login_dir is None:
+        return Login(name, "authenticated")
+    argv = [_program(name, settings), *(runtime.check_login if runtime else ("auth", "status"))]
+    done = await runner.run(argv, Path("/"), env, CHECK_SECONDS * SECOND)
+    if done.timed_out:
+        return Login(name, "error", error=TOO_LATE)
+    if done.code:
+        return Login(name, "unauthenticated", error=done.stderr if done.code == 127 else None)
+    return Login(name, "authenticated")
 
-    def __init__(self, make_child: Callable[[Callable[[bytes], None]], Child]) -> None:
-        self.child = make_child(self._hear)
+
+async def billing(
+    runner: Runner, runtime: str, settings: Settings, env: Mapping[str, str]
+) -> Billing:
+    payer = RUNTIMES[runtime].payer(env, places.home(env))
+    login = await check(runner, runtime, settings, env)
+    is_in = login.status == "authenticated"
+    rotates = is_in and payer.login_dir is not None
+    return Billing(f"{runtime} {payer.name}", is_in, rotates, login.error)
+
+
+def _program(name: str, settings: Settings) -> str:
+    return "gh" if name == GITHUB else str(getattr(settings, name))
+
+
+class _LoginCommand:
+    """Sets `has_shown` once it has printed a link, and the code for it if there is to be one."""
+
+    def __init__(self, runner: Runner, argv: Sequence[str], env: Mapping[str, str]) -> None:
+        # A login may open a browser, which is the user's to keep.
+        self.child = runner.child("login", self._hear, keeps_workers=True)
         self.child.on_stderr = self._hear
         self.has_shown = Latch()
-        self.timed_out = False
+        self._timed_out = False
         self._output = b""
+        timer = runner.clock.callLater(LOGIN_SECONDS, self._time_out)
+        self.child.ended.wait().addCallback(lambda _: timers.cancel(timer))
         self.child.ended.wait().addCallback(lambda _: self.has_shown.set())
-
-    def time_out(self) -> None:
-        self.timed_out = True
-        Deferred.fromCoroutine(self.child.stop())
+        self.child.start(argv, Path("/"), env)
 
     def login(self, name: str) -> Login:
-        text = plain(self._output)
-        if self.child.exit_code == 0 and not self.timed_out:
+        text, child = plain(self._output), self.child
+        if self._timed_out:
+            return Login(name, "error", error=TOO_LATE)
+        if child.exit_code == 0:
             return Login(name, "authenticated")
-        if self.timed_out or self.child.exited.is_set:
-            why = "it did not finish in time" if self.timed_out else self.child.launch_error
-            why = why or text.strip()[-500:] or f"exit code {self.child.exit_code}"
+        if child.exited.is_set:
+            why = child.launch_error or text.strip()[-500:] or f"exit code {child.exit_code}"
             return Login(name, "error", error=why)
         url, code = _URL.search(text), _CODE.search(text)
         return Login(name, "pending", url[0] if url else None, code[0] if code else None)
+
+    def _time_out(self) -> None:
+        self._timed_out = True
+        self.child.stop()
 
     def _hear(self, data: bytes) -> None:
         self._output = (self._output + data)[-MOST_OUTPUT:]
@@ -77,74 +112,32 @@ class _Command:
 
 
 class Logins:
-    def __init__(
-        self, reactor: Any, clock: Clock, settings: Settings, env: Mapping[str, str]
-    ) -> None:
-        """`env` is the whole environment, with `settings.env` laid over it."""
-        self._reactor = reactor
-        self._clock = clock
-        self._settings = settings
-        self._env = env
-        self._home = Path(env.get("HOME", "~"))
-        self._watchdog = Watchdog(reactor)
-        self._running: set[Child] = set()
-        self._begun: dict[str, _Command] = {}
+    """The logins that the operator has begun through the daemon."""
+
+    def __init__(self, runner: Runner, config: LiveConfig) -> None:
+        self._runner = runner
+        self._config = config
+        self._begun: dict[str, _LoginCommand] = {}
 
     async def providers(self) -> list[Login]:
-        checks = [Deferred.fromCoroutine(self.check(name)) for name in (*RUNTIMES, GITHUB)]
-        return await gatherResults(checks)
-
-    async def check(self, name: str) -> Login:
-        """Whether it has a key or a login. Only a turn can tell whether that is still good."""
-        runtime = RUNTIMES.get(name)
-        if runtime and runtime.payer(self._env, self._home).login_dir is None:
-            return Login(name, "authenticated")
-        command = self._run(name, runtime.check_login if runtime else ("auth", "status"))
-        await command.child.ended.wait()
-        login = command.login(name)
-        if login.status == "authenticated" or command.timed_out:
-            return login
-        return Login(name, "unauthenticated", error=command.child.launch_error or None)
-
-    async def billing(self, runtime: str) -> Billing:
-        payer = RUNTIMES[runtime].payer(self._env, self._home)
-        login = await self.check(runtime)
-        is_in = login.status == "authenticated"
-        rotates = is_in and payer.login_dir is not None
-        return Billing(f"{runtime} {payer.name}", is_in, rotates, login.error)
+        session, env = self._config.current.session, self._config.session_env
+        checks = (check(self._runner, name, session, env) for name in (*RUNTIMES, GITHUB))
+        return await gatherResults([Deferred.fromCoroutine(each) for each in checks])
 
     async def start(self, name: str, code: str | None = None) -> Login:
         """Begin a login, or join the one under way. `code` is typed in at its prompt."""
         command = self._begun.get(name)
         if command is None or command.child.exited.is_set:
-            runtime = RUNTIMES.get(name)
-            arguments = runtime.log_in if runtime else ("auth", "login", "--web")
-            command = self._begun[name] = self._run(name, arguments, LOGIN_SECONDS)
+            arguments = RUNTIMES[name].log_in if name in RUNTIMES else ("auth", "login", "--web")
+            argv = [_program(name, self._config.current.session), *arguments]
+            command = _LoginCommand(self._runner, argv, self._config.session_env)
+            self._begun[name] = command
         await command.has_shown.wait()
         if code:
             command.child.write(f"{code}\n".encode())
-            await command.child.ended.wait_at_most(CHECK_SECONDS, self._clock)
+            await command.child.ended.wait_at_most(CHECK_SECONDS, self._runner.clock)
         return command.login(name)
 
     def status(self, name: str) -> Login:
         command = self._begun.get(name)
         return command.login(name) if command else Login(name, "unauthenticated")
-
-    async def close(self) -> None:
-        await gatherResults([Deferred.fromCoroutine(c.stop()) for c in list(self._running)])
-        await self._watchdog.close()
-
-    def _run(self, name: str, arguments: Sequence[str], seconds: int = CHECK_SECONDS) -> _Command:
-        # A login may open a browser, which is the user's to keep.
-        command = _Command(lambda hear: Child(self._reactor, self._watchdog, "login", hear, True))
-        program = "gh" if name == GITHUB else getattr(self._settings, name)
-        timer = self._clock.callLater(seconds, command.time_out)
-
-        def ended(_: None) -> None:
-            self._running.discard(command.child)
-            timers.cancel(timer)
-
-        self._running.add(command.child)
-        command.child.ended.wait().addCallback(ended)
-        command.child.start([program, *arguments], Path("/"), self._env)
-        return command

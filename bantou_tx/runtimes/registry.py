@@ -3,18 +3,16 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
-from twisted.internet.defer import Deferred, DeferredSemaphore, gatherResults
+from twisted.internet.defer import DeferredSemaphore
 
+from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import wire
 from bantou_tx.runtimes.claude.session import ClaudeSession
 from bantou_tx.runtimes.codex.session import CodexSession
 from bantou_tx.runtimes.contract import Launch, Session
 from bantou_tx.runtimes.events import Event
 from bantou_tx.runtimes.session import CliSession
-from bantou_tx.runtimes.watchdog import Watchdog
-from bantou_tx.times import Clock
 
 RUNTIMES: dict[str, type[CliSession]] = {
     "claude": ClaudeSession,
@@ -23,27 +21,15 @@ RUNTIMES: dict[str, type[CliSession]] = {
 
 
 class Runtimes:
-    def __init__(self, reactor: Any, clock: Clock) -> None:
-        """Stopping a process takes real time, so only timestamps come from `clock`."""
-        self._reactor = reactor
-        self._clock = clock
-        self._watchdog = Watchdog(reactor)
+    """Makes sessions, and lets no more of them start at once than there are cores."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
         self._spawning = DeferredSemaphore(os.cpu_count() or 1)
-        self._sessions: set[Session] = set()
 
     def session(self, launch: Launch, resume: str | None) -> Session:
         """It is yet to be started. Without `resume` it begins a new conversation."""
-        runtime = RUNTIMES[launch.runtime]
-        session = runtime(
-            self._reactor, self._clock, self._watchdog, self._spawning, launch, resume
-        )
-        self._sessions.add(session)
-        session.when_ended().addCallback(lambda _: self._sessions.discard(session))
-        return session
-
-    async def close(self) -> None:
-        await gatherResults([Deferred.fromCoroutine(s.stop()) for s in list(self._sessions)])
-        await self._watchdog.close()
+        return RUNTIMES[launch.runtime](self._runner, self._spawning, launch, resume)
 
 
 def read_events(runtime: str, lines: Iterable[bytes]) -> Iterator[Event]:

@@ -13,8 +13,8 @@ from twisted.logger import Logger
 
 from bantou_tx import times
 from bantou_tx.concurrency.latch import Latch
+from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import wire
-from bantou_tx.runtimes.child import Child
 from bantou_tx.runtimes.contract import Launch, ProcessId
 from bantou_tx.runtimes.events import (
     Event,
@@ -25,13 +25,12 @@ from bantou_tx.runtimes.events import (
     ToolCall,
     ToolResult,
     Usage,
+    Withdrawn,
 )
 from bantou_tx.runtimes.lines import Lines
 from bantou_tx.runtimes.payers import Payer
 from bantou_tx.runtimes.session_log import SessionLog, secrets_of, size_of
-from bantou_tx.runtimes.watchdog import Watchdog
 from bantou_tx.runtimes.wire import Json
-from bantou_tx.times import Clock
 
 INTERRUPT_SECONDS = 0.5
 BUSY_START_SECONDS = 0.25
@@ -49,7 +48,9 @@ class CannotStart(Exception):
 
 @dataclass
 class CliTurn:
-    listen: Callable[[Event], None]
+    """What a session has heard of the turn that it runs."""
+
+    listen: Callable[[Event | Withdrawn], None]
     log: SessionLog
     id: str = ""
     """The CLI's name for it."""
@@ -75,25 +76,19 @@ class CliSession(ABC):
     """The arguments with which the CLI exits 0 if it is logged in."""
 
     def __init__(
-        self,
-        reactor: Any,
-        clock: Clock,
-        watchdog: Watchdog,
-        spawning: DeferredSemaphore,
-        launch: Launch,
-        resume: str | None,
+        self, runner: Runner, spawning: DeferredSemaphore, launch: Launch, resume: str | None
     ) -> None:
         self.launch = launch
         self.id = resume
-        self.last_heard = times.now(clock)
-        self._reactor = reactor
-        self._clock = clock
+        self.last_heard = times.now(runner.clock)
+        self._reactor = runner.reactor
+        self._clock = runner.clock
         self._spawning = spawning
         self._is_new = resume is None
         self._is_stopping = False
         self._secrets = secrets_of(launch)
         self._lines = Lines(self._line, self._spill)
-        self._child = Child(reactor, watchdog, launch.owner, self._output, launch.keeps_workers)
+        self._child = runner.child(launch.owner, self._output, launch.keeps_workers)
         self._turn: CliTurn | None = None
         self._replies: dict[str, Deferred[Json]] = {}
         self._child.exited.wait().addCallback(lambda _: self._lines.end_line())
@@ -169,7 +164,7 @@ class CliSession(ABC):
                 next_start.reset(0)
         return None
 
-    async def run(self, prompt: str, listen: Callable[[Event], None]) -> Finished:
+    async def run(self, prompt: str, listen: Callable[[Event | Withdrawn], None]) -> Finished:
         assert self._turn is None, "a session runs one turn at a time"
         if not self.alive:
             return self._death(has_begun=False)
@@ -226,7 +221,7 @@ class CliSession(ABC):
         while self._replies:
             self._replies.popitem()[1].errback(CannotStart(finished))
 
-    def _emit(self, turn: CliTurn, event: Event) -> None:
+    def _emit(self, turn: CliTurn, event: Event | Withdrawn) -> None:
         if isinstance(event, ToolCall):
             turn.calls[event.id] = event
         elif isinstance(event, ToolResult):
@@ -237,6 +232,10 @@ class CliSession(ABC):
     def _ask(self, turn: CliTurn, request: PermissionRequest, message: Json) -> None:
         turn.requests[request.id] = message
         self._emit(turn, request)
+
+    def _withdraw(self, turn: CliTurn, request: str) -> None:
+        if turn.requests.pop(request, None):
+            self._emit(turn, Withdrawn(request))
 
     def _deny(self, turn: CliTurn, call: str) -> None:
         if call in turn.calls:

@@ -12,6 +12,7 @@ from twisted.logger import Logger
 from twisted.python.failure import Failure
 
 from bantou_tx import times
+from bantou_tx.concurrency import timers
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.store.database import Database
 from bantou_tx.store.transaction import Change, Transaction
@@ -22,6 +23,7 @@ Watcher = Callable[[list[Change]], object]
 
 READERS = 2
 MOST_PER_COMMIT = 500
+LONGEST_PAUSE_SECONDS = 30
 
 log = Logger()
 
@@ -38,11 +40,16 @@ class Watch(NamedTuple):
 
 
 class Store:
+    """Queues rules for its threads, and hands each commit's changes to its watchers."""
+
+    is_a_file = True
     fails_whole_commit: tuple[type[Exception], ...] = ()
     """Errors that no rule is to blame for."""
 
-    def __init__(self, path: Path, reactor: Any, clock: times.TellsTime) -> None:
+    def __init__(self, path: Path, reactor: Any, clock: times.Clock) -> None:
         self.path = path
+        self.keeps_retrying = True
+        """A daemon that is stopping clears this."""
         self._reactor = reactor
         self._clock = clock
         self._watches: list[Watch] = []
@@ -69,6 +76,22 @@ class Store:
             # instead of fighting over the interpreter's lock.
             self._reactor.callLater(0, self._hand_in)
         return self._submit(self._gathered.append, lambda tx: rule(tx, *args, **kwargs))
+
+    async def write_with_retry(
+        self, rule: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """For what must not be lost, however long the disk stays full."""
+        failures = 0
+        while True:
+            try:
+                return await self.write(rule, *args, **kwargs)
+            except StoreUnavailable as error:
+                if not self.keeps_retrying:
+                    raise
+                failures += 1
+                pause = timers.backoff(1, failures, LONGEST_PAUSE_SECONDS)
+                log.error("{error}; trying again in {pause} s", error=error, pause=pause)
+            await timers.sleep(self._clock, pause)
 
     def read(
         self, rule: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs

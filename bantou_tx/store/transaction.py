@@ -81,6 +81,11 @@ class Transaction:
         found = self.rows(sql, *args)
         return found[0][0] if found else None
 
+    def bytes_in_use(self) -> int:
+        """The file itself never shrinks: freed pages are used again."""
+        pages: int = self.value("PRAGMA page_count") - self.value("PRAGMA freelist_count")
+        return pages * int(self.value("PRAGMA page_size"))
+
     def record(self, kind: str, agent: str | None = None, /, **detail: object) -> None:
         """Add a row to the journal. `detail` is small: it names records and does not copy them."""
         self.changes.append(Change(self.now, kind, agent, self.turn, detail))

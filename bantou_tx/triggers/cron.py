@@ -1,43 +1,38 @@
 """Fires the team's cron lines."""
 
+from bantou_tx.agents.host import Host
 from bantou_tx.concurrency.routine import Routine
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Change
+from bantou_tx.config.live import LiveConfig
+from bantou_tx.store import Store, Transaction
+from bantou_tx.times import Clock
 from bantou_tx.triggers import schedule
 
-# A lost host may have been the only one that knew when its own lines are due.
-RESCHEDULES = ("config.loaded", "host.lost")
 
-
-class Cron:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self.routine = Routine(core.clock, "cron", self._step)
+class Cron(Routine):
+    def __init__(self, clock: Clock, store: Store, config: LiveConfig, host: Host) -> None:
+        super().__init__(clock, "cron", self._fire)
+        self._store = store
+        self._config = config
+        self._host = host
         self._is_scheduled = False
+        store.watch(lambda _: self._reschedule(), "config.loaded")
+        host.watch(self._reschedule)
 
     async def start(self) -> None:
-        self._unwatch = self._core.store.watch(self._follow, *RESCHEDULES)
-        if not self._core.config.headless:
-            await self._follow_config()
-            self.routine.wake()
+        await self._fire()
+        self.wake()
 
-    async def stop(self) -> None:
-        self._unwatch()
-        await self.routine.stop()
+    def _reschedule(self) -> None:
+        self._is_scheduled = False
+        self.wake()
 
-    def _follow(self, changes: list[Change]) -> None:
-        if not self._core.config.headless:
-            self._is_scheduled = False
-            self.routine.wake()
-
-    async def _step(self) -> int | None:
-        await self._follow_config()
-        return await self._core.store.write(schedule.fire)
-
-    async def _follow_config(self) -> None:
-        core = self._core
+    async def _fire(self) -> int | None:
+        if self._config.current.headless:
+            return None
         if not self._is_scheduled:
-            await core.store.write(
-                lambda tx: schedule.configure(tx, core.host.team(tx, core.config))
-            )
+            await self._store.write(self._schedule)
             self._is_scheduled = True
+        return await self._store.write(schedule.fire)
+
+    def _schedule(self, tx: Transaction) -> None:
+        schedule.configure(tx, self._host.team(tx, self._config.current))

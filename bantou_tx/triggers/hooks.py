@@ -5,26 +5,24 @@ from twisted.internet.threads import deferToThread
 from twisted.web.server import Request
 
 from bantou_tx.concurrency.routine import Routine
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Missing
-from bantou_tx.operations.core import Core
+from bantou_tx.store import Store
+from bantou_tx.times import Clock
 from bantou_tx.triggers import bursts, deliveries
 from bantou_tx.web.bodies import read_body, reply_json
 
 OPEN_ROUTE = "POST /hooks/*"
 
 
-class Webhooks:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self.routine = Routine(core.clock, "hooks", lambda: core.store.write(bursts.close_due))
+class Webhooks(Routine):
+    """Takes deliveries in, and closes each burst of them when it is due."""
 
-    async def start(self) -> None:
-        self._unwatch = self._core.store.watch(lambda _: self.routine.wake(), "hook.received")
-        self.routine.wake()
-
-    async def stop(self) -> None:
-        self._unwatch()
-        await self.routine.stop()
+    def __init__(self, clock: Clock, store: Store, config: LiveConfig) -> None:
+        super().__init__(clock, "hooks", lambda: store.write(bursts.close_due))
+        self._store = store
+        self._config = config
+        store.watch(lambda _: self.wake(), "hook.received")
 
     def add_routes(self, app: Klein) -> None:
         @app.route("/hooks/<name>", methods=["POST"])
@@ -32,11 +30,10 @@ class Webhooks:
             return reply_json(request, await self._receive(request, name))
 
     async def _receive(self, request: Request, name: str) -> bursts.HookReceipt:
-        core = self._core
-        hook = core.config.hooks.get(name)
+        hook = self._config.current.hooks.get(name)
         if hook is None:
             raise Missing("there is no such hook: add it under `hooks` in the config")
         delivery = await deferToThread(
             deliveries.read, name, hook, request.requestHeaders, read_body(request)
         )
-        return await core.store.write(bursts.accept, delivery, hook.merge_ms)
+        return await self._store.write(bursts.accept, delivery, hook.merge_ms)

@@ -12,10 +12,11 @@ from msgspec import Meta
 from twisted.internet.threads import deferToThread
 
 from bantou_tx import times
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import MB
 from bantou_tx.errors import Conflict, Invalid, OverLimit, Refusal
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
+from bantou_tx.store import Store
 from bantou_tx.workspace.files import make_private_directory
 
 
@@ -34,17 +35,17 @@ class Copy(Result):
 
 
 @operation("store.backup", callers=OPERATOR)
-async def backup(core: Core, caller: Caller, params: Backup) -> Copy:
+async def backup(store: Store, config: LiveConfig, caller: Caller, params: Backup) -> Copy:
     """Write a consistent copy of the store. It never replaces a file."""
-    if core.config.store:
+    if not store.is_a_file:
         raise Refusal("the store is on PostgreSQL: back it up with pg_dump")
-    stamp = times.to_iso(times.now(core.clock)).replace(":", "")
-    spare = core.config.retention.min_free_disk_mb * MB
+    stamp = times.to_iso(await store.read(lambda tx: tx.now)).replace(":", "")
+    spare = config.current.retention.min_free_disk_mb * MB
 
     def copy() -> Copy:
-        target = _target(core.layout.store, params.path, f"bantou-{stamp}.db")
-        _require_room(core.layout.store, target.parent, spare)
-        _write(core.layout.store, target)
+        target = _target(store.path, params.path, f"bantou-{stamp}.db")
+        _require_room(store.path, target.parent, spare)
+        _write(store.path, target)
         return Copy(path=str(target), bytes=target.stat().st_size)
 
     try:

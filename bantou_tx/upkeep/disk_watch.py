@@ -5,32 +5,32 @@ from collections.abc import Callable
 from bantou_tx import times
 from bantou_tx.agents.guards import disk
 from bantou_tx.concurrency.routine import Routine
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import StoreUnavailable
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Transaction, facts
+from bantou_tx.store import Store, Transaction, facts
 
 EVERY = times.MINUTE
 
 
-class DiskWatch:
-    def __init__(self, core: Core, alert: Callable[[str, str], None]) -> None:
+class DiskWatch(Routine):
+    def __init__(
+        self,
+        clock: times.Clock,
+        store: Store,
+        config: LiveConfig,
+        alert: Callable[[str, str], None],
+    ) -> None:
         """`alert` reaches the operator without the store."""
-        self._core = core
+        super().__init__(clock, "the disk check", self._look)
+        self._store = store
+        self._config = config
         self._alert = alert
-        self.routine = Routine(core.clock, "the disk check", self._step)
         self._is_failing = False
 
-    async def start(self) -> None:
-        self.routine.wake()
-
-    async def stop(self) -> None:
-        await self.routine.stop()
-
-    async def _step(self) -> int:
-        core = self._core
-        due = times.now(core.clock) + EVERY
+    async def _look(self) -> int:
+        due = times.now(self._clock) + EVERY
         try:
-            await core.store.write(self._check)
+            await self._store.write(self._check)
         except StoreUnavailable as error:
             if not self._is_failing:
                 self._alert("disk", f"No message is accepted and no turn starts: {error}.")
@@ -40,6 +40,6 @@ class DiskWatch:
         return due
 
     def _check(self, tx: Transaction) -> None:
-        disk.guard(tx, self._core.layout.root, self._core.config.retention.min_free_disk_mb)
+        disk.guard(tx, self._config.current)
         # A quota or a read-only disk has free space to report, so only a write shows it.
         facts.put(tx, "disk.checked_at", tx.now)

@@ -146,7 +146,9 @@ def forgettable_peers(tx: Transaction, before: int) -> list[str]:
     )
     if not old:
         return []
-    senders = set(tx.column(f"SELECT DISTINCT sender FROM messages WHERE {mailbox.OPEN}"))
+    senders = set(
+        tx.column(f"SELECT DISTINCT {mailbox.REPLY_TO} FROM messages WHERE {mailbox.OPEN}")
+    )
     return [id for id in old if roster.address(id) not in senders]
 
 
@@ -164,14 +166,6 @@ def forget_empty_mailboxes(tx: Transaction) -> bool:
         )
         == STEP_ROWS
     )
-
-
-def bytes_in_use(tx: Transaction) -> int:
-    """The file itself never shrinks: freed pages are used again."""
-    if tx.dialect == "postgresql":
-        return int(tx.value("SELECT pg_database_size(current_database())"))
-    pages: int = tx.value("PRAGMA page_count") - tx.value("PRAGMA freelist_count")
-    return pages * int(tx.value("PRAGMA page_size"))
 
 
 def tenths(tx: Transaction) -> list[int]:

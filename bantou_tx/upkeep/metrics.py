@@ -16,10 +16,10 @@ from bantou_tx import times
 from bantou_tx.agents.guards import holds, ledger
 from bantou_tx.agents.outcomes import CONSEQUENCES
 from bantou_tx.agents.views import agent_status
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Forbidden
 from bantou_tx.mail.mailbox import HUMAN
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Change
+from bantou_tx.store import Change, Store
 from bantou_tx.upkeep import store_metrics
 from bantou_tx.web.access import agent_of
 
@@ -36,17 +36,18 @@ class MetricFamily(NamedTuple):
 
 
 class MetricsEndpoint:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._first_day = ledger.day_of(times.now(core.clock)).isoformat()
+    def __init__(self, clock: times.Clock, store: Store, config: LiveConfig) -> None:
+        self._store = store
+        self._config = config
+        self._first_day = ledger.day_of(times.now(clock)).isoformat()
         self._started_at: dict[int, int] = {}
         self._outcomes: Counter[str] = Counter()
         self._durations = [0] * (len(BUCKETS) + 1)
         self._seconds = 0.0
 
     async def start(self) -> None:
-        self._spent_before = await self._core.store.read(store_metrics.spending, self._first_day)
-        self._unwatch = self._core.store.watch(self._follow, "turn.", own=True)
+        self._spent_before = await self._store.read(store_metrics.spending, self._first_day)
+        self._unwatch = self._store.watch(self._follow, "turn.", own=True)
 
     async def stop(self) -> None:
         self._unwatch()
@@ -74,9 +75,9 @@ class MetricsEndpoint:
                     self._seconds += seconds
 
     async def _read(self) -> list[MetricFamily]:
-        members = dict.fromkeys(agent.name for agent in self._core.config.agents)
+        members = dict.fromkeys(agent.name for agent in self._config.current.agents)
         label = partial(store_metrics.label_of, members=members)
-        now = await self._core.store.read(store_metrics.read, label, self._first_day)
+        now = await self._store.read(store_metrics.read, label, self._first_day)
         tokens, usd = _zeros(members), _zeros(members)
         for agent, (all_tokens, all_usd) in now.spending.items():
             old_tokens, old_usd = self._spent_before.get(agent, (0, 0))

@@ -7,14 +7,14 @@ from twisted.logger import Logger
 
 from bantou_tx import times
 from bantou_tx.agents.guards import alerts, ledger
-from bantou_tx.concurrency.background import Background
 from bantou_tx.concurrency.routine import Routine
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import MB
 from bantou_tx.errors import StoreUnavailable
-from bantou_tx.operations.core import Core
-from bantou_tx.store import Change, Transaction
+from bantou_tx.store import Change, Store, Transaction
 from bantou_tx.upkeep import history, session_logs
 from bantou_tx.upkeep.session_logs import LogFile
+from bantou_tx.workspace.layout import Layout
 
 EVERY = 15 * times.MINUTE
 ALWAYS_KEPT = times.HOUR
@@ -24,60 +24,54 @@ KEYS_ALWAYS_KEPT = times.DAY
 log = Logger()
 
 
-class Retention:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self.routine = Routine(core.clock, "pruning", self._step)
-        self._background = Background()
+class Retention(Routine):
+    def __init__(
+        self, clock: times.Clock, store: Store, config: LiveConfig, layout: Layout
+    ) -> None:
+        super().__init__(clock, "pruning", self.prune)
+        self._store = store
+        self._config = config
+        self._layout = layout
         self._in_use: dict[str, list[LogFile]] = {}
         """By agent, the logs to rotate as soon as its turn ends."""
-
-    async def start(self) -> None:
-        self._unwatch = self._core.store.watch(self._follow, "config.loaded", "turn.finished")
-        self.routine.wake()
-
-    async def stop(self) -> None:
-        self._unwatch()
-        await self.routine.stop()
-        await self._background.finished()
+        store.watch(self._follow, "config.loaded", "turn.finished")
 
     def _follow(self, changes: list[Change]) -> None:
         for change in changes:
             if change.kind == "config.loaded":
-                self.routine.wake()
-            elif change.kind == "turn.finished" and change.agent in self._in_use:
+                self.wake()
+            elif (
+                change.kind == "turn.finished"
+                and change.agent in self._in_use
+                and not self.is_stopped
+            ):
                 # Handed in now, it runs before the next turn of an agent that is never idle.
                 for each in self._in_use.pop(change.agent):
                     self._background.run(self._rotate_and_prune(each))
 
     async def _rotate_and_prune(self, each: LogFile) -> None:
-        await self._core.store.write(session_logs.rotate, each)
-        self.routine.wake()
+        await self._store.write(session_logs.rotate, each)
+        self.wake()
 
-    async def _step(self) -> int:
-        now = times.now(self._core.clock)
-        await self.prune()
-        return now + EVERY
-
-    async def prune(self) -> None:
+    async def prune(self) -> int:
         """Logs go first: on a full disk, the store needs room even to delete."""
-        now, limits = times.now(self._core.clock), self._core.config.retention
+        now, limits = times.now(self._clock), self._config.current.retention
         before = round(max(now - limits.days * times.DAY, 0))
         await self._prune_logs(before, limits.logs_mb * MB)
         await self._prune_history(before)
         await self._repeat(history.forget_requests, min(before, now - KEYS_ALWAYS_KEPT))
         await self._prune_peers(before)
         # PostgreSQL does not tell how much of its files is free, so there only age counts.
-        if not self._core.config.store:
+        if self._store.is_a_file:
             await self._shrink(limits.store_mb, now - ALWAYS_KEPT)
+        return now + EVERY
 
     async def _prune_logs(self, before: int, most_bytes: int) -> None:
-        core = self._core
-        logs = await deferToThread(session_logs.find, core.layout)
+        logs = await deferToThread(session_logs.find, self._layout)
         going = session_logs.surplus(logs, before, most_bytes)
         self._in_use.clear()
         for each in logs:
-            if self.routine.is_stopped:
+            if self.is_stopped:
                 return
             if each in going or each.size > most_bytes // session_logs.PARTS:
                 try:
@@ -86,9 +80,8 @@ class Retention:
                     log.warn("cannot prune {path}: {error}", path=each.path, error=error)
 
     async def _prune_log(self, each: LogFile, *, is_going: bool) -> None:
-        core = self._core
-        is_ended = await core.store.read(session_logs.use_of, each) == "ended"
-        path = each.path if is_ended else await core.store.write(session_logs.rotate, each)
+        is_ended = await self._store.read(session_logs.use_of, each) == "ended"
+        path = each.path if is_ended else await self._store.write(session_logs.rotate, each)
         if path is None:
             self._in_use.setdefault(each.agent, []).append(each)
         elif is_going:
@@ -96,10 +89,10 @@ class Retention:
 
     async def _prune_history(self, before: int) -> bool:
         """Says whether anything went."""
-        store, went = self._core.store, False
+        store, went = self._store, False
         for table in history.TABLES:
             after: int | None = 0
-            while after is not None and not self.routine.is_stopped:
+            while after is not None and not self.is_stopped:
                 keys, after = await store.read(history.find, table, before, after)
                 if keys:
                     await store.write(history.delete, table, keys)
@@ -107,7 +100,7 @@ class Retention:
         return went
 
     async def _prune_peers(self, before: int) -> None:
-        store = self._core.store
+        store = self._store
         await self._repeat(history.date_former_peers)
         await self._repeat(history.forget_empty_mailboxes)
         ids = await store.read(history.forgettable_peers, before)
@@ -115,10 +108,10 @@ class Retention:
             await store.write(history.forget_peers, ids[start : start + history.STEP_ROWS])
 
     async def _shrink(self, most_mb: int, latest: int) -> None:
-        store = self._core.store
+        store = self._store
 
         async def fits() -> bool:
-            return self.routine.is_stopped or await store.read(history.bytes_in_use) <= most_mb * MB
+            return self.is_stopped or await store.read(Transaction.bytes_in_use) <= most_mb * MB
 
         if await fits():
             return
@@ -130,13 +123,13 @@ class Retention:
         await store.write(_tell_too_large, most_mb)
 
     async def _repeat(self, step: Callable[..., bool], *args: object) -> None:
-        while not self.routine.is_stopped and await self._core.store.write(step, *args):
+        while not self.is_stopped and await self._store.write(step, *args):
             pass
 
 
 def _tell_too_large(tx: Transaction, most_mb: int) -> None:
     text = (
-        f"The store holds {history.bytes_in_use(tx) // MB} MB, and retention.storeMb is {most_mb}."
+        f"The store holds {tx.bytes_in_use() // MB} MB, and retention.storeMb is {most_mb}."
         " The rest is open mail, the board and the last hour's history, which are never pruned."
     )
     alerts.alert(tx, "store_size", None, text, once=ledger.day_of(tx.now))

@@ -10,7 +10,6 @@ from bantou_tx.agents.guards import holds
 from bantou_tx.agents.views import agent_status
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
-from bantou_tx.upkeep import history
 
 Spending = dict[str, tuple[int, float]]
 """Tokens and dollars, by agent."""
@@ -48,7 +47,7 @@ def read(tx: Transaction, label: Callable[[str], str], first_day: str) -> StoreM
         holds=Counter(hold.reason for hold in holds.in_force(tx)),
         approvals=tx.value("SELECT count(*) FROM approvals WHERE status = 'pending'"),
         spending=spending(tx, first_day),
-        store_bytes=history.bytes_in_use(tx),
+        store_bytes=tx.bytes_in_use(),
     )
 
 

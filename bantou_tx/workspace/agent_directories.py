@@ -3,23 +3,22 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 from twisted.internet.defer import DeferredLock
 from twisted.internet.threads import deferToThread
 
-from bantou_tx.config import places, schema
+from bantou_tx.config import schema
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Invalid
+from bantou_tx.git.repository import Repository
 from bantou_tx.workspace import changes, environment, pickup
-from bantou_tx.workspace.git import Git
 from bantou_tx.workspace.guides import OwnDirectory
 from bantou_tx.workspace.homes import Home
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
-from bantou_tx.workspace.repository import own_git
 from bantou_tx.workspace.snapshots import Snapshot, Snapshots
 from bantou_tx.workspace.worktrees import Worktrees, progress_of
 
@@ -38,6 +37,10 @@ COMMANDS = (
 )
 
 
+Announce = Callable[[str], Awaitable[None]]
+"""Is told what slow work is about to begin, in words that complete "It is preparing: …"."""
+
+
 class Prepared(Struct, frozen=True):
     cwd: Path
     home: Path
@@ -53,54 +56,42 @@ class Prepared(Struct, frozen=True):
 
 
 class _Made(Struct):
-    definition: schema.AgentConfig
-    url: str
+    """What was made for an agent, so that its next turn need not look again."""
+
+    inputs: tuple[object, ...]
     directory: OwnDirectory
     worktree: Path | None
     env: dict[str, str]
     landmarks: dict[str, bool]
     """Whether each path existed."""
 
-    def serves(self, definition: schema.AgentConfig, url: str) -> bool:
-        return (self.definition, self.url) == (definition, url) and all(
+    def serves(self, inputs: tuple[object, ...]) -> bool:
+        return self.inputs == inputs and all(
             os.path.exists(path) == existed for path, existed in self.landmarks.items()
         )
 
 
 class AgentDirectories:
-    def __init__(
-        self,
-        reactor: Any,
-        clock: Any,
-        config: schema.Config,
-        layout: Layout,
-        env: Mapping[str, str],
-    ) -> None:
-        """`env` is the daemon's environment without its secrets."""
-        self._reactor = reactor
+    """Keeps each team agent's own directory, home and worktree ready."""
+
+    def __init__(self, config: LiveConfig, layout: Layout, git: Repository) -> None:
         self._config = config
         self._layout = layout
-        self._env = dict(env)
-        self._git = Git(reactor, clock, env)
-        self._own_git = own_git(reactor, clock, env)
+        self._git = git
         self._picked_up: dict[str, str] = {}
-        self._worktrees = Worktrees(reactor, clock, config, layout, self._git)
-        skills = Path(config.skills) if config.skills else None
-        self._snapshots = Snapshots(reactor, layout.snapshots, skills)
+        self._worktrees = Worktrees(config, layout, git)
+        skills = config.current.skills
+        self._snapshots = Snapshots(layout.snapshots, Path(skills) if skills else None)
         self._made: dict[str, _Made] = {}
         self._locks: defaultdict[str, DeferredLock] = defaultdict(DeferredLock)
 
-    @property
-    def user_home(self) -> Path:
-        return places.home(self._env)
-
-    def set_environment(self, env: Mapping[str, str]) -> None:
-        """A reloaded config may have new secrets to keep from the agents."""
-        self._env = dict(env)
-        self._made.clear()
-
     async def prepare(
-        self, name: str, definition: schema.AgentConfig, url: str, guide: str | None
+        self,
+        name: str,
+        definition: schema.AgentConfig,
+        url: str,
+        guide: str | None,
+        announce: Announce,
     ) -> Prepared:
         """For a clone, `definition` is its template's. `guide` outranks the agent's AGENT.md.
 
@@ -110,9 +101,9 @@ class AgentDirectories:
         try:
             async with self._locks[name]:
                 made = self._made.get(name)
-                if not (made and made.serves(definition, url)):
+                if not (made and made.serves((definition, url, self._config.child_env))):
                     self._made.pop(name, None)
-                    made = self._made[name] = await self._make(name, definition, url)
+                    made = self._made[name] = await self._make(name, definition, url, announce)
             snapshot = await self._snapshots.current()
             role_guide = made.directory.read_guide() if guide is None else guide
         except OSError as error:
@@ -136,8 +127,8 @@ class AgentDirectories:
     async def pick_up(self, name: str, tip: str) -> bool:
         """Merge what has landed, and say whether it has it. Once it has, this costs nothing."""
         if self._picked_up.get(name) != tip and (worktree := self._worktree(name)):
-            root, branch = Path(self._config.git_root), self._worktrees.branch_of(name)
-            if not await pickup.pick_up(self._own_git, root, worktree, branch, tip):
+            branch = self._worktrees.branch_of(name)
+            if not await pickup.pick_up(worktree.as_daemon(), self._git.path, branch, tip):
                 return False
             self._picked_up[name] = tip
         return True
@@ -145,47 +136,40 @@ class AgentDirectories:
     async def fingerprint(self, name: str) -> str | None:
         """Differs once the agent has committed or written a file. None if that cannot be told."""
         worktree = self._worktree(name)
-        directory = self._layout.agent_dir(name)
-        return await changes.fingerprint(self._reactor, self._git, directory, worktree)
+        return await changes.fingerprint(self._layout.agent_dir(name), worktree)
 
     async def diff(self, name: str) -> str:
         """All of its work since it branched, untracked files included; empty with no worktree."""
         worktree = self._worktree(name)
-        try:
-            if not (worktree and (progress := progress_of(worktree))) or progress.stage == "adding":
-                return ""
-            return await changes.diff(self._reactor, self._git, worktree, progress.base)
-        except OSError as error:
-            raise NotPrepared(f"cannot read the worktree of {name}: {error}") from None
+        if worktree and (progress := progress_of(worktree.path)) and progress.stage != "adding":
+            return await changes.diff(worktree, progress.base)
+        return ""
 
     async def cap_diff(self, cap_id: str) -> str:
-        try:
-            return await changes.cap_diff(self._reactor, self._git, self._layout.cap_dir(cap_id))
-        except OSError as error:
-            raise NotPrepared(f"cannot read the directory of {cap_id}: {error}") from None
+        return await changes.cap_diff(self._git.at(self._layout.cap_dir(cap_id)))
 
-    async def commit_diff(self, commit: str) -> str:
-        """Against the integration branch."""
-        root, branch = self._config.git_root, self._config.landing.branch
-        return await changes.commit_diff(self._git, Path(root), branch, commit) if root else ""
-
-    def _worktree(self, name: str) -> Path | None:
+    def _worktree(self, name: str) -> Repository | None:
         _check(name)
         path = self._layout.worktree(name)
-        return path if self._config.git_root and os.path.exists(path / ".git") else None
+        has_one = self._config.current.git_root and os.path.exists(path / ".git")
+        return self._git.at(path) if has_one else None
 
-    async def _make(self, name: str, definition: schema.AgentConfig, url: str) -> _Made:
-        config, layout = self._config, self._layout
+    async def _make(
+        self, name: str, definition: schema.AgentConfig, url: str, announce: Announce
+    ) -> _Made:
+        config, base, layout = self._config.current, self._config.child_env, self._layout
         directory = OwnDirectory(config, layout, name, definition.name)
-        home = Home(layout.home(name), name, url, definition.share, self._env | definition.env)
-        env = environment.for_agent(config, layout, self._env, name, definition)
+        home = Home(layout.home(name), name, url, definition.share, base | definition.env)
+        env = environment.for_agent(config, layout, base, name, definition)
         await deferToThread(directory.make)
         await deferToThread(home.make)
         landmarks = {str(path): path.exists() for path in (*directory.landmarks, *home.landmarks)}
-        worktree = await self._worktrees.provide(name, env) if config.git_root else None
-        if worktree:
-            landmarks[str(worktree / ".git")] = True
-        return _Made(definition, url, directory, worktree, env, landmarks)
+        worktree = None
+        if config.git_root:
+            await announce("its worktree is being set up")
+            if worktree := await self._worktrees.provide(name, env):
+                landmarks[str(worktree / ".git")] = True
+        return _Made((definition, url, base), directory, worktree, env, landmarks)
 
 
 def _check(name: str) -> None:

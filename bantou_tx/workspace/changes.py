@@ -1,19 +1,20 @@
 """What an agent has changed. Looking takes none of git's locks and leaves its index alone."""
 
-import contextlib
 import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from twisted.internet.threads import deferToThread
 
+from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.workspace.files import stamp
-from bantou_tx.workspace.git import CAP_FILES, Git, GitFailed, confined_to
+from bantou_tx.workspace.layout import CAP_FILES
+from bantou_tx.workspace.problems import NotPrepared
 
 MOST_FILES = 20_000
 MOST_DIFF = 1024 * 1024
@@ -22,63 +23,62 @@ _STATUS = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-rename
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 
 
-async def fingerprint(reactor: Any, git: Git, directory: Path, worktree: Path | None) -> str | None:
-    return await _fingerprint(reactor, git, _files_in(directory), worktree)
+async def fingerprint(directory: Path, worktree: Repository | None) -> str | None:
+    return await _fingerprint(_files_in(directory), worktree)
 
 
-async def cap_fingerprint(reactor: Any, git: Git, directory: Path) -> str | None:
+async def cap_fingerprint(cap: Repository) -> str | None:
     """Leaves out the daemon's own files, which every turn changes."""
-    if (directory / ".git").exists():
-        return await _fingerprint(reactor, git, iter(()), directory)
-    ours = tuple(os.path.join(directory, name) for name in CAP_FILES)
-    files = (path for path in _files_in(directory) if not path.startswith(ours))
-    return await _fingerprint(reactor, git, files, None)
+    if (cap.path / ".git").exists():
+        return await _fingerprint(iter(()), cap)
+    ours = tuple(os.path.join(cap.path, name) for name in CAP_FILES)
+    return await _fingerprint((p for p in _files_in(cap.path) if not p.startswith(ours)), None)
 
 
-async def _fingerprint(
-    reactor: Any, git: Git, files: Iterator[str], worktree: Path | None
-) -> str | None:
+async def _fingerprint(files: Iterator[str], worktree: Repository | None) -> str | None:
     status, changed = "", []
     if worktree:
         try:
-            status = await git.run(worktree, "status", *_STATUS, env=confined_to(worktree))
+            status = await worktree.ask("status", *_STATUS)
         except GitFailed:
             return None
-        changed = [worktree / name for name in _paths_in(status)]
+        changed = [worktree.path / name for name in _paths_in(status)]
     return await deferToThread(_digest, status, changed, files)
 
 
-async def diff(reactor: Any, git: Git, worktree: Path, base: str) -> str:
-    env = confined_to(worktree)
-    git_dir = await git.run(worktree, "rev-parse", "--absolute-git-dir", env=env)
-    with tempfile.TemporaryDirectory(prefix="bantou-diff-") as scratch:
-        # In a copy of the index, untracked files can be entered as new ones.
-        env["GIT_INDEX_FILE"] = os.path.join(scratch, "index")
-        index = Path(git_dir.removesuffix("\n"), "index")
-        await deferToThread(shutil.copy2, index, env["GIT_INDEX_FILE"])
-        with contextlib.suppress(GitFailed):
-            await git.run(worktree, "add", "--intent-to-add", "--ignore-errors", ".", env=env)
-        return await _show(git, worktree, base, env)
+@asynccontextmanager
+async def with_copied_index(worktree: Repository) -> AsyncIterator[Repository]:
+    """There, files can be added without a trace."""
+    index = await worktree.place("--git-dir") / "index"
+    with tempfile.TemporaryDirectory(prefix="bantou-index-") as scratch:
+        copy = await deferToThread(shutil.copy2, index, scratch)
+        yield worktree.with_variables(GIT_INDEX_FILE=copy)
 
 
-async def cap_diff(reactor: Any, git: Git, directory: Path) -> str:
+async def diff(worktree: Repository, base: str) -> str:
+    """Untracked files count as new ones."""
+    try:
+        async with with_copied_index(worktree) as git:
+            with suppress(GitFailed):
+                await git.run("add", "--intent-to-add", "--ignore-errors", ".")
+            return await show(git, base)
+    except OSError as error:
+        raise NotPrepared(f"cannot read {worktree.path}: {error}") from None
+
+
+async def cap_diff(cap: Repository) -> str:
     """What no remote has yet. Empty unless the directory is a checkout."""
-    if not (directory / ".git" / "index").exists():
+    if not os.path.exists(cap.path / ".git" / "index"):
         return ""
-    own = ("--boundary", "HEAD", "--not", "--remotes")
-    commits = await git.run(directory, "rev-list", *own, env=confined_to(directory))
+    commits = await cap.ask("rev-list", "--boundary", "HEAD", "--not", "--remotes")
     base = next((each[1:] for each in commits.split() if each.startswith("-")), "HEAD")
-    return await diff(reactor, git, directory, base)
+    return await diff(cap, base)
 
 
-async def commit_diff(git: Git, repository: Path, branch: str, commit: str) -> str:
-    """What merging the commit would bring to the branch."""
-    return await _show(git, repository, f"refs/heads/{branch}...{commit}", {})
-
-
-async def _show(git: Git, cwd: Path, revisions: str, env: dict[str, str]) -> str:
+async def show(git: Repository, revisions: str) -> str:
     plain = ("--no-color", "--no-ext-diff", "--no-textconv")
-    return await git.run(cwd, "diff", *plain, revisions, "--", env=env, most_output=MOST_DIFF)
+    output = await git.run("diff", *plain, revisions, "--", most_output=MOST_DIFF)
+    return output.decode(errors="replace")
 
 
 def _paths_in(status: str) -> Iterator[str]:

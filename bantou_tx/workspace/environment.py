@@ -7,7 +7,7 @@ from pathlib import Path
 from bantou_tx.config import places
 from bantou_tx.config.schema import AgentConfig, Config
 from bantou_tx.config.secrets import ANTHROPIC_CREDENTIALS
-from bantou_tx.workspace.git import REPOSITORY_VARIABLES
+from bantou_tx.git.repository import REPOSITORY_VARIABLES
 from bantou_tx.workspace.layout import Layout
 
 QUIET = {

@@ -9,6 +9,9 @@ from bantou_tx.errors import StartupError
 from bantou_tx.text.escaping import one_line
 from bantou_tx.workspace.files import make_private_directory, write_atomically
 
+CAP_FILES = ("state.json", "logs/")
+"""What the daemon itself writes in a cap's directory."""
+
 
 class Layout:
     """Names and ids must be checked before they come here."""

@@ -3,21 +3,19 @@
 import contextlib
 from pathlib import Path
 
+from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.workspace import submodules
-from bantou_tx.workspace.git import Git, GitFailed
-from bantou_tx.workspace.repository import Repository
 
 _CAREFULLY = ("--quiet", "--no-edit", "--no-overwrite-ignore")
 
 
-async def pick_up(git: Git, checkout: Path, worktree: Path, own_branch: str, tip: str) -> bool:
+async def pick_up(here: Repository, checkout: Path, own_branch: str, tip: str) -> bool:
     """Says whether the worktree has `tip` now. If not, it is as it was."""
-    here = Repository(git, worktree)
     try:
         # Another host of a fleet may not have that commit at all.
         if not await here.ask("rev-list", "-1", "--ignore-missing", tip, "^HEAD", "--"):
             return True
-        if await here.ask("branch", "--show-current") != own_branch or await _is_merging(here):
+        if await here.current_branch() != own_branch or await _is_merging(here):
             return False
         if await here.ask("status", "--porcelain", "--untracked-files=no"):
             # Git refuses a fast-forward that would touch a changed file.
@@ -32,7 +30,7 @@ async def pick_up(git: Git, checkout: Path, worktree: Path, own_branch: str, tip
         with contextlib.suppress(GitFailed):
             await here.ask("merge", "--abort")
         return False
-    await submodules.fill(git, checkout, worktree)
+    await submodules.fill(here, checkout)
     return True
 
 

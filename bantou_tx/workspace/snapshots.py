@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 from twisted.internet.defer import DeferredLock
@@ -36,8 +36,7 @@ class _File(NamedTuple):
 
 
 class Snapshots:
-    def __init__(self, reactor: Any, directory: Path, own_skills: Path | None) -> None:
-        self._reactor = reactor
+    def __init__(self, directory: Path, own_skills: Path | None) -> None:
         self._directory = directory
         self._own_skills = own_skills
         self._lock = DeferredLock()

@@ -4,18 +4,18 @@ from pathlib import Path
 
 from twisted.logger import Logger
 
-from bantou_tx.workspace.git import Git, GitFailed, with_settings
+from bantou_tx.git.repository import GitFailed, Repository
 
 log = Logger()
 
 
-async def fill(git: Git, checkout: Path, worktree: Path) -> None:
+async def fill(worktree: Repository, checkout: Path) -> None:
     """One that the user has not checked out stays empty here too."""
-    if not (worktree / ".gitmodules").is_file():
+    if not (worktree.path / ".gitmodules").is_file():
         return
     try:
         query = ("--file=.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$")
-        for entry in (await git.run(worktree, "config", *query)).split("\0")[:-1]:
+        for entry in (await worktree.ask("config", *query)).split("\0")[:-1]:
             key, _, path = entry.partition("\n")
             if (checkout / path / ".git").exists():
                 section = key.removesuffix(".path")
@@ -25,7 +25,7 @@ async def fill(git: Git, checkout: Path, worktree: Path) -> None:
                     f"{section}.active": "true",
                 }
                 update = ("update", "--checkout", "--", path)
-                await git.run(worktree, "submodule", *update, env=with_settings(settings))
-                await fill(git, checkout / path, worktree / path)
+                await worktree.with_settings(settings).run("submodule", *update)
+                await fill(worktree.at(worktree.path / path), checkout / path)
     except GitFailed as error:
-        log.warn("submodules are missing in {worktree}: {error}", worktree=worktree, error=error)
+        log.warn("submodules are missing in {path}: {error}", path=worktree.path, error=error)

@@ -86,6 +86,29 @@ class ClaudeApprovalTests(ApprovalTests, DaemonTestCase):
     def marker(self, command):
         return f"[[bash:{command}]]"
 
+    def test_a_withdrawn_request_gives_the_turn_its_deadline_and_its_slot_back(self):
+        # claude asks a hook and us at once, and withdraws our request if the hook is first.
+        allow = {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
+        said = json.dumps({"hookSpecificOutput": allow})
+        hook = self.script(f"until [ -e {self.root}/go ]; do sleep 0.05; done; echo '{said}'")
+        hooks = {"PermissionRequest": [{"hooks": [{"type": "command", "command": hook}]}]}
+        session = {"maxConcurrent": 1, "timeoutMs": 600_000, "maxRetries": 0}
+        session["extraArgs"] = ["--settings", json.dumps({"hooks": hooks})]
+        daemon = self.team(**WAIT, session=session)
+        daemon.send("dev", self.marker(f"touch {self.outside}") + " [[wait:never]]")
+        self.pending()
+        (self.root / "go").touch()
+        until(lambda: daemon.rpc("approval.list", status="withdrawn")["approvals"])
+        until(self.outside.exists)
+
+        number = daemon.send("ops", "needs the slot")
+        self.assertEqual(daemon.why("ops")["waitsFor"], "slot")
+        daemon.advance(601)
+        daemon.settled(number)
+        timed_out, later = daemon.turns()
+        self.assertEqual(timed_out["outcome"], "timed_out")
+        self.assertGreaterEqual(later["startedAt"], timed_out["finishedAt"])
+
     def test_a_question_gets_the_operators_answer(self):
         daemon = self.team(**WAIT)
         options = [{"label": label, "description": label} for label in ("Red", "Blue")]

@@ -9,6 +9,7 @@ from twisted.internet.defer import Deferred
 
 from bantou_tx import errors
 from bantou_tx.agents import directory
+from bantou_tx.agents.host import Host
 from bantou_tx.operations.declare import ANYONE, OK, OPERATOR, Params, declared_in, operation
 from bantou_tx.operations.dispatch import Dispatcher
 from tests.support.store import new_clock, open_store
@@ -21,7 +22,7 @@ async def open_notes(case):
     core.go_on = Deferred(lambda _: reactor.callLater(0, core.cancelled.callback, None))
     await core.store.write(lambda tx: tx.execute("CREATE TABLE test_notes (text TEXT)"))
     await core.store.write(directory.add, "dev", "member", "dev", "on-demand", "high", "claude")
-    return core, Dispatcher(core, declared_in(sys.modules[__name__]))
+    return core, Dispatcher(declared_in(sys.modules[__name__]), core.store, Host(), core)
 
 
 def count(tx):
@@ -66,19 +67,19 @@ def clear(tx, caller, params: Params):
 
 
 @operation("note.wait", callers=ANYONE, reads=True, tool=False)
-async def wait(core, caller, params: Params):
+async def wait(core: SimpleNamespace, caller, params: Params):
     reactor.callLater(0, core.waiting.callback, None)
     await core.go_on
 
 
 @operation("note.addLater", callers=ANYONE, tool=False)
-async def add_later(core, caller, params: Add):
+async def add_later(core: SimpleNamespace, caller, params: Add):
     await wait.handler(core, caller, params)
     return await core.store.write(add.handler, caller, params)
 
 
 @operation("health.check", callers=ANYONE, reads=True, tool=False)
-async def health(core, caller, params: Params):
+async def health(core: SimpleNamespace, caller, params: Params):
     return {"count": await core.store.read(count)}
 
 

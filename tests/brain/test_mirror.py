@@ -1,6 +1,5 @@
 import sys
 import threading
-from dataclasses import replace
 from urllib.parse import urlsplit
 
 import msgspec
@@ -39,13 +38,13 @@ class BrainTestCase(PartTestCase):
 
     async def mirror_to(self, **brain):
         await self.configure(brain=brain or {"url": self.url})
-        if self.core.mirror not in self.parts:
-            self.core.mirror = await self.start(Mirror(self.core))
+        if getattr(self, "mirror", None) not in self.parts:
+            self.mirror = await self.start(self.new(Mirror))
 
     async def ask(self, name, **params):
         operation = OPERATIONS[f"brain.{name}"]
         params = msgspec.convert(params, operation.params)
-        return await operation.handler(self.core, Caller("dev"), params)
+        return await operation.handler(self.mirror, Caller("dev"), params)
 
     async def refusal(self, name, **params):
         asked = Deferred.fromCoroutine(self.ask(name, **params))
@@ -80,7 +79,7 @@ class MirrorTests(BrainTestCase):
         for id in 1, 2:
             [there] = await self.ask("artifact.get", id=id)
             here = msgspec.to_builtins(await self.store.read(artifacts.get, id))
-            where = {"origin": self.core.mirror.origin, "local_id": id}
+            where = {"origin": self.mirror.origin, "local_id": id}
             self.assertEqual(msgspec.to_builtins(there), here | where)
         [entry] = (await self.ask("context.list")).entries
         here = await self.store.read(context.get, key + text)
@@ -155,7 +154,7 @@ class MirrorTests(BrainTestCase):
         source = await self.store.read(facts.get, "brain.source")
         await self.stop_parts()
         self.clock.advance(60)
-        self.store = self.core.store = open_store(self, self.clock)
+        self.store = open_store(self, self.clock)
         await self.write(facts.put, "brain.source", source)
         await self.write(lambda tx: [put(tx, "after"), put(tx, "and more")])
         await self.mirror_to()
@@ -163,9 +162,9 @@ class MirrorTests(BrainTestCase):
 
     async def test_daemons_on_one_store_add_nothing_twice_and_nothing_stale(self):
         await self.mirror_to()
-        await self.start(Mirror(replace(self.core)))
-        source, link = await self.store.read(facts.get, "brain.source"), self.core.mirror.reader
-        brain = self.core.config.brain
+        await self.start(self.new(Mirror))
+        source, link = await self.store.read(facts.get, "brain.source"), self.mirror.reader
+        brain = self.config.current.brain
         old = await link.run(brain, tables.position, source)
         await self.write(context.put, "k", "stale", "dev")
         late = await self.store.read(backlog.after, old)

@@ -2,6 +2,8 @@ import json
 import os
 import signal
 
+from tests.agents.test_guards import SUBSCRIPTION
+from tests.support.clis import CLAUDE
 from tests.support.daemon import Center, DaemonTestCase
 from tests.support.waiting import until
 
@@ -78,3 +80,25 @@ class FailureTests(DaemonTestCase):
         center = self.center()
         center.command("resume_worker", worker_id="w", prompt="go")
         self.assertIn(f"エラー: resume_worker: {center.reply()['message']}", self.daemon.log)
+
+    def test_a_lost_session_is_replaced_however_slowly_claude_starts(self):
+        slow = self.script(f'[ -e slow ] && sleep 4; exec {CLAUDE} "$@"')
+        center = self.center(claude=slow, warm={"max": 0})
+        lost = center.ask("a", "one")["session_id"]
+        until(lambda: not self.daemon.processes())
+        [transcript] = (self.root / "home").rglob(f"{lost}.jsonl")
+        transcript.unlink()
+        (self.daemon.workspace / "caps/a/slow").touch()
+        reply = center.ask("a", "[[say:afresh]]")
+        self.assertEqual((reply.get("result_text"), self.state()["state"]), ("afresh", "idle"))
+        self.assertNotEqual(reply["session_id"], lost)
+
+    def test_a_kick_that_merely_waits_is_no_failure(self):
+        center = self.center(**SUBSCRIPTION)
+        center.kick("a", "[[wait:go]]")
+        self.model.wait_for("go")
+        self.daemon.rpc("agent.pause", agent="a")
+        center.kick("b", f"[[error:429]] [[resets:{int(self.daemon.now()) + 3600}]]")
+        self.assertEqual(self.daemon.outcomes(finished=2), ["paused", "usage_limit"])
+        for line in center.status().values():
+            self.assertEqual((line["state"], line.get("last_error")), ("idle", None))

@@ -26,11 +26,11 @@ def replaces(owner, name):
 def sabotage():
     from bantou_tx.agents import prompts
     from bantou_tx.agents.turn import leases
-    from bantou_tx.caps import replies
+    from bantou_tx.caps import results
     from bantou_tx.caps.cap import Cap
     from bantou_tx.errors import Refusal
     from bantou_tx.mail import mailbox
-    from bantou_tx.runtimes.processes import Family
+    from bantou_tx.processes.families import Family
     from bantou_tx.store.database import Database
 
     @replaces(Database, "__init__")
@@ -46,7 +46,7 @@ def sabotage():
     def put_the_newest_first(original, messages, *args, **more):
         return original(messages[::-1], *args, **more)
 
-    @replaces(replies, "answer")
+    @replaces(results, "answer")
     def answer_twice_and_wrongly(original, tx, cap, message, body):
         for _ in range(2):
             original(tx, cap, message, body | {"result_text": "forged"})
@@ -56,12 +56,12 @@ def sabotage():
         return "" if "poison" in repr(messages) and len(messages) == 1 else original(tx, messages)
 
     @replaces(Cap, "prepare")
-    async def refuse_probes(original, cap, lease):
+    async def refuse_probes(original, cap, lease, announce):
         if "probe" in lease.prompt:
             raise Refusal("sabotage")
-        await original(cap, lease)
+        await original(cap, lease, announce)
 
-    Family.kill = lambda family, seconds: True
+    Family.end = lambda family, seconds: "gone"
 
 
 def kill_whoever_has_the_last_daemons_pid():

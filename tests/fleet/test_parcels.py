@@ -1,13 +1,13 @@
 import msgspec
-from twisted.internet import reactor
 from twisted.trial.unittest import TestCase
 
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Config
 from bantou_tx.fleet.parcels import Parcels
-from bantou_tx.workspace.git import Git
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.worktrees import Worktrees
 from tests.support.git import ISOLATED, commit, git, new_repo, write
+from tests.support.runner import new_git
 from tests.support.store import scratch
 
 
@@ -20,10 +20,9 @@ class Machine:
         config = msgspec.convert({**keys, "worktree": {"copy": [".env"]}}, Config)
         layout = Layout(config)
         self.tree, self.output = layout.worktree("dev"), layout.agent_dir("dev") / "output"
-        self.parcels = Parcels(reactor, config, layout, ISOLATED, name)
-        self.worktrees = Worktrees(
-            reactor, reactor, config, layout, Git(reactor, reactor, ISOLATED)
-        )
+        live, repository = LiveConfig(config, ISOLATED), new_git(case, self.repo)
+        self.parcels = Parcels(live, layout, repository.as_daemon(), name)
+        self.worktrees = Worktrees(live, layout, repository)
 
     async def receive(self, parcel):
         await self.parcels.make_room("dev", parcel)

@@ -7,13 +7,12 @@ from twisted.internet.defer import ensureDeferred
 from twisted.trial.unittest import TestCase
 
 from bantou_tx.config.load import from_document
-from bantou_tx.daemon.catalog import OPERATIONS
 from bantou_tx.daemon.service import Daemon
 from bantou_tx.mail import mailbox
 from bantou_tx.operations.declare import Caller
-from bantou_tx.operations.dispatch import Dispatcher
 from tests.support.daemon import member
 from tests.support.git import ISOLATED, commit, git, new_repo
+from tests.support.runner import unannounced
 from tests.support.store import new_clock, scratch
 
 INTEGRATION = "bantou-integration"
@@ -49,17 +48,16 @@ class LandingTestCase(TestCase):
         self.daemon = Daemon(reactor, loaded, self.env, self.clock)
         await self.daemon.start()
         self.core = self.daemon.core
-        self._dispatcher = Dispatcher(self.core, OPERATIONS)
         await self.at_rest()
 
     async def at_rest(self):
         # One part's last commit may wake another.
         for _ in range(3):
-            await self.daemon.landing.at_rest()
+            await self.core.landing.at_rest()
 
     async def ask(self, name, caller=None, /, **params):
         """Returns while the work that it causes is still going on."""
-        result = await self._dispatcher.call(Caller(caller), name, json.dumps(params).encode())
+        result = await self.core.dispatcher.call(Caller(caller), name, json.dumps(params).encode())
         return json.loads(bytes(result))
 
     async def call(self, name, caller=None, /, **params):
@@ -73,8 +71,10 @@ class LandingTestCase(TestCase):
         return str(caught.exception)
 
     async def place(self, agent):
-        definition = next(each for each in self.core.config.agents if each.name == agent)
-        return await self.core.quarters.prepare(agent, definition, "http://127.0.0.1:1", None)
+        definition = next(each for each in self.core.config.current.agents if each.name == agent)
+        return await self.core.directories.prepare(
+            agent, definition, "http://127.0.0.1:1", None, unannounced
+        )
 
     async def worktree(self, agent):
         return (await self.place(agent)).cwd

@@ -215,7 +215,7 @@ class PickingUp(LandingTestCase):
         commit(ahead, {"b.txt": "lead's"})
         await self.landed("dev", {"a.txt": "landed"})
 
-        pick_up, tip = self.core.quarters.pick_up, self.tip()
+        pick_up, tip = self.core.directories.pick_up, self.tip()
         self.assertEqual(
             [await pick_up(n, tip) for n in ("ann", "qa", "lead")], [False, False, True]
         )

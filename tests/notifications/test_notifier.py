@@ -38,7 +38,7 @@ class NotifyTestCase(PartTestCase):
     async def switch_on(self, **more):
         await self.configure(notify={"url": self.webhook.url, **more})
         if not self.parts:
-            await self.start(Notifier(self.core))
+            await self.start(self.new(Notifier))
 
 
 class Delivery(NotifyTestCase):
@@ -137,7 +137,7 @@ class Delivery(NotifyTestCase):
         for url in self.webhook.url.replace("http", "https"), "http://[s3cr3t", "http://:s3cr3t/":
             await self.configure(notify={"url": url})
             if not self.parts:
-                await self.start(Notifier(self.core))
+                await self.start(self.new(Notifier))
             await self.write(say, "one")
         log = "\n".join(self.lines)
         self.assertIn("TLS failed", log)

@@ -4,8 +4,6 @@ from bantou_tx.agents import directory, turns
 from bantou_tx.agents.guards import holds, ledger
 from bantou_tx.agents.guards.holds import EVERYONE, Hold
 from bantou_tx.agents.turns import Turn
-from bantou_tx.agents.views.live import Live
-from bantou_tx.config.schema import Config
 from bantou_tx.errors import Invalid, Missing
 from bantou_tx.mail import mailbox
 from bantou_tx.runtimes.events import Spend
@@ -70,7 +68,6 @@ class OverviewTests(CoreTestCase):
         return [agent["name"] for agent in (await self.call("overview.get", **params))["agents"]]
 
     async def test_the_held_and_the_busy_are_shown_first_and_keep_their_order(self):
-        self.core.config, self.core.live = Config(), Live(self.clock)
         await self.store.write(mailbox.post, "lead", "qa", "message", "hi")
         await self.store.write(start_turn, "dev")
         await self.store.write(holds.place, Hold("qa", "paused", "by hand", None))

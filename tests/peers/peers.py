@@ -2,6 +2,7 @@
 
 from itertools import count
 
+from bantou_tx.agents import replies
 from bantou_tx.peers import letters, roster
 from bantou_tx.peers.letters import Letter
 from tests.support.store import RuleTestCase
@@ -20,8 +21,12 @@ class PeersTestCase(RuleTestCase):
         for peer_id in ids:
             self.do(roster.heartbeat, self.do(roster.get, peer_id))
 
-    def send(self, to, text, sender="cli", **more):
-        return self.do(letters.send, to, Letter(sender, "", text), **more)
+    def send(self, to, text, sender="cli"):
+        return self.do(letters.send, to, Letter(sender, "", text))
+
+    def reply(self, to, text):
+        letter = Letter("cli", "", text)
+        return self.do(replies.send, roster.address(to), "cli", "message", text, letter)
 
     def poll(self, peer_id):
         return [letters.letter_of(item.message).text for item in self.do(letters.deliver, peer_id)]

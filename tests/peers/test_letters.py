@@ -30,7 +30,7 @@ class SendingTests(PeersTestCase):
         bob = self.join("bob")
         self.send(bob, "one")
         self.assertRaises(OverLimit, self.send, bob, "two")
-        self.send(bob, "reply", reply=True)
+        self.reply(bob, "reply")
         self.assertEqual(self.poll(bob), ["one", "reply"])
 
     def test_a_peer_acknowledges_only_its_own_mail(self):
@@ -74,7 +74,7 @@ class InheritanceTests(PeersTestCase):
         self.send(old, "meanwhile", server)
         self.assertEqual(self.poll(old), [])
         new = self.join("center")
-        self.assertEqual(self.send(old, "afterwards", reply=True).to_id, new)
+        self.assertEqual(self.reply(old, "afterwards").to, new)
         self.assertEqual(self.poll(new), ["polled", "waiting", "meanwhile", "afterwards"])
 
     def test_a_sender_that_is_no_peer_does_not_find_a_removed_one(self):
@@ -97,7 +97,7 @@ class InheritanceTests(PeersTestCase):
         old = self.join("center")
         self.clock.advance(30)
         new = self.join("center")
-        self.send(old, "result", reply=True)
+        self.reply(old, "result")
         self.clock.advance(45)
         self.assertEqual(self.poll(new), [])
         self.do(expiry.sweep, DAY)
@@ -125,7 +125,7 @@ class InheritanceTests(PeersTestCase):
         self.clock.advance(30)
         self.beat(second)
         self.clock.advance(30)
-        self.send(old, "later", reply=True)
+        self.reply(old, "later")
         self.assertEqual(self.poll(second), ["result", "later"])
 
     def test_a_peer_inherits_when_it_takes_the_name(self):
@@ -155,7 +155,7 @@ class InheritanceTests(PeersTestCase):
         self.do(roster.remove, old)
         self.clock.advance(40 * DAY / SECOND)
         self.do(expiry.sweep, DAY)
-        self.send(old, "result", reply=True)
+        self.reply(old, "result")
         self.clock.advance(DAY / SECOND - 1)
         self.do(expiry.sweep, DAY)
         self.assertEqual(self.poll(self.join("center")), ["result"])
@@ -213,7 +213,7 @@ class ExpiryTests(PeersTestCase):
         self.assertEqual(self.poll(self.join("")), [])
         self.assertEqual(self.do(expiry.sweep, DAY), 1)
         self.assertIn(nameless, self.poll(alice)[0])
-        self.assertRaises(Missing, self.send, nameless, "two", reply=True)
+        self.assertRaises(Missing, self.reply, nameless, "two")
 
     def test_a_sender_that_is_no_peer_is_not_taken_for_a_name(self):
         namesake, nameless = self.join("cli"), self.join("")

@@ -13,6 +13,7 @@ from twisted.trial.unittest import SynchronousTestCase
 from bantou_tx.agents.turns import Turn
 from bantou_tx.agents.views import transcripts
 from bantou_tx.config.schema import Settings
+from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import lines, wire
 from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import PermissionRequest, Usage
@@ -83,7 +84,7 @@ class SessionTests(SynchronousTestCase):
             env={},
             system_prompt="",
         )
-        session, events = Runtimes(new_clock(), new_clock()).session(launch, "s"), []
+        session, events = Runtimes(Runner(new_clock(), new_clock())).session(launch, "s"), []
 
         def listen(event):
             events.append(event)

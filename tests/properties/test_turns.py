@@ -162,7 +162,7 @@ class Team(Promise):
             self.asked[id] = turn.id
             return
         first = approvals.answer(self.tx, id, decision, "", always=False)
-        approvals.expire(self.tx, id)
+        approvals.give_up(self.tx, id, "expired")
         with contextlib.suppress(Conflict):
             approvals.answer(self.tx, id, "allow", "again", always=False)
         assert approvals.get(self.tx, id) == first

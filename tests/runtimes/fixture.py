@@ -5,7 +5,6 @@ import textwrap
 
 import msgspec
 import psutil
-from twisted.internet import reactor
 from twisted.internet.defer import Deferred
 from twisted.trial.unittest import TestCase
 
@@ -15,6 +14,7 @@ from bantou_tx.runtimes.events import PermissionRequest, Usage
 from bantou_tx.runtimes.registry import Runtimes, model_for
 from tests.support.clis import clean_env, session_config
 from tests.support.model import StandInModel
+from tests.support.runner import new_runner
 from tests.support.store import new_clock, scratch
 from tests.support.waiting import eventually
 
@@ -72,8 +72,8 @@ class RuntimeTestCase(TestCase):
         self.addCleanup(self.model.stop)
         self.config = session_config(self.model, self.home) | {"permissionMode": "manual"}
         self.clock = new_clock()
-        self.runtimes = Runtimes(reactor, self.clock)
-        self.addCleanup(lambda: self.in_background(self.runtimes.close()))
+        self.runner = new_runner(self, self.clock)
+        self.runtimes = Runtimes(self.runner)
         self.turns = []
 
     def launch(self, **changes):

@@ -1,9 +1,9 @@
 import msgspec
-from twisted.internet import reactor
 from twisted.trial.unittest import SynchronousTestCase
 
-from bantou_tx.config.schema import Settings
-from bantou_tx.runtimes.logins import LOGIN_SECONDS, Login, Logins
+from bantou_tx.config.live import LiveConfig
+from bantou_tx.config.schema import Config
+from bantou_tx.runtimes.logins import LOGIN_SECONDS, Login, Logins, billing
 from bantou_tx.runtimes.registry import account, model_for
 from tests.runtimes.fixture import RuntimeTestCase
 from tests.support.waiting import eventually
@@ -12,11 +12,13 @@ from tests.support.waiting import eventually
 class LoginTests(RuntimeTestCase):
     def logins(self, **variables):
         env = self.launch().env | {"PATH": str(self.root), "HTTPS_PROXY": self.model.url}
-        logins = Logins(
-            reactor, self.clock, msgspec.convert(self.config, Settings), env | variables
-        )
-        self.addCleanup(lambda: self.in_background(logins.close()))
-        return logins
+        self.env = env | variables
+        session = {key: value for key, value in self.config.items() if key != "env"}
+        self.live = LiveConfig(msgspec.convert({"session": session}, Config), self.env)
+        return Logins(self.runner, self.live)
+
+    def billing(self, runtime):
+        return billing(self.runner, runtime, self.live.current.session, self.env)
 
     async def test_a_key_counts_as_a_login_that_does_not_rotate(self):
         logins = self.logins()
@@ -24,9 +26,9 @@ class LoginTests(RuntimeTestCase):
         self.assertEqual([claude.status, codex.status], ["authenticated"] * 2)
         missing = "gh: No such file or directory"
         self.assertEqual(github, Login("github", "unauthenticated", error=missing))
-        billing = await logins.billing("claude")
-        self.assertEqual((billing.account, billing.rotates), (account(self.launch()), False))
-        self.assertNotIn("made-up", billing.account)
+        billed = await self.billing("claude")
+        self.assertEqual((billed.account, billed.rotates), (account(self.launch()), False))
+        self.assertNotIn("made-up", billed.account)
 
     async def test_the_clis_say_whether_they_have_a_login(self):
         logins = self.logins(ANTHROPIC_API_KEY="", OPENAI_API_KEY="")
@@ -37,9 +39,9 @@ class LoginTests(RuntimeTestCase):
         login = {"accessToken": "made-up", "expiresAt": 2**42, "scopes": ["user:inference"]}
         path = self.home / ".claude/.credentials.json"
         path.write_bytes(msgspec.json.encode({"claudeAiOauth": login}))
-        billing = await logins.billing("claude")
-        self.assertEqual(billing.account, f"claude login in {path.parent}")
-        self.assertTrue(billing.is_logged_in and billing.rotates)
+        billed = await self.billing("claude")
+        self.assertEqual(billed.account, f"claude login in {path.parent}")
+        self.assertTrue(billed.is_logged_in and billed.rotates)
 
     async def test_claudes_login_shows_its_link_and_is_ended_after_five_minutes(self):
         logins = self.logins(ANTHROPIC_API_KEY="")

@@ -14,18 +14,19 @@ from msgspec.structs import replace
 from twisted.internet.threads import deferToThread
 
 import bantou_tx
-from bantou_tx.runtimes import processes
+from bantou_tx.processes import families
 from tests.runtimes.fixture import RuntimeTestCase
 from tests.support.waiting import eventually, is_alive
 
 DAEMON = """
 import pickle, sys
 from twisted.internet import defer, task
+from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes.registry import Runtimes
 
 async def main(reactor):
     launch, prompt = pickle.load(sys.stdin.buffer)
-    session = Runtimes(reactor, reactor).session(launch, None)
+    session = Runtimes(Runner(reactor, reactor)).session(launch, None)
     await session.start()
     await session.run(prompt, lambda event: None)
 
@@ -48,7 +49,7 @@ class ProcessTests(RuntimeTestCase):
 
     def idler(self, *arguments, mark="", cwd=None):
         argv = [sys.executable, "-c", "import time; time.sleep(300)", *arguments]
-        return self.popen(argv, env={processes.MARK: mark}, cwd=cwd)
+        return self.popen(argv, env={families.MARK: mark}, cwd=cwd)
 
     def daemon(self, prompt, **changes):
         source = Path(bantou_tx.__file__).parent.parent
@@ -61,14 +62,14 @@ class ProcessTests(RuntimeTestCase):
         session = await self.started(keeps_workers=True)
         turn = self.begin(session, self.busy)
         worker, command = await self.pid_of("worker"), await self.pid_of("command")
-        listed = processes.marked(f"{session.launch.owner}/", besides=[session.process])
-        self.assertEqual([entry.pid for entry in listed], [worker])
+        listed = families.marked(f"{session.launch.owner}/", besides=[session.process])
+        self.assertEqual([entry.process.pid for entry in listed], [worker])
         session.interrupt()
         await turn.finished
         await session.stop()
         self.assertEqual((is_alive(worker), is_alive(command)), (True, False))
-        self.assertEqual(processes.end(session.process), "gone")
-        await deferToThread(processes.end_marked, listed)
+        self.assertEqual(families.end_all([session.process]), ["gone"])
+        await deferToThread(families.end_marked, f"{session.launch.owner}/")
         self.assertFalse(is_alive(worker))
 
     async def test_the_command_of_a_killed_cap_is_not_taken_for_a_worker(self):
@@ -112,18 +113,18 @@ class ProcessTests(RuntimeTestCase):
 
     async def test_a_bystander_with_the_same_pid_is_left_alone(self):
         process = self.idler(mark=f"{self.root}/1")
-        known = processes.identify(process.pid, f"{self.root}/1", False)
+        known = families.identify(process.pid, f"{self.root}/1", False)
         earlier = replace(known, started=known.started - 1, mark=f"{self.root}/2")
         before_a_reboot = replace(known, mark=f"{self.root}/2")
-        self.assertEqual([processes.end(earlier), processes.end(before_a_reboot)], ["gone", "gone"])
+        self.assertEqual(families.end_all([earlier, before_a_reboot]), ["gone", "gone"])
         self.assertTrue(is_alive(process.pid))
-        self.assertEqual(processes.end(known), "killed")
+        self.assertEqual(families.end_all([known]), ["killed"])
         self.assertFalse(is_alive(process.pid))
 
     async def test_setting_the_clock_does_not_change_who_a_process_is(self):
-        before = processes.identify(os.getpid(), "", False)
+        before = families.identify(os.getpid(), "", False)
         with patch("psutil._pslinux.boot_time", return_value=psutil.boot_time() + 3600):
-            self.assertEqual(processes.identify(os.getpid(), "", False), before)
+            self.assertEqual(families.identify(os.getpid(), "", False), before)
 
     if sys.platform != "linux":
         test_setting_the_clock_does_not_change_who_a_process_is.skip = "it moves Linux's boot time"
@@ -134,6 +135,6 @@ class ProcessTests(RuntimeTestCase):
         self.idler("--resume", session, cwd=self.cwd)
         self.idler("-p", "--", "--resume", session, cwd=self.cwd)
         self.idler("-p", "--resume", session, cwd=self.root)
-        (found,) = processes.find_by_session({session: self.cwd})[session]
+        (found,) = families.find_by_session(session, self.cwd)
         self.assertEqual(found.pid, orphan.pid)
-        self.assertEqual(processes.end(found), "killed")
+        self.assertEqual(families.end_all([found]), ["killed"])

@@ -189,7 +189,7 @@ class TeamContract:
         self.assertIn("/[hidden]/mcp", self.log(session).read_text())
 
     async def tearDown(self):
-        await self.runtimes.close()
+        await self.runner.close()
         await eventually(lambda: not self.site.protocols)
 
 

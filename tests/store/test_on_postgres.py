@@ -7,14 +7,14 @@ from twisted.trial.runner import TestLoader
 
 MODULES = """
     store.test_store store.test_idempotency
-    mail.test_mailbox mail.test_letters mail.test_protocols mail.test_roster
+    mail.test_mailbox peers.test_letters peers.test_protocols peers.test_roster
     messenger.mesh.test_chains messenger.mesh.test_mail
     board.test_dependencies board.test_scopes board.test_tasks
     operations.test_artifacts operations.test_capsules operations.test_context
     operations.test_guides operations.test_hypotheses operations.test_importing
     operations.test_initiatives operations.test_search operations.test_tasks
     operations.test_dispatch messenger.test_routes messenger.test_polls
-    triggers.test_cron triggers.test_hooks upkeep.test_notify upkeep.test_retention
+    triggers.test_cron triggers.test_hooks notifications.test_notifier upkeep.test_retention
     upkeep.test_indexing
 """
 ABOUT_SQLITE = """

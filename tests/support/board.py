@@ -1,14 +1,16 @@
 """The board's operations on a real store, called with JSON and answering in JSON."""
 
 from functools import cache
-from types import SimpleNamespace
 
+import msgspec
 from msgspec import json
-from twisted.internet import reactor
 from twisted.trial.unittest import TestCase
 
 from bantou_tx.agents import directory
+from bantou_tx.agents.host import Host
+from bantou_tx.agents.views.live import Live
 from bantou_tx.board.tasks import TASKS, WORKABLE
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Config
 from bantou_tx.mail import mailbox
 from bantou_tx.operations import (
@@ -27,6 +29,7 @@ from bantou_tx.operations import (
     tasks,
 )
 from bantou_tx.operations.declare import Caller, declared_in
+from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.operations.parameters import Parameters
 from bantou_tx.store import journal
 from bantou_tx.workspace.layout import Layout
@@ -44,10 +47,9 @@ def _parameters(name):
     return Parameters(OPERATIONS[name].params)
 
 
-def run(target, name, caller=None, /, **params):
-    """`target` is a transaction, or the core for a coroutine."""
+def run(tx, name, caller=None, /, **params):
     decoded = _parameters(name).decode(json.encode(params))
-    return OPERATIONS[name].handler(target, Caller(caller), decoded)
+    return OPERATIONS[name].handler(tx, Caller(caller), decoded)
 
 
 def on_the_wire(result):
@@ -108,13 +110,15 @@ class CoreTestCase(TestCase):
         self.clock = new_clock()
         self.layout = Layout(Config(workspace=str(scratch(self))))
         self.store = open_store(self, self.clock, self.layout.store)
-        self.core = SimpleNamespace(store=self.store, layout=self.layout, reactor=reactor)
+        parts = (self.layout, Live(self.clock), LiveConfig(Config(), {}))
+        self.dispatcher = Dispatcher(OPERATIONS, self.store, Host(), *parts)
         await self.store.write(enrol)
 
     async def call(self, name, caller=None, /, **params):
         if OPERATIONS[name].is_rule:
             return on_the_wire(await self.store.write(run, name, caller, **params))
-        return on_the_wire(await run(self.core, name, caller, **params))
+        result = await self.dispatcher.call(Caller(caller), name, msgspec.json.encode(params))
+        return msgspec.json.decode(result)
 
     async def refused(self, refusal, name, caller=None, /, **params):
         with self.assertRaises(refusal) as caught:

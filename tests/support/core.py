@@ -1,14 +1,17 @@
 """A real store and workspace without a supervisor, for one part of the daemon at a time."""
 
+import inspect
+
 import msgspec
 from twisted.internet import reactor
 from twisted.internet.defer import ensureDeferred
 from twisted.trial.unittest import TestCase
 
 from bantou_tx.agents import team
+from bantou_tx.agents.host import Host
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Config
 from bantou_tx.mail import mailbox
-from bantou_tx.operations.core import Core
 from bantou_tx.workspace.layout import Layout
 from tests.support.store import new_clock, open_store, scratch
 
@@ -17,21 +20,28 @@ class PartTestCase(TestCase):
     def setUp(self):
         self.clock = new_clock()
         self.root = scratch(self)
-        config = Config(workspace=str(self.root))
+        self.config = LiveConfig(Config(workspace=str(self.root)), {})
+        self.layout, self.host = Layout(self.config.current), Host()
         self.store = open_store(self, self.clock, self.root / "bantou.db")
-        self.core = Core(reactor, self.clock, config, Layout(config), self.store, *[None] * 4)
         self.parts = []
         self.addCleanup(lambda: ensureDeferred(self.stop_parts()))
 
     async def configure(self, **keys):
         """As a reload does it."""
-        config = self.core.config = msgspec.convert({"workspace": str(self.root), **keys}, Config)
+        config = self.config.current = msgspec.convert(
+            {"workspace": str(self.root), **keys}, Config
+        )
 
         def load(tx):
             team.configure(tx, config.agents)
             tx.record("config.loaded")
 
         await self.write(load)
+
+    def new(self, kind):
+        """A part, made with what it asks for by name."""
+        given = {"reactor": reactor, **vars(self)}
+        return kind(*(given[name] for name in inspect.signature(kind).parameters))
 
     async def start(self, part):
         await part.start()
@@ -45,7 +55,7 @@ class PartTestCase(TestCase):
 
     async def at_rest(self):
         for part in self.parts:
-            await part.routine.at_rest()
+            await getattr(part, "routine", part).at_rest()
 
     async def advance(self, seconds):
         self.clock.advance(seconds)

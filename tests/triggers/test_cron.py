@@ -18,12 +18,12 @@ class Firing(PartTestCase):
     async def run_lines(self, *lines, timezone="UTC", **more):
         await self.configure(agents=[member("dev", crons=lines, timezone=timezone)], **more)
         if not self.parts:
-            await self.start(Cron(self.core))
+            await self.start(self.new(Cron))
 
     async def restart(self, after):
         await self.stop_parts()
         self.clock.rightNow += after
-        await self.start(Cron(self.core))
+        await self.start(self.new(Cron))
 
     async def firings(self, hours, step=900):
         sent = []

@@ -29,8 +29,8 @@ class DoorTestCase(PartTestCase):
     async def setUp(self):
         super().setUp()
         await self.set_hook()
-        app = routes.resource(Dispatcher(self.core, declared_in(events, operations)))
-        (await self.start(Webhooks(self.core))).add_routes(app)
+        app = routes.resource(Dispatcher(declared_in(events, operations), self.store, self.host))
+        (await self.start(self.new(Webhooks))).add_routes(app)
         gate = Gate("rpc", ListenerConfig(), TOKEN, open_routes=[OPEN_ROUTE], agent_paths=True)
         self.url = serve(self, app.resource(), gate).url
 

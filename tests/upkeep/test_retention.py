@@ -7,7 +7,7 @@ from bantou_tx.board.search.index import catch_up
 from bantou_tx.mail import mailbox
 from bantou_tx.notifications import notices
 from bantou_tx.runtimes.events import PermissionRequest, Spend
-from bantou_tx.store import idempotency, journal
+from bantou_tx.store import Transaction, idempotency, journal
 from bantou_tx.triggers import bursts
 from bantou_tx.triggers.deliveries import Delivery
 from bantou_tx.upkeep import history
@@ -44,7 +44,7 @@ class RetentionTestCase(PartTestCase):
     async def setUp(self):
         super().setUp()
         await self.limit()
-        await self.start(Retention(self.core))
+        await self.start(self.new(Retention))
 
     async def limit(self, **retention):
         await self.configure(agents=[member("dev", events=["ci"])], retention=retention)
@@ -152,9 +152,9 @@ class BySize(RetentionTestCase):
     async def test_the_oldest_history_goes_until_the_store_fits(self):
         await self.fill("settled")
         await catch_up(self.store)
-        self.assertGreater(await self.store.read(history.bytes_in_use), 3 * MB)
+        self.assertGreater(await self.store.read(Transaction.bytes_in_use), 3 * MB)
         await self.limit(storeMb=2)
-        self.assertLessEqual(await self.store.read(history.bytes_in_use), 2 * MB)
+        self.assertLessEqual(await self.store.read(Transaction.bytes_in_use), 2 * MB)
         left = await self.column("SELECT seq FROM messages")
         self.assertEqual(left, list(range(left[0], 21)))
         self.assertGreater(len(left), 3)

@@ -1,17 +1,18 @@
 import subprocess
 
 import msgspec
-from twisted.internet import reactor
 from twisted.internet.defer import Deferred
 from twisted.trial.unittest import TestCase
 
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import AgentConfig, Config
 from bantou_tx.errors import Refusal
 from bantou_tx.workspace.agent_directories import AgentDirectories
 from bantou_tx.workspace.layout import Layout
 from tests.config.files import agent
 from tests.support.git import ISOLATED
-from tests.support.store import new_clock, scratch
+from tests.support.runner import new_git, unannounced
+from tests.support.store import scratch
 
 URL = "http://127.0.0.1:1/agent/it's-secret"
 
@@ -39,11 +40,14 @@ class DirectoriesTestCase(TestCase):
         config = msgspec.convert(self.keys, Config)
         self.layout = Layout(config)
         self.layout.create()
-        self.quarters = AgentDirectories(reactor, new_clock(), config, self.layout, self.env)
+        live, git = LiveConfig(config, self.env), new_git(self, config.git_root, self.env)
+        self.directories = AgentDirectories(live, self.layout, git)
 
     def prepare(self, name="dev", template=None, url=URL, guide=None, **fields):
         definition = msgspec.convert(agent(template or name, **fields), AgentConfig)
-        return Deferred.fromCoroutine(self.quarters.prepare(name, definition, url, guide))
+        return Deferred.fromCoroutine(
+            self.directories.prepare(name, definition, url, guide, unannounced)
+        )
 
     async def refusal(self, *args, **fields):
         return str(await self.assertFailure(self.prepare(*args, **fields), Refusal))

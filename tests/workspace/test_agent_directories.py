@@ -39,11 +39,11 @@ class Directory(DirectoriesTestCase):
 
     async def test_the_fingerprint_follows_its_files(self):
         place = await self.prepare()
-        before = await self.quarters.fingerprint("dev")
-        self.assertEqual(await self.quarters.fingerprint("dev"), before)
+        before = await self.directories.fingerprint("dev")
+        self.assertEqual(await self.directories.fingerprint("dev"), before)
         write(place.cwd, {"output/report.md": ""})
-        self.assertNotEqual(await self.quarters.fingerprint("dev"), before)
-        self.assertEqual(await self.quarters.diff("dev"), "")
+        self.assertNotEqual(await self.directories.fingerprint("dev"), before)
+        self.assertEqual(await self.directories.diff("dev"), "")
 
 
 class Home(DirectoriesTestCase):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bantou_tx.agents import directory
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM, Message
-from bantou_tx.peers import letters
+from bantou_tx.peers import letters, roster
 from bantou_tx.store import Transaction, idempotency
 
 
@@ -37,7 +37,8 @@ def bury(tx: Transaction, messages: Sequence[Message], why: str) -> None:
         # Telling an agent of its own dead letter would hand it the same trouble again.
         if message.sender != message.mailbox and directory.in_team(tx, message.sender):
             mailbox.post(tx, message.sender, SYSTEM, "dead_letter", notice)
-        peer, chain = tx.rows("SELECT from_peer, chain FROM messages WHERE seq = ?", message.seq)[0]
-        if peer:
+        if "@" in message.sender:
+            chain = tx.value("SELECT chain FROM messages WHERE seq = ?", message.seq)
             told = f"Undeliverable: your message to {message.mailbox} is dead: {why}"
-            letters.notify(tx, peer, f"{told}\nIt began: {message.body[:200]}", chain + 1)
+            peer_id = message.reply_to.removeprefix(roster.PREFIX)
+            letters.notify(tx, peer_id, f"{told}\nIt began: {message.body[:200]}", chain + 1)

@@ -100,14 +100,14 @@ def answer(tx: Transaction, id: int, decision: Decision, message: str, always: b
     return _close(tx, approval, "denied", message or REFUSED)
 
 
-def expire(tx: Transaction, id: int) -> None:
+def give_up(tx: Transaction, id: int, status: Literal["expired", "withdrawn"]) -> None:
     if (approval := get(tx, id)) and approval.status == "pending":
-        _close(tx, approval, "expired", EXPIRED)
+        _close(tx, approval, status, EXPIRED if status == "expired" else "")
 
 
 def withdraw(tx: Transaction, turn: int) -> None:
-    for row in tx.rows(f"{SELECT} WHERE status = 'pending' AND turn = ?", turn):
-        _close(tx, _approval(row), "withdrawn", "")
+    for approval in pending_for(tx, turn):
+        _close(tx, approval, "withdrawn", "")
 
 
 def _close(tx: Transaction, approval: Approval, status: Status, message: str) -> Approval:

@@ -1,18 +1,18 @@
 """Keeps turns from filling the last of the disk, which the store needs."""
 
 import shutil
-from pathlib import Path
 
 from bantou_tx.agents.guards import alerts, holds
 from bantou_tx.agents.guards.holds import Hold
-from bantou_tx.config.schema import MB
+from bantou_tx.config.schema import MB, Config
 from bantou_tx.store import Transaction, facts
 from bantou_tx.times import MINUTE
 
 
-def guard(tx: Transaction, workspace: Path, min_free_mb: int) -> None:
+def guard(tx: Transaction, config: Config) -> None:
     """Hold everyone for a minute if the disk is low. One alert lasts until there is room again."""
-    free_mb = shutil.disk_usage(workspace).free // MB
+    min_free_mb = config.retention.min_free_disk_mb
+    free_mb = shutil.disk_usage(config.workspace).free // MB
     fact, scope = facts.here(tx, "disk.low"), holds.of_host(tx.host)
     is_low, was_low = free_mb < min_free_mb, facts.get(tx, fact, False)
     if is_low != was_low:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.store import Transaction
 from bantou_tx.store.transaction import placeholders
 
@@ -33,8 +34,8 @@ def of_host(host: str) -> str:
     return f"host:{host}" if host else EVERYONE
 
 
-def scopes_of(address: str, host: str) -> list[str]:
-    return [EVERYONE, address, of_host(host)]
+def scopes_of(agent: AgentRecord) -> list[str]:
+    return [EVERYONE, agent.address, of_host(agent.host)]
 
 
 def jittered(delay: int) -> int:

@@ -1,7 +1,8 @@
 """One agent's loop: lease, run, settle, and wait when there is nothing to do."""
 
-from pathlib import Path
+from functools import partial
 
+from twisted.internet.defer import CancelledError
 from twisted.logger import Logger
 
 from bantou_tx import times
@@ -11,45 +12,44 @@ from bantou_tx.agents.outcomes import CONSEQUENCES, StopReason
 from bantou_tx.agents.role import Choice, Lease, Role, choices
 from bantou_tx.agents.turn import leases, settlement
 from bantou_tx.agents.turn.leases import Wait
+from bantou_tx.agents.turn.preparation import Preparation
 from bantou_tx.agents.turn.run import Run
 from bantou_tx.agents.turn.services import Services
 from bantou_tx.agents.turn.settlement import TurnReport
 from bantou_tx.agents.turn.slot import Slot
 from bantou_tx.concurrency import timers
+from bantou_tx.concurrency.routine import Routine
 from bantou_tx.errors import Refusal, StoreUnavailable
+from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.store import Transaction
-from bantou_tx.times import Timer
 
 log = Logger()
 
 
-class AgentLoop:
+class AgentLoop(Routine):
     def __init__(self, services: Services, role: Role) -> None:
+        super().__init__(services.clock, role.address, self._step_with_slot)
         self.role = role
         self.run: Run | None = None
-        self._is_held = False
         self._services = services
         self._slot = Slot(services.slots)
-        self._is_woken = self._is_working = False
+        self._preparation = Preparation(services.store, role.address, self._slot)
+        self._wait: Wait | None = Wait()
+        """None during a step."""
         self._errors_in_a_row = 0
-        self._timer: Timer | None = None
         self._stop_request: tuple[int, StopReason] | None = None
-
-    def wake(self) -> None:
-        self._is_woken = True
-        if not self._is_working and not self._services.is_stopping:
-            self._is_working = True
-            self._services.background.run(self._work())
+        self._stays_cold = False
+        """After the operator's stop, nothing is started for it until it has work."""
 
     def mail_came(self) -> None:
         # Mail lifts no hold, so a flood of it need not be looked at.
-        if not self._is_held:
+        if not (self._wait and self._wait.held):
             self.wake()
 
     def hold_lifted(self) -> None:
         # The release may share a commit with the look that found the hold.
-        if self._is_held or self._is_working:
+        if self._wait is None or self._wait.held:
             self.wake()
 
     def interrupt(self, turn: int, reason: StopReason) -> None:
@@ -58,63 +58,73 @@ class AgentLoop:
         if self.run and self.run.turn.id == turn:
             self.run.stop(reason)
 
+    def end_processes(self) -> None:
+        """Those of a running turn end with its `interrupt`."""
+        self._stays_cold = True
+        self._preparation.cancel()
+        self._services.pool.evict(self.role.address)
+
     def shut_down(self, reason: StopReason) -> None:
-        self._wake_at(None)
         if self.run:
             self.run.stop(reason)
+        self._preparation.cancel()
 
-    async def _work(self) -> None:
+    async def _step_with_slot(self) -> int | None:
+        services, self._wait = self._services, None
         try:
-            while self._is_woken and not self._services.is_stopping:
-                await self._slot.acquire()
-                self._is_woken = False
-                try:
-                    await self._step()
-                    self._errors_in_a_row = 0
-                except Exception:
-                    if self._services.is_stopping:
-                        raise
-                    self._try_later()
-                finally:
-                    self._slot.release()
+            await self._slot.acquire()
+            wait = Wait() if services.is_stopping else await self._advance()
+            self._errors_in_a_row = 0
+        except CancelledError:
+            wait = Wait(times.now(services.clock) + leases.COOL_DOWN)
+        except Exception:
+            if services.is_stopping:
+                raise
+            # The pause is kept in memory, since the store may be what failed.
+            log.failure("{agent} broke, and will try again", agent=self.role.address)
+            self._errors_in_a_row += 1
+            pause = timers.backoff(times.SECOND, self._errors_in_a_row)
+            wait = Wait(times.now(services.clock) + pause, held=True)
         finally:
-            self._is_working = False
+            self._slot.release()
+        self._wait = wait
+        return wait.until
 
-    def _try_later(self) -> None:
-        """The pause is kept in memory, since the store may be what failed."""
-        log.failure("{agent} broke, and will try again", agent=self.role.address)
-        self._errors_in_a_row += 1
-        self._is_woken = False
-        pause = timers.backoff(times.SECOND, self._errors_in_a_row)
-        self._wait(Wait(times.now(self._services.clock) + pause, held=True))
-
-    async def _step(self) -> None:
-        services = self._services
-        self._is_held = False
-        if services.is_stopping:
-            return
+    async def _advance(self) -> Wait:
+        services, store = self._services, self._services.store
         if self.run:
             await self._end_turn(self.run, _broken("its result could not be recorded"))
+        if self._stays_cold and (wait := await store.read(self._reason_to_wait)):
+            return wait
+        self._stays_cold = False
         try:
-            launch = await services.host.launch(self.role)
+            launch = await self._launch()
         except Refusal as refusal:
-            self._wait(await services.insist(self._back_off, str(refusal)))
-            return
+            return await store.write_with_retry(self._back_off, str(refusal))
         if launch is None or services.is_stopping:
-            return
-        begun = await services.insist(self._begin, choices(launch, services.host.name))
+            return Wait()
+        begun = await store.write_with_retry(self._begin, choices(launch, services.host.name))
         if isinstance(begun, Lease):
-            self._wait(Wait())
             await self._take_turn(begun)
-            self._is_woken = True
-            return
-        self._wait(begun)
-        if begun.wants_fresh and not services.is_stopping:
+            self.wake()
+            return Wait()
+        if begun.wants_fresh and not (services.is_stopping or self._stays_cold):
             services.pool.start_ahead(self.role.address, launch)
+        return begun
+
+    async def _launch(self) -> Launch | None:
+        """Preparing may take so long that the config is reloaded meanwhile."""
+        while True:
+            config = self._services.config.current
+            launch = await self._preparation.run(partial(self._services.host.launch, self.role))
+            if config is self._services.config.current:
+                return launch
+
+    def _reason_to_wait(self, tx: Transaction) -> Wait | None:
+        return leases.reason_to_wait(tx, directory.get(tx, self.role.address))
 
     def _begin(self, tx: Transaction, options: list[Choice]) -> Lease | Wait:
-        config = self._services.config
-        disk.guard(tx, Path(config.workspace), config.retention.min_free_disk_mb)
+        disk.guard(tx, self._services.config.current)
         return leases.begin(tx, self.role, options)
 
     def _back_off(self, tx: Transaction, why: str) -> Wait:
@@ -126,7 +136,7 @@ class AgentLoop:
 
     async def _take_turn(self, lease: Lease) -> None:
         services = self._services
-        run = self.run = Run(services, self.role, lease, self._slot)
+        run = self.run = Run(services, self.role, lease, self._slot, self._preparation)
         if services.is_stopping:
             run.stop("shutdown")
         elif not services.host.may_run:
@@ -143,27 +153,20 @@ class AgentLoop:
         await self._end_turn(run, report)
 
     async def _end_turn(self, run: Run, report: TurnReport) -> None:
-        services, child = self._services, run.child
-        if child and not CONSEQUENCES[report.outcome].keeps_process:
+        services, process = self._services, run.process
+        if process and not CONSEQUENCES[report.outcome].keeps_process:
             # Nothing of a turn that was cut short may work on once it has been answered.
-            await child.stop()
+            await process.stop()
         await services.host.keep_work(run.turn, report.used_tools)
-        resumes = await services.insist(settlement.settle, self.role, run.turn.id, report)
+        resumes = await services.store.write_with_retry(
+            settlement.settle, self.role, run.turn.id, report
+        )
         self.run = None
-        if child and resumes and not child.is_dismissed and not services.is_stopping:
-            services.pool.keep(child)
-        elif child:
-            services.pool.dismiss(child)
-
-    def _wait(self, wait: Wait) -> None:
-        self._is_held = wait.held
-        self._wake_at(None if self._services.is_stopping else wait.until)
-
-    def _wake_at(self, when: int | None) -> None:
-        clock = self._services.clock
-        timers.cancel(self._timer)
-        if when is not None:
-            self._timer = clock.callLater(max(when - times.now(clock), 0) / times.SECOND, self.wake)
+        is_wanted = resumes and not (services.is_stopping or self._stays_cold)
+        if process and is_wanted and not process.is_dismissed:
+            services.pool.keep(process)
+        elif process:
+            services.pool.dismiss(process)
 
 
 def _broken(why: str) -> TurnReport:

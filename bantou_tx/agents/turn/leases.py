@@ -1,6 +1,6 @@
 """Begins a turn: one commit leases its messages, unless something holds the agent."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from bantou_tx.agents import directory, turns
 from bantou_tx.agents.directory import AgentRecord
@@ -25,14 +25,23 @@ class Wait(Struct, frozen=True):
     """Its next turn will start a new session, so a process can be started ahead."""
 
 
-def begin(tx: Transaction, role: Role, choices: list[Choice]) -> Lease | Wait:
-    entry = directory.get(tx, role.address)
-    if entry is None or entry.turn is not None or entry.host != tx.host:
+def reason_to_wait(tx: Transaction, entry: AgentRecord | None) -> Wait | None:
+    """None if the agent has work, and nothing of its own holds it."""
+    if entry is None or entry.turn is not None or not directory.is_here(tx, entry):
         return Wait()
     due = tx.now if mailbox.depth(tx, entry.address) else self_start(tx, entry)
     if due is None or due > tx.now:
-        resumes = directory.session(tx, entry.address, choices[0].launch.runtime)
-        return Wait(due, wants_fresh=entry.kind != "cap" and not resumes)
+        return Wait(due, wants_fresh=entry.kind != "cap")
+    hold = holds.on(tx, holds.scopes_of(entry))
+    return Wait(hold.until, held=True) if hold else None
+
+
+def begin(tx: Transaction, role: Role, choices: list[Choice]) -> Lease | Wait:
+    entry = directory.get(tx, role.address)
+    if wait := reason_to_wait(tx, entry):
+        resumes = directory.session(tx, role.address, choices[0].launch.runtime)
+        return structs.replace(wait, wants_fresh=False) if resumes else wait
+    assert entry
     choice = _choose(tx, entry, choices)
     if isinstance(choice, Wait):
         return choice
@@ -56,12 +65,8 @@ def self_start(tx: Transaction, entry: AgentRecord) -> int | None:
 
 
 def _choose(tx: Transaction, entry: AgentRecord, choices: list[Choice]) -> Choice | Wait:
-    scopes = holds.scopes_of(entry.address, entry.host)
-    hold = holds.on(tx, scopes)
-    if hold is None and budgets.enforce_daily(tx, entry.address):
-        hold = holds.on(tx, scopes)
-    if hold:
-        return Wait(hold.until, held=True)
+    if budgets.enforce_daily(tx, entry.address) and (wait := reason_to_wait(tx, entry)):
+        return wait
     in_the_way = []
     for choice in choices:
         hold = holds.on(tx, [holds.of_account(choice.account)])

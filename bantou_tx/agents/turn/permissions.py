@@ -1,84 +1,69 @@
 """Takes a running turn's permission requests to the operator, and the answers back."""
 
+from collections.abc import Callable
+
 from twisted.internet.defer import Deferred
 
 from bantou_tx import times
 from bantou_tx.agents import turns
 from bantou_tx.agents.guards import approvals
-from bantou_tx.agents.guards.deadline import Deadline
+from bantou_tx.agents.guards.approvals import Approval
 from bantou_tx.agents.turn.services import Services
-from bantou_tx.agents.turn.slot import Slot
 from bantou_tx.agents.turns import Turn
 from bantou_tx.concurrency import timers
-from bantou_tx.runtimes.contract import Session
 from bantou_tx.runtimes.events import PermissionRequest
 from bantou_tx.store import Transaction
 
-Answer = tuple[approvals.Status, str]
+Resolution = tuple[approvals.Status, str]
+WITHDRAWN: Resolution = ("withdrawn", "")
 
 
 class Permissions:
-    def __init__(
-        self, services: Services, turn: Turn, session: Session, deadline: Deadline, slot: Slot
-    ) -> None:
+    def __init__(self, services: Services, turn: Turn, on_wait: Callable[[], object]) -> None:
+        """`on_wait` is called when a request begins to wait for the operator."""
+        self.waiting = 0
         self._services = services
         self._turn = turn
-        self._session = session
-        self._deadline = deadline
-        self._slot = slot
-        self._waiting: dict[int, Deferred[Answer]] = {}
-        self._is_closed = False
+        self._on_wait = on_wait
+        self._open: dict[str | int, Deferred[Resolution]] = {}
+        """By the CLI's id for the request, and by the approval's."""
 
-    async def ask(self, request: PermissionRequest) -> None:
-        services, turn = self._services, self._turn
-        config = services.config
-        can_wait = (
-            config.approvals.unattended == "wait"
-            or config.notify is not None
-            or services.live.is_attended(turn.agent)
-        )
-
-        def record(tx: Transaction) -> approvals.Approval:
-            is_heard = can_wait or services.host.is_attended_elsewhere(tx, turn.agent)
-            # Nothing would withdraw the request of a turn that another host has closed.
-            waits = is_heard and turns.unfinished(tx, turn.id)
-            wait_ms = config.approvals.timeout_ms if waits else None
-            return approvals.ask(tx, turn.agent, turn.id, request, wait_ms)
-
-        approval = await services.insist(record)
-        status, message = approval.status, approval.message
-        if status == "pending" and not self._is_closed:
-            status, message = await self._wait(approval)
-        if not self._is_closed:
-            self._session.answer(request.id, status == "allowed", message)
-
-    def answered(self, approval: int, answer: Answer) -> None:
-        if approval in self._waiting:
-            self._waiting.pop(approval).callback(answer)
-
-    def close(self) -> None:
-        self._is_closed = True
-        for approval in list(self._waiting):
-            self.answered(approval, ("withdrawn", ""))
-
-    async def _wait(self, approval: approvals.Approval) -> Answer:
-        services = self._services
-        answer = self._waiting[approval.id] = Deferred()
+    async def decide(self, request: PermissionRequest) -> Resolution:
+        services, write = self._services, self._services.store.write_with_retry
+        answer = self._open[request.id] = Deferred()
+        approval = await write(self._record, request, services.live.is_attended(self._turn.agent))
+        if approval.status != "pending":
+            return approval.status, approval.message
+        self._open[approval.id] = answer
         expiry = services.clock.callLater(
             (approval.expires_at - approval.asked_at) / times.SECOND,
-            lambda: services.background.run(services.insist(approvals.expire, approval.id)),
+            lambda: services.background.run(write(approvals.give_up, approval.id, "expired")),
         )
-        self._deadline.pause()
-        self._slot.release()
-        result = await answer
+        self.waiting += 1
+        self._on_wait()
+        resolution = await answer
+        self.waiting -= 1
         timers.cancel(expiry)
-        if not self._is_closed:
-            await self._slot.acquire()
-        if self._is_closed:
-            return result
-        if self._waiting:
-            self._slot.release()
-        else:
-            self._deadline.pause()
-            self._deadline.run()
-        return result
+        if resolution is WITHDRAWN:
+            services.background.run(write(approvals.give_up, approval.id, "withdrawn"))
+        return resolution
+
+    def resolve(self, id: str | int, resolution: Resolution) -> None:
+        if (answer := self._open.pop(id, None)) and not answer.called:
+            answer.callback(resolution)
+
+    def withdraw_all(self) -> None:
+        for id in list(self._open):
+            self.resolve(id, WITHDRAWN)
+
+    def _record(self, tx: Transaction, request: PermissionRequest, is_attended: bool) -> Approval:
+        config, turn = self._services.config.current, self._turn
+        is_heard = (
+            is_attended
+            or config.approvals.unattended == "wait"
+            or config.notify is not None
+            or self._services.host.is_attended_elsewhere(tx, turn.agent)
+        )
+        waits = is_heard and turns.unfinished(tx, turn.id)
+        wait_ms = config.approvals.timeout_ms if waits else None
+        return approvals.ask(tx, turn.agent, turn.id, request, wait_ms)

@@ -7,6 +7,7 @@ from bantou_tx import times
 from bantou_tx.agents.turn.agent_process import AgentProcess
 from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.background import Background
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import MB, Warm
 from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.registry import Runtimes
@@ -17,33 +18,33 @@ MEMORY_CHECK = 30 * times.SECOND
 
 
 class Pool:
-    def __init__(self, clock: Clock, store: Store, runtimes: Runtimes, warm: Warm) -> None:
+    def __init__(self, clock: Clock, store: Store, runtimes: Runtimes, config: LiveConfig) -> None:
         self._clock = clock
         self._store = store
         self._runtimes = runtimes
-        self._warm = warm
-        self._children: set[AgentProcess] = set()
+        self._config = config
+        self._processes: set[AgentProcess] = set()
         self._idle: dict[str, tuple[AgentProcess, int]] = {}
         """By agent, with the time since when it has been idle, oldest first."""
         self._timer: Timer | None = None
         self._background = Background()
 
     @property
-    def idle(self) -> int:
-        return len(self._idle)
+    def _warm(self) -> Warm:
+        return self._config.current.session.warm
 
     def take(self, agent: str, launch: Launch, resume: str | None) -> AgentProcess:
         """The agent's warm process if that fits, and otherwise one that is yet to start."""
         if agent in self._idle:
-            child, _ = self._idle.pop(agent)
-            if child.serves(launch, resume):
-                return child
-            self.dismiss(child)
+            process, _ = self._idle.pop(agent)
+            if process.serves(launch, resume):
+                return process
+            self.dismiss(process)
         self._trim()
         return self._new(agent, launch, resume)
 
-    def keep(self, child: AgentProcess) -> None:
-        self._idle[child.agent] = child, times.now(self._clock)
+    def keep(self, process: AgentProcess) -> None:
+        self._idle[process.agent] = process, times.now(self._clock)
         self._trim()
 
     def start_ahead(self, agent: str, launch: Launch) -> None:
@@ -52,34 +53,34 @@ class Pool:
             return
         self.evict(agent)
         if self._warm.max and not self._is_short_of_memory():
-            child = self._new(agent, launch, None)
-            self.keep(child)
-            self._background.run(child.ready())
+            process = self._new(agent, launch, None)
+            self.keep(process)
+            self._background.run(process.ready())
 
     def evict(self, agent: str) -> None:
         if agent in self._idle:
             self.dismiss(self._idle.pop(agent)[0])
 
-    def dismiss(self, child: AgentProcess) -> None:
-        self._background.run(self._stop(child))
+    def dismiss(self, process: AgentProcess) -> None:
+        self._background.run(self._stop(process))
 
     async def close(self) -> None:
         self._idle.clear()
         self._arm()
-        await gatherResults([Deferred.fromCoroutine(self._stop(c)) for c in list(self._children)])
+        await gatherResults([Deferred.fromCoroutine(self._stop(c)) for c in list(self._processes)])
         await self._background.finished()
 
     def _new(self, agent: str, launch: Launch, resume: str | None) -> AgentProcess:
-        after = [c for c in self._children if resume and c.session.id == resume]
-        child = AgentProcess(
+        after = [c for c in self._processes if resume and c.session.id == resume]
+        process = AgentProcess(
             self._store, agent, self._runtimes.session(launch, resume), resume, after
         )
-        self._children.add(child)
-        return child
+        self._processes.add(process)
+        return process
 
-    async def _stop(self, child: AgentProcess) -> None:
-        await child.stop()
-        self._children.discard(child)
+    async def _stop(self, process: AgentProcess) -> None:
+        await process.stop()
+        self._processes.discard(process)
 
     def _trim(self) -> None:
         stale = times.now(self._clock) - self._warm.idle_ms

@@ -17,6 +17,10 @@ def forget(tx: Transaction, process: ProcessId) -> None:
     tx.execute("DELETE FROM processes WHERE mark = ?", process.mark)
 
 
+def has_any(tx: Transaction, agent: str) -> bool:
+    return bool(tx.row("SELECT 1 FROM processes WHERE agent = ?", agent))
+
+
 def remembered(tx: Transaction) -> list[tuple[str, ProcessId]]:
     rows = tx.rows("SELECT agent, identity FROM processes WHERE host = ?", tx.host)
     return [(agent, json.decode(identity, type=ProcessId)) for agent, identity in rows]

@@ -6,16 +6,15 @@ from bantou_tx.agents import turns
 from bantou_tx.agents.guards import holds
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turn import process_records, settlement
-from bantou_tx.runtimes import processes as children
-from bantou_tx.runtimes.processes import Finding, ProcessId
+from bantou_tx.processes.families import Finding, ProcessId, end_all
 from bantou_tx.store import Transaction, facts
 
 
 def end_orphans(orphans: list[tuple[str, ProcessId]]) -> dict[str, Finding]:
     """Blocks. Says for each agent what became of its processes, the worst first."""
     findings: dict[str, list[Finding]] = {}
-    for agent, process in orphans:
-        findings.setdefault(agent, []).append(children.end(process))
+    for (agent, _), found in zip(orphans, end_all(each for _, each in orphans), strict=True):
+        findings.setdefault(agent, []).append(found)
     return {
         agent: min(found, key=["stuck", "killed", "gone"].index)
         for agent, found in findings.items()
@@ -37,6 +36,7 @@ def reopen(tx: Transaction, role_of: Callable[[str], Role], findings: dict[str, 
 
 
 def cut_off(tx: Transaction, host: str, role_of: Callable[[str], Role], alive_at: int) -> None:
+    tx.execute("UPDATE agents SET preparing = '' WHERE host = ?", host)
     for turn in turns.running(tx):
         if turn.host == host:
             report = settlement.TurnReport("cut_off", at=max(alive_at, turn.started_at))

@@ -1,6 +1,8 @@
 """Runs one leased turn on a CLI process, and reports how it ended."""
 
 from contextlib import suppress
+from functools import partial
+from typing import Literal
 
 from msgspec import structs
 from twisted.internet.defer import CancelledError, Deferred
@@ -11,43 +13,77 @@ from bantou_tx.agents.outcomes import Outcome, StopReason
 from bantou_tx.agents.role import Lease, Role
 from bantou_tx.agents.turn import leases
 from bantou_tx.agents.turn.agent_process import AgentProcess
-from bantou_tx.agents.turn.permissions import Permissions
+from bantou_tx.agents.turn.permissions import WITHDRAWN, Permissions
+from bantou_tx.agents.turn.preparation import Preparation
 from bantou_tx.agents.turn.services import Services
 from bantou_tx.agents.turn.settlement import TurnReport
 from bantou_tx.agents.turn.slot import Slot
 from bantou_tx.concurrency import timers
 from bantou_tx.errors import Refusal, StoreUnavailable
-from bantou_tx.runtimes.events import Event, Finished, PermissionRequest, Spend, ToolCall, Usage
+from bantou_tx.runtimes.events import (
+    Event,
+    Finished,
+    PermissionRequest,
+    Spend,
+    ToolCall,
+    Usage,
+    Withdrawn,
+)
 from bantou_tx.times import Timer
 
 # How long a CLI has to obey an interrupt before its process is ended.
 GRACE_SECONDS = 2
 ENDS_THE_PROCESS = {"stopped", "timed_out", "shutdown", "disconnected"}
 
+State = Literal["preparing", "starting", "working", "asking", "stopping", "over"]
+Input = Literal["prepared", "prompted", "asked", "answered", "stopped", "ended"]
+TRANSITIONS: dict[State, dict[Input, State]] = {
+    "preparing": {"prepared": "starting", "stopped": "stopping", "ended": "over"},
+    "starting": {"prompted": "working", "stopped": "stopping", "ended": "over"},
+    "working": {"asked": "asking", "stopped": "stopping", "ended": "over"},
+    "asking": {"answered": "working", "stopped": "stopping", "ended": "over"},
+    "stopping": {"ended": "over"},
+    "over": {},
+}
+"""An input that a state does not list changes nothing."""
+TIMED: tuple[State, ...] = ("starting", "working")
+"""The states that count towards the turn's time limit."""
+
 
 class Run:
-    def __init__(self, services: Services, role: Role, lease: Lease, slot: Slot) -> None:
+    def __init__(
+        self, services: Services, role: Role, lease: Lease, slot: Slot, preparation: Preparation
+    ) -> None:
         self.turn = lease.turn
-        self.child: AgentProcess | None = None
-        self.permissions: Permissions | None = None
+        self.state: State = "preparing"
+        self.process: AgentProcess | None = None
+        self.permissions = Permissions(services, self.turn, lambda: self._on("asked"))
         self.changed_board = False
         self._services = services
         self._role = role
         self._lease = lease
         self._slot = slot
-        self._preparing: Deferred[None] | None = None
+        self._preparation = preparation
+        self._deadline = Deadline(
+            services.clock,
+            lease.launch.settings,
+            lambda: self.process.session.last_heard if self.process else 0,
+            lambda why: self.stop("timed_out", why),
+        )
         self._recording: Deferred[None] | None = None
+        """The write that records the prompt, once that has been sent."""
         self._grace: Timer | None = None
         self._stopped: tuple[StopReason, str] | None = None
-        self._is_prompted = self._is_over = self._used_tools = False
+        self._tool_calls = 0
         self._spends: tuple[Spend, ...] | None = None
 
     async def report(self) -> TurnReport:
         try:
             finished = await self._run()
         finally:
-            self._is_over = True
+            self._on("ended")
             timers.cancel(self._grace)
+            self.permissions.withdraw_all()
         if self._recording:
             # Once the turn is settled, it would be too late to record its session.
             with suppress(StoreUnavailable):
@@ -55,14 +91,14 @@ class Run:
         outcome = self._judge(finished)
         if self._stopped and outcome == self._stopped[0]:
             finished = structs.replace(finished, error=self._stopped[1], exit_code=None)
-        may_have_changed = self._used_tools and not self._stopped
-        lease, session = self._lease, self.child.session if self.child else None
+        may_have_changed = self._tool_calls and not self._stopped
+        lease, session = self._lease, self.process.session if self.process else None
         return TurnReport(
             outcome,
             finished,
             spends=self._spends,
-            log_end=session.log_size if session and self._is_prompted else None,
-            used_tools=self._used_tools,
+            log_end=session.log_size if session and self._recording else None,
+            used_tools=self._tool_calls > 0,
             changed_board=self.changed_board,
             fingerprint=await self._role.fingerprint(lease) if may_have_changed else None,
             max_retries=lease.launch.settings.max_retries,
@@ -71,79 +107,90 @@ class Run:
         )
 
     def stop(self, reason: StopReason, why: str = "") -> None:
-        if self._is_over:
+        if self._on("stopped"):
+            self._stopped = reason, why
+        if self.state == "over":
             return
-        self._stopped = self._stopped or (reason, why)
-        if self.child is None:
-            if self._preparing:
-                self._preparing.cancel()
+        dismiss = self._services.pool.dismiss
+        if self.process is None:
+            self._preparation.cancel()
         elif reason in ENDS_THE_PROCESS:
-            self._services.pool.dismiss(self.child)
+            dismiss(self.process)
         elif self._grace is None:
-            dismiss = self._services.pool.dismiss
-            self._grace = self._services.clock.callLater(GRACE_SECONDS, dismiss, self.child)
-            self.child.session.interrupt()
+            self._grace = self._services.clock.callLater(GRACE_SECONDS, dismiss, self.process)
+            self.process.session.interrupt()
+
+    def _on(self, input: Input) -> bool:
+        """Says whether the state has changed."""
+        if input not in TRANSITIONS[self.state]:
+            return False
+        self.state = TRANSITIONS[self.state][input]
+        self._deadline.pause()
+        if self.state in TIMED:
+            self._deadline.run()
+        elif self.state == "asking":
+            self._slot.release()
+        return True
 
     async def _run(self) -> Finished:
         services, lease = self._services, self._lease
-        await self._prepare()
-        if lease.refusal or self._stopped:
-            return Finished("interrupted", error=str(lease.refusal or ""))
-        child = self.child = services.pool.take(self.turn.agent, lease.launch, self.turn.session_id)
-        session = child.session
-        deadline = Deadline(
-            services.clock,
-            lease.launch.settings,
-            lambda: session.last_heard,
-            lambda why: self.stop("timed_out", why),
-        )
-        self.permissions = Permissions(services, self.turn, session, deadline, self._slot)
-        deadline.run()
         try:
-            failure = await child.ready()
-            if failure or self._stopped:
-                return failure or Finished("interrupted")
-            return await self._prompt(child)
-        finally:
-            deadline.pause()
-            self.permissions.close()
-
-    async def _prepare(self) -> None:
-        if self._lease.refusal or self._stopped:
-            return
-        self._preparing = Deferred.fromCoroutine(self._role.prepare(self._lease))
-        try:
-            await self._preparing
+            if self.state == "preparing" and not lease.refusal:
+                await self._preparation.run(partial(self._role.prepare, lease))
         except CancelledError:
             pass
         except Refusal as refusal:
-            self._lease.refusal = refusal
+            lease.refusal = refusal
+        if lease.refusal or not self._on("prepared"):
+            return Finished("interrupted", error=str(lease.refusal or ""))
+        self.process = services.pool.take(self.turn.agent, lease.launch, self.turn.session_id)
+        failure = await self.process.ready()
+        if failure or not self._on("prompted"):
+            return failure or Finished("interrupted")
+        return await self._prompt(self.process)
 
-    async def _prompt(self, child: AgentProcess) -> Finished:
-        services, session = self._services, child.session
+    async def _prompt(self, process: AgentProcess) -> Finished:
+        session, write = process.session, self._services.store.write_with_retry
         assert session.id
-        child.resumes, self._is_prompted = session.id, True
+        process.resumes = session.id
         log = str(self._lease.launch.log_dir / f"{session.id}.jsonl")
         start = session.log_size
         # The prompt goes first: the model need not wait for a commit that only follows it.
         running = Deferred.fromCoroutine(session.run(self._lease.prompt, self._hear))
         self._recording = Deferred.fromCoroutine(
-            services.insist(leases.launched, self._role, self.turn.id, session.id, log, start)
+            write(leases.launched, self._role, self.turn.id, session.id, log, start)
         )
         return await running
 
-    def _hear(self, event: Event) -> None:
+    def _hear(self, event: Event | Withdrawn) -> None:
         services = self._services
+        if isinstance(event, Withdrawn):
+            self.permissions.resolve(event.request, WITHDRAWN)
+            return
         if isinstance(event, Usage):
             self._spends = event.spends
             services.background.run(
                 services.store.write(budgets.charge, self.turn.id, event.spends)
             )
         elif isinstance(event, ToolCall):
-            self._used_tools = True
-        elif isinstance(event, PermissionRequest) and self.permissions:
-            services.background.run(self.permissions.ask(event))
+            self._tool_calls += 1
+        elif isinstance(event, PermissionRequest):
+            services.background.run(self._ask(event))
         services.live.heard(self.turn.agent, event)
+
+    async def _ask(self, request: PermissionRequest) -> None:
+        status, message = await self.permissions.decide(request)
+        if self.state == "asking":
+            # A CLI that has withdrawn its request works on, whether or not a slot is free.
+            if status == "withdrawn" and not self.permissions.waiting:
+                self._on("answered")
+            await self._slot.acquire()
+        if not self.permissions.waiting:
+            self._on("answered")
+        elif self.state == "asking":
+            self._slot.release()
+        if self.process and self.state != "over":
+            self.process.session.answer(request.id, status == "allowed", message)
 
     def _judge(self, finished: Finished) -> Outcome:
         if finished.ending == "completed":

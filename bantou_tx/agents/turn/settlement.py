@@ -2,7 +2,7 @@
 
 from msgspec import Struct, json
 
-from bantou_tx.agents import directory, turns
+from bantou_tx.agents import directory, team, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import alerts, approvals, budgets, holds, ledger, setbacks
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, Fate, Outcome
@@ -50,6 +50,8 @@ def settle(tx: Transaction, role: Role, turn_id: int, report: TurnReport) -> boo
         return False
     _look_ahead(tx, role, entry, turn, report, is_answered=bool(done), had_mail=bool(leased))
     role.conclude(tx, turn, done)
+    if entry.kind != "cap" and entry.template is None:
+        team.remove(tx, entry.address)
     return directory.session(tx, turn.agent, turn.runtime) is not None
 
 

@@ -2,26 +2,44 @@
 
 from collections.abc import Callable
 
+from twisted.internet.defer import DeferredSemaphore
+
 from bantou_tx import times
 from bantou_tx.agents import directory
+from bantou_tx.agents.host import Host
 from bantou_tx.agents.outcomes import StopReason
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turn import recovery
 from bantou_tx.agents.turn.agent_loop import AgentLoop
+from bantou_tx.agents.turn.pool import Pool
 from bantou_tx.agents.turn.services import Services
+from bantou_tx.agents.views.live import Live
 from bantou_tx.board import is_progress
 from bantou_tx.concurrency import timers
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.mail import mailbox
-from bantou_tx.store import Change, Transaction
+from bantou_tx.processes.runner import Runner
+from bantou_tx.runtimes.registry import Runtimes
+from bantou_tx.store import Change, Store, Transaction
 from bantou_tx.times import Timer
 
 WAKES = {"message.posted", "message.waiting", "agent.added"}
 
 
 class Supervisor:
-    def __init__(self, services: Services, role_of: Callable[[str], Role]) -> None:
-        self._services = services
-        self._role_of = role_of
+    def __init__(
+        self,
+        runner: Runner,
+        config: LiveConfig,
+        store: Store,
+        live: Live,
+        host: Host,
+        role_of: Callable[[str], Role],
+    ) -> None:
+        self.role_of = role_of
+        self.pool = Pool(runner.clock, store, Runtimes(runner), config)
+        slots = DeferredSemaphore(config.current.session.max_concurrent)
+        self._services = Services(runner.clock, config, store, live, host, self.pool, slots)
         self._agents: dict[str, AgentLoop] = {}
         self._running: dict[int, AgentLoop] = {}
         self._pulse: Timer | None = None
@@ -34,38 +52,42 @@ class Supervisor:
         await self.wake_all()
 
     async def wake_all(self) -> None:
-        if not self._is_started:
-            return
         for address in await self._services.store.read(self._worth_waking):
+            self.wake(address)
+
+    def wake(self, address: str) -> None:
+        if self._is_started:
             self._agent(address).wake()
 
     async def stop(self) -> None:
         """Cuts the running turns off, to be continued by the next daemon."""
         services = self._services
-        services.is_stopping = True
+        services.is_stopping, services.store.keeps_retrying = True, False
         await self.halt("shutdown")
+        for agent in list(self._agents.values()):
+            await agent.stop()
         await services.background.finished()
         self._unwatch()
         timers.cancel(self._pulse)
 
     async def halt(self, reason: StopReason = "disconnected") -> None:
         """Ends every turn and every process."""
-        for agent in self._agents.values():
+        for agent in list(self._agents.values()):
             agent.shut_down(reason)
-        await self._services.pool.close()
+        await self.pool.close()
 
     def _worth_waking(self, tx: Transaction) -> list[str]:
         """Those with work, and then as many others as can have a process started ahead."""
-        everyone = [entry for entry in directory.everyone(tx) if entry.host == tx.host]
+        everyone = [entry for entry in directory.everyone(tx) if directory.is_here(tx, entry)]
         busy = [
             e.address for e in everyone if e.lifecycle == "24/7" or mailbox.depth(tx, e.address)
         ]
         fresh = [e.address for e in everyone if e.lifecycle == "on-demand"]
-        return list(dict.fromkeys(busy + fresh[: self._services.config.session.warm.max]))
+        return list(dict.fromkeys(busy + fresh[: self._services.config.current.session.warm.max]))
 
     def _agent(self, address: str) -> AgentLoop:
         if address not in self._agents:
-            self._agents[address] = AgentLoop(self._services, self._role_of(address))
+            self._agents[address] = AgentLoop(self._services, self.role_of(address))
         return self._agents[address]
 
     def _follow(self, changes: list[Change]) -> None:
@@ -77,9 +99,7 @@ class Supervisor:
             if change.kind in WAKES:
                 continue
             address = change.agent
-            if change.kind == "agent.placed" and address and has(address):
-                self._agent(address).wake()
-            elif change.kind == "hold.released":
+            if change.kind == "hold.released":
                 for agent in list(self._agents.values()):
                     agent.hold_lifted()
             elif address in self._agents:
@@ -97,14 +117,14 @@ class Supervisor:
                 self._running.pop(detail["id"], None)
             case "turn.interrupted":
                 agent.interrupt(detail["id"], detail["reason"])
-            case "approval.closed" if agent.run and agent.run.permissions:
-                agent.run.permissions.answered(detail["id"], (detail["status"], detail["message"]))
-            case "agent.removed":
-                self._services.pool.evict(agent.role.address)
+            case "approval.closed" if agent.run:
+                agent.run.permissions.resolve(detail["id"], (detail["status"], detail["message"]))
+            case "agent.stopped" | "agent.removed":
+                agent.end_processes()
 
     def _keep_pulse(self) -> None:
         if self._running and not (self._pulse and self._pulse.active()):
-            tenth = self._services.config.session.resume_within_ms / 10 / times.SECOND
+            tenth = self._services.config.current.session.resume_within_ms / 10 / times.SECOND
             self._pulse = self._services.clock.callLater(min(max(tenth, 0.2), 30), self._beat)
 
     def _beat(self) -> None:

@@ -15,7 +15,7 @@ from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
 from bantou_tx.times import SECOND
 
-State = Literal["idle", "running", "paused", "stopped", "error"]
+State = Literal["idle", "preparing", "running", "paused", "stopped", "error"]
 
 STATE_UNDER: dict[holds.Reason, State] = {
     "paused": "paused",
@@ -33,11 +33,13 @@ class AgentStatus(Struct, frozen=True):
     why: str
     """Follows the agent's name."""
     waits_for: str | None = None
-    """A hold's reason, `approval`, `host`, `slot`, `mail` or `self_start`."""
+    """A hold's reason, `approval`, `preparation`, `host`, `slot`, `mail` or `self_start`."""
     until: int | None = None
 
 
 def of(tx: Transaction, entry: AgentRecord) -> AgentStatus:
+    if entry.preparing:
+        return AgentStatus("preparing", f"is preparing: {entry.preparing}", "preparation")
     if turn := turns.get(tx, entry.turn):
         return _running(tx, turn)
     queued = mailbox.depth(tx, entry.address)
@@ -80,7 +82,7 @@ def problem(tx: Transaction, entry: AgentRecord, state: State) -> str | None:
     account = holds.of_account(turn.account) if turn else entry.waiting_on
     if account and holds.was_placed(tx, account, "logged_out"):
         return f"{of(tx, entry).why}; it was last found logged out"
-    if turn and entry.setbacks >= IN_ERROR_AFTER:
+    if (turn or entry.preparing) and entry.setbacks >= IN_ERROR_AFTER:
         return f"{of(tx, entry).why}, after {entry.setbacks} failures in a row"
     return None
 
@@ -90,12 +92,12 @@ def hold_on(tx: Transaction, entry: AgentRecord) -> Hold | None:
 
 
 def _scopes(entry: AgentRecord) -> list[str]:
-    return [*holds.scopes_of(entry.address, entry.host), entry.waiting_on or EVERYONE]
+    return [*holds.scopes_of(entry), entry.waiting_on or EVERYONE]
 
 
 def _state(tx: Transaction, entry: AgentRecord, hold: Hold | None) -> State:
-    if entry.turn:
-        return "running"
+    if entry.preparing or entry.turn:
+        return "preparing" if entry.preparing else "running"
     if hold and hold.reason != "backoff":
         return STATE_UNDER[hold.reason]
     if not hold and _lacks_host(tx, entry):
@@ -104,8 +106,9 @@ def _state(tx: Transaction, entry: AgentRecord, hold: Hold | None) -> State:
 
 
 def _lacks_host(tx: Transaction, entry: AgentRecord) -> bool:
-    is_unplaced = bool(tx.host and not entry.host)
-    return is_unplaced and (entry.lifecycle == "24/7" or mailbox.depth(tx, entry.address) > 0)
+    return directory.is_unplaced(tx, entry) and (
+        entry.lifecycle == "24/7" or mailbox.depth(tx, entry.address) > 0
+    )
 
 
 def _running(tx: Transaction, turn: turns.Turn) -> AgentStatus:

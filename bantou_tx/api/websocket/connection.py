@@ -10,10 +10,9 @@ from twisted.logger import Logger
 from bantou_tx.api.websocket.feeds import Feeds
 from bantou_tx.api.websocket.pipeline import Pipeline
 from bantou_tx.api.websocket.subscriptions import Subscriptions
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import Caller
 from bantou_tx.operations.dispatch import Dispatcher
-from bantou_tx.times import Timer
+from bantou_tx.times import Clock, Timer
 from bantou_tx.web import limits
 
 SLICE_BYTES = 8192
@@ -28,11 +27,11 @@ log = Logger()
 class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
     message_data: list[bytes]
 
-    def __init__(self, core: Core, dispatcher: Dispatcher, feeds: Feeds, caller: Caller) -> None:
+    def __init__(self, clock: Clock, dispatcher: Dispatcher, feeds: Feeds, caller: Caller) -> None:
         super().__init__()
         self.is_congested = self.has_closed = False
-        self._clock = core.clock
-        self._subscriptions = Subscriptions(core, feeds, caller, self)
+        self._clock = clock
+        self._subscriptions = Subscriptions(feeds, caller, self)
         self._pipeline = Pipeline(dispatcher, caller, self, self._subscriptions)
         self._stall: Timer | None = None
         self._is_reading = True
@@ -116,14 +115,13 @@ class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
             self._stall.cancel()
 
 
-def resources(core: Core, dispatcher: Dispatcher) -> Callable[[Caller], Any]:
+def resources(clock: Clock, dispatcher: Dispatcher, feeds: Feeds) -> Callable[[Caller], Any]:
     """Gives, for a caller whom the gate has let in, the resource that takes over its request."""
-    feeds = Feeds(core)
 
     def resource(caller: Caller) -> Any:
-        factory = WebSocketServerFactory(reactor=core.reactor, server=None)
+        factory = WebSocketServerFactory(reactor=feeds.reactor, server=None)
         factory.noisy = False
-        factory.protocol = lambda: WebSocket(core, dispatcher, feeds, caller)
+        factory.protocol = lambda: WebSocket(clock, dispatcher, feeds, caller)
         factory.setProtocolOptions(
             webStatus=False,
             failByDrop=False,

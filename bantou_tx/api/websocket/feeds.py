@@ -6,10 +6,11 @@ from typing import Any
 from msgspec import json, structs
 from twisted.internet.defer import Deferred
 
-from bantou_tx.agents.views.live import ANY_TOOL
+from bantou_tx.agents.host import Host
+from bantou_tx.agents.views.live import ANY_TOOL, Live
 from bantou_tx.api.websocket.feed import Feed, FeedPage
 from bantou_tx.operations import journal, turns
-from bantou_tx.operations.core import Core
+from bantou_tx.store import Store
 
 Opening = tuple[str, turns.Events]
 """A turn's agent, and the first page."""
@@ -20,21 +21,22 @@ def notification(method: str, params: object) -> bytes:
 
 
 class Feeds:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, reactor: Any, store: Store, live: Live, host: Host) -> None:
+        self.reactor = reactor
+        self.store = store
+        self.live = live
+        self._host = host
         self._turns: dict[int, Feed] = {}
         self._opening: dict[tuple[int, int, bool], list[Deferred[Opening]]] = {}
-        self.journal = Feed(
-            core.reactor, self._read_journal, lambda stir: core.store.watch(lambda _: stir())
-        )
-        self.tools = Feed(core.reactor, self._read_tools, partial(core.live.listen, ANY_TOOL))
+        self.journal = Feed(reactor, self._read_journal, lambda stir: store.watch(lambda _: stir()))
+        self.tools = Feed(reactor, self._read_tools, partial(live.listen, ANY_TOOL))
 
     def turn(self, id: int, agent: str) -> Feed:
         """Add a follower at once: it is forgotten only when its last one leaves."""
         if id not in self._turns:
-            listen = partial(self._core.live.listen, agent)
+            listen = partial(self.live.listen, agent)
             self._turns[id] = Feed(
-                self._core.reactor,
+                self.reactor,
                 partial(self._read_turn, id),
                 listen,
                 lambda: self._turns.pop(id),
@@ -56,26 +58,26 @@ class Feeds:
         return opened
 
     async def _read_opening(self, id: int, cursor: int, tail: bool) -> Opening:
-        turn = await self._core.store.read(turns.require, id)
-        return turn.agent, await turns.read_page(self._core, turn, cursor, tail=tail)
+        turn = await self.store.read(turns.require, id)
+        return turn.agent, await turns.read_page(self._host, turn, cursor, tail=tail)
 
     def tools_in_use(self) -> dict[str, object]:
-        live = self._core.live
+        live = self.live
         return {"tools": live.tool_names(), "cursor": live.tool_changes}
 
     async def _read_journal(self, cursor: int) -> FeedPage:
-        page = await self._core.store.read(journal.page_after, cursor)
+        page = await self.store.read(journal.page_after, cursor)
         return FeedPage(
             notification("journal", page) if page.changes else None, page.cursor, page.more
         )
 
     async def _read_turn(self, id: int, cursor: int) -> FeedPage:
-        turn = await self._core.store.read(turns.require, id)
-        page = await turns.read_page(self._core, turn, cursor)
+        turn = await self.store.read(turns.require, id)
+        page = await turns.read_page(self._host, turn, cursor)
         params = {"id": id, **structs.asdict(page)}
         told = notification("turn", params) if page.events or page.ended else None
         return FeedPage(told, page.cursor, page.more, is_last=page.ended)
 
     async def _read_tools(self, cursor: int) -> FeedPage:
-        now = self._core.live.tool_changes
+        now = self.live.tool_changes
         return FeedPage(notification("tools", self.tools_in_use()) if now != cursor else None, now)

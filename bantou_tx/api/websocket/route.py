@@ -7,20 +7,21 @@ from typing import Any
 from klein import Klein
 from twisted.web.server import Request
 
-from bantou_tx.operations.core import Core
+from bantou_tx.api.websocket.feeds import Feeds
 from bantou_tx.operations.declare import Caller
 from bantou_tx.operations.dispatch import Dispatcher
+from bantou_tx.times import Clock
 from bantou_tx.web.access import agent_of
 from bantou_tx.web.errors import Rejection
 
 
-def add_route(app: Klein, core: Core, dispatcher: Dispatcher) -> None:
+def add_route(app: Klein, clock: Clock, dispatcher: Dispatcher, feeds: Feeds) -> None:
     @cache
     def resources() -> Callable[[Caller], Any]:
         # autobahn costs 100 ms and 6 MB, which a daemon that nobody watches is spared.
         from bantou_tx.api.websocket import connection
 
-        return connection.resources(core, dispatcher)
+        return connection.resources(clock, dispatcher, feeds)
 
     @app.route("/ws", methods=["GET"])
     def websocket(request: Request) -> Any:

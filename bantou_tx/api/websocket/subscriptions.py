@@ -11,7 +11,6 @@ from bantou_tx.api.websocket.feed import Feed
 from bantou_tx.api.websocket.feeds import Feeds, notification
 from bantou_tx.errors import Forbidden, OverLimit, Refusal
 from bantou_tx.operations import journal, turns
-from bantou_tx.operations.core import Core
 from bantou_tx.operations.declare import OK, Caller, Params
 from bantou_tx.operations.parameters import Parameters
 from bantou_tx.web import jsonrpc
@@ -38,8 +37,7 @@ class FollowTurn(turns.GetTurn):
 
 
 class Subscriptions:
-    def __init__(self, core: Core, feeds: Feeds, caller: Caller, outlet: Outlet) -> None:
-        self._core = core
+    def __init__(self, feeds: Feeds, caller: Caller, outlet: Outlet) -> None:
         self._feeds = feeds
         self._caller = caller
         self._outlet = outlet
@@ -96,15 +94,15 @@ class Subscriptions:
             await self._subscribe(topic, params, reply)
             return
         if verb == "attend" and not (self._leave or self._outlet.has_closed):
-            self._leave = self._core.live.attend()
+            self._leave = self._feeds.live.attend()
         reply(OK)
 
     async def _subscribe(self, topic: Topic, params: Any, reply: Callable[[object], None]) -> None:
-        core, feeds = self._core, self._feeds
+        feeds = self._feeds
         if len(self._followed) >= MOST_SUBSCRIPTIONS:
             raise OverLimit(f"too many subscriptions: the limit is {MOST_SUBSCRIPTIONS} a socket")
         if topic[0] == "journal":
-            changes = await core.store.read(journal.read_journal.handler, self._caller, params)
+            changes = await feeds.store.read(journal.read_journal.handler, self._caller, params)
             reply(changes)
             self._follow(topic, lambda: feeds.journal, changes.cursor)
         elif topic[0] == "turn":
@@ -114,7 +112,7 @@ class Subscriptions:
                 self._follow(topic, lambda: feeds.turn(params.id, agent), events.cursor)
         else:
             reply(feeds.tools_in_use())
-            self._follow(topic, lambda: feeds.tools, core.live.tool_changes)
+            self._follow(topic, lambda: feeds.tools, feeds.live.tool_changes)
 
     def _follow(self, topic: Topic, feed: Callable[[], Feed], cursor: int) -> None:
         if not self._outlet.has_closed:

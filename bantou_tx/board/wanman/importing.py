@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, json, structs
-from twisted.internet.base import ReactorBase
 from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
@@ -38,7 +37,7 @@ class Imported(Struct, rename="camel"):
     """Dependencies and links that named no record, or several, or made a cycle."""
 
 
-async def import_wanman(store: Store, reactor: ReactorBase, path: Path) -> Imported:
+async def import_wanman(store: Store, path: Path) -> Imported:
     """Raises Invalid if the file is not a wanman database or cannot be read."""
     total = Imported()
     try:
@@ -54,13 +53,13 @@ async def import_wanman(store: Store, reactor: ReactorBase, path: Path) -> Impor
     return total
 
 
-async def import_once(store: Store, reactor: ReactorBase, path: Path) -> None:
+async def import_once(store: Store, path: Path) -> None:
     """The config's `dbPath`, at the first start that finds the file."""
     fact = f"imported:{path}"
     if not path.is_file() or await store.read(facts.get, fact):
         return
     try:
-        counts = await import_wanman(store, reactor, path)
+        counts = await import_wanman(store, path)
     except Invalid as error:
         raise StartupError(f"dbPath: {error}") from None
     await store.write(facts.put, fact, True)

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from bantou_tx.cli.declare import Argument, Failed, Switch, command
 from bantou_tx.cli.output import show, show_table
-from bantou_tx.client import Client
+from bantou_tx.client import Client, Refused
 from bantou_tx.text.escaping import one_line
 
 TYPE_CHECKING = False
@@ -62,7 +62,7 @@ def why(client: Client, args: Namespace) -> None:
 
 @command(NAME, Switch("--workers", help="End the workers that a cap has detached, too."))
 def stop(client: Client, args: Namespace) -> None:
-    """Stop the turn of a cap or an agent.
+    """Stop the turn of a cap or an agent, and end a team agent's processes.
 
     A team agent's messages become dead letters, which `bantou retry` brings back.
     """
@@ -70,9 +70,13 @@ def stop(client: Client, args: Namespace) -> None:
     if agent["kind"] == "cap":
         result = client.cap_stop(agent["name"].removeprefix("cap:"), workers=args.workers)
     else:
-        result = {"stopped": "turn" in agent, "workers": 0}
-        if result["stopped"]:
+        result = {"stopped": True, "workers": 0}
+        try:
             client.agent_stop(agent["name"])
+        except Refused as refusal:
+            if refusal.reason != "not_running":
+                raise
+            result["stopped"] = False
     text = f"Stopped {args.name}." if result["stopped"] else f"{args.name} is not running a turn."
     ended = f" Detached processes ended: {result['workers']}." if args.workers else ""
     show(args, result, text + ended)

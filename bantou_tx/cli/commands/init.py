@@ -1,7 +1,7 @@
 """A first team."""
 
 import json
-import subprocess
+import os
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
@@ -83,7 +83,11 @@ def _team(runtime: str, project: Path) -> dict[str, object]:
 
 def _repository_of(project: Path) -> str | None:
     """A worktree needs a commit to start from."""
-    ask = ["git", "-C", str(project), "rev-parse", "--show-toplevel", "--verify", "HEAD"]
-    with suppress(OSError, subprocess.CalledProcessError):
-        return subprocess.check_output(ask, stderr=subprocess.DEVNULL, text=True).splitlines()[0]
+    from bantou_tx.concurrency.blocking import block_on
+    from bantou_tx.git.repository import GitFailed, Repository
+    from bantou_tx.processes.runner import blocking_runner
+
+    with blocking_runner() as runner, suppress(GitFailed):
+        git = Repository(runner, os.environ.copy, project)
+        return block_on(git.head()) and str(block_on(git.place("--show-toplevel")))
     return None

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 POLL_MS = 1000
 """Events end a poll at once. A hold that begins between two polls shows only at its end."""
 PASSING_SECONDS = 5
-PASSING = ("turn", "slot", "backoff")
+PASSING = ("turn", "slot", "backoff", "preparation")
 """Waits that are worth a line only if they last."""
 
 

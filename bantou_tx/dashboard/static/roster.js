@@ -23,7 +23,7 @@ export function controls({ name, turn, state, waitsFor }) {
   const canResume =
     state === "paused" || state === "error" || ["backoff", "turn_budget"].includes(waitsFor);
   return actions(
-    turn &&
+    (turn || state === "preparing") &&
       button("Stop", ...stop, {
         key: "stop",
         class: "danger",

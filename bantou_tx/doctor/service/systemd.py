@@ -1,9 +1,13 @@
 """A systemd user unit."""
 
+import os
 import re
-import subprocess
+from pathlib import Path
 
+from bantou_tx.concurrency.blocking import block_on
 from bantou_tx.doctor.service.plan import Draft, ServicePlan
+from bantou_tx.processes.runner import blocking_runner
+from bantou_tx.times import MINUTE
 
 UNIT = """\
 [Unit]
@@ -63,8 +67,6 @@ def _word(text: str) -> str:
 
 def _version() -> int:
     """A unit for another machine is written for a recent one."""
-    try:
-        said = subprocess.run(["systemctl", "--version"], capture_output=True, check=False).stdout
-    except OSError:
-        return BACKS_OFF_SINCE
-    return int(found[0]) if (found := re.search(rb"\d+", said)) else BACKS_OFF_SINCE
+    with blocking_runner() as runner:
+        done = block_on(runner.run(["systemctl", "--version"], Path("/"), os.environ, MINUTE))
+    return int(found[0]) if (found := re.search(r"\d+", done.stdout)) else BACKS_OFF_SINCE

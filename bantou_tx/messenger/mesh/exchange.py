@@ -61,7 +61,7 @@ def conclude(tx: Transaction, url: str, offered: Offer, reply: shapes.SyncReply)
 
 def _message(tx: Transaction, parcel: outbox.Outgoing) -> Raw:
     letter = parcel.letter
-    sender = roster.get(tx, letter.from_id) or roster.former(tx, letter.from_id)
+    sender = roster.known(tx, letter.from_id)
     envelope = shapes.Envelope(
         parcel.to,
         sender.hostname if sender and not sender.origin else None,

@@ -164,7 +164,7 @@ class ClaudeSession(CliSession):
             case "system", "permission_denied":
                 self._deny(turn, message["tool_use_id"].text)
             case "control_cancel_request", _:
-                turn.requests.pop(message["request_id"].text, None)
+                self._withdraw(turn, message["request_id"].text)
             case _ if message["parent_tool_use_id"] or message["subtype"].text == "task_progress":
                 # A subagent's requests are not streamed.
                 self._read_meter()

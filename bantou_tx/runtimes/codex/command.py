@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from bantou_tx.processes.families import MARK
 from bantou_tx.runtimes import payers
 from bantou_tx.runtimes.contract import Launch, Team
 from bantou_tx.runtimes.payers import Payer
-from bantou_tx.runtimes.processes import MARK
 
 KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 # A goal starts turns that nobody asked for, and a login shell's profile may reset PATH.

@@ -175,7 +175,7 @@ class CodexSession(CliSession):
                 resets = [w["resetsAt"].count for w in windows if w["usedPercent"].amount >= 100]
                 turn.resets_at = max(resets, default=0) * times.SECOND or None
             case "serverRequest/resolved":
-                turn.requests.pop(str(params["requestId"].raw), None)
+                self._withdraw(turn, str(params["requestId"].raw))
 
     def _count(self, params: Json) -> None:
         """Totals cover the thread's whole life, and a failed request repeats the last figures."""

@@ -23,13 +23,14 @@ NUDGE = Job(lambda tx: None, Deferred())
 
 
 class SharedStore(Store):
+    is_a_file = False
     fails_whole_commit = (StoreUnreachable,)
 
     def __init__(
         self,
         path: Path,
         reactor: IReactorFromThreads,
-        clock: times.TellsTime,
+        clock: times.Clock,
         url: str,
         host: str,
         stall_ms: int,

@@ -99,6 +99,9 @@ class PostgresTransaction(Transaction):
                 return
             size = min(size * 2, LARGEST_FETCH)
 
+    def bytes_in_use(self) -> int:
+        return int(self.value("SELECT pg_database_size(current_database())"))
+
     def attempt(self, rule: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         recorded, turn = len(self.changes), self.turn
         control(self._postgres, "SAVEPOINT rule")

@@ -12,8 +12,8 @@ from twisted.trial.unittest import TestCase
 from twisted.web.resource import Resource
 
 from bantou_tx.config import schema
+from bantou_tx.fleet import operations
 from bantou_tx.messenger.broker import Broker
-from bantou_tx.operations import hosts
 from bantou_tx.peers import letters
 from bantou_tx.web.access import Gate
 from bantou_tx.web.listener import listen
@@ -119,7 +119,7 @@ class Host:
         """Waits until `host.list` says this of the host, and returns its line."""
 
         async def line():
-            found = await self.store.read(hosts.list_hosts.handler, None, None)
+            found = await self.store.read(operations.list_hosts.handler, None, None)
             for host in found.hosts:
                 if host.id == host_id and all(getattr(host, k) == v for k, v in expected.items()):
                     return host

@@ -4,11 +4,10 @@ Each line of input is the whole list of them.
 """
 
 import sys
-from threading import Thread
 
 import msgspec
 
-from bantou_tx.runtimes.processes import ProcessId, end
+from bantou_tx.processes.families import ProcessId, end_all
 
 
 def main() -> None:
@@ -16,8 +15,7 @@ def main() -> None:
     for line in sys.stdin.buffer:
         if line.endswith(b"\n"):
             latest = line
-    for process in msgspec.json.decode(latest, type=list[ProcessId]):
-        Thread(target=end, args=[process], kwargs={"same_boot": True}).start()
+    end_all(msgspec.json.decode(latest, type=list[ProcessId]), is_recent=True)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
 from bantou_tx.concurrency.latch import Latch
-from bantou_tx.runtimes import launcher
+from bantou_tx.processes import launcher
 
 STDERR_TAIL = 8192
 PIPE_CAPACITY = 1024 * 1024
@@ -26,10 +26,12 @@ def plain(output: bytes) -> str:
     return _TERMINAL_CODES.sub("", output.decode(errors="replace"))
 
 
-class Spawned(ProcessProtocol):
+class SpawnedProcess(ProcessProtocol):
+    """The pipes to one process, and how it exited. `Child` adds what that process starts."""
+
     transport: Any
 
-    def __init__(self, on_output: Callable[[bytes], None]) -> None:
+    def __init__(self, reactor: Any, on_output: Callable[[bytes], None]) -> None:
         self.pid = 0
         self.exited = Latch()
         """Set once it has gone and its output has been read, whoever else holds the pipes."""
@@ -37,20 +39,25 @@ class Spawned(ProcessProtocol):
         """Minus the signal's number if a signal ended it."""
         self.launch_error = ""
         self.on_stderr: Callable[[bytes], None] = self._keep_tail
+        self._reactor = reactor
         self._on_output = on_output
         self._stderr = b""
 
-    def spawn(self, reactor: Any, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
-        self._reactor = reactor
+    def spawn(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], has_input: bool = True
+    ) -> None:
         command = [sys.executable, "-I", "-S", launcher.__file__, str(cwd), *argv]
         try:
-            reactor.spawnProcess(
-                self,
-                sys.executable,
-                [os.fsencode(word) for word in command],
-                {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
-                childFDs={0: "w", 1: "r", 2: "r", launcher.FAILURE_FD: "r"},
-            )
+            # A closed pipe is not the same: ripgrep, for one, would search it.
+            with open(os.devnull) as nothing:
+                stdin = "w" if has_input else nothing.fileno()
+                self._reactor.spawnProcess(
+                    self,
+                    sys.executable,
+                    [os.fsencode(word) for word in command],
+                    {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
+                    childFDs={0: stdin, 1: "r", 2: "r", launcher.FAILURE_FD: "r"},
+                )
         except (OSError, TypeError, ValueError) as error:
             # Twisted's text for a bad argument would quote the whole environment.
             why = error.strerror if isinstance(error, OSError) else "invalid argument or variable"

@@ -1,13 +1,13 @@
-"""Answers a cap's senders."""
+"""The results of a cap's turns and of commands, as the bantou protocol words them."""
 
 from msgspec import json
 
+from bantou_tx.agents import replies
 from bantou_tx.agents.turns import Turn
-from bantou_tx.caps import jobs, wire
+from bantou_tx.caps import wire
 from bantou_tx.errors import Refusal
-from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, Message
-from bantou_tx.peers import letters, roster
+from bantou_tx.peers import roster
 from bantou_tx.peers.letters import Letter, Meta
 from bantou_tx.store import Transaction
 from bantou_tx.text import phrases
@@ -63,14 +63,18 @@ def answer(tx: Transaction, cap_id: str, message: Message, body: dict[str, objec
     """What no peer can be given goes to the operator, who waits on a kick of their own."""
     job = wire.jobs.decode(message.body)
     if isinstance(job, wire.WorkerReport):
-        body = {**body, "cause": "report", "worker_id": job.worker_id}
-        center = jobs.center_of(tx, cap_id)
-        is_sent = center != jobs.OPERATOR and send(tx, wire.Asker(center), body)
+        asker, body = wire.Asker(), {**body, "cause": "report", "worker_id": job.worker_id}
+    elif job.asker:
+        asker = job.asker
     else:
-        is_sent = job.asker is None or send(tx, job.asker, body)
-    if not is_sent:
-        text = body.get("result_text") or body.get("error") or body.get("message") or ""
-        mailbox.post(tx, HUMAN, wire.address(cap_id), "cap_result", {**body, "text": text})
+        return
+    if message.reply_to == HUMAN or not send(tx, message.reply_to, asker, body):
+        replies.send(tx, HUMAN, wire.address(cap_id), "cap_result", for_inbox(body))
+
+
+def for_inbox(body: dict[str, object]) -> dict[str, object]:
+    text = body.get("result_text") or body.get("error") or body.get("message") or ""
+    return {**body, "text": str(text)}
 
 
 def letter(tx: Transaction, text: str) -> Letter:
@@ -78,7 +82,7 @@ def letter(tx: Transaction, text: str) -> Letter:
     return Letter(next((peer.id for peer in ours), ""), wire.SERVER_NAME, text, meta=META)
 
 
-def send(tx: Transaction, asker: wire.Asker, body: dict[str, object]) -> bool:
+def send(tx: Transaction, to: str, asker: wire.Asker, body: dict[str, object]) -> bool:
     if asker.request_id is not None:
         body = {**body, "request_id": asker.request_id}
     if body["type"] == "error":
@@ -86,13 +90,10 @@ def send(tx: Transaction, asker: wire.Asker, body: dict[str, object]) -> bool:
     warning = "" if asker.version == wire.VERSION else MISMATCH.format(version=asker.version)
     reply = letter(tx, warning + json.encode(body).decode())
     try:
-        # A peer that merely has the sender's id as its name is someone else.
-        if not (roster.get(tx, asker.peer) or roster.former(tx, asker.peer)):
-            raise Refusal("the sender is not a peer")
-        receipt = tx.attempt(letters.send, tx, asker.peer, reply, reply=True)
+        sent = replies.send(tx, to, wire.SERVER_NAME, reply.kind, body, reply)
     except Refusal as refusal:
-        tx.record("cap.unanswered", None, to=asker.peer, why=str(refusal))
+        tx.record("cap.unanswered", None, to=to.removeprefix(roster.PREFIX), why=str(refusal))
         return False
     cap = body["cap_id"] if "cause" in body else None
-    tx.record("cap.answered", None, to=receipt.to_id, type=body["type"], reported=cap)
+    tx.record("cap.answered", None, to=sent.to, type=body["type"], reported=cap)
     return True

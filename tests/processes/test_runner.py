@@ -3,12 +3,12 @@ import shlex
 import subprocess
 import sys
 
-from twisted.internet import reactor
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.trial.unittest import TestCase
 
-from bantou_tx.workspace import commands
+from bantou_tx.processes.runner import Completed
 from tests.support.git import ISOLATED
+from tests.support.runner import new_runner
 from tests.support.store import new_clock, scratch
 from tests.support.waiting import eventually, is_alive, pid_in
 
@@ -25,10 +25,11 @@ DETACH = shlex.join(
 class Commands(TestCase):
     def setUp(self):
         self.clock = new_clock()
+        self.runner = new_runner(self, self.clock)
         self.directory = scratch(self)
 
     def start(self, *argv):
-        running = commands.run(reactor, self.clock, argv, self.directory, ISOLATED, 5000, 1000)
+        running = self.runner.run(argv, self.directory, ISOLATED, 5000, 1000)
         return Deferred.fromCoroutine(running)
 
     def pid_in(self, name):
@@ -39,7 +40,7 @@ class Commands(TestCase):
 
     async def test_code_and_output_come_back_and_stdin_is_empty(self):
         done = await self.shell("cat; pwd; echo 世界 >&2; exit 3")
-        self.assertEqual(done, commands.Completed(3, f"{self.directory}\n", "世界\n", False))
+        self.assertEqual(done, Completed(3, f"{self.directory}\n".encode(), "世界\n", False))
 
     async def test_a_command_is_outside_our_session(self):
         done = await self.start(sys.executable, "-c", "import os; print(os.getsid(0))")
@@ -70,23 +71,35 @@ class Commands(TestCase):
         self.assertTrue(not is_alive(process))
         self.assertEqual(self.clock.getDelayedCalls(), [])
 
-    async def test_grandchildren_with_the_pipe_do_not_hold_it_up(self):
-        running = self.shell(
-            f"{DETACH} & sleep 300 & echo $! > child; until [ -e go ]; do sleep 0.01; done; echo ok"
+    async def test_nothing_outlives_a_command_however_it_has_left(self):
+        ways = {"plain": "", "detached": "setsid", "unmarked": "env -i"}
+        script = "".join(
+            f"{way} /bin/sh -c 'echo $$ > {name}; exec /bin/sleep 300' &\n"
+            for name, way in ways.items()
         )
-        self.addCleanup(os.kill, await self.pid_in("detached"), 9)
-        child = await self.pid_in("child")
+        running = self.shell(f"{script} until [ -e go ]; do sleep 0.01; done; echo ok")
+        strays = [await self.pid_in(name) for name in ways]
         (self.directory / "go").touch()
         self.assertEqual((await running).stdout, "ok\n")
-        await eventually(lambda: not is_alive(child))
+        self.assertEqual(list(filter(is_alive, strays)), [])
+
+    async def test_nor_does_one_that_is_still_starting_when_the_command_exits(self):
+        for _ in range(30):
+            done = await self.shell("setsid sleep 777 & echo $!")
+            self.assertFalse(is_alive(int(done.stdout)))
+
+    async def test_what_is_left_gets_sigterm_first(self):
+        stray = "trap 'touch warned; exit' TERM; touch ready; while :; do sleep 0.01; done"
+        await self.shell(f'setsid sh -c "{stray}" 2>&- & until [ -e ready ]; do sleep 0.01; done')
+        self.assertTrue((self.directory / "warned").exists())
 
     async def test_a_command_does_not_outlive_a_killed_daemon(self):
         script = """
 import os, pathlib
 from twisted.internet import task
-from bantou_tx.workspace.commands import run
-argv = ["sh", "-c", "echo $$ > pid; exec sleep 300"]
-task.react(lambda reactor: run(reactor, reactor, argv, pathlib.Path(), os.environ, 300_000))
+from bantou_tx.processes.runner import Runner
+argv = ["sh", "-c", "timeout 300 sh -c 'echo $$ > pid; exec sleep 300'; true"]
+task.react(lambda reactor: Runner(reactor, reactor).run(argv, pathlib.Path(), os.environ, 300_000))
 """
         with subprocess.Popen([sys.executable, "-c", script], cwd=self.directory) as daemon:
             try:

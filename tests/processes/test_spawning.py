@@ -8,14 +8,14 @@ from twisted.internet.protocol import Factory, Protocol
 from twisted.trial.unittest import TestCase
 
 from bantou_tx.concurrency.timers import sleep
-from bantou_tx.runtimes.spawned import Spawned
+from bantou_tx.processes.spawning import SpawnedProcess
 from tests.support.waiting import is_alive, until
 
 
 class SpawnedTests(TestCase):
     def spawn(self):
-        child = Spawned(lambda data: None)
-        child.spawn(reactor, ["cat"], Path("/"), {"PATH": os.defpath})
+        child = SpawnedProcess(reactor, lambda data: None)
+        child.spawn(["cat"], Path("/"), {"PATH": os.defpath})
         return child
 
     def kill(self, child):

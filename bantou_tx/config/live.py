@@ -1,0 +1,34 @@
+"""The one config that a running daemon follows."""
+
+from msgspec import structs
+
+from bantou_tx.config.places import Environ
+from bantou_tx.config.schema import Config
+from bantou_tx.config.secrets import child_environment
+
+RELOADED = (
+    *("agents", "session", "goal", "goal_language", "budget"),
+    *("approvals", "hooks", "notify", "retention", "brain"),
+)
+
+
+class LiveConfig:
+    """A reload replaces `current` and `child_env`, so a part keeps this and never those."""
+
+    def __init__(self, config: Config, environ: Environ) -> None:
+        self.current = config
+        self.environ = environ
+        self.child_env = child_environment(config, environ)
+        """The daemon's environment without its secrets."""
+
+    @property
+    def session_env(self) -> dict[str, str]:
+        return self.child_env | self.current.session.env
+
+    def reload(self, new: Config) -> None:
+        keys = {key: getattr(new, key) for key in RELOADED}
+        slots = self.current.session.max_concurrent
+        keys["session"] = structs.replace(new.session, max_concurrent=slots)
+        self.current = structs.replace(self.current, **keys)
+        # A secret is one even while its key waits for a restart.
+        self.child_env = child_environment(new, child_environment(self.current, self.environ))

@@ -1,0 +1,74 @@
+"""Makes the parts, each with what it needs. No part is given this."""
+
+from pathlib import Path
+from typing import Any
+
+from bantou_tx.agents import directory
+from bantou_tx.agents.host import Host
+from bantou_tx.agents.role import Role, owner
+from bantou_tx.agents.team_agent import TeamAgent
+from bantou_tx.agents.turn.supervisor import Supervisor
+from bantou_tx.agents.views import log_lines
+from bantou_tx.agents.views.live import Live
+from bantou_tx.brain.mirror import Mirror
+from bantou_tx.caps import wire
+from bantou_tx.caps.cap import Caps
+from bantou_tx.caps.reports import Reports
+from bantou_tx.caps.server import ServerPeer
+from bantou_tx.config.live import LiveConfig
+from bantou_tx.daemon.catalog import OPERATIONS
+from bantou_tx.fleet.host import FleetHost
+from bantou_tx.git.repository import Repository
+from bantou_tx.landing.service import Landing
+from bantou_tx.messenger.broker import Broker
+from bantou_tx.notifications.notifier import Notifier
+from bantou_tx.operations.dispatch import Dispatcher
+from bantou_tx.processes.runner import Runner
+from bantou_tx.runtimes.logins import Logins
+from bantou_tx.store import Store
+from bantou_tx.times import Clock
+from bantou_tx.web.access import agent_credential
+from bantou_tx.workspace.agent_directories import AgentDirectories
+from bantou_tx.workspace.layout import Layout
+
+
+class Core:
+    def __init__(
+        self,
+        reactor: Any,
+        clock: Clock,
+        config: LiveConfig,
+        store: Store,
+        token: str,
+        urls: dict[str, str],
+    ) -> None:
+        """`urls` is filled in as the ports open."""
+        self.reactor, self.clock, self.config, self.store = reactor, clock, config, store
+        self.token, self.urls = token, urls
+        self.layout = layout = Layout(config.current)
+        self.live = live = Live(clock)
+        store.watch(live.follow)
+        store.watch(log_lines.follow, *log_lines.KINDS, own=True)
+        self.runner = runner = Runner(reactor, clock, owner(layout.root, "(command)"))
+        git = Repository(runner, lambda: config.child_env, Path(config.current.git_root))
+        is_alone = not config.current.store
+        self.host = host = Host() if is_alone else FleetHost(config, store, live, layout, git, urls)
+        self.directories = AgentDirectories(config, layout, git)
+        self.caps = Caps(config, layout, git, host)
+        self.supervisor = Supervisor(runner, config, store, live, host, self.role_of)
+        self.server_peer = ServerPeer(clock, store, self.caps)
+        self.reports = Reports(store, layout)
+        self.broker = Broker(reactor, store, clock, config.current.broker, layout.root)
+        self.notifier = Notifier(reactor, clock, store, config, host)
+        self.mirror = Mirror(reactor, clock, store, config)
+        self.landing = Landing(store, host, config, layout, git)
+        parts = (config, layout, live, git, self.directories, self.caps, self.mirror)
+        self.dispatcher = Dispatcher(OPERATIONS, store, host, Logins(runner, config), *parts)
+
+    def role_of(self, address: str) -> Role:
+        if address.startswith(directory.CAP_PREFIX):
+            return self.caps.get(wire.cap_id(address))
+        return TeamAgent(self.store, self.config, self.layout, self.directories, self._url, address)
+
+    def _url(self, agent: str) -> str:
+        return f"{self.urls['rpc']}/as/{agent_credential(self.token, agent)}"

@@ -1,0 +1,162 @@
+"""A directory to run git in, with nobody to ask, and the questions that are put to it."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from bantou_tx.errors import Conflict, Refusal
+from bantou_tx.processes.runner import Runner
+from bantou_tx.text.escaping import mask_credentials
+from bantou_tx.times import MINUTE
+
+TIMEOUT_MS = 5 * MINUTE
+MOST_OUTPUT = 256 * 1024 * 1024
+REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+"""Set for a daemon started from a git hook, they would aim every command at that repository."""
+
+_SETTINGS = (
+    *("protocol.ext.allow=never", "protocol.fd.allow=never", "core.quotePath=false"),
+    # These start a process that is meant to outlive the command.
+    *("gc.auto=0", "maintenance.auto=false", "core.fsmonitor="),
+)
+_UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+_MOST_STDERR = 4000
+
+
+class GitFailed(Refusal):
+    reason = "git_failed"
+
+    def __init__(
+        self, command: str, kind: Literal["failed", "timeout", "missing"], stderr: str = ""
+    ) -> None:
+        self.command = command
+        self.kind = kind
+        self.stderr = mask_credentials(stderr).strip()[-_MOST_STDERR:]
+        texts = {
+            "failed": f"git {command} failed: {self.stderr}",
+            "timeout": f"git {command} took longer than {TIMEOUT_MS // MINUTE} minutes",
+            "missing": "git is not on the PATH; install it",
+        }
+        super().__init__(texts[kind])
+
+
+class CheckedOut(Conflict):
+    """Moving the branch would change what a checkout's index and files are compared with."""
+
+
+class Repository(Struct, frozen=True):
+    runner: Runner
+    environment: Callable[[], Mapping[str, str]]
+    """Asked before each command, since a reload may add a secret to keep from git's hooks."""
+    path: Path
+    variables: dict[str, str] = {}
+    settings: dict[str, str] = {}
+    """They outrank git's config files."""
+
+    def at(self, path: Path) -> "Repository":
+        """From there, a damaged `.git` does not send git up to the user's own checkout."""
+        confined = self.with_variables(GIT_CEILING_DIRECTORIES=str(path.parent))
+        return structs.replace(confined, path=path)
+
+    def with_variables(self, **variables: object) -> "Repository":
+        given = {name: str(value) for name, value in variables.items()}
+        return structs.replace(self, variables=self.variables | given)
+
+    def with_settings(self, settings: dict[str, str]) -> "Repository":
+        return structs.replace(self, settings=self.settings | settings)
+
+    def committing_as(self, name: str, email: str, *roles: str) -> "Repository":
+        parts = (("NAME", name), ("EMAIL", email))
+        return self.with_variables(**{f"GIT_{r}_{key}": text for r in roles for key, text in parts})
+
+    def as_daemon(self) -> "Repository":
+        """For the daemon's own commits. It runs no hook, since an agent may have written one."""
+        off = ("commit.gpgSign", "merge.autoStash", "merge.verifySignatures", "rerere.enabled")
+        settings = dict.fromkeys((*off, "submodule.recurse"), "false")
+        plain = self.with_settings({"core.hooksPath": os.devnull, **settings})
+        return plain.committing_as("bantou", "bantou@bantou.invalid", "AUTHOR", "COMMITTER")
+
+    async def run(self, command: str, *arguments: str, most_output: int = MOST_OUTPUT) -> bytes:
+        """Returns stdout, or raises GitFailed."""
+        env = {k: v for k, v in self.environment().items() if k not in REPOSITORY_VARIABLES}
+        env |= _UNATTENDED | self.variables
+        for number, (key, value) in enumerate(self.settings.items()):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+            env["GIT_CONFIG_COUNT"] = str(number + 1)
+        argv = ["git", *(word for each in _SETTINGS for word in ("-c", each)), command, *arguments]
+        done = await self.runner.run(argv, self.path, env, TIMEOUT_MS, most_output)
+        if done.code == 127 and done.stderr.startswith("git: No such file"):
+            raise GitFailed(command, "missing")
+        if done.has_failed:
+            raise GitFailed(command, "timeout" if done.timed_out else "failed", done.stderr)
+        return done.output
+
+    async def ask(self, *arguments: str, most_output: int = MOST_OUTPUT) -> str:
+        """Stdout as text, without its last line end."""
+        output = await self.run(*arguments, most_output=most_output)
+        return output.decode(errors="replace").removesuffix("\n")
+
+    async def place(self, option: str) -> Path:
+        """`option` is `--show-toplevel`, `--git-dir` or `--git-common-dir`."""
+        return (self.path / os.fsdecode(await self.run("rev-parse", option))[:-1]).resolve()
+
+    async def head(self) -> str | None:
+        """None without a repository or a commit."""
+        try:
+            in_english = self.with_variables(LANGUAGE="C")
+            return await in_english.ask("rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+        except GitFailed as error:
+            is_absent = "not a git repository" in error.stderr or not self.path.is_dir()
+            if error.kind == "failed" and (is_absent or not error.stderr):
+                return None
+            raise
+
+    async def current_branch(self) -> str:
+        return await self.ask("branch", "--show-current")
+
+    async def tip_of(self, branch: str) -> str | None:
+        """Unlike a revision, a branch's name cannot mean another commit: `main~2` is no branch."""
+        try:
+            return await self.ask("show-ref", "--verify", "--hash", f"refs/heads/{branch}")
+        except GitFailed as error:
+            if error.kind != "failed":
+                raise
+            return None
+
+    async def contains(self, commit: str, ancestor: str) -> bool:
+        return not await self.ask("rev-list", "-1", ancestor, f"^{commit}", "--")
+
+    async def changed_paths(self, *revisions: str) -> list[str]:
+        options = ("--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none", "-z")
+        return (await self.ask("diff", *options, *revisions, "--")).split("\0")[:-1]
+
+    async def fetch(self, remote: str, refspec: str) -> None:
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        await self.run("fetch", *options, remote, refspec)
+
+    async def push(self, remote: str, refspec: str) -> None:
+        await self.run("push", "--quiet", "--no-follow-tags", remote, refspec)
+
+    async def forget_worktree(self, path: Path) -> None:
+        """Git remembers one whose directory is gone. `prune` would forget the user's too."""
+        if not path.exists():
+            with suppress(GitFailed):
+                await self.run("worktree", "remove", "-f", "-f", str(path.resolve()))
+
+    async def require_not_checked_out(self, branch: str) -> None:
+        for record in (await self.ask("worktree", "list", "--porcelain")).split("\n\n"):
+            first, *lines = record.split("\n")
+            if f"branch refs/heads/{branch}" in lines:
+                raise CheckedOut(
+                    f"{branch} is checked out in {first.removeprefix('worktree ')}, so it cannot"
+                    " move; switch to another branch there, or run `git switch --detach`"
+                )
+
+    async def move(self, branch: str, old: str | None, new: str) -> None:
+        """In one step, and only if the branch is still at `old`."""
+        await self.require_not_checked_out(branch)
+        await self.run("update-ref", "-m", "bantou", f"refs/heads/{branch}", new, old or "")

@@ -1,0 +1,1 @@
+"""Starts, watches and ends every child: the CLIs, git, setup and checks."""
