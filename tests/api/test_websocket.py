@@ -3,6 +3,7 @@ import sqlite3
 from contextlib import closing
 from itertools import cycle
 
+from bantou_tx.web import limits
 from bantou_tx.web.access import agent_credential
 from tests.support.daemon import DaemonTestCase, RpcError, member, request
 from tests.support.waiting import until
@@ -54,6 +55,8 @@ class CallTests(WebSocketTestCase):
         garbled = self.connect()
         garbled.send(b'"\xff"')
         self.assertEqual(self.assertRaises(Closed, garbled.receive).code, 1007)
+        socket.socket.sendall(header(3, opcode=2) + b'"\xff"')
+        self.assertIn("not UTF-8", socket.receive()["error"]["message"])
         socket.send(b"{not json")
         self.assertEqual(socket.receive()["error"]["code"], -32700)
         for method, params, text in [
@@ -66,6 +69,14 @@ class CallTests(WebSocketTestCase):
         closed = self.assertRaises(Closed, socket.receive)
         self.assertEqual(closed.code, 1009)
         self.assertIn("8388608", str(closed))
+
+    def test_a_websocket_counts_as_a_connection_until_it_closes(self):
+        self.start({"headless": True})
+        sockets = [self.connect() for _ in range(limits.MOST_CONNECTIONS + 1)]
+        self.assertEqual((sockets[0].status, sockets[-1].status), (101, 503))
+        for socket in sockets:
+            socket.close()
+        until(lambda: self.connect().status == 101)
 
     def test_the_gate_guards_it_and_an_agent_can_follow_nothing(self):
         daemon = self.start({"agents": [member("dev")], "headless": True})

@@ -10,6 +10,7 @@ from twisted.logger import Logger
 from bantou_tx.api.websocket.feeds import Feeds
 from bantou_tx.api.websocket.pipeline import Pipeline
 from bantou_tx.api.websocket.subscriptions import Subscriptions
+from bantou_tx.concurrency import timers
 from bantou_tx.operations.declare import Caller
 from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.times import Clock, Timer
@@ -25,8 +26,6 @@ log = Logger()
 
 
 class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
-    message_data: list[bytes]
-
     def __init__(self, clock: Clock, dispatcher: Dispatcher, feeds: Feeds, caller: Caller) -> None:
         super().__init__()
         self.is_congested = self.has_closed = False
@@ -35,6 +34,7 @@ class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
         self._pipeline = Pipeline(dispatcher, caller, self, self._subscriptions)
         self._stall: Timer | None = None
         self._is_reading = True
+        self._pieces: list[bytes] = []
 
     def connectionMade(self) -> None:
         # The HTTP channel was the producer until now.
@@ -45,39 +45,26 @@ class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
     def dataReceived(self, data: bytes) -> None:
         # For each frame, autobahn copies all that follows it.
         for start in range(0, len(data), SLICE_BYTES):
-            self._dataReceived(data[start : start + SLICE_BYTES])
+            super().dataReceived(data[start : start + SLICE_BYTES])
         self._pipeline.advance()
 
-    def onFrameData(self, payload: bytes) -> Any:
-        """Unmasks it. Setting up autobahn's own masker takes longer than a short frame does."""
-        if mask := self.current_frame.mask:
-            size = len(payload)
-            start = (self.current_frame_masker.pointer() - size) % 4
-            key = (mask * (size // 4 + 2))[start : start + size]
-            payload = (int.from_bytes(payload) ^ int.from_bytes(key)).to_bytes(size)
-        return super().onFrameData(payload)
+    def onMessageFrame(self, payload: list[bytes]) -> None:
+        self._pieces += payload
 
     def onMessageEnd(self) -> None:
         """In place of `onMessage`, around which autobahn makes Deferreds that nobody waits for."""
-        pieces, self.message_data = self.message_data, []
-        if self.has_closed or self.failedByMe:
-            return
-        text = b"".join(pieces)
-        try:
-            text.decode()
-        except UnicodeDecodeError:
-            self._invalid_payload("a message must be UTF-8")
-        else:
-            self._pipeline.add(text)
+        pieces, self._pieces = self._pieces, []
+        if self.state == self.STATE_OPEN and not self.has_closed:
+            self._pipeline.add(b"".join(pieces))
 
     def onClose(self, wasClean: bool, code: int, reason: str) -> None:
         self._let_go()
 
     def send(self, *texts: bytes) -> None:
-        """`sendMessage` would write each by itself, and hold it to the limit on what comes in."""
-        if texts and self.state == self.STATE_OPEN:
-            frame = self.factory.prepareMessage
-            self.sendData(b"".join([frame(text).payloadHybi for text in texts]))
+        """`sendMessage` would hold them to the size limit, which is for what comes in."""
+        if self.state == self.STATE_OPEN:
+            for text in texts:
+                self.sendPreparedMessage(self.factory.prepareMessage(text))
 
     def read_on(self, has_room: bool) -> None:
         if has_room != self._is_reading:
@@ -92,7 +79,7 @@ class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
 
     def resumeProducing(self) -> None:
         self.is_congested = False
-        self._forget_stall()
+        timers.cancel(self._stall)
         self._pipeline.advance()
         self._subscriptions.resume()
 
@@ -106,13 +93,9 @@ class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
 
     def _let_go(self) -> None:
         self.has_closed = True
-        self._forget_stall()
+        timers.cancel(self._stall)
         self._subscriptions.close()
         self._pipeline.close()
-
-    def _forget_stall(self) -> None:
-        if self._stall and self._stall.active():
-            self._stall.cancel()
 
 
 def resources(clock: Clock, dispatcher: Dispatcher, feeds: Feeds) -> Callable[[Caller], Any]:
@@ -125,9 +108,6 @@ def resources(clock: Clock, dispatcher: Dispatcher, feeds: Feeds) -> Callable[[C
         factory.setProtocolOptions(
             webStatus=False,
             failByDrop=False,
-            # The connection does both in a fraction of the time.
-            applyMask=False,
-            utf8validateIncoming=False,
             maxFramePayloadSize=limits.MOST_BODY_BYTES,
             maxMessagePayloadSize=limits.MOST_BODY_BYTES,
             # A phone that falls asleep says no goodbye, and must not count as watching.
