@@ -1,26 +1,23 @@
 """Opens a port, counts its connections, and closes them all again."""
 
-# `untyped_calls_exclude` does not reach the methods that our classes inherit from Twisted.
-# mypy: allow-untyped-calls
-
 import errno
 import os
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from ipaddress import ip_address
 from typing import Any
 
-from twisted.internet import tcp
 from twisted.internet.defer import Deferred
-from twisted.internet.protocol import ServerFactory
+from twisted.internet.protocol import ServerFactory, connectionDone
+from twisted.protocols.policies import ProtocolWrapper
 from twisted.python.failure import Failure
 from twisted.web.resource import IResource
 from twisted.web.server import Site
 
 from bantou_tx.concurrency import timers
 from bantou_tx.errors import StartupError
-from bantou_tx.times import Clock
+from bantou_tx.times import Clock, Timer
 from bantou_tx.web import limits
 from bantou_tx.web.access import Gate
 from bantou_tx.web.channel import Channel
@@ -30,6 +27,8 @@ from bantou_tx.web.owner import Address, End, parse_address
 LOOPBACK = ip_address("127.0.0.1")
 MOST_BEING_REFUSED = 64
 FLUSH_SECONDS = 1
+OUT_OF_ROOM = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
+PAUSE_SECONDS = 0.1
 
 
 def listen(
@@ -76,7 +75,7 @@ def _bind(address: Address, port: int) -> list[socket.socket]:
 
 
 class Listening(ServerFactory):
-    noisy = False
+    """One port of the daemon, with the connections that are open on it."""
 
     def __init__(
         self,
@@ -95,7 +94,7 @@ class Listening(ServerFactory):
         self._site = Site(resource, reactor=reactor)
         self._local: set[_Connection] = set()
         self._remote: set[_Connection] = set()
-        self._ports = [_Port(bound, self, reactor) for bound in sockets]
+        self._ports = [_Acceptor(reactor, bound, self) for bound in sockets]
         host, port = sockets[-1].getsockname()[:2]
         address = LOOPBACK if ip_address(host).is_unspecified else ip_address(host)
         self.port: int = port
@@ -104,13 +103,12 @@ class Listening(ServerFactory):
 
     async def stop(self) -> None:
         """An answer that is already written still goes out. Other requests are cut off."""
-        ports, self._ports = self._ports, []
-        for stopped in [port.stopListening() for port in ports]:
-            await stopped
+        while self._ports:
+            self._ports.pop().close()
         connections = [*self._local, *self._remote]
         for connection in connections:
-            connection.unregisterProducer()
-            connection.loseConnection()
+            connection.transport.unregisterProducer()
+            connection.transport.loseConnection()
         abort = self._reactor.callLater(FLUSH_SECONDS, self._abort_all)
         for connection in connections:
             await connection.closed
@@ -118,57 +116,70 @@ class Listening(ServerFactory):
 
     def buildProtocol(self, addr: Any) -> Any:
         client = End(parse_address(addr.host), addr.port)
-        if len(self.pool_of(client)) >= limits.MOST_CONNECTIONS + MOST_BEING_REFUSED:
+        # Other machines cannot crowd out this one's agents and operator.
+        pool = self._local if client.address.is_loopback else self._remote
+        if len(pool) >= limits.MOST_CONNECTIONS + MOST_BEING_REFUSED:
             return None
         channel = Channel(self._reactor, self._clock, self._gate, self._site, client)
-        return self._wrap(channel) if self._wrap else channel
-
-    def pool_of(self, client: End) -> set["_Connection"]:
-        """Other machines cannot crowd out this one's agents and operator."""
-        return self._local if client.address.is_loopback else self._remote
+        if len(pool) >= limits.MOST_CONNECTIONS:
+            text = f"too many connections: the limit is {limits.MOST_CONNECTIONS}"
+            channel.unwelcome = Rejection(503, "over_limit", text)
+        return _Connection(self, self._wrap(channel) if self._wrap else channel, pool)
 
     def _abort_all(self) -> None:
         for connection in [*self._local, *self._remote]:
-            connection.abortConnection()
+            connection.transport.abortConnection()
 
 
-class _Connection(tcp.Server):
-    """Counts itself, since a WebSocket takes the connection away from its channel."""
+class _Connection(ProtocolWrapper):
+    """Counts a connection until it closes. A WebSocket replaces only the wrapped protocol."""
 
-    def __init__(self, sock: socket.socket, channel: Any, peer: Any, port: Any, *rest: Any):
-        super().__init__(sock, channel, peer, port, *rest)
+    transport: Any
+    wrappedProtocol: Any
+
+    def __init__(self, factory: Any, wrapped: Any, pool: set["_Connection"]) -> None:
+        super().__init__(factory, wrapped)
         self.closed: Deferred[None] = Deferred()
-        self._pool = port.factory.pool_of(channel.client)
+        self._pool = pool
+
+    def makeConnection(self, transport: Any) -> None:
+        self.transport = transport
         self._pool.add(self)
-        if len(self._pool) > limits.MOST_CONNECTIONS:
-            text = f"too many connections: the limit is {limits.MOST_CONNECTIONS}"
-            channel.unwelcome = Rejection(503, "over_limit", text)
+        self.wrappedProtocol.makeConnection(transport)
 
-    def connectionLost(self, reason: Failure) -> None:
+    def connectionLost(self, reason: Failure = connectionDone) -> None:
         try:
-            super().connectionLost(reason)
+            self.wrappedProtocol.connectionLost(reason)
         finally:
-            if self in self._pool:
-                self._pool.remove(self)
-                self.closed.callback(None)
+            self._pool.remove(self)
+            self.closed.callback(None)
 
 
-class _Port(tcp.Port):
-    """Serves a socket that is already bound, without the log lines of Twisted's own."""
+class _Acceptor:
+    """Hands a socket's connections to the reactor. Twisted's own ports log each start and stop."""
 
-    transport: Any = _Connection
-    fileno: Any
-
-    def __init__(self, bound: socket.socket, factory: Any, reactor: Any) -> None:
-        host, port = bound.getsockname()[:2]
-        super().__init__(port, factory, interface=host, reactor=reactor)
+    def __init__(self, reactor: Any, bound: socket.socket, factory: Listening) -> None:
+        self.fileno, self.logPrefix = bound.fileno, factory.logPrefix
+        self._reactor, self._socket, self._factory = reactor, bound, factory
+        self._pause: Timer | None = None
         bound.setblocking(False)
-        # A spare descriptor lets Twisted shed connections, rather than spin, when none is left.
-        tcp._reservedFD.reserve()
-        self.socket, self.fileno = bound, bound.fileno
-        self.connected, self.numberAccepts = True, 100
-        factory.doStart()
-        self.startReading()
+        reactor.addReader(self)
 
-    def _logConnectionLostMsg(self) -> None:
-        pass
+    def doRead(self) -> None:
+        try:
+            for _ in range(limits.MOST_CONNECTIONS):
+                # The client may have gone already.
+                with self._socket.accept()[0] as link, suppress(OSError):
+                    self._reactor.adoptStreamConnection(link.fileno(), link.family, self._factory)
+        except OSError as error:
+            if error.errno in OUT_OF_ROOM:
+                # The socket stays readable, so the reactor would spin.
+                self._reactor.removeReader(self)
+                self._pause = self._reactor.callLater(PAUSE_SECONDS, self._reactor.addReader, self)
+
+    def close(self, reason: object = None) -> None:
+        timers.cancel(self._pause)
+        self._reactor.removeReader(self)
+        self._socket.close()
+
+    connectionLost = close

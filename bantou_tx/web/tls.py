@@ -25,6 +25,8 @@ HANDSHAKE = b"\x16"
 
 @implementer(IOpenSSLServerConnectionCreator)
 class Tls:
+    """A listener's certificate and key, loaded once for all its connections."""
+
     def __init__(self, clock: Any, section: str, files: schema.TlsConfig) -> None:
         self.clock = clock
         self._context = context = SSL.Context(SSL.TLS_SERVER_METHOD)
@@ -54,33 +56,32 @@ class Tls:
 
 
 class Doorway(Protocol):
-    """Stands in for a channel until the first byte shows what the client speaks."""
+    """Puts TLS before a channel if the connection's first byte begins a handshake."""
 
     transport: Any
 
     def __init__(self, tls: Tls, channel: Channel) -> None:
-        self.client = channel.client
-        self.unwelcome: Rejection | None = None
         self._tls = tls
         self._channel = channel
+        self._chosen: Any = None
 
     def connectionMade(self) -> None:
-        seconds = limits.LINGER_SECONDS if self.unwelcome else limits.REQUEST_SECONDS
+        seconds = limits.LINGER_SECONDS if self._channel.unwelcome else limits.REQUEST_SECONDS
         self._deadline = self._tls.clock.callLater(seconds, self.transport.abortConnection)
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
         timers.cancel(self._deadline)
+        if self._chosen:
+            self._chosen.connectionLost(reason)
 
     def dataReceived(self, data: bytes) -> None:
-        self._deadline.cancel()
-        self._channel.unwelcome = self.unwelcome
-        protocol: Any = self._channel
-        if data.startswith(HANDSHAKE):
-            protocol = TLSMemoryBIOProtocol(self._tls.factory, protocol)
-        elif not self.client.address.is_loopback:
-            protocol.unwelcome = Rejection(
-                400, "tls_required", "this port speaks TLS: use https://"
-            )
-        self.transport.protocol = protocol
-        protocol.makeConnection(self.transport)
-        protocol.dataReceived(data)
+        if not self._chosen:
+            self._deadline.cancel()
+            self._chosen = channel = self._channel
+            if data.startswith(HANDSHAKE):
+                self._chosen = TLSMemoryBIOProtocol(self._tls.factory, channel)
+            elif not channel.client.address.is_loopback:
+                text = "this port speaks TLS: use https://"
+                channel.unwelcome = Rejection(400, "tls_required", text)
+            self._chosen.makeConnection(self.transport)
+        self._chosen.dataReceived(data)

@@ -1,3 +1,4 @@
+import errno
 import gc
 import http.client
 import json
@@ -263,6 +264,14 @@ class PortTests(ListenerTestCase):
             self.assertIn(b"200 OK", await deferToThread(post, listening.port))
             await listening.stop()
         self.assertEqual((logs, self.clock.getDelayedCalls()), ([], []))
+
+    async def test_a_client_that_comes_while_no_descriptor_is_free_is_served_later(self):
+        def accept(_):
+            full.restore()
+            raise OSError(errno.EMFILE, "Too many open files")
+
+        full = self.patch(socket.socket, "accept", accept)
+        self.assertEqual((await fetch(self.url, {})).status, 200)
 
     async def test_stopping_closes_idle_and_busy_connections_and_frees_the_port(self):
         idle, busy = await connect(self.url), await connect(self.url)
