@@ -7,6 +7,7 @@ from twisted.web.server import Request
 
 from bantou_tx.concurrency import timers
 from bantou_tx.times import Clock
+from bantou_tx.web.channel import write_and_pause
 
 FLUSH_SECONDS = 30
 
@@ -31,12 +32,9 @@ async def write_and_flush(request: Request, body: bytes, clock: Clock) -> None:
     """Hangs up on a client that will not read."""
     backlog = _Backlog()
     request.registerProducer(backlog, True)
-    transport: Any = request.transport
-    # Even a short reply is only sent in the reactor's next round, so all counts as much.
-    usual, transport.bufferSize = transport.bufferSize, 0
-    request.write(body)
-    transport.bufferSize = usual
+    write_and_pause(request, body)
     if backlog.sent:
+        transport: Any = request.transport
         timer = clock.callLater(FLUSH_SECONDS, transport.abortConnection)
         try:
             await backlog.sent

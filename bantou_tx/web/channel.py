@@ -1,6 +1,7 @@
 """One HTTP connection, which asks the gate and checks the limits before it reads a body.
 
 twisted.web has no hook between the headers and the body, so this overrides its parser's steps.
+No other file may use a library's internals. tests/web/test_internals.py names those used here.
 """
 
 # `untyped_calls_exclude` does not reach the methods that our classes inherit from Twisted.
@@ -34,6 +35,8 @@ WAYS_IN = {401: b"WWW-Authenticate: Bearer\r\n", 303: b"Location: /login\r\n"}
 
 
 class Request(server.Request):
+    """A request that counts its body as it comes, and answers a failure in JSON."""
+
     channel: "Channel"
     transport: Any
     agent: str | None = None
@@ -61,6 +64,8 @@ class Request(server.Request):
 
 
 class Channel(http.HTTPChannel):
+    """Parses one connection's requests, and refuses those that the gate or a limit rules out."""
+
     requestFactory: Any = Request
     maxHeaders = limits.MOST_HEADERS
     totalHeadersSize = MAX_LENGTH = limits.MOST_HEADER_BYTES
@@ -221,6 +226,14 @@ class Channel(http.HTTPChannel):
     def _drop_deadline(self) -> None:
         timers.cancel(self._deadline)
         self._deadline = None
+
+
+def write_and_pause(request: server.Request, body: bytes) -> None:
+    """Pauses the request's producer until all of `body` has left, however short it is."""
+    transport: Any = request.transport
+    usual, transport.bufferSize = transport.bufferSize, 0
+    request.write(body)
+    transport.bufferSize = usual
 
 
 def _require_utf8(target: bytes) -> None:
