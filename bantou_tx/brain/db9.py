@@ -3,12 +3,11 @@
 from typing import Any, TypeVar
 
 from msgspec import DecodeError, Struct, json
-from treq.client import HTTPClient
-from twisted.web.client import Agent
-from twisted.web.http_headers import Headers
 
 from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.config.schema import Brain
+from bantou_tx.times import Clock
+from bantou_tx.web.outgoing import HttpClient, RequestFailed
 
 T = TypeVar("T")
 
@@ -33,9 +32,10 @@ class Complaint(Struct):
     message: str = ""
 
 
-async def locate(reactor: Any, brain: Brain) -> dict[str, Any]:
+async def locate(reactor: Any, clock: Clock, seconds: int, brain: Brain) -> dict[str, Any]:
     """Arguments of `psycopg.connect`. Creates the database if there is none of that name."""
-    listed = await _call(reactor, brain, "GET", list[Db9Database])
+    client = HttpClient(reactor, clock, seconds)
+    listed = await _call(client, brain, list[Db9Database])
     named = [
         each
         for each in listed
@@ -44,7 +44,7 @@ async def locate(reactor: Any, brain: Brain) -> dict[str, Any]:
     found = next((each for each in named if each.state.lower() in USABLE), None)
     if named and not found:
         raise BrainUnavailable(f"db9's database {brain.db_name} is {named[0].state[:80]}")
-    found = found or await _call(reactor, brain, "POST", Db9Database, json={"name": brain.db_name})
+    found = found or await _call(client, brain, Db9Database, json.encode({"name": brain.db_name}))
     if found.connection_string:
         return {"conninfo": found.connection_string, "password": found.password}
     if not found.host:
@@ -53,25 +53,17 @@ async def locate(reactor: Any, brain: Brain) -> dict[str, Any]:
     return {"host": found.host, "port": found.port, "dbname": found.database, **login}
 
 
-async def _call(reactor: Any, brain: Brain, method: str, shape: type[T], **body: Any) -> T:
+async def _call(client: HttpClient, brain: Brain, shape: type[T], body: bytes = b"") -> T:
+    url, token = f"{brain.base_url.rstrip('/')}/customer/databases", brain.token.strip()
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     try:
-        response: Any = await HTTPClient(Agent(reactor)).request(  # type: ignore[arg-type]
-            method,
-            f"{brain.base_url.rstrip('/')}/customer/databases",
-            headers=Headers({"Authorization": [f"Bearer {brain.token.strip()}"]}),
-            # A redirect would carry the token elsewhere.
-            allow_redirects=False,
-            reactor=reactor,
-            **body,
-        )
-        data = await response.content()
-    except Exception as error:
-        causes = [cause.value for cause in getattr(error, "reasons", [])] or [error]
-        raise BrainUnavailable(f"cannot reach db9's API: {type(causes[0]).__name__}") from None
-    if not 200 <= response.code < 300:
-        advice = "; check brain.token" if response.code in (401, 403) else ""
-        words = _complaint(data).replace(brain.token.strip(), "***")[:200]
-        raise BrainUnavailable(f"db9's API answered {response.code} {words}".strip() + advice)
+        status, _, data = await client.request("POST" if body else "GET", url, headers, body)
+    except RequestFailed as error:
+        raise BrainUnavailable(f"cannot reach db9's API: {error}") from None
+    if not 200 <= status < 300:
+        advice = "; check brain.token" if status in (401, 403) else ""
+        words = _complaint(data).replace(token, "***")[:200]
+        raise BrainUnavailable(f"db9's API answered {status} {words}".strip() + advice)
     try:
         return json.decode(data, type=shape)
     except (DecodeError, UnicodeError):

@@ -22,9 +22,8 @@ T = TypeVar("T")
 
 class BrainClient:
     def __init__(self, reactor: Any, clock: Clock, seconds: int, locating: DeferredLock) -> None:
-        """Links that share `locating` do not create a database each."""
-        self._reactor = reactor
-        self._clock = clock
+        """Clients share the lock `locating`, so that only one of them creates db9's database."""
+        self._core = core
         self._seconds = seconds
         self._locating = locating
         self._one_at_a_time = DeferredLock()
@@ -76,7 +75,7 @@ class BrainClient:
         if not brain.url:
             db9 = await deferToThread(import_module, "bantou_tx.brain.db9")
             async with self._locating:
-                where = await db9.locate(reactor, brain)
+                where = await db9.locate(reactor, self._clock, self._seconds, brain)
         connection = BrainConnection(reactor)
         try:
             await connection.open(where)

@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import Any
 
-from twisted.internet.defer import Deferred
 from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
@@ -40,7 +39,6 @@ class Notifier:
         """Ahead of the stored one while the disk is full, so that nothing is posted twice."""
         self._unrecorded: list[Notification] = []
         self._failures = self._retry_at = self._allowance_full_at = 0
-        self._sending: Deferred[int] | None = None
 
     async def start(self) -> None:
         await self._follow_config()
@@ -50,10 +48,7 @@ class Notifier:
 
     async def stop(self) -> None:
         self._unwatch()
-        stopped = Deferred.fromCoroutine(self.routine.stop())
-        if self._sending:
-            self._sending.cancel()
-        await stopped
+        await self.routine.cancel()
 
     def alert(self, reason: str, text: str) -> None:
         """For trouble that keeps the store from recording an alert."""
@@ -113,20 +108,12 @@ class Notifier:
         return trouble is None
 
     async def _send(self, url: str, post: posts.Post) -> str | None:
-        """Says what went wrong, but not in the error's own words: they may quote the URL."""
-        reactor, clock = self._reactor, self._clock
-        webhook = await deferToThread(import_module, "bantou_tx.notifications.webhook")
-        if self.routine.is_stopped:
-            return "the daemon is stopping"
-        self._sending = Deferred.fromCoroutine(webhook.send(reactor, url, post))
+        """Says what went wrong, if anything did."""
+        outgoing = await deferToThread(import_module, "bantou_tx.web.outgoing")
+        client = outgoing.HttpClient(self._reactor, self._clock, TIMEOUT_SECONDS)
         try:
-            status = await timers.within(clock, TIMEOUT_SECONDS, self._sending)
-        except timers.NoAnswer as error:
+            # The status says all, and a body may have no end.
+            answer = await client.request("POST", url, post.headers, post.body, read=False)
+        except outgoing.RequestFailed as error:
             return str(error)
-        except Exception as error:
-            causes = [cause.value for cause in getattr(error, "reasons", [])] or [error]
-            name = type(causes[0]).__qualname__
-            return "TLS failed" if type(causes[0]).__module__.startswith("OpenSSL") else name
-        finally:
-            self._sending = None
-        return None if 200 <= status < 300 else f"status {status}"
+        return None if 200 <= answer.status < 300 else f"status {answer.status}"

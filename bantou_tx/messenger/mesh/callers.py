@@ -5,7 +5,8 @@ import secrets
 from itertools import count
 
 from bantou_tx.messenger.mesh import signing
-from bantou_tx.messenger.mesh.transport import BrokerUnreachable, HttpAnswer, Transport
+from bantou_tx.messenger.mesh.transport import BrokerUnreachable, Transport
+from bantou_tx.web.outgoing import HttpAnswer
 
 
 class WithToken:

@@ -1,0 +1,135 @@
+"""HTTP requests to other servers. treq costs memory, so nothing imports this file at start-up."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+import treq
+from treq.client import HTTPClient
+from twisted.internet.defer import Deferred, succeed
+from twisted.internet.protocol import Protocol
+from twisted.internet.ssl import optionsForClientTLS
+from twisted.web.client import Agent, HTTPConnectionPool
+from twisted.web.http_headers import Headers
+from twisted.web.iweb import IBodyProducer, IPolicyForHTTPS
+from zope.interface import implementer
+
+from bantou_tx.client.trust import failure_in
+from bantou_tx.concurrency import timers
+from bantou_tx.errors import OverLimit
+from bantou_tx.times import Clock
+from bantou_tx.web.limits import MOST_BODY_BYTES
+
+
+class RequestFailed(Exception):
+    """Its text quotes neither the URL nor a header. The text of its `cause` may."""
+
+    def __init__(self, cause: BaseException) -> None:
+        while reasons := getattr(cause, "reasons", None):
+            cause = reasons[0].value
+        self.cause, self.tls_failure = cause, failure_in(cause)
+        text = (
+            str(cause) if isinstance(cause, timers.NoAnswer | OverLimit) else type(cause).__name__
+        )
+        super().__init__(f"TLS failed ({self.tls_failure})" if self.tls_failure else text)
+
+
+class HttpAnswer(NamedTuple):
+    status: int
+    headers: Headers
+    body: bytes
+
+
+class HttpClient:
+    """Makes requests within limits of time and size. It follows no redirect."""
+
+    def __init__(
+        self,
+        reactor: Any,
+        clock: Clock,
+        seconds: int,
+        *,
+        connect_seconds: int | None = None,
+        keep_open: bool = False,
+        trust: Any = None,
+        name: str = "",
+    ) -> None:
+        """A certificate must be for `name`, or without one for the URL's host."""
+        self._reactor, self._clock, self._seconds = reactor, clock, seconds
+        self._pool = HTTPConnectionPool(reactor, keep_open)
+        agent: Any = Agent(reactor, _Policy(trust, name), connect_seconds, pool=self._pool)
+        self._client: Any = HTTPClient(agent)
+
+    async def request(
+        self, method: str, url: str, headers: Mapping[str, Any], body: bytes, *, read: bool = True
+    ) -> HttpAnswer:
+        """Raises RequestFailed, also when cancelled. Unless `read`, the answer's body is empty."""
+        asking = Deferred.fromCoroutine(self._request(method, url, headers, body, read))
+        try:
+            return await timers.within(self._clock, self._seconds, asking)
+        except Exception as error:
+            raise RequestFailed(error) from None
+
+    async def close(self) -> None:
+        await self._pool.closeCachedConnections()
+
+    async def _request(
+        self, method: str, url: str, headers: Mapping[str, Any], body: bytes, read: bool
+    ) -> HttpAnswer:
+        parts = urlsplit(url)
+        login = unquote(parts.username or ""), unquote(parts.password or "")
+        response = await self._client.request(
+            method,
+            parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(),
+            data=_Whole(body) if body else None,
+            headers=dict(headers),
+            auth=login if any(login) else None,
+            # A redirect would carry the body and the credentials elsewhere.
+            allow_redirects=False,
+            unbuffered=True,
+            reactor=self._reactor,
+        )
+        received = bytearray()
+
+        def take(chunk: bytes) -> None:
+            received.extend(chunk)
+            if len(received) > MOST_BODY_BYTES:
+                raise OverLimit(f"its answer is over the limit of {MOST_BODY_BYTES >> 20} MiB")
+
+        if read:
+            await treq.collect(response, take)
+        else:
+            response.deliverBody(_HangUp())
+        return HttpAnswer(response.code, response.headers, bytes(received))
+
+
+class _HangUp(Protocol):
+    def makeConnection(self, transport: Any) -> None:
+        transport.stopProducing()
+
+
+@implementer(IPolicyForHTTPS)
+class _Policy:
+    def __init__(self, trust: Any, name: str) -> None:
+        self._trust, self._name = trust, name
+
+    def creatorForNetloc(self, hostname: bytes, port: int) -> Any:
+        return optionsForClientTLS(self._name or hostname.decode(), trustRoot=self._trust)
+
+
+@implementer(IBodyProducer)
+class _Whole:
+    """Leaves in one packet with the headers. Twisted's own would wait for a delayed ACK."""
+
+    def __init__(self, body: bytes) -> None:
+        self.length = len(body)
+        self._body = body
+
+    def startProducing(self, consumer: Any) -> Deferred[None]:
+        consumer.write(self._body)
+        return succeed(None)
+
+    def pauseProducing(self) -> None:
+        """All is written at once."""
+
+    resumeProducing = stopProducing = pauseProducing
