@@ -14,6 +14,7 @@ from bantou_tx import times
 from bantou_tx.brain import tables
 from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.errors import NO_PSYCOPG
+from bantou_tx.store.postgres import driver
 
 if TYPE_CHECKING:
     from bantou_tx.brain.tables import Cursor
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 OPTIONS: dict[str, Any] = {
-    "client_encoding": "UTF8",
     "connect_timeout": 10,
     "fallback_application_name": "bantou",
     # A router that forgets an idle connection would cost the next read its whole timeout.
@@ -57,15 +57,13 @@ class BrainConnection:
 
     def _connect(self, where: Mapping[str, Any]) -> None:
         with _explained() as psycopg:
-            try:
-                self._connection = psycopg.connect(**where, **OPTIONS)
-            except (psycopg.ProgrammingError, UnicodeError):
-                # Its own words would quote the URL.
-                raise BrainUnavailable("its URL is not one that PostgreSQL can read") from None
+            # The text of these errors would quote the URL.
+            with suppress(psycopg.ProgrammingError, UnicodeError):
+                if (parts := driver.parse(**where)) is not None:
+                    self._connection = driver.connect(parts, **OPTIONS)
+            if self._connection is None:
+                raise BrainUnavailable("its URL is not one that PostgreSQL can read")
             self._socket = socket.socket(fileno=os.dup(self._connection.fileno()))
-            encoding = self._connection.info.parameter_status("server_encoding")
-        if encoding not in (None, "UTF8"):
-            raise BrainUnavailable(f"its database has the encoding {encoding}, and needs UTF8")
 
     def _transact(self, seconds: int, work: Callable[["Cursor"], T]) -> T:
         with _explained(), self._connection.transaction(), self._connection.cursor() as sql:
@@ -109,4 +107,4 @@ def _explained() -> Iterator[Any]:
     try:
         yield psycopg
     except psycopg.Error as error:
-        raise BrainUnavailable(str(error).partition("\n")[0].strip()) from None
+        raise BrainUnavailable(driver.explain(error)) from None

@@ -9,7 +9,8 @@ from bantou_tx import times
 from bantou_tx.board.artifacts import ArtifactsSummary
 from bantou_tx.board.context import Entry
 from bantou_tx.board.listing import Filters
-from bantou_tx.brain.tables import escaped, key_hash, unescaped
+from bantou_tx.brain.tables import key_hash
+from bantou_tx.store.postgres.driver import escaped, unescaped
 
 if TYPE_CHECKING:
     from bantou_tx.brain.tables import Cursor

@@ -1,7 +1,6 @@
 """The brain's tables, and writing to them. Their prefix keeps them apart from wanman's."""
 
 import hashlib
-import re
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ from msgspec import json
 
 from bantou_tx import times
 from bantou_tx.brain.backlog import Batch, Position
+from bantou_tx.store.postgres.driver import escaped
 
 if TYPE_CHECKING:
     from psycopg import Cursor as _Cursor
@@ -113,15 +113,6 @@ def add(sql: "Cursor", source: str, origin: str, old: Position | None, batch: Ba
 
 def key_hash(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
-
-
-def escaped(text: str) -> str:
-    """PostgreSQL's text cannot hold a NUL. U+FFFF is set aside by Unicode for such uses."""
-    return text.replace("\uffff", "\uffff1").replace("\0", "\uffff0")
-
-
-def unescaped(text: str) -> str:
-    return re.sub("\uffff([01])", lambda match: "\0\uffff"[int(match[1])], text)
 
 
 def _json(value: object) -> str:

@@ -1,1 +1,1 @@
-"""The store on PostgreSQL, which several daemons share. Importing this needs psycopg."""
+"""The store on PostgreSQL, which several daemons share. All but `driver` need psycopg."""

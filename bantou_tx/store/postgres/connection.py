@@ -5,11 +5,9 @@ from typing import Any
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Dumper, Loader
-from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import Int8BinaryDumper
 
-from bantou_tx.errors import StartupError
-from bantou_tx.text.escaping import one_line
+from bantou_tx.store.postgres import driver
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -23,18 +21,16 @@ NETWORK = {
     "keepalives_count": 3,
     "tcp_user_timeout": 10_000,
 }
-# PostgreSQL's text cannot hold NUL, so it is spelled with a code point that is no character.
-ESCAPE = "\uffff"
 
 
 class _TextDumper(Dumper):
     def dump(self, text: str) -> bytes:
-        return text.replace(ESCAPE, ESCAPE + "1").replace("\0", ESCAPE + "0").encode()
+        return driver.escaped(text).encode()
 
 
 class _TextLoader(Loader):
     def load(self, data: Buffer) -> str:
-        return str(data, "utf-8").replace(ESCAPE + "0", "\0").replace(ESCAPE + "1", ESCAPE)
+        return driver.unescaped(str(data, "utf-8"))
 
 
 class _FlagDumper(Dumper):
@@ -50,23 +46,9 @@ class _SumLoader(Loader):
         return float(text) if b"." in text else int(text)
 
 
-def parse(url: str) -> dict[str, Any]:
-    """libpq's own complaints quote the URL, and that holds the password."""
-    try:
-        parts = conninfo_to_dict(url)
-        if "@" not in str(parts.get("host")) and str(parts.get("port", 0))[:1].isdigit():
-            return NETWORK | parts | {"client_encoding": "UTF8"}
-    except psycopg.Error:
-        pass
-    raise StartupError(
-        '"store" must look like postgresql://user:password@host:5432/database,'
-        " with any @, / or % in the password percent-encoded"
-    )
-
-
 def connect(parts: dict[str, Any], stall_ms: int) -> Connection:
-    connection = psycopg.connect(
-        autocommit=True, cursor_factory=psycopg.RawCursor, prepare_threshold=1, **parts
+    connection: Connection = driver.connect(
+        NETWORK | parts, autocommit=True, cursor_factory=psycopg.RawCursor, prepare_threshold=1
     )
     connection.prepared_max = 512
     adapters = connection.adapters
@@ -83,7 +65,3 @@ def connect(parts: dict[str, Any], stall_ms: int) -> Connection:
         " WHERE current_setting('synchronous_commit') = 'off'"
     )
     return connection
-
-
-def explain(error: psycopg.Error) -> str:
-    return one_line(str(error).partition("\n")[0])

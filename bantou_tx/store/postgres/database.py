@@ -11,7 +11,8 @@ from psycopg import errors
 from bantou_tx.errors import StartupError, StoreUnavailable
 from bantou_tx.store import journal
 from bantou_tx.store.postgres import ddl
-from bantou_tx.store.postgres.connection import Connection, connect, explain, parse
+from bantou_tx.store.postgres.connection import Connection, connect
+from bantou_tx.store.postgres.driver import explain, parse
 from bantou_tx.store.postgres.transaction import Broken, PostgresTransaction, control, translated
 from bantou_tx.store.transaction import Change, Transaction
 
@@ -37,12 +38,19 @@ class StoreUnreachable(StoreUnavailable):
 
 
 class PostgresDatabase:
+    """Runs one thread's transactions, and passes on what other daemons have committed."""
+
     def __init__(self, url: str, host: str = "", stall_ms: int = 60_000) -> None:
         """A writer that is silent for `stall_ms` loses its transaction, and so the lock."""
+        if (parts := parse(url)) is None:
+            raise StartupError(
+                '"store" must look like postgresql://user:password@host:5432/database,'
+                " with any @, / or % in the password percent-encoded"
+            )
         self.id = secrets.token_hex(8)
         self.tell: Callable[[list[Change]], object] = lambda changes: None
         """Is given what others have committed, in order, before any later commit of ours."""
-        self._parts = parse(url)
+        self._parts = parts
         self._host = host
         self._stall_ms = stall_ms
         self._connection: Connection | None = None

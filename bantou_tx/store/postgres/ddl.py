@@ -2,7 +2,6 @@
 
 import re
 
-from bantou_tx.errors import StartupError
 from bantou_tx.store import schema
 from bantou_tx.store.postgres.connection import SCHEMA, Connection
 
@@ -65,8 +64,6 @@ def _trigger(name: str, event: str, condition: str | None, body: str) -> str:
 
 def migrate(connection: Connection) -> None:
     """Call this in a transaction that holds the writers' lock."""
-    if connection.execute("SHOW server_encoding").fetchall() != [("UTF8",)]:
-        raise StartupError("the store's database must be created with ENCODING 'UTF8'")
     if not connection.execute("SELECT 1 FROM pg_namespace WHERE nspname = $1", [SCHEMA]).fetchall():
         connection.execute(FOUNDATION)
     [(version,)] = connection.execute("SELECT version FROM format").fetchall()

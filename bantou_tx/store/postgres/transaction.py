@@ -10,7 +10,8 @@ import psycopg
 from psycopg import errors
 
 from bantou_tx.errors import OverLimit, StoreUnavailable
-from bantou_tx.store.postgres.connection import Connection, explain
+from bantou_tx.store.postgres.connection import Connection
+from bantou_tx.store.postgres.driver import explain
 from bantou_tx.store.transaction import Row, Transaction
 
 P = ParamSpec("P")
@@ -46,6 +47,8 @@ def numbered(sql: str) -> str:
 
 
 class PostgresTransaction(Transaction):
+    """What a rule sees of a store on PostgreSQL."""
+
     dialect = "postgresql"
     _cursor: psycopg.Cursor[Row]  # type: ignore[assignment]
 
