@@ -3,7 +3,7 @@
 import socket
 from typing import Any
 
-from twisted.internet.defer import CancelledError, Deferred, DeferredLock
+from twisted.internet.defer import Deferred, DeferredLock
 from twisted.logger import Logger
 
 from bantou_tx import times
@@ -31,17 +31,18 @@ class Mirror:
         self._store = store
         self._config = config
         locating = DeferredLock()
-        self.reader = BrainClient(reactor, clock, READ_SECONDS, locating)
-        """Apart from the writer, so that a read waits for no batch."""
-        self._writer = BrainClient(reactor, clock, WRITE_SECONDS, locating)
-        self.routine = Routine(clock, "the brain's mirror", self._step)
-        self.origin = one_line(f"{socket.gethostname()}:{config.current.workspace}")
+        self.reader = BrainClient(core, READ_SECONDS, locating)
+        """Reads have a connection of their own, so that they wait for no batch."""
+        self._writer = BrainClient(core, WRITE_SECONDS, locating)
+        self.routine = Routine(core.clock, "the brain's mirror", self._step)
+        self.origin = one_line(f"{socket.gethostname()}:{core.layout.root}")
         self.is_behind = False
         self.trouble: str | None = None
         self.brain: Brain | None = None
         self._source = ""
         self._seen = self._failures = self._retry_at = 0
         self._catching_up: Deferred[None] | None = None
+        """A reload that names another brain cancels this, and the routine goes on."""
 
     async def start(self) -> None:
         self._unwatch = self._store.watch(self._follow)
@@ -49,16 +50,15 @@ class Mirror:
 
     async def stop(self) -> None:
         self._unwatch()
-        stopped = Deferred.fromCoroutine(self.routine.stop())
+        await self.routine.cancel()
         self._hang_up()
-        await stopped
 
     def _follow(self, changes: list[Change]) -> None:
         if self.brain != self._config.current.brain:
             self._follow_config()
         elif self.brain and (
             any(map(backlog.is_mirrored, changes))
-            # Left far behind, the position would be pruned, which costs a whole copy.
+            # If the journal were pruned past our position, everything would be copied again.
             or changes[-1].seq - self._seen >= backlog.WINDOW
         ):
             self.is_behind = True
@@ -86,8 +86,6 @@ class Mirror:
         self._catching_up = Deferred.fromCoroutine(self._catch_up(brain))
         try:
             await self._catching_up
-        except CancelledError:
-            return None
         except BrainUnavailable as error:
             is_current = brain is self.brain and not self.routine.is_stopped
             return self._back_off(str(error)) if is_current else None

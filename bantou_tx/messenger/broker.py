@@ -66,7 +66,7 @@ class Broker:
         await self._store.write(handovers.undo_all)
         self._unwatch = [
             self._store.watch(self._polls.notice),
-            self._store.watch(self._sweeper.notice, *expiry.MOVED_BY),
+            self._store.watch(lambda _: self._sweeper.routine.wake(), *expiry.MOVED_BY),
         ]
         await self._sweeper.start()
         if self._config.mesh == "on":
@@ -99,8 +99,8 @@ class Broker:
     async def stop(self) -> None:
         while self._unwatch:
             self._unwatch.pop()()
-        self._sweeper.stop()
         self._polls.stop()
+        await self._sweeper.routine.cancel()
         udp, self._udp = self._udp, None
         if udp:
             await udp.stopListening()

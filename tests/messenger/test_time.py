@@ -1,5 +1,6 @@
 import shutil
 
+from bantou_tx import times
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.peers import expiry
 from tests.messenger.broker import BrokerTestCase
@@ -12,8 +13,9 @@ DEAD = "SELECT count(*) FROM messages WHERE state = 'dead'"
 class SweepTests(BrokerTestCase):
     async def wait_out(self, seconds):
         """Waits until the next sweep is this far off, and lets it come."""
-        due = [self.clock.seconds() + seconds]
-        await eventually(lambda: [t.getTime() for t in self.clock.getDelayedCalls()] == due)
+        # A routine waits a minute at a time, and its timer carries the time that is due.
+        due = [(times.now(self.clock) + seconds * times.SECOND,)]
+        await eventually(lambda: [t.args for t in self.clock.getDelayedCalls()] == due)
         self.clock.advance(seconds)
 
     def test_an_empty_broker_keeps_no_timer(self):

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, Protocol
 
-from twisted.internet.defer import Deferred
-
+from bantou_tx.concurrency.routine import Routine
 from bantou_tx.concurrency.timers import sleep
 from bantou_tx.errors import Refusal
 from bantou_tx.web.errors import as_refusal
 
-# After a round, so that a crowd takes a small and fixed share of the reactor's time.
+# A feed rests after each round, so that many followers take little of the reactor's time.
 REST_PER_FOLLOWER_SECONDS = 0.002
 
 Listen = Callable[[Callable[[], object]], Callable[[], None]]
@@ -49,13 +48,13 @@ class Feed:
         self._deserted = deserted
         self._stop_listening: Callable[[], None] = lambda: None
         self._cursors: dict[Follower, int] = {}
-        self._is_stirred = self._is_pumping = False
+        self.wake = Routine(reactor, "a feed", self._serve_all).wake
 
     def add(self, follower: Follower, cursor: int) -> None:
         if not self._cursors:
-            self._stop_listening = self._listen(self.stir)
+            self._stop_listening = self._listen(self.wake)
         self._cursors[follower] = cursor
-        self.stir()
+        self.wake()
 
     def remove(self, follower: Follower) -> None:
         del self._cursors[follower]
@@ -63,25 +62,16 @@ class Feed:
             self._stop_listening()
             self._deserted()
 
-    def stir(self) -> None:
-        self._is_stirred = True
-        if not self._is_pumping:
-            self._is_pumping = True
-            Deferred.fromCoroutine(self._pump())
-
-    async def _pump(self) -> None:
-        while self._is_stirred:
-            self._is_stirred = False
-            groups = defaultdict(list)
-            for follower, cursor in self._cursors.items():
-                if not follower.is_congested:
-                    groups[cursor].append(follower)
-            sent = 0
-            for cursor, followers in groups.items():
-                sent += await self._serve(cursor, followers)
-            if sent > 1:
-                await sleep(self._reactor, sent * REST_PER_FOLLOWER_SECONDS)
-        self._is_pumping = False
+    async def _serve_all(self) -> None:
+        groups = defaultdict(list)
+        for follower, cursor in self._cursors.items():
+            if not follower.is_congested:
+                groups[cursor].append(follower)
+        sent = 0
+        for cursor, followers in groups.items():
+            sent += await self._serve(cursor, followers)
+        if sent > 1:
+            await sleep(self._reactor, sent * REST_PER_FOLLOWER_SECONDS)
 
     async def _serve(self, cursor: int, followers: list[Follower]) -> int:
         refusal = None
@@ -89,7 +79,8 @@ class Feed:
             page = await self._read(cursor)
         except Exception as error:
             page, refusal = FeedPage(None, cursor, is_last=True), as_refusal(error)
-        self._is_stirred |= page.has_more
+        if page.has_more:
+            self.wake()
         # While the page was read, a follower may have left, or begun again elsewhere.
         followers = [each for each in followers if self._cursors.get(each) == cursor]
         for follower in followers:

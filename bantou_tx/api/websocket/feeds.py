@@ -28,8 +28,10 @@ class Feeds:
         self._host = host
         self._turns: dict[int, Feed] = {}
         self._opening: dict[tuple[int, int, bool], list[Deferred[Opening]]] = {}
-        self.journal = Feed(reactor, self._read_journal, lambda stir: store.watch(lambda _: stir()))
-        self.tools = Feed(reactor, self._read_tools, partial(live.listen, ANY_TOOL))
+        self.journal = Feed(
+            core.reactor, self._read_journal, lambda wake: core.store.watch(lambda _: wake())
+        )
+        self.tools = Feed(core.reactor, self._read_tools, partial(core.live.listen, ANY_TOOL))
 
     def turn(self, id: int, agent: str) -> Feed:
         """Add a follower at once: it is forgotten only when its last one leaves."""

@@ -67,7 +67,7 @@ class Subscriptions:
 
     def resume(self) -> None:
         for feed in list(self._followed.values()):
-            feed.stir()
+            feed.wake()
 
     def close(self) -> None:
         for topic in list(self._followed):

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import msgspec
-from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
 from bantou_tx import times
@@ -35,9 +34,11 @@ class ThisBroker:
 
 
 class BrokerLink:
+    """Syncs with one other broker, and remembers whether that one is up."""
+
     def __init__(self, home: ThisBroker, caller: Caller, broker_id: str | None = None) -> None:
         self.broker_id = broker_id
-        """One that the config names is known by its URL alone until it answers."""
+        """None for a broker that the config names, until it first answers."""
         self.url = caller.transport.url
         self.failures = 0
         self._home = home
@@ -46,7 +47,6 @@ class BrokerLink:
         self._last: shapes.SyncReply | None = None
         """None until it has answered, and after a failure. Then a sync carries no mail."""
         self._failed_at = self._retry_at = 0
-        self._calling: Deferred[bytes] | None = None
 
     @property
     def is_up(self) -> bool:
@@ -56,16 +56,13 @@ class BrokerLink:
         self._routine.wake()
 
     def retry_soon(self) -> None:
-        """There is a sign of life. A stream of them must not become a stream of calls."""
+        """Brings the next try forward, but to no sooner than a second after the last failure."""
         if self.failures and self._retry_at > (soon := self._failed_at + RETRIES[1]):
             self._retry_at = soon
             self.wake()
 
     async def stop(self) -> None:
-        stopped = Deferred.fromCoroutine(self._routine.stop())
-        if self._calling:
-            self._calling.cancel()
-        await stopped
+        await self._routine.cancel()
         await self._caller.transport.close()
 
     async def _step(self) -> int | None:
@@ -108,15 +105,11 @@ class BrokerLink:
         return has_more or is_new or (is_behind and request.peers is None)
 
     async def _call(self, request: shapes.SyncRequest) -> shapes.SyncReply:
-        if self._routine.is_stopped:
-            raise BrokerUnreachable("the daemon is stopping")
-        self._calling = Deferred.fromCoroutine(self._caller.call(msgspec.json.encode(request)))
+        answer = await self._caller.call(msgspec.json.encode(request))
         try:
-            return msgspec.json.decode(await self._calling, type=shapes.SyncReply)
+            return msgspec.json.decode(answer, type=shapes.SyncReply)
         except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             raise BrokerUnreachable(f"its answer is not a broker's: {error}") from None
-        finally:
-            self._calling = None
 
     async def _fail(self, trouble: str) -> None:
         self._last, self._failed_at = None, times.now(self._home.clock)
