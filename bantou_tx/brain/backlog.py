@@ -16,7 +16,7 @@ MOST_CHARACTERS = 1_000_000
 
 
 class Position(Struct, frozen=True):
-    """The brain keeps it, so an emptied or a different brain is known to lack everything."""
+    """How far the mirror has got. It is kept in the brain, so an empty brain gets everything."""
 
     seq: int
     """The last journal row that has been mirrored."""
@@ -28,6 +28,8 @@ class Position(Struct, frozen=True):
 
 
 class Batch(Struct):
+    """Records to copy in one transaction, and the position after them."""
+
     position: Position
     artifacts: list[Artifact] = []
     entries: list[Entry] = []
@@ -62,7 +64,7 @@ def is_mirrored(change: Change) -> bool:
 
 
 def after(tx: Transaction, position: Position | None) -> Batch:
-    """Its position is the one given if there is nothing to do."""
+    """The next batch. With nothing to copy, it has the position that was given."""
     if position and (position.artifact, position.entry) != (None, None):
         return _copy(tx, position)
     if position and (changes := _changes_after(tx, position)) is not None:
@@ -73,7 +75,7 @@ def after(tx: Transaction, position: Position | None) -> Batch:
 
 
 def _changes_after(tx: Transaction, position: Position) -> list[Change] | None:
-    """None if the journal no longer leads on from there."""
+    """None if the journal no longer holds the changes after that position."""
     changes = journal.after(tx, position.seq - 1, WINDOW + 1)
     if position.seq:
         if not changes or (changes[0].seq, changes[0].at) != (position.seq, position.at):

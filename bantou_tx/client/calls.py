@@ -64,7 +64,7 @@ class Calls:
             self._connection = None
 
     def address(self) -> Address:
-        """The choice of a daemon stands, but a restart may move it to another port."""
+        """Always the same daemon's, but a restart may move that daemon to another port."""
         if self._url:
             return Address(self._url, self._token, self._ca)
         from bantou_tx.client import discovery

@@ -33,7 +33,7 @@ def project_config() -> Path | None:
 
 
 def choose_workspace(config: str | os.PathLike[str] | None) -> Path | None:
-    """None leaves the last resort. A team whose daemon is down never falls to another daemon."""
+    """None means: try the default port. A team whose daemon is down is never sent to another."""
     try:
         if config:
             return _workspace_of(places.expand_home(os.fspath(config), os.environ))

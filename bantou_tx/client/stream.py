@@ -25,6 +25,8 @@ RETRY_SECONDS = 0.25
 
 
 class Stream:
+    """A client of `/ws` that connects again when the daemon restarts."""
+
     def __init__(
         self, find: Callable[[], Address], dial: Callable[[Address], Awaitable[RpcSocket]]
     ):

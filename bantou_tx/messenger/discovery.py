@@ -128,6 +128,8 @@ class Port:
 
 
 class _Probes(DatagramProtocol):
+    """Passes what one socket hears to its port."""
+
     noisy = False
 
     def __init__(self, port: Port, ip: IPv4Address) -> None:

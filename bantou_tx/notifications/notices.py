@@ -28,7 +28,7 @@ class Notification(Struct, omit_defaults=True):
 class Backlog(Struct):
     notices: list[Notification]
     count: int
-    """With those that are not listed."""
+    """How many there are, including those left out of the list."""
     cursor: int
 
 

@@ -13,7 +13,7 @@ def get(tx: Transaction, name: str, default: Any = None) -> Any:
 
 
 def here(tx: Transaction, name: str) -> str:
-    """The name for a fact that each host of a fleet has its own of."""
+    """This host's name for a fact that each host of a fleet keeps separately."""
     return f"{name}@{tx.host}" if tx.host else name
 
 

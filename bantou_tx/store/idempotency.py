@@ -14,7 +14,7 @@ Key = Annotated[
 
 
 def once(tx: Transaction, scope: str, key: str | None, rule: Callable[[], object]) -> object:
-    """`scope` keeps one caller's keys, and one kind of request's, apart from the others'."""
+    """`scope` names the caller and the kind of request. A key counts only within its scope."""
     if key is None:
         return rule()
     answer = tx.value("SELECT answer FROM requests WHERE scope = ? AND key = ?", scope, key)

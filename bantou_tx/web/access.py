@@ -32,7 +32,7 @@ class Admission(NamedTuple):
     """The path and query, without an agent's prefix."""
     agent: str | None = None
     only_if_ours: bool = False
-    """It stands only if the connection turns out to be our own OS user's."""
+    """The caller gets in only if the connection belongs to our own OS user."""
 
 
 def agent_credential(token: str, name: str) -> str:
@@ -48,6 +48,8 @@ def agent_of(request: Request) -> str | None:
 
 
 class Gate:
+    """Decides who may use one listener."""
+
     def __init__(
         self,
         name: str,
@@ -79,7 +81,7 @@ class Gate:
         # The broker's clients can know only a token that the config sets.
         has_token = token_required if name == "broker" else bool(token)
         self.warning = not (self.address.is_loopback or has_token or self._allowed)
-        """It faces the LAN, and nobody there can get in."""
+        """Whether the listener faces the LAN but lets nobody there in."""
         self.advice = self._advice_for("192.168.1.0/24")
         """The config line that lets other machines in."""
 
@@ -164,7 +166,7 @@ class Gate:
             raise Rejection(403, "foreign_host", text)
 
     def _require_direct(self, host: str, headers: Headers) -> None:
-        """A proxy or tunnel that runs as our user must not pass that on to its callers."""
+        """A proxy or tunnel that runs as our user must not give its callers our access."""
         if not _is_loopback(host):
             text = f'Host "{host}" needs a token: without one, call 127.0.0.1 or localhost'
             raise Rejection(403, "foreign_host", text)

@@ -41,7 +41,7 @@ class Tool(NamedTuple):
 
 
 class _Params(Struct, rename="camel"):
-    """All that any of our methods takes."""
+    """The parameters of all our methods together."""
 
     meta: dict[str, Any] = field(name="_meta", default_factory=dict)
     protocol_version: str = ""
@@ -50,6 +50,8 @@ class _Params(Struct, rename="camel"):
 
 
 class McpServer:
+    """Answers MCP requests for one set of tools."""
+
     def __init__(
         self,
         name: str,
@@ -126,7 +128,7 @@ class McpServer:
         try:
             text = await self._call(request, params.name, params.arguments)
         except Exception as error:
-            # As a result, it reaches the model, which can then mend its call.
+            # Sent as a result, the refusal reaches the model, which can then correct its call.
             return {"content": [{"type": "text", "text": str(as_refusal(error))}], "isError": True}
         return {"content": [{"type": "text", "text": text}]}
 
@@ -164,7 +166,7 @@ def _check_envelope(request: Request, method: str, params: _Params) -> None:
 
 
 def _wrapped(name: str) -> str:
-    """How a client sends a name that a header could not hold."""
+    """The form in which a client sends a name that a header cannot hold."""
     return f"=?base64?{base64.b64encode(name.encode()).decode()}?="
 
 

@@ -33,7 +33,7 @@ class Follower(Protocol):
 
 
 class Feed:
-    """Followers at the same cursor share one read and one encoding."""
+    """Sends one topic to its followers. Those at the same cursor share one read."""
 
     def __init__(
         self,

@@ -6,11 +6,9 @@ from typing import Any
 from msgspec import json, structs
 from twisted.internet.defer import Deferred
 
-from bantou_tx.agents.host import Host
-from bantou_tx.agents.views.live import ANY_TOOL, Live
+from bantou_tx.agents.views.live import ANY_TOOL
 from bantou_tx.api.websocket.feed import Feed, FeedPage
 from bantou_tx.operations import journal, turns
-from bantou_tx.store import Store
 
 Opening = tuple[str, turns.Events]
 """A turn's agent, and the first page."""
@@ -21,11 +19,10 @@ def notification(method: str, params: object) -> bytes:
 
 
 class Feeds:
-    def __init__(self, reactor: Any, store: Store, live: Live, host: Host) -> None:
-        self.reactor = reactor
-        self.store = store
-        self.live = live
-        self._host = host
+    """The feeds that all sockets share."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
         self._turns: dict[int, Feed] = {}
         self._opening: dict[tuple[int, int, bool], list[Deferred[Opening]]] = {}
         self.journal = Feed(
@@ -34,7 +31,7 @@ class Feeds:
         self.tools = Feed(core.reactor, self._read_tools, partial(core.live.listen, ANY_TOOL))
 
     def turn(self, id: int, agent: str) -> Feed:
-        """Add a follower at once: it is forgotten only when its last one leaves."""
+        """Add a follower at once: the feed is forgotten only when its last follower leaves."""
         if id not in self._turns:
             listen = partial(self.live.listen, agent)
             self._turns[id] = Feed(
@@ -46,7 +43,7 @@ class Feeds:
         return self._turns[id]
 
     def open_turn(self, id: int, cursor: int, tail: bool) -> Deferred[Opening]:
-        """Viewers hear of a turn together, so those who ask during a read share it."""
+        """Viewers often open a turn at the same moment, so they share one read."""
         key = (id, cursor, tail)
 
         def hand_out(outcome: Any) -> None:

@@ -27,6 +27,8 @@ class _Arrival(NamedTuple):
 
 
 class Pipeline:
+    """Queues one socket's calls, and stops reading from it while too many are unanswered."""
+
     def __init__(
         self, dispatcher: Dispatcher, caller: Caller, outlet: Outlet, subscriptions: Subscriptions
     ) -> None:

@@ -1,4 +1,4 @@
-"""The methods that only a socket has. All that they begin ends with the socket."""
+"""The methods that only a socket has. A subscription ends when its socket closes."""
 
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -37,6 +37,8 @@ class FollowTurn(turns.GetTurn):
 
 
 class Subscriptions:
+    """What one socket follows, and whether it attends to approvals."""
+
     def __init__(self, feeds: Feeds, caller: Caller, outlet: Outlet) -> None:
         self._feeds = feeds
         self._caller = caller

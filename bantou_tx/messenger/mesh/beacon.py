@@ -54,7 +54,7 @@ def mac(token: str, stamp: str | int, broker_id: str, port: int) -> str:
 
 
 class Beacon(DatagramProtocol):
-    """It sends from a port of its own, since brokers on one machine share the well-known one."""
+    """Announces this broker and hears others. It has its own port, as the usual one is shared."""
 
     noisy = False
     transport: Any
@@ -78,7 +78,7 @@ class Beacon(DatagramProtocol):
             await closing
 
     def credentials(self, nonce: object) -> dict[str, object]:
-        """What an answer to a probe gains."""
+        """The fields that the mesh adds to the answer to a probe."""
         home = self._home
         if not isinstance(nonce, str):
             return {"mesh": True}
@@ -129,7 +129,7 @@ class Beacon(DatagramProtocol):
         return now + EVERY
 
     def _networks(self) -> set[str]:
-        """The broadcast addresses of those that the broker faces."""
+        """The broadcast address of each network that the broker listens on."""
         return {
             str(own.network.broadcast_address)
             for own in discovery.interfaces()

@@ -10,7 +10,7 @@ from bantou_tx.web.outgoing import HttpAnswer
 
 
 class WithToken:
-    """For a broker that the config names."""
+    """Calls a broker that the config names, and sends it the token."""
 
     def __init__(self, transport: Transport, token: str) -> None:
         self.transport = transport
@@ -25,7 +25,7 @@ class WithToken:
 
 
 class WithSignature:
-    """For an address that anyone could have announced. It gets nothing until it has signed."""
+    """Calls an address that anyone could have announced. Sends no mail until it has signed."""
 
     def __init__(self, transport: Transport, token: str, recipient: str) -> None:
         self.transport = transport

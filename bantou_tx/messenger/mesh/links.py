@@ -22,6 +22,8 @@ log = Logger()
 
 
 class BrokerLinks:
+    """Keeps a link to each other broker, and tries the addresses at which one was sighted."""
+
     def __init__(
         self, reactor: Any, home: ThisBroker, config: schema.BrokerConfig, trust: Any
     ) -> None:

@@ -27,6 +27,8 @@ class SharedRoster(Struct):
 
 
 class RosterCache:
+    """Keeps the shared roster until a peer changes or a few seconds pass."""
+
     def __init__(self, store: Store, clock: times.Clock) -> None:
         self._store = store
         self._clock = clock

@@ -29,7 +29,7 @@ class Seal(NamedTuple):
     recipient: str
     challenge: str
     session: str
-    """Chosen by the caller, for as long as it counts."""
+    """Chosen by the caller. `serial` rises within one session."""
     serial: int
     digest: str
 
@@ -64,6 +64,8 @@ def seal_in(headers: Headers, token: str) -> Seal | None:
 
 
 class Guard:
+    """Remembers the challenge and each caller's count, to refuse a replayed request."""
+
     def __init__(self) -> None:
         self._start_afresh()
 

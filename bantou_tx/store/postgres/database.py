@@ -49,7 +49,7 @@ class PostgresDatabase:
             )
         self.id = secrets.token_hex(8)
         self.tell: Callable[[list[Change]], object] = lambda changes: None
-        """Is given what others have committed, in order, before any later commit of ours."""
+        """Called with other daemons' changes, in order, before any later commit of ours."""
         self._parts = parts
         self._host = host
         self._stall_ms = stall_ms

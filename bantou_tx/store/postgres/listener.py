@@ -18,15 +18,15 @@ class CommitListener:
         self._writer = writer
         self._nudge = nudge
         self._stopped = Event()
-        self._bell, self._rope = socket.socketpair()
+        self._stop_reader, self._stop_writer = socket.socketpair()
         Thread(target=self._run, name="listener", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
-        self._rope.close()
+        self._stop_writer.close()
 
     def _run(self) -> None:
-        with self._bell:
+        with self._stop_reader:
             while not self._stopped.is_set():
                 with suppress(psycopg.Error):
                     self._listen()
@@ -36,7 +36,7 @@ class CommitListener:
         with closing(self._writer.new_connection()) as connection, selectors.DefaultSelector() as s:
             connection.execute(f"LISTEN {CHANNEL}")
             s.register(connection, selectors.EVENT_READ)
-            s.register(self._bell, selectors.EVENT_READ)
+            s.register(self._stop_reader, selectors.EVENT_READ)
             # Commits made while nobody listened were announced to nobody.
             self._nudge()
             while s.select() and not self._stopped.is_set():
