@@ -8,10 +8,9 @@ import treq
 from treq.client import HTTPClient
 from twisted.internet.defer import Deferred, succeed
 from twisted.internet.protocol import Protocol
-from twisted.internet.ssl import optionsForClientTLS
-from twisted.web.client import Agent, HTTPConnectionPool
+from twisted.web.client import Agent
 from twisted.web.http_headers import Headers
-from twisted.web.iweb import IBodyProducer, IPolicyForHTTPS
+from twisted.web.iweb import IBodyProducer
 from zope.interface import implementer
 
 from bantou_tx.client.trust import failure_in
@@ -43,22 +42,9 @@ class HttpAnswer(NamedTuple):
 class HttpClient:
     """Makes requests within limits of time and size. It follows no redirect."""
 
-    def __init__(
-        self,
-        reactor: Any,
-        clock: Clock,
-        seconds: int,
-        *,
-        connect_seconds: int | None = None,
-        keep_open: bool = False,
-        trust: Any = None,
-        name: str = "",
-    ) -> None:
-        """A certificate must be for `name`, or without one for the URL's host."""
+    def __init__(self, reactor: Any, clock: Clock, seconds: int, agent: Any = None) -> None:
         self._reactor, self._clock, self._seconds = reactor, clock, seconds
-        self._pool = HTTPConnectionPool(reactor, keep_open)
-        agent: Any = Agent(reactor, _Policy(trust, name), connect_seconds, pool=self._pool)
-        self._client: Any = HTTPClient(agent)
+        self._client: Any = HTTPClient(agent or Agent(reactor))  # type: ignore[arg-type]
 
     async def request(
         self, method: str, url: str, headers: Mapping[str, Any], body: bytes, *, read: bool = True
@@ -69,9 +55,6 @@ class HttpClient:
             return await timers.within(self._clock, self._seconds, asking)
         except Exception as error:
             raise RequestFailed(error) from None
-
-    async def close(self) -> None:
-        await self._pool.closeCachedConnections()
 
     async def _request(
         self, method: str, url: str, headers: Mapping[str, Any], body: bytes, read: bool
@@ -106,15 +89,6 @@ class HttpClient:
 class _HangUp(Protocol):
     def makeConnection(self, transport: Any) -> None:
         transport.stopProducing()
-
-
-@implementer(IPolicyForHTTPS)
-class _Policy:
-    def __init__(self, trust: Any, name: str) -> None:
-        self._trust, self._name = trust, name
-
-    def creatorForNetloc(self, hostname: bytes, port: int) -> Any:
-        return optionsForClientTLS(self._name or hostname.decode(), trustRoot=self._trust)
 
 
 @implementer(IBodyProducer)
