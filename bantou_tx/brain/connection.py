@@ -88,8 +88,6 @@ class BrainConnection:
             self._is_busy = False
             if self._is_closed:
                 self.close()
-            elif isinstance(outcome, Failure):
-                result.errback(outcome)
             else:
                 result.callback(outcome)
 

@@ -89,8 +89,6 @@ class Mirror:
         except BrainUnavailable as error:
             is_current = brain is self.brain and not self.routine.is_stopped
             return self._back_off(str(error)) if is_current else None
-        finally:
-            self._catching_up = None
         if self.trouble:
             log.info("the brain is back, and has caught up")
         self.trouble, self._failures = None, 0

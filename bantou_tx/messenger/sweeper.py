@@ -26,10 +26,9 @@ class Sweeper:
         await self.routine.at_rest()
 
     async def _step(self) -> int | None:
-        if self._due is not None and self._due <= times.now(self._clock):
-            dead = await self._store.write(expiry.sweep, self._keep_mail_ms)
-            if dead:
-                log.warn("gave up on {dead} message(s) whose peer is gone", dead=dead)
+        is_due = self._due is not None and self._due <= times.now(self._clock)
+        if is_due and (dead := await self._store.write(expiry.sweep, self._keep_mail_ms)):
+            log.warn("gave up on {dead} message(s) whose peer is gone", dead=dead)
         due = await self._store.read(expiry.next_due, self._keep_mail_ms)
         self._due = None if due is None else max(due, self._not_before)
         return self._due

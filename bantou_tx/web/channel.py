@@ -102,7 +102,7 @@ class Channel(http.HTTPChannel):
 
     def connectionLost(self, reason: Failure) -> None:  # type: ignore[override]
         self._refused = True
-        self._drop_deadline()
+        timers.cancel(self._deadline)
         super().connectionLost(reason)
 
     def dataReceived(self, data: bytes) -> None:
@@ -133,7 +133,7 @@ class Channel(http.HTTPChannel):
     def allContentReceived(self) -> None:
         if not self.paused:
             self._idle = False
-            self._drop_deadline()
+            timers.cancel(self._deadline)
             super().allContentReceived()
 
     def requestDone(self, request: Request) -> None:
@@ -220,12 +220,8 @@ class Channel(http.HTTPChannel):
         )
 
     def _set_deadline(self, seconds: float, then: Callable[[], object]) -> None:
-        self._drop_deadline()
-        self._deadline = self._clock.callLater(seconds, then)
-
-    def _drop_deadline(self) -> None:
         timers.cancel(self._deadline)
-        self._deadline = None
+        self._deadline = self._clock.callLater(seconds, then)
 
 
 def write_and_pause(request: server.Request, body: bytes) -> None:

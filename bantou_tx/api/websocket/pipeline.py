@@ -42,10 +42,6 @@ class Pipeline:
         self._unanswered = self._bytes = 0
         self._is_advancing = False
 
-    @property
-    def is_full(self) -> bool:
-        return self._unanswered >= MOST_UNANSWERED or self._bytes >= limits.MOST_BODY_BYTES
-
     def add(self, text: bytes) -> None:
         message = jsonrpc.parse(text)
         call = None if message.is_batch else next(iter(message.calls), None)
@@ -59,10 +55,10 @@ class Pipeline:
             return
         self._is_advancing = True
         while self._waiting and len(self._running) < MOST_RUNNING and not self._outlet.is_congested:
-            arrivals = self._next()
-            self._start(arrivals)
+            self._start(self._next())
         self._is_advancing = False
-        self._outlet.read_on(not self.is_full)
+        has_room = self._unanswered < MOST_UNANSWERED and self._bytes < limits.MOST_BODY_BYTES
+        self._outlet.read_on(has_room)
 
     def close(self) -> None:
         """Ends the long polls. A write that has begun runs on."""
