@@ -23,7 +23,8 @@ T = TypeVar("T")
 class BrainClient:
     def __init__(self, reactor: Any, clock: Clock, seconds: int, locating: DeferredLock) -> None:
         """Clients share the lock `locating`, so that only one of them creates db9's database."""
-        self._core = core
+        self._reactor = reactor
+        self._clock = clock
         self._seconds = seconds
         self._locating = locating
         self._one_at_a_time = DeferredLock()

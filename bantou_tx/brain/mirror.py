@@ -31,11 +31,11 @@ class Mirror:
         self._store = store
         self._config = config
         locating = DeferredLock()
-        self.reader = BrainClient(core, READ_SECONDS, locating)
+        self.reader = BrainClient(reactor, clock, READ_SECONDS, locating)
         """Reads have a connection of their own, so that they wait for no batch."""
-        self._writer = BrainClient(core, WRITE_SECONDS, locating)
-        self.routine = Routine(core.clock, "the brain's mirror", self._step)
-        self.origin = one_line(f"{socket.gethostname()}:{core.layout.root}")
+        self._writer = BrainClient(reactor, clock, WRITE_SECONDS, locating)
+        self.routine = Routine(clock, "the brain's mirror", self._step)
+        self.origin = one_line(f"{socket.gethostname()}:{config.current.workspace}")
         self.is_behind = False
         self.trouble: str | None = None
         self.brain: Brain | None = None

@@ -6,9 +6,11 @@ from typing import Any
 from msgspec import json, structs
 from twisted.internet.defer import Deferred
 
-from bantou_tx.agents.views.live import ANY_TOOL
+from bantou_tx.agents.host import Host
+from bantou_tx.agents.views.live import ANY_TOOL, Live
 from bantou_tx.api.websocket.feed import Feed, FeedPage
 from bantou_tx.operations import journal, turns
+from bantou_tx.store import Store
 
 Opening = tuple[str, turns.Events]
 """A turn's agent, and the first page."""
@@ -21,14 +23,15 @@ def notification(method: str, params: object) -> bytes:
 class Feeds:
     """The feeds that all sockets share."""
 
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, reactor: Any, store: Store, live: Live, host: Host) -> None:
+        self.reactor = reactor
+        self.store = store
+        self.live = live
+        self._host = host
         self._turns: dict[int, Feed] = {}
         self._opening: dict[tuple[int, int, bool], list[Deferred[Opening]]] = {}
-        self.journal = Feed(
-            core.reactor, self._read_journal, lambda wake: core.store.watch(lambda _: wake())
-        )
-        self.tools = Feed(core.reactor, self._read_tools, partial(core.live.listen, ANY_TOOL))
+        self.journal = Feed(reactor, self._read_journal, lambda wake: store.watch(lambda _: wake()))
+        self.tools = Feed(reactor, self._read_tools, partial(live.listen, ANY_TOOL))
 
     def turn(self, id: int, agent: str) -> Feed:
         """Add a follower at once: the feed is forgotten only when its last follower leaves."""
