@@ -4,7 +4,7 @@ import errno
 import os
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from ipaddress import ip_address
 from typing import Any
 
@@ -17,7 +17,7 @@ from twisted.web.server import Site
 
 from bantou_tx.concurrency import timers
 from bantou_tx.errors import StartupError
-from bantou_tx.times import Clock, Timer
+from bantou_tx.times import Clock
 from bantou_tx.web import limits
 from bantou_tx.web.access import Gate
 from bantou_tx.web.channel import Channel
@@ -27,8 +27,6 @@ from bantou_tx.web.owner import Address, End, parse_address
 LOOPBACK = ip_address("127.0.0.1")
 MOST_BEING_REFUSED = 64
 FLUSH_SECONDS = 1
-OUT_OF_ROOM = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
-PAUSE_SECONDS = 0.1
 
 
 def listen(
@@ -77,6 +75,8 @@ def _bind(address: Address, port: int) -> list[socket.socket]:
 class Listening(ServerFactory):
     """One port of the daemon, with the connections that are open on it."""
 
+    noisy = False
+
     def __init__(
         self,
         reactor: Any,
@@ -94,8 +94,12 @@ class Listening(ServerFactory):
         self._site = Site(resource, reactor=reactor)
         self._local: set[_Connection] = set()
         self._remote: set[_Connection] = set()
-        self._ports = [_Acceptor(reactor, bound, self) for bound in sockets]
-        host, port = sockets[-1].getsockname()[:2]
+        self._ports: list[Any] = []
+        for bound in sockets:
+            with bound:
+                bound.setblocking(False)
+                host, port = bound.getsockname()[:2]
+                self._ports.append(reactor.adoptStreamPort(bound.fileno(), bound.family, self))
         address = LOOPBACK if ip_address(host).is_unspecified else ip_address(host)
         self.port: int = port
         self.url = f"http://{address if address.version == 4 else f'[{address}]'}:{port}"
@@ -104,7 +108,7 @@ class Listening(ServerFactory):
     async def stop(self) -> None:
         """An answer that is already written still goes out. Other requests are cut off."""
         while self._ports:
-            self._ports.pop().close()
+            await self._ports.pop().stopListening()
         connections = [*self._local, *self._remote]
         for connection in connections:
             connection.transport.unregisterProducer()
@@ -153,33 +157,3 @@ class _Connection(ProtocolWrapper):
         finally:
             self._pool.remove(self)
             self.closed.callback(None)
-
-
-class _Acceptor:
-    """Hands a socket's connections to the reactor. Twisted's own ports log each start and stop."""
-
-    def __init__(self, reactor: Any, bound: socket.socket, factory: Listening) -> None:
-        self.fileno, self.logPrefix = bound.fileno, factory.logPrefix
-        self._reactor, self._socket, self._factory = reactor, bound, factory
-        self._pause: Timer | None = None
-        bound.setblocking(False)
-        reactor.addReader(self)
-
-    def doRead(self) -> None:
-        try:
-            for _ in range(limits.MOST_CONNECTIONS):
-                # The client may have gone already.
-                with self._socket.accept()[0] as link, suppress(OSError):
-                    self._reactor.adoptStreamConnection(link.fileno(), link.family, self._factory)
-        except OSError as error:
-            if error.errno in OUT_OF_ROOM:
-                # The socket stays readable, so the reactor would spin.
-                self._reactor.removeReader(self)
-                self._pause = self._reactor.callLater(PAUSE_SECONDS, self._reactor.addReader, self)
-
-    def close(self, reason: object = None) -> None:
-        timers.cancel(self._pause)
-        self._reactor.removeReader(self)
-        self._socket.close()
-
-    connectionLost = close

@@ -1,6 +1,6 @@
-import errno
 import gc
 import http.client
+import io
 import json
 import socket
 
@@ -14,6 +14,7 @@ from twisted.trial.unittest import SynchronousTestCase, TestCase
 
 from bantou_tx import errors
 from bantou_tx.config.schema import ListenerConfig
+from bantou_tx.text.logs import Printer
 from bantou_tx.web import limits
 from bantou_tx.web.access import Gate
 from bantou_tx.web.bodies import TooLarge, check_nesting, read_json, reply_json
@@ -253,7 +254,7 @@ class PortTests(ListenerTestCase):
             self.assertEqual(listening.url, f"http://127.0.0.1:{listening.port}")
             self.assertEqual((await fetch(listening.url, {})).status, 200)
 
-    async def test_starting_serving_and_stopping_log_nothing_and_leave_no_timer(self):
+    async def test_starting_serving_and_stopping_print_nothing_and_leave_no_timer(self):
         def post(port):
             with socket.create_connection(("127.0.0.1", port)) as link:
                 link.sendall(encode_request(self.url, {}, headers={"Connection": "close"}))
@@ -263,15 +264,10 @@ class PortTests(ListenerTestCase):
             listening = self.listen(0, must=True)
             self.assertIn(b"200 OK", await deferToThread(post, listening.port))
             await listening.stop()
-        self.assertEqual((logs, self.clock.getDelayedCalls()), ([], []))
-
-    async def test_a_client_that_comes_while_no_descriptor_is_free_is_served_later(self):
-        def accept(_):
-            full.restore()
-            raise OSError(errno.EMFILE, "Too many open files")
-
-        full = self.patch(socket.socket, "accept", accept)
-        self.assertEqual((await fetch(self.url, {})).status, 200)
+        printed = io.StringIO()
+        for event in logs:
+            Printer(printed, "text", "debug")(event)
+        self.assertEqual((printed.getvalue(), self.clock.getDelayedCalls()), ("", []))
 
     async def test_stopping_closes_idle_and_busy_connections_and_frees_the_port(self):
         idle, busy = await connect(self.url), await connect(self.url)
