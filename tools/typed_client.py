@@ -5,6 +5,7 @@ import textwrap
 
 from msgspec import inspect
 
+from bantou_tx.client.calls import on_the_wire
 from bantou_tx.operations.declare import Operation
 from bantou_tx.operations.paging import Page
 from tools.shapes import Shapes, parameters_of, result_of
@@ -20,9 +21,11 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 METHODS = '''"""A typed method for each operation. {notice}"""
 
+# mypy: disable-error-code="no-any-return"
+
 from __future__ import annotations
 
-from bantou_tx.client.calls import Calls
+from bantou_tx.client.calls import Calls, on_the_wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,8 +73,7 @@ def _method(operation: Operation, shapes: Shapes) -> str:
     return (
         f"    def {_name(operation)}({_signature(fields, shapes)}) -> {result}:\n"
         f'        """{summary} """\n'
-        f'        _answer: {result} = self.call("{operation.name}", {_params(fields)})\n'
-        "        return _answer\n"
+        f'        return self.call("{operation.name}", {_params(fields)})\n'
     )
 
 
@@ -106,4 +108,7 @@ def _signature(fields: list[inspect.Field], shapes: Shapes) -> str:
 
 
 def _params(fields: list[inspect.Field]) -> str:
-    return "{" + ", ".join(f'"{field.encode_name}": {field.name}' for field in fields) + "}"
+    """Only a name that is not simply the wire's in snake case is spelled out."""
+    odd = [field for field in fields if on_the_wire({field.name: 0}) != {field.encode_name: 0}]
+    renamed = "".join(f', {field.name}="{field.encode_name}"' for field in odd)
+    return f"on_the_wire(locals(){renamed})"

@@ -160,3 +160,12 @@ def outcome_of(reply: Any) -> Any:
         reason = (error.get("data") or {}).get("reason", "refused")
         return Refused(error["message"], error["code"], reason)
     return reply["result"]
+
+
+def on_the_wire(arguments: Params, **renamed: str) -> Params:
+    """A typed method's arguments, with `task_id` as `taskId`."""
+    return {
+        renamed.get(name) or name[0] + name.title().replace("_", "")[1:]: value
+        for name, value in arguments.items()
+        if name != "self"
+    }
