@@ -3,8 +3,6 @@
 import sys
 import uuid
 
-from twisted.internet.defer import Deferred
-
 from bantou_tx.daemon import program
 from bantou_tx.runtimes.events import Finished, Spend, Usage
 from bantou_tx.runtimes.registry import Runtimes
@@ -25,9 +23,6 @@ class Instant:
 
     def interrupt(self):
         pass
-
-    def when_ended(self):
-        return Deferred()
 
     async def stop(self):
         pass

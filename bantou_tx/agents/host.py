@@ -9,7 +9,7 @@ from bantou_tx.agents.turns import Turn
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.config import schema
-from bantou_tx.runtimes.contract import Launch
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.store import Transaction
 from bantou_tx.workspace.agent_directories import Announce
 

@@ -10,8 +10,8 @@ from bantou_tx.agents.outcomes import Outcome
 from bantou_tx.agents.turns import Turn
 from bantou_tx.errors import Refusal
 from bantou_tx.mail.mailbox import Message
-from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import Finished
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.registry import account, model_for
 from bantou_tx.store import Transaction
 from bantou_tx.workspace.agent_directories import Announce

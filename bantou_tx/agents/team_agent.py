@@ -13,8 +13,8 @@ from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.git import locks
 from bantou_tx.mail.mailbox import Message
-from bantou_tx.runtimes.contract import Launch, Team
 from bantou_tx.runtimes.events import Ending, Finished
+from bantou_tx.runtimes.launch import Launch, Team
 from bantou_tx.runtimes.registry import model_for
 from bantou_tx.store import Store, Transaction
 from bantou_tx.workspace.agent_directories import AgentDirectories, Announce

@@ -21,8 +21,8 @@ from bantou_tx.errors import Refusal
 from bantou_tx.git import locks
 from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.mail.mailbox import Message
-from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import Finished
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.store import Transaction
 from bantou_tx.text import phrases
 from bantou_tx.times import now, to_iso

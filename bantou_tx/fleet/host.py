@@ -29,7 +29,7 @@ from bantou_tx.fleet.parcels import Parcels
 from bantou_tx.fleet.work_transfer import WorkTransfer
 from bantou_tx.git.repository import Repository
 from bantou_tx.mail.mailbox import HUMAN
-from bantou_tx.runtimes.contract import Launch
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.store import Change, Store, Transaction
 from bantou_tx.workspace.agent_directories import Announce
 from bantou_tx.workspace.files import write_atomically

@@ -8,7 +8,7 @@ from bantou_tx.errors import Refusal
 from bantou_tx.fleet import work_locations
 from bantou_tx.fleet.parcels import Parcel, Parcels
 from bantou_tx.fleet.work_locations import WorkLocation
-from bantou_tx.runtimes.contract import Launch
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.store import Store
 from bantou_tx.workspace.agent_directories import Announce
 from bantou_tx.workspace.problems import NotPrepared

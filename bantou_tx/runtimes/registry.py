@@ -10,8 +10,8 @@ from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import wire
 from bantou_tx.runtimes.claude.session import ClaudeSession
 from bantou_tx.runtimes.codex.session import CodexSession
-from bantou_tx.runtimes.contract import Launch, Session
 from bantou_tx.runtimes.events import Event
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.session import CliSession
 
 RUNTIMES: dict[str, type[CliSession]] = {
@@ -27,7 +27,7 @@ class Runtimes:
         self._runner = runner
         self._spawning = DeferredSemaphore(os.cpu_count() or 1)
 
-    def session(self, launch: Launch, resume: str | None) -> Session:
+    def session(self, launch: Launch, resume: str | None) -> CliSession:
         """It is yet to be started. Without `resume` it begins a new conversation."""
         return RUNTIMES[launch.runtime](self._runner, self._spawning, launch, resume)
 

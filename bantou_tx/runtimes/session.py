@@ -13,9 +13,9 @@ from twisted.logger import Logger
 
 from bantou_tx import times
 from bantou_tx.concurrency.latch import Latch
+from bantou_tx.processes.families import ProcessId
 from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import wire
-from bantou_tx.runtimes.contract import Launch, ProcessId
 from bantou_tx.runtimes.events import (
     Event,
     Finished,
@@ -27,6 +27,7 @@ from bantou_tx.runtimes.events import (
     Usage,
     Withdrawn,
 )
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.lines import Lines
 from bantou_tx.runtimes.payers import Payer
 from bantou_tx.runtimes.session_log import SessionLog, secrets_of, size_of
@@ -68,6 +69,8 @@ class CliTurn:
 
 
 class CliSession(ABC):
+    """One process, which holds one conversation and runs one turn at a time."""
+
     tiers: ClassVar[Mapping[str, str]]
     """The model for `high` and for `standard`."""
     tier_aliases: ClassVar[Mapping[str, str]] = {}
@@ -80,6 +83,7 @@ class CliSession(ABC):
     ) -> None:
         self.launch = launch
         self.id = resume
+        """Known once `start` has succeeded."""
         self.last_heard = times.now(runner.clock)
         self._reactor = runner.reactor
         self._clock = runner.clock
@@ -133,7 +137,7 @@ class CliSession(ABC):
     def _is_worth_keeping(self, message: Json) -> bool:
         """False for a fragment of what a later line gives whole."""
 
-    # The contract.
+    # What the daemon calls.
 
     @property
     def process(self) -> ProcessId | None:
@@ -145,9 +149,11 @@ class CliSession(ABC):
 
     @property
     def log_size(self) -> int:
+        """The offset in the session log at which the next line will start."""
         return size_of(self._log_path) if self.id else 0
 
     async def start(self) -> Finished | None:
+        """Spawn it and wait until it is ready, with no model call. A result says why not."""
         # A CLI's start keeps a core busy, and a crowd of them would leave the reactor none.
         await self._spawning.acquire()
         next_start = self._reactor.callLater(BUSY_START_SECONDS, self._spawning.release)
@@ -165,6 +171,7 @@ class CliSession(ABC):
         return None
 
     async def run(self, prompt: str, listen: Callable[[Event | Withdrawn], None]) -> Finished:
+        """One turn. `listen` gets every event but the last."""
         assert self._turn is None, "a session runs one turn at a time"
         if not self.alive:
             return self._death(has_begun=False)
@@ -179,17 +186,16 @@ class CliSession(ABC):
         return turn.result
 
     def interrupt(self) -> None:
+        """End the turn in-band, tools included, and keep the process. Harmless when idle."""
         if (turn := self._turn) and not turn.is_interrupted:
             turn.is_interrupted = True
             self._send_interrupt(turn)
 
     def answer(self, request: str, allow: bool, message: str) -> None:
+        """Settle a permission request. To a question, `message` is the answer."""
         if (turn := self._turn) and request in turn.requests:
             self.last_heard = times.now(self._clock)
             self._send_answer(turn, turn.requests.pop(request), allow, message)
-
-    def when_ended(self) -> Deferred[None]:
-        return self._child.ended.wait()
 
     async def stop(self) -> None:
         self._is_stopping = True

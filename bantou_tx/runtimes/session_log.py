@@ -7,7 +7,7 @@ from pathlib import Path
 
 from twisted.logger import Logger
 
-from bantou_tx.runtimes.contract import Launch
+from bantou_tx.runtimes.launch import Launch
 
 HIDDEN = b"[hidden]"
 SHORTEST_SECRET = 12

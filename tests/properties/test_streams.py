@@ -15,8 +15,8 @@ from bantou_tx.agents.views import transcripts
 from bantou_tx.config.schema import Settings
 from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import lines, wire
-from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import PermissionRequest, Usage
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.registry import RUNTIMES, Runtimes, read_events
 from tests.properties.output import LAST_LINES, LINES
 from tests.properties.seeded import chunkings, encoded, near, seeded, values

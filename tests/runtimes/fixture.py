@@ -9,8 +9,8 @@ from twisted.internet.defer import Deferred
 from twisted.trial.unittest import TestCase
 
 from bantou_tx.config.schema import Settings
-from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import PermissionRequest, Usage
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.registry import Runtimes, model_for
 from tests.support.clis import clean_env, session_config
 from tests.support.model import StandInModel

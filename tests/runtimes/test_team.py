@@ -12,8 +12,8 @@ from twisted.protocols.policies import WrappingFactory
 from twisted.web.resource import Resource
 from twisted.web.server import Site
 
-from bantou_tx.runtimes.contract import Team
 from bantou_tx.runtimes.events import PermissionRequest, ToolCall
+from bantou_tx.runtimes.launch import Team
 from bantou_tx.runtimes.registry import account
 from tests.runtimes.fixture import RuntimeTestCase
 from tests.support.clis import clean_env

@@ -20,8 +20,8 @@ from bantou_tx.agents.turn.slot import Slot
 from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.routine import Routine
 from bantou_tx.errors import Refusal, StoreUnavailable
-from bantou_tx.runtimes.contract import Launch
 from bantou_tx.runtimes.events import Finished
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.store import Transaction
 
 log = Logger()

@@ -6,8 +6,9 @@ from twisted.internet.defer import DeferredLock
 
 from bantou_tx.agents.turn import process_records
 from bantou_tx.errors import StoreUnavailable
-from bantou_tx.runtimes.contract import Launch, Session
 from bantou_tx.runtimes.events import Finished
+from bantou_tx.runtimes.launch import Launch
+from bantou_tx.runtimes.session import CliSession
 from bantou_tx.store import Store
 
 
@@ -16,7 +17,7 @@ class AgentProcess:
         self,
         store: Store,
         agent: str,
-        session: Session,
+        session: CliSession,
         resume: str | None,
         after: list["AgentProcess"],
     ) -> None:

@@ -9,7 +9,7 @@ from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.background import Background
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import MB, Warm
-from bantou_tx.runtimes.contract import Launch
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.registry import Runtimes
 from bantou_tx.store import Store
 from bantou_tx.times import Clock, Timer

@@ -2,7 +2,7 @@
 
 from msgspec import json
 
-from bantou_tx.runtimes.contract import ProcessId
+from bantou_tx.processes.families import ProcessId
 from bantou_tx.store import Transaction
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bantou_tx.runtimes import payers
-from bantou_tx.runtimes.contract import Launch, Team
+from bantou_tx.runtimes.launch import Launch, Team
 from bantou_tx.runtimes.payers import Payer
 
 # In claude's own order of preference. Each wins over a login.

@@ -9,7 +9,7 @@ from typing import Any
 
 from bantou_tx.processes.families import MARK
 from bantou_tx.runtimes import payers
-from bantou_tx.runtimes.contract import Launch, Team
+from bantou_tx.runtimes.launch import Launch, Team
 from bantou_tx.runtimes.payers import Payer
 
 KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
