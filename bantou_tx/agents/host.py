@@ -20,6 +20,8 @@ class Placed(Protocol):
 
 
 class Host:
+    """This daemon's share of the agents and of landing. `fleet/host.py` overrides it."""
+
     name = ""
     is_alone = True
 

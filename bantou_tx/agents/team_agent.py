@@ -30,6 +30,8 @@ OUTCOMES: dict[Ending, Outcome] = {
 
 
 class TeamAgent:
+    """Launches one team agent, writes its prompts and sends its closing texts."""
+
     batch = 10
     answers_failures = False
 

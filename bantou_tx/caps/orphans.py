@@ -25,6 +25,8 @@ REASONS: dict[Finding | None, tuple[str, str]] = {
 
 
 class OrphanSweep:
+    """What the sweep has found, until `record` writes it."""
+
     def __init__(self, layout: Layout, findings: dict[str, Finding]) -> None:
         """Blocks. `findings` tells what became of the processes that the store knew of."""
         self.counts = Counter(killed=0, failed=0, error=0)

@@ -46,6 +46,8 @@ _arguments = Parameters(Arguments)
 
 
 class Reports:
+    """Accepts workers' reports while the daemon is open for them."""
+
     def __init__(self, store: Store, layout: Layout) -> None:
         self.is_open = False
         self._store = store

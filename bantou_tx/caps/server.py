@@ -24,6 +24,8 @@ log = Logger()
 
 
 class ServerPeer:
+    """Our entry in the roster, and the routine that empties its mailbox."""
+
     def __init__(self, clock: Clock, store: Store, caps: Caps) -> None:
         self._store = store
         self._caps = caps

@@ -77,6 +77,8 @@ def _parse(path: Path, text: str | None) -> State:
 
 
 class StateFile:
+    """One cap's file, and what we last wrote there."""
+
     def __init__(self, cap_id: str, folder: Path) -> None:
         self._cap_id = cap_id
         self._folder = folder

@@ -12,6 +12,8 @@ log = Logger()
 
 
 class Background:
+    """The tasks that are still running."""
+
     def __init__(self) -> None:
         self._running: set[Deferred[None]] = set()
         self._waiting: list[Deferred[None]] = []

@@ -16,7 +16,6 @@ from bantou_tx.errors import StartupError
 T = TypeVar("T")
 
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-THREADS = 10
 
 
 def global_reactor() -> Any:
@@ -54,13 +53,14 @@ def block_on(work: Coroutine[Any, Any, T], stop: Callable[[], object] | None = N
         # A reactor that has been stopped cannot run again.
         ended.addCallback(lambda _: reactor.callLater(0, reactor.crash))
 
-    reactor.suggestThreadPoolSize(THREADS)
     reactor.callLater(0, start)
     try:
         reactor.run()
     finally:
         # Idle threads would keep the process from exiting.
+        most = reactor.getThreadPool().max
         reactor.suggestThreadPoolSize(0)
+        reactor.suggestThreadPoolSize(most)
         for number, handler in before.items():
             signal.signal(number, handler)
     if signalled and not stop:

@@ -8,6 +8,8 @@ from twisted.internet.defer import Deferred
 
 
 class Latch:
+    """A flag that is never cleared, and those who wait for it."""
+
     def __init__(self) -> None:
         self.is_set = False
         self._waiting: list[Deferred[None]] = []

@@ -18,6 +18,8 @@ log = Logger()
 
 
 class Routine:
+    """Calls its step again if it was woken meanwhile, and keeps one timer."""
+
     def __init__(
         self, clock: times.Clock, name: str, step: Callable[[], Awaitable[int | None]]
     ) -> None:

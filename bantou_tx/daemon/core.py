@@ -33,6 +33,8 @@ from bantou_tx.workspace.layout import Layout
 
 
 class Core:
+    """The parts of one running daemon, for `Daemon` and its host program."""
+
     def __init__(
         self,
         reactor: Any,

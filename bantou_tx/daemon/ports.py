@@ -31,6 +31,8 @@ log = Logger()
 
 
 class Ports:
+    """Binds the broker's, the MCP and the RPC port."""
+
     def __init__(self, core: Core, loaded: Loaded, parts: AsyncExitStack) -> None:
         """Each port that opens is entered in `core.urls`, and closes with `parts`."""
         self._core = core

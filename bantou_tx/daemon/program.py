@@ -75,6 +75,8 @@ def run(config: str | None, clock: Clock | None = None) -> None:
 
 
 class Program(Service):
+    """The service that twistd runs: a `Daemon` that follows signals."""
+
     def __init__(
         self, loaded: Loaded, clock: Clock | None = None, log_path: str | None = None
     ) -> None:

@@ -51,6 +51,8 @@ def identity_of(layout: Layout) -> str:
 
 
 class FleetHost(Host):
+    """Follows where each agent is placed, and holds this host's lease."""
+
     is_alone = False
 
     def __init__(
@@ -128,7 +130,8 @@ class FleetHost(Host):
             return None
         if role.address.startswith(directory.CAP_PREFIX):
             return await role.launch(announce)
-        if self._landed.is_behind:
+        if self._landed.is_behind and self._config.current.git_remote:
+            await announce("what has landed is being fetched from the git remote")
             try:
                 await self._landed.fetch()
             except Refusal as refusal:
@@ -146,13 +149,11 @@ class FleetHost(Host):
         return bool(turn and self.elsewhere(turn) and turn.started_at <= capsule.updated_at)
 
     def pushed_commit(self, tx: Transaction, capsule: Capsule) -> str | None:
-        found, owner = (
-            work_locations.get(tx, capsule.owner_agent),
-            directory.get(tx, capsule.owner_agent),
-        )
-        is_pushed = found and found.is_current and found.workspace != self._workspace
-        if is_pushed and found and found.parcel and found.parcel.contents.branch == capsule.branch:
-            return found.parcel.contents.head
+        if commit := work_locations.pushed(
+            tx, capsule.owner_agent, capsule.branch, self._workspace
+        ):
+            return commit
+        owner = directory.get(tx, capsule.owner_agent)
         if owner and self.elsewhere(owner):
             raise Conflict(
                 f"Its commits are only on {owner.host}, and capsules land on {self.name}. They get"

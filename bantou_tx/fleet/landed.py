@@ -10,6 +10,8 @@ LANDED = "@landed"
 
 
 class LandedCommits:
+    """Pushes and fetches the integration branch, and knows when it is behind."""
+
     def __init__(self, repository: Repository, config: Config) -> None:
         self.is_behind = True
         self._repository = repository

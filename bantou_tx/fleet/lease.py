@@ -21,6 +21,8 @@ log = Logger()
 
 
 class HostLease:
+    """The time until which this host may run turns, and its renewal."""
+
     def __init__(
         self,
         reactor: Any,

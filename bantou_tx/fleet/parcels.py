@@ -37,6 +37,8 @@ class Parcel(Struct, frozen=True):
 
 
 class Parcels:
+    """Packs and unpacks parcels in one host's repository."""
+
     def __init__(self, config: LiveConfig, layout: Layout, git: Repository, sender: str) -> None:
         self._config = config
         self._layout = layout

@@ -1,4 +1,4 @@
-"""The record of where an agent's files are, and of their copy on the git remote."""
+"""The record of where an agent's files are, and of their copy on the git remote (`belongings`)."""
 
 from msgspec import Struct, json
 
@@ -37,6 +37,14 @@ def record(
         text = f"The work of {agent} is only on {tx.host} until a later push succeeds: {trouble}"
         alerts.alert(tx, "push_failed", agent, text)
     return True
+
+
+def pushed(tx: Transaction, agent: str, branch: str, workspace: str) -> str | None:
+    """The branch's commit, if the agent has it checked out in another workspace."""
+    found = get(tx, agent)
+    if found and found.parcel and found.is_current and found.workspace != workspace:
+        return found.parcel.contents.head if found.parcel.contents.branch == branch else None
+    return None
 
 
 def can_follow(tx: Transaction, entry: AgentRecord) -> bool:

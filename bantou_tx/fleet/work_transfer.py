@@ -17,6 +17,8 @@ log = Logger()
 
 
 class WorkTransfer:
+    """Knows whose files are on this host, and what was last pushed of them."""
+
     def __init__(self, config: LiveConfig, store: Store, parcels: Parcels, workspace: str) -> None:
         self._config = config
         self._store = store

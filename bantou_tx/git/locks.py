@@ -1,4 +1,4 @@
-"""Clears the locks that a killed git has left in a checkout of ours, and that fail every commit."""
+"""Clears the locks that a killed git has left in a checkout of ours."""
 
 import os
 import time

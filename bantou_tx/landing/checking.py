@@ -35,6 +35,8 @@ def without_secrets(config: LiveConfig) -> dict[str, str]:
 
 
 class Checker:
+    """Runs a command in the checks' own home, within `landing.timeoutMs`."""
+
     def __init__(self, runner: Runner, config: LiveConfig, layout: Layout) -> None:
         self._runner = runner
         self._config = config

@@ -16,6 +16,8 @@ from bantou_tx.store import Store, Transaction
 
 
 class Intake:
+    """Takes capsules from `new` to `draft`, and from `submitted` to `review`."""
+
     def __init__(self, store: Store, host: Host, repository: Repository, branch: str) -> None:
         self._store = store
         self._host = host

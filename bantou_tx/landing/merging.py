@@ -35,6 +35,8 @@ class _Unfit(Refusal):
 
 
 class Merger:
+    """Takes capsules from `approved` to `landed`, or sends them back."""
+
     def __init__(
         self,
         store: Store,

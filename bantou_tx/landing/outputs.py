@@ -22,6 +22,8 @@ log = Logger()
 
 
 class Outputs:
+    """The tasks that are done and have no such commit yet."""
+
     def __init__(self, store: Store, layout: Layout, repository: Repository, branch: str) -> None:
         self._store = store
         self._layout = layout

@@ -18,8 +18,9 @@ def unpublished(tx: Transaction) -> str | None:
 
 
 class Publisher:
+    """Publishes the newest landing, with the user's own credentials."""
+
     def __init__(self, store: Store, config: LiveConfig, repository: Repository) -> None:
-        """Both act with the user's own credentials."""
         self._store = store
         self._config = config
         self._repository = repository

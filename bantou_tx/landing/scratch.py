@@ -12,6 +12,8 @@ from bantou_tx.workspace.worktrees import Worktrees
 
 
 class ScratchWorktree:
+    """Serves one merge or check at a time."""
+
     def __init__(
         self, config: LiveConfig, layout: Layout, git: Repository, checker: Checker
     ) -> None:

@@ -24,6 +24,8 @@ FOLLOWS = ("task.", "capsule.", "turn.finished", "agent.placed")
 
 
 class Landing:
+    """One routine for each step of landing."""
+
     def __init__(
         self, store: Store, host: Host, config: LiveConfig, layout: Layout, users_git: Repository
     ) -> None:

@@ -17,6 +17,8 @@ from bantou_tx.workspace.problems import NotPrepared
 
 
 class TaskChecks:
+    """Finds the directory that holds a task's work, and checks it there."""
+
     def __init__(
         self,
         store: Store,

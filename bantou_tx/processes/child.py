@@ -23,6 +23,8 @@ BRIEF_SECONDS = 1.0
 
 
 class Child(SpawnedProcess):
+    """Is known to the watchdog from before its start until its family has ended."""
+
     def __init__(
         self,
         reactor: Any,

@@ -34,6 +34,8 @@ class Completed(Struct, frozen=True):
 
 
 class Runner:
+    """The children that are alive, and their watchdog."""
+
     def __init__(self, reactor: Any, clock: Clock, owner: str = "command") -> None:
         """`clock` times the commands, and `owner` is in their marks."""
         self.reactor = reactor

@@ -15,6 +15,8 @@ log = Logger()
 
 
 class Watchdog:
+    """Tells that process of each child, and starts another if it is killed."""
+
     def __init__(self, reactor: Any) -> None:
         self._reactor = reactor
         self._watched: dict[str, ProcessId] = {}

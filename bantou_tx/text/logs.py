@@ -18,6 +18,8 @@ def say(event: str, level: LogLevel = LogLevel.info, /, **fields: object) -> Non
 
 
 class Printer:
+    """Writes the events of its level and above to one stream."""
+
     def __init__(self, stream: TextIO, format: str, level: str) -> None:
         self._stream = stream
         self._is_json = format == "json"

@@ -13,6 +13,8 @@ EVERY = times.MINUTE
 
 
 class DiskWatch(Routine):
+    """Tries a write each minute, and alerts once when that fails."""
+
     def __init__(
         self,
         clock: times.Clock,

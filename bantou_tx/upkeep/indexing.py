@@ -10,6 +10,8 @@ DELAY = 5 * times.MINUTE
 
 
 class Indexing(Routine):
+    """Knows when the oldest change that is not indexed is due."""
+
     def __init__(self, clock: times.Clock, store: Store) -> None:
         super().__init__(clock, "indexing", self._index)
         self._store = store

@@ -36,6 +36,8 @@ class MetricFamily(NamedTuple):
 
 
 class MetricsEndpoint:
+    """Counts turns as they end, and reads the rest from the store when asked."""
+
     def __init__(self, clock: times.Clock, store: Store, config: LiveConfig) -> None:
         self._store = store
         self._config = config

@@ -25,6 +25,8 @@ log = Logger()
 
 
 class Retention(Routine):
+    """Prunes every 15 minutes, and after a reload."""
+
     def __init__(
         self, clock: times.Clock, store: Store, config: LiveConfig, layout: Layout
     ) -> None:

@@ -12,6 +12,8 @@ MOST_BYTES = 1024 * 1024
 
 
 class OwnDirectory:
+    """Where it is, and where its guide is copied from."""
+
     def __init__(self, config: Config, layout: Layout, name: str, template: str) -> None:
         self.path = layout.agent_dir(name)
         self._guide = self.path / GUIDE

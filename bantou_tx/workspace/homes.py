@@ -18,6 +18,8 @@ SIGNING_KEYS = {".gnupg", ".ssh"}
 
 
 class Home:
+    """Its `bin/`, its git settings, and the links to what is shared with it."""
+
     def __init__(
         self, path: Path, name: str, url: str, share: tuple[str, ...], user_env: Mapping[str, str]
     ) -> None:

@@ -36,6 +36,8 @@ class _File(NamedTuple):
 
 
 class Snapshots:
+    """The latest snapshot, and the stamps that show whether it is current."""
+
     def __init__(self, directory: Path, own_skills: Path | None) -> None:
         self._directory = directory
         self._own_skills = own_skills

@@ -217,7 +217,6 @@ class Contract:
         await session.stop()
         self.assertEqual(list(filter(is_alive, pids)), [])
         self.assertEqual((await turn.finished).ending, "interrupted")
-        self.assertFalse(is_alive(session.process.pid))
 
     async def stalled(self, session, text):
         """Waits until the CLI has passed on the start of the reply, which no event tells."""

@@ -28,6 +28,8 @@ log = Logger()
 
 
 class AgentLoop(Routine):
+    """Remembers what its agent waits for, and the turn that it runs."""
+
     def __init__(self, services: Services, role: Role) -> None:
         super().__init__(services.clock, role.address, self._step_with_slot)
         self.role = role

@@ -13,6 +13,8 @@ from bantou_tx.store import Store
 
 
 class AgentProcess:
+    """A session, and its row in the store for as long as its process lives."""
+
     def __init__(
         self,
         store: Store,

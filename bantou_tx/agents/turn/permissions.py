@@ -19,6 +19,8 @@ WITHDRAWN: Resolution = ("withdrawn", "")
 
 
 class Permissions:
+    """The requests of one turn that have no answer yet."""
+
     def __init__(self, services: Services, turn: Turn, on_wait: Callable[[], object]) -> None:
         """`on_wait` is called when a request begins to wait for the operator."""
         self.waiting = 0

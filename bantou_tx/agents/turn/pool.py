@@ -18,6 +18,8 @@ MEMORY_CHECK = 30 * times.SECOND
 
 
 class Pool:
+    """Every CLI process of the daemon, idle or not."""
+
     def __init__(self, clock: Clock, store: Store, runtimes: Runtimes, config: LiveConfig) -> None:
         self._clock = clock
         self._store = store

@@ -51,6 +51,8 @@ TIMED: tuple[State, ...] = ("starting", "working")
 
 
 class Run:
+    """A turn in flight. Its `state` moves only as `TRANSITIONS` says."""
+
     def __init__(
         self, services: Services, role: Role, lease: Lease, slot: Slot, preparation: Preparation
     ) -> None:

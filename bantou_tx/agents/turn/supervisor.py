@@ -27,6 +27,8 @@ WAKES = {"message.posted", "message.waiting", "agent.added"}
 
 
 class Supervisor:
+    """Keeps one loop per agent, and the pool and slots that they share."""
+
     def __init__(
         self,
         runner: Runner,

@@ -19,6 +19,8 @@ ANY_TOOL = "*"
 
 
 class Live:
+    """Each agent's tool in use, its listeners, and who can answer its requests."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._tools: dict[str, ToolCall] = {}

@@ -22,6 +22,8 @@ GREETING_SECONDS = 3
 
 
 class ClaudeSession(CliSession):
+    """Speaks stream-json, and meters what each turn spends."""
+
     tiers: ClassVar = {"high": "opus", "standard": "sonnet"}
     log_in = ("auth", "login")
     check_login = ("auth", "status")

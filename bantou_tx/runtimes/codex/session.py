@@ -18,6 +18,8 @@ _LOST = ("no rollout found", "invalid session id", "failed to read", "is empty",
 
 
 class CodexSession(CliSession):
+    """Speaks the app server's JSON-RPC, and counts each turn's tokens."""
+
     tiers: ClassVar = {"high": "gpt-5.4", "standard": "gpt-5.4"}
     tier_aliases: ClassVar = {"opus": "high", "sonnet": "standard", "haiku": "standard"}
     log_in = ("login", "--device-auth")
