@@ -27,7 +27,11 @@ class StrayTests(DaemonTestCase):
 
     def test_what_a_check_detaches_ends_with_it(self):
         self.start()
-        stray = self.check(f"setsid sleep 777 & echo $! > {self.root}/pid")
+        pid = self.root / "pid"
+        # The check waits until the stray has left its group, or the two would end as one.
+        stray = self.check(
+            f"setsid sh -c 'echo $$ > {pid}; exec sleep 777' & until [ -s {pid} ]; do :; done"
+        )
         until(lambda: not is_alive(stray), "the stray to end")
 
     def test_a_check_ends_with_a_killed_daemon(self):
