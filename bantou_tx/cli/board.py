@@ -3,15 +3,12 @@
 from bantou_tx.cli.declare import Argument, Switch
 
 ID = Argument("id", help="The id, or any unique start of it.")
-PRIORITY = Argument("--priority", dest="priority", type=int, help="Larger is more urgent: 1 to 10.")
+PRIORITY = Argument("--priority", type=int, help="Larger is more urgent: 1 to 10.")
 INITIATIVE = Argument("--initiative", dest="initiative_id", help="Its initiative's id.")
-SUBSYSTEM = Argument("--subsystem", dest="subsystem", help="A label for the part of the project.")
+SUBSYSTEM = Argument("--subsystem", help="A label for the part of the project.")
 BRAIN = Switch("--brain", help="Read from the brain, which pools other runs and machines.")
 SCOPE_TYPE = Argument(
-    "--scope-type",
-    dest="scope_type",
-    choices=("code", "docs", "tests", "ops", "mixed"),
-    help="The kind of work.",
+    "--scope-type", choices=("code", "docs", "tests", "ops", "mixed"), help="The kind of work."
 )
 
 

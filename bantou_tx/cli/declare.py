@@ -32,6 +32,7 @@ class Argument:
         if "dest" in settings and "choices" not in settings:
             settings.setdefault("metavar", names[0].lstrip("-").upper())
         self.names, self.help, self.settings = names, help, settings
+        self.dest = settings.get("dest") or names[0].lstrip("-").replace("-", "_")
         self.is_option = names[0].startswith("-")
         self.takes_value = settings.get("action") not in ("store_true", "store_false")
 
@@ -72,7 +73,7 @@ def command(*arguments: Argument) -> Callable[[Run], Command]:
 
 def given(args: Namespace, arguments: tuple[Argument, ...]) -> dict[str, Any]:
     """The values of options whose `dest` is a parameter of the client's method."""
-    return {each.settings["dest"]: getattr(args, each.settings["dest"]) for each in arguments}
+    return {each.dest: getattr(args, each.dest) for each in arguments}
 
 
 def commas(text: str) -> list[str]:

@@ -13,20 +13,17 @@ if TYPE_CHECKING:
     from bantou_tx.client.shapes import Capsule
 
 STATUS = Argument(
-    "--status",
-    dest="status",
-    choices=("open", "in_review", "merged", "abandoned"),
-    help="Its status.",
+    "--status", choices=("open", "in_review", "merged", "abandoned"), help="Its status."
 )
-REVIEWER = Argument("--reviewer", dest="reviewer", help="Who reviews it.")
+REVIEWER = Argument("--reviewer", help="Who reviews it.")
 FILTERS = (STATUS, Argument("--owner", dest="owner_agent", help="Its owner."), INITIATIVE, REVIEWER)
 
 
 def _fields(required: bool) -> tuple[Argument, ...]:
     return (
-        Argument("--goal", dest="goal", required=required, help="What the change achieves."),
+        Argument("--goal", required=required, help="What the change achieves."),
         Argument("--owner", dest="owner_agent", required=required, help="Who makes it."),
-        Argument("--branch", dest="branch", required=required, help="The branch that holds it."),
+        Argument("--branch", required=required, help="The branch that holds it."),
         Argument(
             "--base", dest="base_commit", required=required, help="The branch's first parent."
         ),
@@ -38,16 +35,14 @@ def _fields(required: bool) -> tuple[Argument, ...]:
             type=commas,
             help="The files that it may touch.",
         ),
-        Argument("--acceptance", dest="acceptance", required=required, help="When it is finished."),
+        Argument("--acceptance", required=required, help="When it is finished."),
         REVIEWER,
         INITIATIVE,
         Argument("--task", dest="task_id", help="The task that it carries out."),
         SUBSYSTEM,
         SCOPE_TYPE,
-        Argument(
-            "--blocked-by", dest="blocked_by", metavar="ID,…", type=commas, help="To merge first."
-        ),
-        Argument("--supersedes", dest="supersedes", help="The capsule that it replaces."),
+        Argument("--blocked-by", metavar="ID,…", type=commas, help="To merge first."),
+        Argument("--supersedes", help="The capsule that it replaces."),
     )
 
 

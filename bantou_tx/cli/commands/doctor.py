@@ -7,10 +7,10 @@ import signal
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bantou_tx.cli.declare import Switch, command
+from bantou_tx.cli.config import load_config
+from bantou_tx.cli.declare import Failed, Switch, command
 from bantou_tx.cli.output import say, show
 from bantou_tx.client import Client
 from bantou_tx.text.escaping import one_line
@@ -44,15 +44,11 @@ def doctor(client: Client, args: Namespace) -> int:
 
 
 def _findings(args: Namespace) -> Generator[Finding, None, None]:
-    from bantou_tx.client.discovery import project_config
-    from bantou_tx.config.load import load
     from bantou_tx.doctor import checkup, findings
-    from bantou_tx.errors import StartupError
 
-    path = args.config or project_config()
     try:
-        loaded = load(Path(path) if path else None, os.environ)
-    except StartupError as error:
+        loaded = load_config(args.config)
+    except Failed as error:
         yield findings.fail("config", str(error), "correct that, and run this again")
         return
     yield from checkup.examine(loaded, os.environ)

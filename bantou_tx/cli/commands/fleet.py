@@ -1,10 +1,9 @@
 """Setting up a fleet, and giving up one of its hosts."""
 
-import os
 import time
 from argparse import Namespace
-from pathlib import Path
 
+from bantou_tx.cli.config import load_config
 from bantou_tx.cli.declare import Argument, Failed, command
 from bantou_tx.cli.output import show
 from bantou_tx.client import Client
@@ -18,16 +17,12 @@ def copy(client: Client, args: Namespace) -> None:
     """
     import sqlite3
 
-    from bantou_tx.client.discovery import project_config
-    from bantou_tx.config.load import load
     from bantou_tx.errors import Refusal, StartupError
     from bantou_tx.fleet.opening import copy_store
 
-    path = args.config or project_config()
     try:
-        config = load(Path(path) if path else None, os.environ).config
-        counts = copy_store(config, time.time_ns() // 1_000_000)
-    except (StartupError, Refusal, sqlite3.Error) as error:
+        counts = copy_store(load_config(args.config).config, time.time_ns() // 1_000_000)
+    except (Failed, StartupError, Refusal, sqlite3.Error) as error:
         raise Failed(f"nothing was copied: {error}") from None
     show(args, counts, f"Copied {sum(counts.values()):,} rows of {len(counts)} tables.")
 

@@ -8,7 +8,7 @@ from bantou_tx.client import Client
 
 STATUSES = ("proposed", "active", "validated", "rejected", "abandoned")
 FIELDS = (
-    Argument("--rationale", dest="rationale", help="Why it may hold."),
+    Argument("--rationale", help="Why it may hold."),
     Argument("--expected-value", dest="expected_value", help="What it would gain."),
     Argument("--estimated-cost", dest="estimated_cost", help="What trying it takes."),
     Argument("--parent", dest="parent_id", type=int, help="The hypothesis that led to it."),

@@ -12,10 +12,10 @@ STATUSES = ("active", "paused", "completed", "abandoned")
 GOAL = "What it is to achieve."
 
 FIELDS = (
-    Argument("--summary", dest="summary", help="Where it stands."),
+    Argument("--summary", help="Where it stands."),
     PRIORITY,
     Argument("--source", dest="sources", metavar="FILE,…", type=commas, help="What it comes from."),
-    Argument("--status", dest="status", choices=STATUSES, help="At first, active."),
+    Argument("--status", choices=STATUSES, help="At first, active."),
 )
 
 

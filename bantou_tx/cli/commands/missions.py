@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from bantou_tx.cli.declare import Argument, Failed, Switch, TextArgument, command
-from bantou_tx.cli.output import note, say, show
+from bantou_tx.cli.output import note, show
 from bantou_tx.client import Client
 from bantou_tx.errors import Refusal, StartupError
 
@@ -105,10 +105,7 @@ def _start(args: Namespace, make_plan: Callable[[Options], Plan]) -> int:
         outcome = watch(plan)
     except (StartupError, Refusal) as error:
         raise Failed(str(error)) from None
-    if args.json:
-        show(args, msgspec.to_builtins(outcome))
-    else:
-        say("\n".join(_summary(outcome)))
+    show(args, msgspec.to_builtins(outcome), "\n".join(_summary(outcome)))
     return outcome.exit_code
 
 

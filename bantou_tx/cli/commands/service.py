@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bantou_tx.cli.config import load_config
 from bantou_tx.cli.declare import Argument, Failed, Switch, command
 from bantou_tx.cli.output import show
 from bantou_tx.client import Client
@@ -27,15 +27,12 @@ def service(client: Client, args: Namespace) -> None:
 
     Run it in a shell whose PATH finds the CLIs. It starts nothing, and says what to run next.
     """
-    from bantou_tx.client.discovery import project_config
-    from bantou_tx.config.load import load
     from bantou_tx.doctor.service import launchd, systemd
     from bantou_tx.doctor.service.plan import plan
     from bantou_tx.errors import Invalid, StartupError
 
-    path = args.config or project_config()
     try:
-        planned = plan(load(Path(path) if path else None, os.environ), os.environ, args.name)
+        planned = plan(load_config(args.config), os.environ, args.name)
     except (StartupError, Invalid) as error:
         raise Failed(str(error)) from None
     is_launchd = args.format == "launchd" if args.format else sys.platform == "darwin"

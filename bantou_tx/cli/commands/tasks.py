@@ -27,15 +27,15 @@ FIELDS = (
     SUBSYSTEM,
     SCOPE_TYPE,
     Argument("--profile", dest="execution_profile", help="A label for how to work."),
-    Argument("--check", dest="check", help="A command that must pass first. Operator only."),
+    Argument("--check", help="A command that must pass first. Operator only."),
 )
 SCOPE = (
     Argument("--path", metavar="FILE,…", type=commas, help="Files that no other task may have."),
     Argument("--pattern", metavar="DIR,…", type=commas, help="Whole directories, likewise."),
 )
 FILTERS = (
-    Argument("--status", dest="status", choices=STATUSES, help="Only those with this status."),
-    Argument("--assignee", dest="assignee", help="Only this agent's."),
+    Argument("--status", choices=STATUSES, help="Only those with this status."),
+    Argument("--assignee", help="Only this agent's."),
     INITIATIVE,
     CAPSULE,
 )
@@ -96,9 +96,9 @@ def get(client: Client, args: Namespace) -> None:
 
 
 CHANGES = (
-    Argument("--status", dest="status", choices=STATUSES, help="The new status."),
-    Argument("--result", dest="result", help="What came of it."),
-    Argument("--title", dest="title", help="What to do, in a line."),
+    Argument("--status", choices=STATUSES, help="The new status."),
+    Argument("--result", help="What came of it."),
+    Argument("--title", help="What to do, in a line."),
     *FIELDS,
     Argument("--if-version", dest="expected_version", type=int, help="Refuse at another version."),
 )
