@@ -6,8 +6,7 @@ from typing import TypeVar
 
 from bantou_tx.cli.declare import Failed
 from bantou_tx.cli.output import note
-from bantou_tx.client import Disconnected, NoDaemon, Refused
-from bantou_tx.client.errors import RESTART_SECONDS, WHILE_STOPPING
+from bantou_tx.client.errors import RESTART_SECONDS, ClientError, may_be_restart
 
 T = TypeVar("T")
 
@@ -20,8 +19,8 @@ def with_retry(call: Callable[[], T], otherwise: str = "") -> T:
     while True:
         try:
             return call()
-        except (NoDaemon, Disconnected, Refused) as error:
-            if isinstance(error, Refused) and error.reason not in WHILE_STOPPING:
+        except ClientError as error:
+            if not may_be_restart(error):
                 raise
             if deadline is None:
                 deadline = time.monotonic() + RESTART_SECONDS

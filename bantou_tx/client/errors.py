@@ -40,3 +40,10 @@ class Missed(ClientError):
         self.count = count
         self.cursor = cursor
         """Follow from here to go on without them."""
+
+
+def may_be_restart(error: ClientError) -> bool:
+    """Whether the same call might succeed once the daemon is back."""
+    if isinstance(error, Refused):
+        return error.reason in WHILE_STOPPING
+    return isinstance(error, NoDaemon | Disconnected)

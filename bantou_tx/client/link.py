@@ -36,8 +36,8 @@ class Inbox:
 
     def wake(self) -> None:
         news, self._news = self._news, None
-        if news is not None and not txaio.is_called(news):
-            txaio.resolve(news, None)
+        if news is not None:
+            _settle(news)
 
     async def next(self) -> Json | None:
         while not (self.pages or self.has_ended):
@@ -90,8 +90,7 @@ class RpcSocket:
             self.sendMessage(json.dumps(notification).encode())
 
     def onOpen(self) -> None:
-        if not txaio.is_called(self.opened):
-            txaio.resolve(self.opened, None)
+        _settle(self.opened)
 
     def onMessage(self, payload: bytes, isBinary: bool) -> None:
         message = json.loads(payload)
@@ -102,29 +101,23 @@ class RpcSocket:
         if message["id"] is None:
             self._fail_calls(str(outcome_of(message)))
             return
-        (answer, then), outcome = (
-            self._answers.pop(message["id"], (None, None)),
-            outcome_of(message),
-        )
+        answer, then = self._answers.pop(message["id"], (None, None))
         if answer is None or txaio.is_called(answer):
             return
-        if isinstance(outcome, Refused):
-            txaio.reject(answer, outcome)
-            return
-        if then:
+        outcome = outcome_of(message)
+        if then and not isinstance(outcome, Refused):
             then(outcome)
-        txaio.resolve(answer, outcome)
+        _settle(answer, outcome)
 
     def onClose(self, wasClean: bool, code: int | None, reason: str | None) -> None:
         self.is_gone = True
-        if not txaio.is_called(self.opened):
-            txaio.reject(self.opened, _refusal(reason or "the connection was closed"))
-        self._fail_calls(reason or "the connection was closed")
+        reason = reason or "the connection was closed"
+        _settle(self.opened, _refusal(reason))
+        self._fail_calls(reason)
         for inbox in list(self._inboxes.values()):
             inbox.has_ended = True
             inbox.wake()
-        if not txaio.is_called(self.closed):
-            txaio.resolve(self.closed, None)
+        _settle(self.closed)
 
     def _notified(self, topic: Topic, page: Json) -> None:
         if inbox := self._inboxes.get(topic):
@@ -135,10 +128,15 @@ class RpcSocket:
 
     def _fail_calls(self, why: str) -> None:
         answers, self._answers = self._answers, {}
+        text = f"no answer ({why}): the request may or may not have been carried out"
         for answer, _ in answers.values():
-            if not txaio.is_called(answer):
-                text = f"no answer ({why}): the request may or may not have been carried out"
-                txaio.reject(answer, Disconnected(text))
+            _settle(answer, Disconnected(text))
+
+
+def _settle(future: Any, outcome: object = None) -> None:
+    """Fires it with a result or an error, unless it has fired or was cancelled."""
+    if not txaio.is_called(future):
+        (txaio.reject if isinstance(outcome, ClientError) else txaio.resolve)(future, outcome)
 
 
 def _refusal(reason: str) -> ClientError:

@@ -14,10 +14,10 @@ from bantou_tx.client.errors import (
     RESTART_SECONDS,
     WHILE_STOPPING,
     ClientError,
-    Disconnected,
     Missed,
     NoDaemon,
     Refused,
+    may_be_restart,
 )
 from bantou_tx.client.link import Inbox, Json, RpcSocket, Topic
 
@@ -51,14 +51,14 @@ class Stream:
     async def close(self) -> None:
         """Ends every subscription's loop."""
         self._is_closed = True
-        if self._link and not self._link.is_gone:
-            self._link.sendClose()
-            await self._link.closed
+        if link := self._open_link():
+            link.sendClose()
+            await link.closed
 
     def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
         """Sends at once, and returns a Deferred or a Future: make many before awaiting any."""
-        if self._link and not self._link.is_gone:
-            return self._link.call(method, params or {})
+        if link := self._open_link():
+            return link.call(method, params or {})
 
         async def reconnected() -> Any:
             return await (await self._connected()).call(method, params or {})
@@ -115,9 +115,8 @@ class Stream:
         while not self._is_closed:
             try:
                 return await (await self._connected()).subscribe(topic, params)
-            except (NoDaemon, Disconnected, Refused) as error:
-                is_final = isinstance(error, Refused) and error.reason not in WHILE_STOPPING
-                if is_final or tries * RETRY_SECONDS > RESTART_SECONDS:
+            except ClientError as error:
+                if not may_be_restart(error) or tries * RETRY_SECONDS > RESTART_SECONDS:
                     raise
             if not tries:
                 self.on_lost()
@@ -125,15 +124,18 @@ class Stream:
             await txaio.sleep(RETRY_SECONDS)
         return None
 
+    def _open_link(self) -> RpcSocket | None:
+        return self._link if self._link and not self._link.is_gone else None
+
     async def _connected(self) -> RpcSocket:
-        if self._is_closed:
-            raise NoDaemon("the stream is closed")
-        if self._link is None or self._link.is_gone:
+        while not self._is_closed:
+            if link := self._open_link():
+                return link
             # A restart may have moved the daemon to another port.
-            link = await self._dial(self._find())
-            await link.opened
-            if self._is_closed or (self._link and not self._link.is_gone):
-                link.sendClose()
-                return await self._connected()
-            self._link = link
-        return self._link
+            dialled = await self._dial(self._find())
+            await dialled.opened
+            if not (self._is_closed or self._open_link()):
+                self._link = dialled
+                return dialled
+            dialled.sendClose()
+        raise NoDaemon("the stream is closed")
