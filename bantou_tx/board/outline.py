@@ -5,7 +5,6 @@ from collections import deque
 from msgspec import Struct, json
 
 from bantou_tx.board import listing
-from bantou_tx.board.tasks import TASKS
 from bantou_tx.store import Transaction
 from bantou_tx.store.transaction import Row
 
@@ -20,10 +19,6 @@ class Card(Struct, rename="camel"):
     assignee: str | None
     unmet_dependencies: int
     depends_on: list[str]
-
-
-def task_counts(tx: Transaction) -> dict[str, int]:
-    return TASKS.counts(tx)
 
 
 def first(tx: Transaction, filters: listing.Filters, count: int) -> list[Card]:

@@ -25,9 +25,9 @@ class Loaded(msgspec.Struct, frozen=True):
 def load(path: Path | None, environ: Environ) -> Loaded:
     """`None` means the default path, or defaults if nothing is there. Raises StartupError."""
     path = _chosen(path, environ)
-    return from_document(
-        places.read_document(path, environ) if path else _defaults(), path, environ
-    )
+    if path is None:
+        return from_document({"workspace": str(places.default_workspace())}, None, environ)
+    return from_document(places.read_document(path, environ), path, environ)
 
 
 def from_document(document: Document, path: Path | None, environ: Environ) -> Loaded:
@@ -60,10 +60,6 @@ def _chosen(path: Path | None, environ: Environ) -> Path | None:
         if not environ.get("WANMAN_CONFIG") and not os.path.lexists(path):
             return None
     return places.expand_home(str(path), environ).absolute()
-
-
-def _defaults() -> Document:
-    return {"workspace": str(places.default_workspace())}
 
 
 def _take_in(document: Document, path: Path, environ: Environ) -> list[str]:

@@ -35,7 +35,7 @@ def check(value: Any, annotation: Any, where: str = "") -> list[str]:
     except msgspec.ValidationError:
         expected = inspect.type_info(annotation)
         raise ValueError(
-            f"{where} must be {_describe(expected)}{_instead(value, expected)}"
+            f"{where} must be {allowed_by(expected)}{_instead(value, expected)}"
         ) from None
     return warnings
 
@@ -71,7 +71,7 @@ def _check_section(value: dict[str, Any], kind: type[msgspec.Struct], where: str
             yield f"{prefix}{key[:80]} is not a known key and is ignored{did_you_mean(key, fields)}"
     for key, field in fields.items():
         if field.required and key not in value:
-            allowed = _describe(inspect.type_info(field.type))
+            allowed = allowed_by(inspect.type_info(field.type))
             raise ValueError(f"{prefix}{key} is missing; it must be {allowed}")
 
 
@@ -105,12 +105,13 @@ def _without_metadata(expected: inspect.Type) -> inspect.Type:
     return _without_metadata(expected.type) if isinstance(expected, inspect.Metadata) else expected
 
 
-def _describe(expected: inspect.Type) -> str:
+def allowed_by(expected: inspect.Type) -> str:
+    """Completes "it must be …"."""
     match expected:
         case inspect.Metadata(type=inner, extra=extra):
-            return str(extra["allowed"]) if extra else _describe(inner)
+            return str(extra["allowed"]) if extra else allowed_by(inner)
         case inspect.UnionType(types=options):
-            return " or ".join(_describe(one) for one in options if one not in _SAME_AS_ABSENT)
+            return " or ".join(allowed_by(one) for one in options if one not in _SAME_AS_ABSENT)
         case inspect.LiteralType(values=values):
             return f"one of {', '.join(map(quoted, values))}"
         case inspect.IntType() as number:
@@ -122,16 +123,11 @@ def _describe(expected: inspect.Type) -> str:
         case inspect.StrType(min_length=least):
             return "a non-empty string" if least else "a string"
         case inspect.VarTupleType(item_type=item) | inspect.ListType(item_type=item):
-            return f"a list (each item {_describe(item)})"
+            return f"a list (each item {allowed_by(item)})"
         case inspect.AnyType() | inspect.RawType():
             return "any JSON value"
         case _:
             return "an object"
-
-
-def allowed_by(expected: inspect.Type) -> str:
-    """Completes "it must be …"."""
-    return _describe(expected)
 
 
 def _bounds(number: inspect.IntType | inspect.FloatType) -> str:
@@ -144,7 +140,7 @@ def _bounds(number: inspect.IntType | inspect.FloatType) -> str:
 
 def _instead(value: object, expected: inspect.Type) -> str:
     """What was found. Where free text belongs it may be a secret, so only its kind is told."""
-    allowed = _describe(expected)
+    allowed = allowed_by(expected)
     if not isinstance(value, list | dict) and allowed.startswith(
         ("one of", "an integer", "a number", "true or false", "a name of")
     ):

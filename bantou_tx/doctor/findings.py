@@ -25,9 +25,3 @@ def warn(check: str, text: str, advice: str = "") -> Finding:
 
 def fail(check: str, text: str, advice: str) -> Finding:
     return Finding(check, "fail", text, advice)
-
-
-def from_error(check: str, error: Exception, advice: str) -> Finding:
-    """The daemon's own errors mostly end with what to do, after a semicolon."""
-    text, _, own_advice = str(error).partition("; ")
-    return fail(check, text, own_advice or advice)

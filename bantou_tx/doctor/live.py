@@ -12,7 +12,6 @@ from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
 from bantou_tx.caps.reports import REPORTS_FILE
 from bantou_tx.client import Client, ClientError, discovery
 from bantou_tx.client.shapes import Detail
-from bantou_tx.config import places
 from bantou_tx.config.schema import Config
 from bantou_tx.doctor import scratch
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
@@ -82,7 +81,9 @@ class _Trial:
         daemon = self._daemon
         if not daemon.comes_up():
             raise StepFailed(f"the daemon did not start: {_end_of(daemon.log)}", SEE_LOG)
-        self.client = _client_of(daemon.workspace)
+        # By its URL, since the user's WANMAN_URL would otherwise win.
+        address = discovery.address_in(daemon.workspace)
+        self.client = Client(str(address), token=address.token)
         return (
             f"a scratch daemon runs with your session settings and ${scratch.BUDGET_USD} to spend"
         )
@@ -159,12 +160,6 @@ class _Trial:
         elif not said:
             advice = "turn session.capBashSandbox off: the sandbox ends a cap's workers"
         return StepFailed(f"the worker {what}, and printed: {said or 'nothing'}", advice)
-
-
-def _client_of(workspace: Path) -> Client:
-    """By its URL, since the user's WANMAN_URL would otherwise win."""
-    address = discovery.address_in(workspace)
-    return Client(str(address), token=(workspace / places.TOKEN_FILE).read_text())
 
 
 def _end_of(path: Path) -> str:

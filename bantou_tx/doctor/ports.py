@@ -13,7 +13,7 @@ from bantou_tx.config import places
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import BrokerConfig
 from bantou_tx.daemon.ports import PORTS
-from bantou_tx.doctor.findings import Finding, from_error, ok, warn
+from bantou_tx.doctor.findings import Finding, fail, ok, warn
 from bantou_tx.errors import StartupError
 from bantou_tx.web.access import Gate
 from bantou_tx.web.listener import listen
@@ -42,7 +42,9 @@ async def check(reactor: Any, loaded: Loaded) -> list[Finding]:
                 opened.append(listen(reactor, reactor, gate, nothing, port, must=must))
                 text = _outcome(port, opened[-1].port)
         except StartupError as error:
-            findings.append(from_error(CHECK, error, f'correct "{name}" in the config'))
+            # The daemon's own errors mostly end with what to do, after a semicolon.
+            text, _, advice = str(error).partition("; ")
+            findings.append(fail(CHECK, text, advice or f'correct "{name}" in the config'))
             continue
         findings.append(ok(CHECK, f"{name} on {gate.bind}: {text}"))
         if gate.warning:

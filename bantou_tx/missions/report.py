@@ -23,12 +23,6 @@ from bantou_tx.store import Transaction, facts
 from bantou_tx.text.escaping import printable
 
 REPORT = "report.md"
-HEADLINES: dict[Ending, str] = {
-    "done": "Done",
-    "stuck": "Stuck",
-    "over_budget": "Over budget",
-    "stopped": "Stopped",
-}
 
 
 class AgentSpending(Struct, frozen=True):
@@ -58,7 +52,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
     @property
     def headline(self) -> str:
-        return f"{HEADLINES[self.ending]}: {self.why}."
+        return f"{self.ending.replace('_', ' ').capitalize()}: {self.why}."
 
 
 def gather(

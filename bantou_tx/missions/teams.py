@@ -29,14 +29,12 @@ _PLAIN_COMMAND = re.compile(schema.COMMAND_PATTERN)
 def read(path: Path | None, traits: set[str], workspace: Path, environ: Environ) -> Loaded:
     """A file with no agents gives its settings to the built-in team. Its `path` names the team."""
     document = places.read_document(path, environ) if path else {}
+    source = path if path and "agents" in document else BUILT_IN
     if "agents" not in document:
         built_in = places.read_document(BUILT_IN, environ)
         if isinstance(landing := document.get("landing", {}), dict):
             document["landing"] = built_in["landing"] | landing
         document = {"roleGuides": str(BUILT_IN.with_name("agents")), **built_in, **document}
-        source = BUILT_IN
-    else:
-        source = path or BUILT_IN
     if isinstance(agents := document["agents"], list):
         document["agents"] = [agent for agent in agents if _is_wanted(agent, traits)]
     # A mission has a store of its own.

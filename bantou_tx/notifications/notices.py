@@ -1,5 +1,7 @@
 """What needs the operator and has not been posted yet, read from the journal."""
 
+from functools import partial
+
 from msgspec import Struct, json
 
 from bantou_tx.agents.guards import approvals
@@ -48,7 +50,7 @@ def switch(tx: Transaction, is_on: bool) -> int | None:
 
 def after(tx: Transaction, cursor: int) -> Backlog:
     """Approvals and the daemon's own alerts come first, so that no talkative agent buries them."""
-    urgent, others = [], []
+    asked, alerts, others = [], [], []
     for seq, at, kind, text in tx.stream(
         f"SELECT seq, at, kind, detail FROM journal WHERE seq > ? AND {FOR_OPERATOR} ORDER BY seq",
         cursor,
@@ -57,22 +59,17 @@ def after(tx: Transaction, cursor: int) -> Backlog:
         if kind == "approval.asked":
             approval = approvals.get(tx, detail["id"])
             if approval and approval.status in ("pending", "expired"):
-                urgent.append((seq, at, approval.id, True))
+                asked.append(partial(_of_approval, seq, at, approval))
         elif detail["sender"] == mailbox.SYSTEM:
-            urgent.append((seq, at, detail["message"], False))
+            alerts.append(partial(_of_message, tx, seq, at, detail["message"]))
         else:
-            others.append((seq, at, detail["message"], False))
-    urgent.sort(key=lambda entry: not entry[3])
-    listed = [
-        (_of_approval if is_approval else _of_message)(tx, seq, at, key)
-        for seq, at, key, is_approval in (urgent + others)[:MOST_LISTED]
-    ]
-    return Backlog(listed, len(urgent) + len(others), cursor)
+            others.append(partial(_of_message, tx, seq, at, detail["message"]))
+    found = [*asked, *alerts, *others]
+    return Backlog([describe() for describe in found[:MOST_LISTED]], len(found), cursor)
 
 
-def _of_approval(tx: Transaction, seq: int, at: int, id: int) -> Notification:
-    approval = approvals.get(tx, id)
-    assert approval
+def _of_approval(seq: int, at: int, approval: approvals.Approval) -> Notification:
+    id = approval.id
     what = f"{approval.tool}: {approvals.subject_of(approval.input)}"
     how = f"`bantou approve {id}` or `bantou deny {id}`"
     text = f"{how if approval.status == 'pending' else 'Expired unanswered'} for {what}"

@@ -53,10 +53,8 @@ class Operation:
     """`(tx, caller, params)`, or `async (part, …, caller, params)` if it needs more."""
     needs: tuple[type, ...]
     """The types of those parts."""
-
-    @property
-    def is_rule(self) -> bool:
-        return not inspect.iscoroutinefunction(self.handler)
+    is_rule: bool
+    """The handler is a plain function of a transaction."""
 
 
 def operation(
@@ -74,6 +72,7 @@ def operation(
             tool=tool and callers == ANYONE,
             handler=handler,
             needs=tuple(types[name] for name in names if name != "tx"),
+            is_rule=not inspect.iscoroutinefunction(handler),
         )
 
     return declare

@@ -1,6 +1,7 @@
 """Runs operations for every interface: checks the caller and the parameters, then calls them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -34,7 +35,6 @@ class Repeatable(Params):
 class _Step(NamedTuple):
     place: int
     """In its batch."""
-    is_rule: bool
     operation: Operation
     params: Params
     key: str | None
@@ -53,10 +53,7 @@ class Dispatcher:
         self.store = store
         self.host = host
         self.parts = {kind: part for part in (store, host, *parts) for kind in type(part).__mro__}
-        self._prepared = {
-            name: (operation, operation.is_rule, Parameters(operation.params))
-            for name, operation in operations.items()
-        }
+        self._parameters = {name: Parameters(each.params) for name, each in operations.items()}
 
     async def call(self, caller: Caller, name: str, params: Raw | bytes = b"{}") -> Raw:
         """Raises nothing but a Refusal, unless it is cancelled."""
@@ -82,15 +79,16 @@ class Dispatcher:
         return _Batch(self, caller, outcomes).start(steps)
 
     def _prepare(self, caller: Caller, place: int, name: str, raw: Raw | bytes) -> _Step:
-        if name not in self._prepared:
+        if name not in self.operations:
             hint = did_you_mean(name, self.operations)
             raise UnknownOperation(f"Unknown method: {name[:200]}{hint}")
-        operation, is_rule, parameters = self._prepared[name]
+        operation = self.operations[name]
         if caller.agent is not None and operation.callers == OPERATOR:
             raise Forbidden(f"{name} is for the operator, not an agent: send a message to human")
-        params = parameters.decode(raw)
-        key = _repeatable.decode(raw).idempotency_key if is_rule and not operation.reads else None
-        return _Step(place, is_rule, operation, params, key)
+        params = self._parameters[name].decode(raw)
+        takes_key = operation.is_rule and not operation.reads
+        key = _repeatable.decode(raw).idempotency_key if takes_key else None
+        return _Step(place, operation, params, key)
 
 
 class _Batch:
@@ -123,7 +121,7 @@ class _Batch:
     async def _run_group(self, group: list[_Step]) -> None:
         outcomes: Sequence[Outcome]
         try:
-            if group[0].is_rule:
+            if group[0].operation.is_rule:
                 outcomes = await self._run_rules(group)
             else:
                 outcomes = [await self._run_coroutine(group[0])]
@@ -157,7 +155,8 @@ class _Batch:
 
 def _groups(steps: list[_Step]) -> list[list[_Step]]:
     """Consecutive rules make one job for the store, and so one commit. A coroutine runs alone."""
-    return [list(group) for _, group in groupby(steps, lambda s: -1 if s.is_rule else s.place)]
+    grouped = groupby(steps, lambda step: -1 if step.operation.is_rule else step.place)
+    return [list(group) for _, group in grouped]
 
 
 def _apply_all(
@@ -189,15 +188,10 @@ def _apply_each(
 
 def _apply(tx: Transaction, caller: Caller, step: _Step, room: int) -> Raw:
     _require_room(room)
-    operation = step.operation
+    scope = f"{step.operation.name} {caller.agent or ''}"
+    rule = partial(step.operation.handler, tx, caller, step.params)
     try:
-        if step.key is None:
-            result = operation.handler(tx, caller, step.params)
-        else:
-            scope = f"{operation.name} {caller.agent or ''}"
-            result = idempotency.once(
-                tx, scope, step.key, lambda: operation.handler(tx, caller, step.params)
-            )
+        result = idempotency.once(tx, scope, step.key, rule)
     except OverflowError as error:
         raise Invalid("a number is too large: the limit is 2^63 - 1") from error
     return Raw(json.encode(result))

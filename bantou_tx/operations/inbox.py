@@ -9,15 +9,7 @@ from bantou_tx.agents.guards import holds
 from bantou_tx.errors import Conflict, Invalid, Missing
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, Message
-from bantou_tx.operations.declare import (
-    OK,
-    OPERATOR,
-    Caller,
-    Params,
-    Status,
-    Text,
-    operation,
-)
+from bantou_tx.operations.declare import OK, OPERATOR, Caller, Params, Status, Text, operation
 from bantou_tx.operations.messages import Mail, Number, Queued, queued
 from bantou_tx.store import Transaction
 

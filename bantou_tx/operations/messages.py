@@ -10,13 +10,7 @@ from bantou_tx.board import tasks
 from bantou_tx.errors import Forbidden, Invalid
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, NORMAL, STEER, Message
-from bantou_tx.operations.declare import (
-    ANYONE,
-    Caller,
-    Params,
-    Result,
-    operation,
-)
+from bantou_tx.operations.declare import ANYONE, Caller, Params, Result, operation
 from bantou_tx.operations.paging import Limit, Page, Paged
 from bantou_tx.peers import handles, roster
 from bantou_tx.store import Transaction

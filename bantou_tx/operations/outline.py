@@ -34,7 +34,7 @@ class Board(Result):
 def board(tx: Transaction, caller: Caller, params: ShowBoard) -> Board:
     """The most urgent tasks of each status, in brief."""
     filters = {"assignee": params.assignee, "initiative_id": params.initiative_id}
-    totals = outline.task_counts(tx)
+    totals = tasks.TASKS.counts(tx)
     columns = []
     for status in get_args(tasks.Status):
         cards = outline.first(tx, {**filters, "status": status}, params.limit + 1)

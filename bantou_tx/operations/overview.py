@@ -10,7 +10,7 @@ from bantou_tx.agents.guards.holds import EVERYONE, Hold
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.views import activity
 from bantou_tx.agents.views.live import Live
-from bantou_tx.board import outline
+from bantou_tx.board.tasks import TASKS
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Limit as Allowance
 from bantou_tx.mail import mailbox
@@ -73,7 +73,7 @@ def _read(tx: Transaction, params: Glance) -> Overview:
         approvals=approvals.count_pending(tx),
         today=ledger.today(tx),
         daily_budget=budgets.in_force(tx).per_day,
-        tasks=outline.task_counts(tx),
+        tasks=TASKS.counts(tx),
         holds=[hold for hold in holds.in_force(tx) if hold.scope == EVERYONE],
         held=described(held[:MOST_HELD]),
         held_count=len(held),

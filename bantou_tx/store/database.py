@@ -11,7 +11,7 @@ from bantou_tx.store.transaction import Transaction
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self._connection = sqlite3.connect(
             path, isolation_level=None, check_same_thread=False, cached_statements=512
         )
@@ -19,6 +19,8 @@ class Database:
         # Plain fsync leaves the data in the drive's cache on macOS.
         self._connection.execute("PRAGMA fullfsync = ON")
         self._connection.execute("PRAGMA temp_store = MEMORY")
+        if read_only:
+            self._connection.execute("PRAGMA query_only = ON")
 
     @classmethod
     def open(cls, path: Path) -> "Database":
@@ -53,9 +55,6 @@ class Database:
                 yield tx
         finally:
             self._connection.rollback()
-
-    def forbid_writes(self) -> None:
-        self._connection.execute("PRAGMA query_only = ON")
 
     def close(self) -> None:
         self._connection.close()

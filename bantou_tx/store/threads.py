@@ -121,9 +121,7 @@ class Store:
         return Database.open(self.path)
 
     def _open_reader(self) -> Database:
-        database = Database(self.path)
-        database.forbid_writes()
-        return database
+        return Database(self.path, read_only=True)
 
     def _submit(self, put: Callable[[Job], None], rule: Callable[[Transaction], T]) -> Deferred[T]:
         if self._closed:
@@ -191,10 +189,8 @@ class Store:
         if changes:
             self._tell(changes)
         for job, outcome in zip(jobs, outcomes, strict=True):
-            if isinstance(outcome, Failure):
-                job.result.errback(outcome)
-            else:
-                job.result.callback(outcome)
+            # A Failure goes to the errbacks.
+            job.result.callback(outcome)
 
 
 def _outcome(function: Callable[..., object], *args: object) -> object:

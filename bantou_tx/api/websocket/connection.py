@@ -1,6 +1,5 @@
 """One WebSocket, with flow control in both directions."""
 
-from collections.abc import Callable
 from typing import Any
 
 from autobahn.twisted.resource import WebSocketResource
@@ -98,23 +97,19 @@ class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
         self._pipeline.close()
 
 
-def resources(clock: Clock, dispatcher: Dispatcher, feeds: Feeds) -> Callable[[Caller], Any]:
-    """Gives, for a caller whom the gate has let in, the resource that takes over its request."""
-
-    def resource(caller: Caller) -> Any:
-        factory = WebSocketServerFactory(reactor=feeds.reactor, server=None)
-        factory.noisy = False
-        factory.protocol = lambda: WebSocket(clock, dispatcher, feeds, caller)
-        factory.setProtocolOptions(
-            webStatus=False,
-            failByDrop=False,
-            maxFramePayloadSize=limits.MOST_BODY_BYTES,
-            maxMessagePayloadSize=limits.MOST_BODY_BYTES,
-            # A phone that falls asleep says no goodbye, and must not count as watching.
-            autoPingInterval=PING_SECONDS,
-            autoPingTimeout=PING_SECONDS,
-            closeHandshakeTimeout=STALL_SECONDS,
-        )
-        return WebSocketResource(factory)
-
-    return resource
+def resource(clock: Clock, dispatcher: Dispatcher, feeds: Feeds, caller: Caller) -> Any:
+    """Takes over the request of a caller whom the gate has let in."""
+    factory = WebSocketServerFactory(reactor=feeds.reactor, server=None)
+    factory.noisy = False
+    factory.protocol = lambda: WebSocket(clock, dispatcher, feeds, caller)
+    factory.setProtocolOptions(
+        webStatus=False,
+        failByDrop=False,
+        maxFramePayloadSize=limits.MOST_BODY_BYTES,
+        maxMessagePayloadSize=limits.MOST_BODY_BYTES,
+        # A phone that falls asleep says no goodbye, and must not count as watching.
+        autoPingInterval=PING_SECONDS,
+        autoPingTimeout=PING_SECONDS,
+        closeHandshakeTimeout=STALL_SECONDS,
+    )
+    return WebSocketResource(factory)

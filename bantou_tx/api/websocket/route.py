@@ -1,7 +1,5 @@
 """Adds `/ws` to the RPC port."""
 
-from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from klein import Klein
@@ -16,15 +14,11 @@ from bantou_tx.web.errors import Rejection
 
 
 def add_route(app: Klein, clock: Clock, dispatcher: Dispatcher, feeds: Feeds) -> None:
-    @cache
-    def resources() -> Callable[[Caller], Any]:
-        # autobahn costs 100 ms and 6 MB, which a daemon that nobody watches is spared.
-        from bantou_tx.api.websocket import connection
-
-        return connection.resources(clock, dispatcher, feeds)
-
     @app.route("/ws", methods=["GET"])
     def websocket(request: Request) -> Any:
         if (request.getHeader(b"upgrade") or b"").lower() != b"websocket":
             raise Rejection(426, "bad_request", "/ws is a WebSocket: for plain HTTP, POST to /rpc")
-        return resources()(Caller(agent_of(request)))
+        # autobahn costs 100 ms and 6 MB, which a daemon that nobody watches is spared.
+        from bantou_tx.api.websocket import connection
+
+        return connection.resource(clock, dispatcher, feeds, Caller(agent_of(request)))
