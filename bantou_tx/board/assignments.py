@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bantou_tx.board import scopes, tasks
-from bantou_tx.board.records import edited, short
+from bantou_tx.board.records import edited
 from bantou_tx.board.tasks import ACTIVE, ASSIGNED, READY, Task
 from bantou_tx.errors import Conflict
 from bantou_tx.mail import mailbox
@@ -48,7 +48,7 @@ def as_agent(old: Task, new: Task, agent: str, asked_status: str | None) -> Task
 def require_not_held(task: Task, agent: str) -> None:
     if task.assignee not in (None, agent) and task.status in ACTIVE:
         raise Conflict(
-            f'Task {short([task.id])} is held by "{task.assignee}": take another,'
+            f'Task {task.short_id} is held by "{task.assignee}": take another,'
             " or have this one released or reassigned"
         )
 
@@ -57,7 +57,7 @@ def claim(tx: Transaction, task: Task, agent: str) -> Task:
     """Make a task the agent's, and start it unless it still waits for another."""
     require_not_held(task, agent)
     if task.status not in ("pending", "assigned", "in_progress", "blocked"):
-        raise Conflict(f'Task {short([task.id])} is "{task.status}", so it cannot be claimed')
+        raise Conflict(f'Task {task.short_id} is "{task.status}", so it cannot be claimed')
     is_early = task.unmet_dependencies and task.status != "in_progress"
     claimed = edited(task, assignee=agent, status="assigned" if is_early else "in_progress")
     return tasks.save(tx, task, claimed, agent)[0]

@@ -33,7 +33,7 @@ def unlanded(tx: Transaction, task: Task) -> list[str]:
 def require_landed(tx: Transaction, task: Task) -> None:
     if waiting := unlanded(tx, task):
         raise Conflict(
-            f"Task {short([task.id])} is not done until capsule {short(waiting)} has landed."
+            f"Task {task.short_id} is not done until capsule {short(waiting)} has landed."
             " Submit the capsule if you have not, and end your turn"
         )
 
@@ -51,5 +51,5 @@ def conclude(tx: Transaction, checked: Task, failure: str | None, in_team: InTea
     assignments.update(tx, task, concluded, SYSTEM, SYSTEM, in_team)
     tx.record("check.failed" if failure else "check.passed", task.assignee, task=task.id)
     if failure:
-        text = f"Task {short([task.id])} is not done. Mend it, and finish it again.\n{failure}"
+        text = f"Task {task.short_id} is not done. Mend it, and finish it again.\n{failure}"
         assignments.notify(tx, task.assignee or HUMAN, "check_failed", text, in_team)

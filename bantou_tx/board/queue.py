@@ -12,7 +12,6 @@ from msgspec import Struct, structs
 from bantou_tx.board import assignments, capsules, checks, dependencies
 from bantou_tx.board.assignments import InTeam
 from bantou_tx.board.capsules import CAPSULES, Capsule, Stage
-from bantou_tx.board.records import short
 from bantou_tx.board.tasks import ACTIVE, TASKS, Task
 from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.store import Transaction, facts
@@ -109,7 +108,7 @@ def send_back(
     capsule = move(tx, capsule, "draft", by, status="open", feedback=why, **forgotten)
     tx.record("capsule.returned", capsule.owner_agent, capsule=capsule.id, reason=reason, by=by)
     _set_task(tx, capsule, "in_progress", in_team)
-    name = short([capsule.id])
+    name = capsule.short_id
     text = (
         f"Capsule {name} is sent back. Mend it, commit, and run `bantou capsule submit {name}`."
         f"\n{why}"
@@ -127,7 +126,7 @@ def land(tx: Transaction, capsule: Capsule, commit: str, in_team: InTeam) -> Non
         result = task.result or f"Landed as {commit[:12]}"
         done = checks.gated(task, structs.replace(task, status="done", result=result))
         assignments.update(tx, task, done, SYSTEM, SYSTEM, in_team)
-    text = f"Capsule {short([capsule.id])} has landed as {commit[:12]}: {capsule.goal}"
+    text = f"Capsule {capsule.short_id} has landed as {commit[:12]}: {capsule.goal}"
     waiting = task.created_by if task else capsule.owner_agent
     assignments.notify(tx, waiting, "capsule_landed", text, in_team)
 

@@ -28,6 +28,10 @@ class Record(Struct, rename="camel", omit_defaults=True, frozen=True):
     updated_at: int
     version: int
 
+    @property
+    def short_id(self) -> str:
+        return self.id[:SHORT]
+
 
 R = TypeVar("R", bound=Record)
 
@@ -44,11 +48,12 @@ class Table(Generic[R]):
             if get_origin(field.type) is list or isinstance(field.type, type(Struct))
         }
 
-    def new_id(self, tx: Transaction) -> str:
+    def first_version(self, tx: Transaction) -> dict[str, Any]:
+        """The id, times and version of a record that is made now."""
         while True:
-            fresh = str(uuid.uuid4())
-            if not self.starting_with(tx, fresh[:SHORT]):
-                return fresh
+            id = str(uuid.uuid4())
+            if not self.starting_with(tx, id[:SHORT]):
+                return {"id": id, "created_at": tx.now, "updated_at": tx.now, "version": 1}
 
     def starting_with(self, tx: Transaction, prefix: str) -> list[str]:
         """At most two ids, which is enough to tell whether the prefix is ambiguous."""

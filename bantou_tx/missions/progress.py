@@ -3,7 +3,6 @@
 from bantou_tx.agents.guards import budgets, ledger
 from bantou_tx.agents.guards.ledger import Spent
 from bantou_tx.board.capsules import CAPSULES
-from bantou_tx.board.records import short
 from bantou_tx.board.tasks import TASKS
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
@@ -53,10 +52,10 @@ def _of_work(tx: Transaction, change: Change) -> str | None:
     detail = change.detail
     if change.kind.startswith(("task.", "check.")):
         task = TASKS.get(tx, detail["task"])
-        name = f'task {short([task.id])} "{task.title}"'
+        name = f'task {task.short_id} "{task.title}"'
     elif change.kind.startswith("capsule."):
         capsule = CAPSULES.get(tx, detail["capsule"])
-        name = f'capsule {short([capsule.id])} "{capsule.goal[:100]}"'
+        name = f'capsule {capsule.short_id} "{capsule.goal[:100]}"'
     match change.kind:
         case "task.created":
             return f"{name} goes to {detail['assignee'] or 'whoever takes it'}"

@@ -52,11 +52,20 @@ def begin(tx: Transaction, plan: Plan, tip: str | None) -> MissionRecord:
 
 
 def _open(tx: Transaction, plan: Plan, tip: str | None) -> MissionRecord:
-    goal, id = plan.terms.goal, INITIATIVES.new_id(tx)
-    title = " ".join(goal.split())[:100]
-    initiatives.add(tx, Initiative(id, "active", tx.now, tx.now, 1, title, goal, "", 10, [], HUMAN))
+    goal = plan.terms.goal
+    made = Initiative(
+        **INITIATIVES.first_version(tx),
+        status="active",
+        title=" ".join(goal.split())[:100],
+        goal=goal,
+        summary="",
+        priority=10,
+        sources=[],
+        created_by=HUMAN,
+    )
+    initiatives.add(tx, made)
     last_turn = max((turn.id for turn in turns.newest(tx, None, 1)), default=0)
-    record = MissionRecord(goal, id, tx.now, last_turn + 1, tip)
+    record = MissionRecord(goal, made.id, tx.now, last_turn + 1, tip)
     facts.put(tx, "mission", record)
     ledger.restart_total(tx)
     about = plan.survey.facts() if plan.survey else {}
@@ -64,7 +73,7 @@ def _open(tx: Transaction, plan: Plan, tip: str | None) -> MissionRecord:
         f"A new mission: {goal}",
         *(f"{name}: {text}" for name, text in about.items()),
         "You lead it. Split it into a few tasks and assign them.",
-        HOW_TO_END.format(id=short([id])),
+        HOW_TO_END.format(id=made.short_id),
     ]
     mailbox.post(tx, plan.lead, HUMAN, "mission", "\n".join(lines))
     return record

@@ -7,7 +7,6 @@ from msgspec import Struct
 from bantou_tx.agents import directory, turns
 from bantou_tx.agents.views import agent_status
 from bantou_tx.board import capsules, checks, queue, tasks
-from bantou_tx.board.records import short
 from bantou_tx.mail import mailbox
 from bantou_tx.missions import record
 from bantou_tx.missions.record import MissionRecord
@@ -62,12 +61,12 @@ def open_items(tx: Transaction, mission: MissionRecord) -> list[str]:
     """A failed task with a check stays open: no agent can waive the operator's check."""
     return [
         *(
-            f"Task {short([task.id])} is {task.status} ({task.assignee or 'nobody'}): {task.title}"
+            f"Task {task.short_id} is {task.status} ({task.assignee or 'nobody'}): {task.title}"
             for task in record.tasks(tx, mission)
             if task.status in tasks.ACTIVE or (task.status == "failed" and task.check_command)
         ),
         *(
-            f"Capsule {short([each.id])} is {each.status} (by {each.owner_agent},"
+            f"Capsule {each.short_id} is {each.status} (by {each.owner_agent},"
             f" for {each.reviewer} to review): {each.goal}"
             for each in record.capsules(tx, mission)
             if each.status in capsules.ACTIVE

@@ -120,11 +120,8 @@ def create_capsule(tx: Transaction, caller: Caller, params: CreateCapsule) -> Cr
     """Propose a change of about one pull request. The result names capsules close to it."""
     policy = queue.policy(tx)
     blank = Capsule(
-        id=CAPSULES.new_id(tx),
+        **CAPSULES.first_version(tx),
         status="open",
-        created_at=tx.now,
-        updated_at=tx.now,
-        version=1,
         goal=params.goal,
         owner_agent=params.owner_agent,
         branch=params.branch,

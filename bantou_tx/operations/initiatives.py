@@ -68,11 +68,8 @@ class Initiatives(Paged):
 def create_initiative(tx: Transaction, caller: Caller, params: CreateInitiative) -> Initiative:
     """Add a long-lived goal that tasks and capsules can belong to."""
     blank = Initiative(
-        id=INITIATIVES.new_id(tx),
+        **INITIATIVES.first_version(tx),
         status="active",
-        created_at=tx.now,
-        updated_at=tx.now,
-        version=1,
         title=params.title,
         goal=params.goal,
         summary=params.goal,

@@ -9,7 +9,7 @@ from bantou_tx.agents.directory import in_team
 from bantou_tx.board import capsules, queue
 from bantou_tx.board.capsules import CAPSULES, Capsule, Stage
 from bantou_tx.board.queue import Policy
-from bantou_tx.board.records import differences, short
+from bantou_tx.board.records import differences
 from bantou_tx.errors import Conflict, Forbidden, Invalid
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.operations.board_params import ById, Signature, Word
@@ -67,7 +67,7 @@ def update(tx: Transaction, policy: Policy, old: Capsule, new: Capsule, by: str)
     if new.status == "merged" and stage and is_agent:
         raise Forbidden(
             f"{_named(old)} is merged by the queue, once it is submitted and approved:"
-            f" `bantou capsule submit {short([old.id])}`"
+            f" `bantou capsule submit {old.short_id}`"
         )
     if new.status == "in_review" and (old.status != "in_review" or touches_review):
         if stage not in (None, "new"):
@@ -130,4 +130,4 @@ def _template(tx: Transaction, name: str) -> str:
 
 
 def _named(capsule: Capsule) -> str:
-    return f"Capsule {short([capsule.id])}"
+    return f"Capsule {capsule.short_id}"

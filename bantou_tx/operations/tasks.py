@@ -8,7 +8,7 @@ from bantou_tx.agents.directory import in_team
 from bantou_tx.board import assignments, checks, tasks
 from bantou_tx.board.capsules import CAPSULES
 from bantou_tx.board.initiatives import INITIATIVES
-from bantou_tx.board.records import ScopeType, edited, short
+from bantou_tx.board.records import ScopeType, edited
 from bantou_tx.board.scopes import Scope
 from bantou_tx.board.tasks import TASKS, Status, Task
 from bantou_tx.config.schema import Argument
@@ -131,11 +131,8 @@ class Tasks(Paged):
 def create_task(tx: Transaction, caller: Caller, params: CreateTask) -> Task:
     """Add a task to the board, and tell its assignee."""
     blank = Task(
-        id=TASKS.new_id(tx),
+        **TASKS.first_version(tx),
         status="assigned" if params.assignee else "pending",
-        created_at=tx.now,
-        updated_at=tx.now,
-        version=1,
         title=params.title,
         description="",
         scope=Scope([]),
@@ -203,6 +200,6 @@ def _compare(task: Task, params: UpdateTask) -> None:
     is_same_version = params.expected_version in (None, task.version)
     if not is_same_version or params.expected_status not in (None, task.status):
         raise Conflict(
-            f'Task {short([task.id])} is not as expected: it is "{task.status}",'
+            f'Task {task.short_id} is not as expected: it is "{task.status}",'
             f" at version {task.version}. Read it again"
         )
