@@ -30,15 +30,12 @@ class PushEvent(Params):
 def push_event(tx: Transaction, caller: Caller, params: PushEvent) -> Status:
     """Send an event to every agent that subscribes to its type."""
     source = caller.signed(params.source)
-
-    def publish() -> None:
+    if idempotency.is_first(tx, f"event:{source}", params.delivery_id):
         subscribers = directory.subscribers(tx, params.type)
         for agent in subscribers:
             mailbox.require_room(tx, agent)
             post(tx, agent, params.type, source, params.payload)
         tx.record("event.received", type=params.type, source=source, subscribers=len(subscribers))
-
-    idempotency.once(tx, f"event:{source}", params.delivery_id, publish)
     return ACCEPTED
 
 

@@ -19,15 +19,9 @@ def take(
     tx: Transaction, broker_id: str, number: int, to: Peer | FormerPeer, letter: Letter
 ) -> int | None:
     """Returns the new message's `seq`, or None for a repeat."""
-    posted: list[int] = []
     # A broker that has lost its store counts from 1 again, but not at the same times.
-    idempotency.once(
-        tx,
-        f"mesh:{broker_id}",
-        f"{number}:{letter.sent_at}",
-        lambda: posted.append(letters.hand(tx, to, letter).seq),
-    )
-    return posted[0] if posted else None
+    is_first = idempotency.is_first(tx, f"mesh:{broker_id}", f"{number}:{letter.sent_at}")
+    return letters.hand(tx, to, letter).seq if is_first else None
 
 
 def follow(tx: Transaction, broker_id: str, number: int, seq: int) -> None:

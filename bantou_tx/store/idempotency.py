@@ -29,3 +29,11 @@ def once(tx: Transaction, scope: str, key: str | None, rule: Callable[[], object
         tx.now,
     )
     return result
+
+
+def is_first(tx: Transaction, scope: str, key: str | None) -> bool:
+    """For a request with no answer to repeat. Notes the key, and says whether it is new."""
+    if key is None:
+        return True
+    insert = "INSERT INTO requests (scope, key, answer, at) VALUES (?, ?, 'null', ?)"
+    return bool(tx.execute(f"{insert} ON CONFLICT DO NOTHING", scope, key, tx.now))

@@ -46,8 +46,8 @@ def accept(tx: Transaction, delivery: Delivery, merge_ms: int) -> HookReceipt:
     if delivery.unwanted or not subscribers:
         return HookReceipt("ignored", delivery.unwanted or f"no agent has {type} in its `events`")
     if not (
-        _is_new(tx, f"hook-body:{hook}", delivery.digest)
-        and _is_new(tx, f"hook:{hook}", delivery.id)
+        idempotency.is_first(tx, f"hook-body:{hook}", delivery.digest)
+        and idempotency.is_first(tx, f"hook:{hook}", delivery.id)
     ):
         return DUPLICATE
     id = tx.insert(
@@ -61,12 +61,6 @@ def accept(tx: Transaction, delivery: Delivery, merge_ms: int) -> HookReceipt:
         tx.execute("INSERT INTO burst_deliveries (burst, delivery) VALUES (?, ?)", burst, id)
     tx.record("hook.received", hook=hook, type=type, delivery=id)
     return ACCEPTED
-
-
-def _is_new(tx: Transaction, scope: str, key: str | None) -> bool:
-    ran: list[bool] = []
-    idempotency.once(tx, scope, key, lambda: ran.append(True))
-    return bool(ran)
 
 
 def _prolong(tx: Transaction, hook: str, agent: str, merge_ms: int) -> int:
