@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 from bantou_tx import times
 from bantou_tx.errors import StartupError
@@ -103,22 +103,11 @@ def _add_peer(tx: Transaction, saved: SavedPeer, workspace: Path) -> None:
         return
     # The server that owned this workspace named it in its summary. It was a resident.
     resident = not saved.origin and saved.summary == f"{saved.hostname} {workspace}"
-    roster.add(
-        tx,
-        roster.Peer(
-            id=saved.id,
-            name=saved.name,
-            pid=saved.pid,
-            hostname=saved.hostname,
-            cwd=saved.cwd,
-            git_root=saved.git_root,
-            tty=saved.tty,
-            summary=saved.summary,
-            registered_at=_ms(saved.registered_at),
-            last_seen=min(_ms(saved.last_seen), tx.now),
-            resident=resident,
-        ),
-    )
+    fields = structs.asdict(saved)
+    del fields["protocols"], fields["origin"]
+    fields["registered_at"] = _ms(saved.registered_at)
+    fields["last_seen"] = min(_ms(saved.last_seen), tx.now)
+    roster.add(tx, roster.Peer(**fields, resident=resident))
     protocols.adopt(tx, saved.id, saved.protocols)
 
 

@@ -6,7 +6,6 @@ one offers such a batch again, since a repeat is better than a loss.
 
 from msgspec import json
 
-from bantou_tx.mail import mailbox
 from bantou_tx.peers import letters
 from bantou_tx.peers.letters import Numbered
 from bantou_tx.store import Transaction, facts
@@ -16,7 +15,7 @@ PREFIX = "handover:"
 
 def begin(tx: Transaction, peer_id: str) -> list[Numbered]:
     if batch := letters.deliver(tx, peer_id):
-        facts.put(tx, _name(batch), [batch[0].message.mailbox, [i.message.seq for i in batch]])
+        facts.put(tx, _name(batch), _lease(batch))
     return batch
 
 
@@ -26,17 +25,19 @@ def complete(tx: Transaction, batch: list[Numbered]) -> None:
 
 
 def undo(tx: Transaction, batch: list[Numbered]) -> None:
-    letters.take_back(tx, batch)
+    if batch:
+        letters.take_back(tx, *_lease(batch))
     complete(tx, batch)
 
 
 def undo_all(tx: Transaction) -> None:
     for text in tx.column("SELECT value FROM facts WHERE name LIKE ?", f"{PREFIX}%"):
-        address, numbers = json.decode(text)
-        found = filter(None, (mailbox.get(tx, seq) for seq in numbers))
-        leased = [m for m in found if m.mailbox == address and m.state == "leased"]
-        mailbox.move(tx, leased, "waiting")
+        letters.take_back(tx, *json.decode(text))
     tx.execute("DELETE FROM facts WHERE name LIKE ?", f"{PREFIX}%")
+
+
+def _lease(batch: list[Numbered]) -> tuple[str, list[int]]:
+    return batch[0].message.mailbox, [item.message.seq for item in batch]
 
 
 def _name(batch: list[Numbered]) -> str:

@@ -124,28 +124,29 @@ def peer(tx: Transaction, peer: roster.Peer) -> dict[str, Any]:
 
 
 def messages(peer_id: str, batch: list[letters.Numbered]) -> dict[str, Any]:
-    return {"messages": [_message(peer_id, item) for item in batch]}
+    return {"messages": [_delivered(peer_id, item) for item in batch]}
 
 
 def protocol(registered: protocols.Registered) -> dict[str, Any]:
     return structs.asdict(registered) | {"registered_at": to_iso(registered.registered_at)}
 
 
-def _message(peer_id: str, item: letters.Numbered) -> dict[str, Any]:
-    letter = letters.letter_of(item.message)
-    shown: dict[str, Any] = {
-        "id": item.number,
+def message(number: int, letter: letters.Letter, to_id: str, posted_at: int) -> dict[str, Any]:
+    shown = {
+        "id": number,
         "from_id": letter.from_id,
         "from_name": letter.from_name,
-        "to_id": peer_id,
+        "to_id": to_id,
         "text": letter.text,
         "mode": letter.mode,
-        "sent_at": letter.sent_at or to_iso(item.message.sent_at),
-        "delivered": 1,
+        "sent_at": letter.sent_at or to_iso(posted_at),
+        "delivered": 0,
         "acknowledged": 0,
     }
-    if letter.meta:
-        shown["meta"] = letter.meta
-    if letter.mesh_key:
-        shown["mesh_key"] = letter.mesh_key
-    return shown
+    return shown | ({"meta": letter.meta} if letter.meta else {})
+
+
+def _delivered(peer_id: str, item: letters.Numbered) -> dict[str, Any]:
+    letter = letters.letter_of(item.message)
+    shown = message(item.number, letter, peer_id, item.message.sent_at) | {"delivered": 1}
+    return shown | ({"mesh_key": letter.mesh_key} if letter.mesh_key else {})

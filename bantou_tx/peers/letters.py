@@ -1,6 +1,6 @@
 """Peers' mail: sending it, and a client's polling and acknowledging."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Annotated, Literal
 
@@ -162,15 +162,10 @@ def delivered(tx: Transaction, peer_id: str) -> list[Numbered]:
     return _batch(tx, peer_id, "leased")
 
 
-def take_back(tx: Transaction, batch: Sequence[Numbered]) -> None:
-    """A delivery did not reach its client."""
-    current = (mailbox.get(tx, item.message.seq) for item in batch)
-    still_leased = [
-        message
-        for message, item in zip(current, batch, strict=True)
-        if message and message.state == "leased" and message.mailbox == item.message.mailbox
-    ]
-    mailbox.move(tx, still_leased, "waiting")
+def take_back(tx: Transaction, address: str, seqs: Iterable[int]) -> None:
+    """A delivery did not reach its client. What is still leased to that client waits again."""
+    found = filter(None, (mailbox.get(tx, seq) for seq in seqs))
+    mailbox.move(tx, [m for m in found if m.mailbox == address and m.state == "leased"], "waiting")
 
 
 def acknowledge(tx: Transaction, peer_id: str, acknowledged: Sequence[int]) -> None:

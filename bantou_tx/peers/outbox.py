@@ -108,6 +108,4 @@ def _leased(tx: Transaction, broker_id: str, order: str) -> Iterable[Row]:
 
 
 def _move(tx: Transaction, rows: list[Row], state: mailbox.State) -> None:
-    for _, seq in rows:
-        if message := mailbox.get(tx, seq):
-            mailbox.move(tx, [message], state)
+    mailbox.move(tx, [message for _, seq in rows if (message := mailbox.get(tx, seq))], state)

@@ -101,14 +101,14 @@ def supply(tx: Transaction, declared: Declaration, definition: object) -> None:
         store(tx, Registered(*key, definitions.check(*key, definition), tx.now))
 
 
-def definition_of(tx: Transaction, declared: Declaration) -> Registered | None:
-    key = (declared.name, declared.version, declared.hash)
+def definition_of(tx: Transaction, name: str, version: str) -> Registered | None:
     row = tx.row(
-        "SELECT definition, registered_at FROM definitions"
-        " WHERE name = ? AND version = ? AND hash = ?",
-        *key,
+        "SELECT hash, definition, registered_at FROM definitions WHERE name = ? AND version = ?",
+        *(name, version),
     )
-    return Registered(*key, msgspec.json.decode(row[0], type=Definition), row[1]) if row else None
+    if row is None:
+        return None
+    return Registered(name, version, row[0], msgspec.json.decode(row[1], type=Definition), row[2])
 
 
 def withdraw(tx: Transaction, peer_id: str, name: str | None = None) -> int:
@@ -146,18 +146,12 @@ def find(tx: Transaction, name: str, version: str | None) -> tuple[Registered, i
         name,
     )
     served.sort(key=definitions.precedence)
-    chosen = version or next(reversed(served), None)
-    if chosen is None or chosen not in served:
+    chosen = version or next(reversed(served), "")
+    if not (chosen in served and (found := definition_of(tx, name, chosen))):
         wanted = f'Protocol "{name}"' + (f' version "{version}"' if version else "")
         text = f"{wanted} not found (registered versions: {', '.join(served) or 'none'})"
         raise ProtocolRefusal("PROTOCOL_NOT_FOUND", text, versions=served)
-    [(hash, body, at)] = tx.rows(
-        "SELECT hash, definition, registered_at FROM definitions WHERE name = ? AND version = ?",
-        name,
-        chosen,
-    )
-    definition = msgspec.json.decode(body, type=Definition)
-    return Registered(name, chosen, hash, definition, at), len(_servers(tx, name, chosen))
+    return found, len(_servers(tx, name, chosen))
 
 
 def _add(tx: Transaction, peer_id: str, new: Declaration) -> bool:

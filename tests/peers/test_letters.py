@@ -47,7 +47,7 @@ class SendingTests(PeersTestCase):
         self.send(bob, "two")
         batch = self.do(letters.deliver, bob)
         self.do(letters.acknowledge, bob, [1])
-        self.do(letters.take_back, batch)
+        self.do(letters.take_back, batch[0].message.mailbox, [i.message.seq for i in batch])
         self.assertEqual(self.poll(bob), ["two"])
 
     def test_a_later_start_skips_the_numbers_that_could_have_been_used(self):

@@ -5,8 +5,17 @@ from msgspec import Raw, Struct, structs
 from bantou_tx import times
 from bantou_tx.agents import peer_mail
 from bantou_tx.errors import OverLimit
+from bantou_tx.messenger import wire
 from bantou_tx.messenger.mesh import shapes
-from bantou_tx.peers import arrivals, brokers, definitions, letters, outbox, remote_peers, roster
+from bantou_tx.peers import (
+    arrivals,
+    brokers,
+    definitions,
+    letters,
+    outbox,
+    remote_peers,
+    roster,
+)
 from bantou_tx.store import Transaction
 
 
@@ -67,19 +76,8 @@ def _message(tx: Transaction, parcel: outbox.Outgoing) -> Raw:
         sender.hostname if sender and not sender.origin else None,
         *(letter.kind, letter.steer, letter.is_json, letter.chain),
     )
-    shown = {
-        "id": parcel.number,
-        "from_id": letter.from_id,
-        "from_name": letter.from_name,
-        "to_id": parcel.to.id,
-        "text": letter.text,
-        "mode": letter.mode,
-        "sent_at": letter.sent_at or times.to_iso(parcel.message.sent_at),
-        "delivered": 0,
-        "acknowledged": 0,
-        "bantou": envelope,
-    }
-    return shapes.raw(shown | ({"meta": letter.meta} if letter.meta else {}))
+    shown = wire.message(parcel.number, letter, parcel.to.id, parcel.message.sent_at)
+    return shapes.raw(shown | {"bantou": envelope})
 
 
 def _take_mail(tx: Transaction, broker_id: str, items: list[Raw]) -> list[int]:
@@ -142,6 +140,6 @@ def _copy_roster(
 def _copy(tx: Transaction, origin: str, shown: shapes.MeshPeer) -> remote_peers.RemotePeer:
     fields = structs.asdict(shown)
     declarations = list(shapes.well_formed(fields.pop("protocols"), definitions.Declaration))
-    fields["registered_at"] = max(0, round(shown.registered_at.timestamp() * times.SECOND))
+    fields["registered_at"] = max(0, times.from_datetime(shown.registered_at))
     peer = roster.Peer(**fields, last_seen=tx.now, resident=False, origin=origin)
     return remote_peers.RemotePeer(peer, declarations)

@@ -65,8 +65,10 @@ def _read(tx: Transaction) -> SharedRoster:
             digest.update(json.encode({**shown, "last_seen": None}))
             declared |= {each.hash: each for each in shown.get("protocols", ())}
     for declaration in declared.values():
-        registered = protocols.definition_of(tx, declaration)
-        if registered and len(item := shapes.raw(wire.protocol(registered))) <= room:
+        registered = protocols.definition_of(tx, declaration.name, declaration.version)
+        if not (registered and registered.hash == declaration.hash):
+            continue
+        if len(item := shapes.raw(wire.protocol(registered))) <= room:
             room -= len(item)
             shared.protocols.append(item)
             digest.update(registered.hash.encode())
