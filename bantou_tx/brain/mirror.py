@@ -45,11 +45,10 @@ class Mirror:
         """A reload that names another brain cancels this, and the routine goes on."""
 
     async def start(self) -> None:
-        self._unwatch = self._store.watch(self._follow)
+        self._store.watch(self._follow)
         self._follow_config()
 
     async def stop(self) -> None:
-        self._unwatch()
         await self.routine.cancel()
         self._hang_up()
 

@@ -1,7 +1,6 @@
 """The broker: agent-messenger's HTTP interface over the store."""
 
 import socket
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +17,7 @@ from bantou_tx.messenger.flush import write_and_flush
 from bantou_tx.messenger.polls import Polls
 from bantou_tx.messenger.routes import ROUTES, Route
 from bantou_tx.messenger.sweeper import Sweeper
-from bantou_tx.peers import brokers, definitions, expiry, letters, numbers, roster
+from bantou_tx.peers import brokers, definitions, letters, numbers, roster
 from bantou_tx.store import Store
 from bantou_tx.times import Clock
 from bantou_tx.web.access import Gate
@@ -49,7 +48,6 @@ class Broker:
         self._saved = workspace / "broker.json"
         self._polls = Polls(store, clock)
         self._sweeper = Sweeper(store, clock, config.keep_mail_ms)
-        self._unwatch: list[Callable[[], None]] = []
         self._mesh: MeshMember | None = None
         self._udp: discovery.Port | None = None
 
@@ -64,10 +62,6 @@ class Broker:
             )
         await self._store.write(numbers.start)
         await self._store.write(handovers.undo_all)
-        self._unwatch = [
-            self._store.watch(self._polls.notice),
-            self._store.watch(lambda _: self._sweeper.routine.wake(), *expiry.MOVED_BY),
-        ]
         await self._sweeper.start()
         if self._config.mesh == "on":
             from bantou_tx.messenger.mesh import member
@@ -97,10 +91,8 @@ class Broker:
         await introduced
 
     async def stop(self) -> None:
-        while self._unwatch:
-            self._unwatch.pop()()
         self._polls.stop()
-        await self._sweeper.routine.cancel()
+        await self._sweeper.cancel()
         udp, self._udp = self._udp, None
         if udp:
             await udp.stopListening()

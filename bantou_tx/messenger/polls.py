@@ -23,6 +23,7 @@ class Polls:
         self._held: dict[str | None, Deferred[bool]] = {}
         """By mailbox. Each fires with whether there is mail."""
         self._stopped = False
+        store.watch(self._follow, "message.posted", "message.waiting", "peer.removed")
 
     async def answer(
         self, peer_id: str, write: Callable[[list[letters.Numbered]], Awaitable[None]]
@@ -54,10 +55,9 @@ class Polls:
             )
         )
 
-    def notice(self, changes: list[Change]) -> None:
+    def _follow(self, changes: list[Change]) -> None:
         for change in changes:
-            if change.kind in ("message.posted", "message.waiting", "peer.removed"):
-                _release(self._held.get(change.agent), change.kind != "peer.removed")
+            _release(self._held.get(change.agent), change.kind != "peer.removed")
 
     def stop(self) -> None:
         self._stopped = True

@@ -10,22 +10,24 @@ from bantou_tx.store import Store
 log = Logger()
 
 
-class Sweeper:
+class Sweeper(Routine):
+    """Remembers when the next sweep is due, and holds the first one back after a start."""
+
     def __init__(self, store: Store, clock: times.Clock, keep_mail_ms: int) -> None:
+        super().__init__(clock, "the roster's sweep", self._sweep)
         self._store = store
-        self._clock = clock
         self._keep_mail_ms = keep_mail_ms
         self._not_before = 0
         self._due: int | None = None
-        self.routine = Routine(clock, "the roster's sweep", self._step)
 
     async def start(self) -> None:
         # Nobody could beat, or claim mail, while the daemon was down.
         self._not_before = times.now(self._clock) + expiry.REMOVE_AFTER
-        self.routine.wake()
-        await self.routine.at_rest()
+        self._store.watch(lambda _: self.wake(), *expiry.MOVED_BY)
+        self.wake()
+        await self.at_rest()
 
-    async def _step(self) -> int | None:
+    async def _sweep(self) -> int | None:
         is_due = self._due is not None and self._due <= times.now(self._clock)
         if is_due and (dead := await self._store.write(expiry.sweep, self._keep_mail_ms)):
             log.warn("gave up on {dead} message(s) whose peer is gone", dead=dead)

@@ -42,12 +42,11 @@ class Notifier:
 
     async def start(self) -> None:
         await self._follow_config()
-        self._unwatch = self._store.watch(self._follow)
+        self._store.watch(self._follow)
         self._host.watch(self.routine.wake)
         self.routine.wake()
 
     async def stop(self) -> None:
-        self._unwatch()
         await self.routine.cancel()
 
     def alert(self, reason: str, text: str) -> None:

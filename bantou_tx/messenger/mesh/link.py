@@ -33,17 +33,17 @@ class ThisBroker:
     port: int = 0
 
 
-class BrokerLink:
+class BrokerLink(Routine):
     """Syncs with one other broker, and remembers whether that one is up."""
 
     def __init__(self, home: ThisBroker, caller: Caller, broker_id: str | None = None) -> None:
+        super().__init__(home.clock, "the mesh", self._sync_if_due)
         self.broker_id = broker_id
         """None for a broker that the config names, until it first answers."""
         self.url = caller.transport.url
         self.failures = 0
         self._home = home
         self._caller = caller
-        self._routine = Routine(home.clock, "the mesh", self._step)
         self._last: shapes.SyncReply | None = None
         """None until it has answered, and after a failure. Then a sync carries no mail."""
         self._failed_at = self._retry_at = 0
@@ -52,24 +52,20 @@ class BrokerLink:
     def is_up(self) -> bool:
         return self._last is not None
 
-    def wake(self) -> None:
-        self._routine.wake()
-
     def retry_soon(self) -> None:
         """Brings the next try forward, but to no sooner than a second after the last failure."""
         if self.failures and self._retry_at > (soon := self._failed_at + RETRIES[1]):
             self._retry_at = soon
             self.wake()
 
-    async def stop(self) -> None:
-        await self._routine.cancel()
+    async def close(self) -> None:
+        await self.cancel()
         await self._caller.transport.close()
 
-    async def _step(self) -> int | None:
-        clock = self._home.clock
+    async def _sync_if_due(self) -> int | None:
         if self.broker_id == self._home.id:
             return None
-        if times.now(clock) < self._retry_at:
+        if times.now(self._clock) < self._retry_at:
             return self._retry_at
         try:
             if await self._sync():
@@ -77,7 +73,7 @@ class BrokerLink:
         except BrokerUnreachable as trouble:
             await self._fail(str(trouble))
             return self._retry_at
-        return times.now(clock) + EVERY
+        return times.now(self._clock) + EVERY
 
     async def _sync(self) -> bool:
         """Says whether another is due at once."""
@@ -112,10 +108,10 @@ class BrokerLink:
             raise BrokerUnreachable(f"its answer is not a broker's: {error}") from None
 
     async def _fail(self, trouble: str) -> None:
-        self._last, self._failed_at = None, times.now(self._home.clock)
+        self._last, self._failed_at = None, times.now(self._clock)
         self._retry_at = self._failed_at + RETRIES[min(self.failures, len(RETRIES) - 1)]
         self.failures += 1
-        if self.failures > 1 and not self._routine.is_stopped:
+        if self.failures > 1 and not self.is_stopped:
             if self.failures == 2:
                 name = self.broker_id or self.url
                 log.warn("mesh: {name} is down: {trouble}", name=name, trouble=trouble)

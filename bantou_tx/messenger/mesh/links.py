@@ -50,7 +50,7 @@ class BrokerLinks:
         self._trials.cancel()
         await self._trials.finished()
         for link in self._all():
-            self._closings.run(link.stop())
+            self._closings.run(link.close())
         self._named, self._found = [], {}
         await self._closings.finished()
 
@@ -115,7 +115,7 @@ class BrokerLinks:
 
     def _drop(self, broker_id: str) -> None:
         if link := self._found.pop(broker_id, None):
-            self._closings.run(link.stop())
+            self._closings.run(link.close())
 
     def _refuse(self, sighting: Sighting, trouble: str) -> None:
         if len(self._refused_at) >= MOST_REFUSED:

@@ -41,7 +41,7 @@ class MeshMember:
         except ClientError as error:
             raise StartupError(f"broker.ca: {error}") from None
         self.beacon = Beacon(self._home, config.token, self._links.sighted)
-        self._unwatch = [store.watch(self._links.notice)]
+        store.watch(self._links.notice)
 
     async def open(self, bind: Address, port: int, udp_port: int) -> None:
         self._home.port = port
@@ -53,8 +53,6 @@ class MeshMember:
             self.beacon.start(self._reactor, IPv4Address(int(bind)), udp_port)
 
     async def stop(self) -> None:
-        while self._unwatch:
-            self._unwatch.pop()()
         await self.beacon.stop()
         await self._links.stop()
 
