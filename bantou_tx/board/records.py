@@ -37,6 +37,8 @@ R = TypeVar("R", bound=Record)
 
 
 class Table(Generic[R]):
+    """Reads and writes one kind of record, and keeps its count for each status."""
+
     def __init__(self, name: str, concept: str, record: type[R], key: str) -> None:
         """`key` is the column that lists are sorted by."""
         self.name, self.concept, self._record, self._key = name, concept, record, key

@@ -32,6 +32,8 @@ OPTIONS: dict[str, Any] = {
 
 
 class BrainConnection:
+    """A psycopg connection that `close` can cut even while a thread waits on it."""
+
     def __init__(self, reactor: Any) -> None:
         self._reactor = reactor
         self._connection: Any = None

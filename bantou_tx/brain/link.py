@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 
 class BrainClient:
+    """Keeps one connection between calls, and connects again if it has broken."""
+
     def __init__(self, reactor: Any, clock: Clock, seconds: int, locating: DeferredLock) -> None:
         """Clients share the lock `locating`, so that only one of them creates db9's database."""
         self._reactor = reactor

@@ -26,6 +26,8 @@ log = Logger()
 
 
 class Mirror:
+    """Copies new records to the brain, and knows whether it is behind or failing."""
+
     def __init__(self, reactor: Any, clock: times.Clock, store: Store, config: LiveConfig) -> None:
         self._clock = clock
         self._store = store

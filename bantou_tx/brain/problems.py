@@ -1,3 +1,5 @@
+"""The error that every failure to reach the brain becomes."""
+
 from bantou_tx.errors import Refusal
 
 

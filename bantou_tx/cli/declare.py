@@ -38,6 +38,8 @@ class Argument:
 
 
 class Switch(Argument):
+    """An option that takes no value."""
+
     def __init__(self, *names: str, help: str) -> None:
         super().__init__(*names, help=help, action="store_true")
 
@@ -60,6 +62,8 @@ class TextArgument(Argument):
 
 
 class Command:
+    """A command's function with its arguments, and the help from its docstring."""
+
     def __init__(self, run: Run, arguments: tuple[Argument, ...]) -> None:
         self.run, self.arguments = run, arguments
         paragraphs = [" ".join(each.split()) for each in (run.__doc__ or "").split("\n\n")]

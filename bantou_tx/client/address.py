@@ -8,6 +8,8 @@ _URL = r"(https?)://((\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?)(/[!-~]*)?"
 
 
 class Address:
+    """A daemon's URL in its parts, with the token and the CA file to use there."""
+
     def __init__(self, url: str, token: str = "", ca: str = "") -> None:
         parts = re.fullmatch(_URL, url.strip(), re.ASCII)
         if not parts or int(parts[4] or 0) > 65535:

@@ -11,6 +11,8 @@ LONGEST_READ = 16 * 1024 * 1024
 
 
 class Connection:
+    """A socket to the daemon, which is used again for as long as it stays open."""
+
     def __init__(self, address: Address) -> None:
         self.address = address
         try:

@@ -11,6 +11,8 @@ LIFETIME = 30 * times.DAY
 
 
 class Cookies:
+    """Issues and checks cookies, with the daemon's token as the signing key."""
+
     def __init__(self, token: str, clock: times.TellsTime) -> None:
         self._token = token.encode()
         self._clock = clock

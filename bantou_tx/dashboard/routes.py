@@ -53,6 +53,8 @@ class File(NamedTuple):
 
 
 class Dashboard:
+    """The dashboard's routes, with the token and cookies that signing in needs."""
+
     def __init__(self, clock: Clock, store: Store, token: str) -> None:
         self.cookies = Cookies(token, clock)
         self._store = store

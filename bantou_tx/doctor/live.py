@@ -71,6 +71,8 @@ def examine(config: Config, environ: Mapping[str, str]) -> Iterator[Finding]:
 
 
 class _Trial:
+    """The steps of the live check, and the turns that they have run so far."""
+
     def __init__(self, daemon: ScratchDaemon, config: Config) -> None:
         self.client = Client()
         self._daemon = daemon

@@ -31,6 +31,8 @@ NOT_INHERITED = ("WANMAN_", "AGENT_MESSENGER_", "CLAUDE_CODE_MESSAGING_")
 
 
 class ScratchDaemon:
+    """Starts that daemon as a child process. `close` ends it and all it started."""
+
     def __init__(self, root: Path, config: Config, environ: Mapping[str, str]) -> None:
         self.workspace = root / "workspace"
         self.log = root / "daemon.log"

@@ -17,6 +17,8 @@ log = Logger()
 
 
 class Polls:
+    """Keeps at most one waiting poll for each peer, and leases mail to it."""
+
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store = store
         self._clock = clock

@@ -33,6 +33,8 @@ NO_HOOKS = Hooks()
 
 
 class Mission:
+    """One run of a plan: it owns the daemon, reports progress and calls the hooks."""
+
     def __init__(
         self,
         reactor: Any,

@@ -9,6 +9,8 @@ from bantou_tx.store import Change, Store, Transaction
 
 
 class Referee:
+    """Counts turns and reminders, and decides from them when the mission ends."""
+
     def __init__(
         self, store: Store, repository: Repository, plan: Plan, mission: MissionRecord
     ) -> None:

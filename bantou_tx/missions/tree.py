@@ -14,6 +14,8 @@ class Unusable(StartupError):
 
 
 class Tree:
+    """The paths in HEAD, whose files are read from git when they are asked for."""
+
     def __init__(self, git: Repository) -> None:
         """Of the repository that `git.path` is in."""
         try:

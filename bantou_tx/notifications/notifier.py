@@ -25,6 +25,8 @@ log = Logger()
 
 
 class Notifier:
+    """Keeps its place in the journal, and the time at which it may post again."""
+
     def __init__(
         self, reactor: Any, clock: times.Clock, store: Store, config: LiveConfig, host: Host
     ) -> None:

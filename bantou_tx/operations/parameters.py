@@ -21,6 +21,8 @@ _members = msgspec.json.Decoder(dict[str, Raw] | None)
 
 
 class Parameters(Generic[S]):
+    """The decoder for one operation's parameters, built once from their type."""
+
     def __init__(self, shape: type[S]) -> None:
         self._decoder = msgspec.json.Decoder(shape)
         self._type = inspect.type_info(shape)

@@ -11,6 +11,8 @@ from bantou_tx.store.transaction import Transaction
 
 
 class Database:
+    """Begins and ends the transactions of one thread."""
+
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self._connection = sqlite3.connect(
             path, isolation_level=None, check_same_thread=False, cached_statements=512

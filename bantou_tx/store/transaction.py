@@ -31,6 +31,8 @@ class Change(Struct):
 
 
 class Transaction:
+    """Runs SQL at one fixed `now`, and collects the changes for the journal."""
+
     dialect = "sqlite"
     host = ""
     """The daemon's name in its fleet. One that has the store to itself has none."""

@@ -9,6 +9,8 @@ from bantou_tx.triggers import schedule
 
 
 class Cron(Routine):
+    """Wakes when a line is due, and schedules again when the config or host changes."""
+
     def __init__(self, clock: Clock, store: Store, config: LiveConfig, host: Host) -> None:
         super().__init__(clock, "cron", self._fire)
         self._store = store

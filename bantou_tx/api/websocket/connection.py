@@ -25,6 +25,8 @@ log = Logger()
 
 
 class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
+    """Passes one client's calls to its pipeline, and drops a client that is too slow."""
+
     def __init__(self, clock: Clock, dispatcher: Dispatcher, feeds: Feeds, caller: Caller) -> None:
         super().__init__()
         self.is_congested = self.has_closed = False

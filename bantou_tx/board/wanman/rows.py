@@ -26,6 +26,8 @@ class WanmanMessage(NamedTuple):
 
 
 class Reader:
+    """Converts rows one at a time, and counts the references that it had to drop."""
+
     def __init__(self, snapshot: WanmanDatabase) -> None:
         self._snapshot = snapshot
         self.dropped = 0

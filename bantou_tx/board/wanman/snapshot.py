@@ -21,6 +21,8 @@ SUFFIXES = ("", "-wal", "-journal")
 
 
 class WanmanDatabase:
+    """A temporary copy and the connection to it. `close` deletes the copy."""
+
     def __init__(self, path: Path, scratch: Path) -> None:
         """The copy goes in `scratch`. Raises OSError or sqlite3.Error if it cannot be read."""
         self._directory = Path(tempfile.mkdtemp(prefix="import-", dir=scratch))

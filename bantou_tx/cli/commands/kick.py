@@ -90,6 +90,8 @@ def _failure(cap: str, result: dict[str, Any]) -> str:
 
 
 class _Wait:
+    """Follows one kick until it ends, and remembers what has been printed."""
+
     def __init__(self, client: Client, number: int, attends: bool) -> None:
         self._client, self._number, self._attends = client, number, attends
         self._turn = self._cursor = 0

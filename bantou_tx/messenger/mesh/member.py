@@ -27,6 +27,8 @@ log = Logger()
 
 
 class MeshMember:
+    """Holds the links and the beacon, and answers the syncs of other brokers."""
+
     def __init__(
         self, reactor: Any, clock: Clock, store: Store, config: schema.BrokerConfig, broker_id: str
     ) -> None:

@@ -14,6 +14,8 @@ PAUSE_SECONDS = 0.25
 
 
 class CommitListener:
+    """A thread that calls `nudge` whenever another daemon may have committed."""
+
     def __init__(self, writer: PostgresDatabase, nudge: Callable[[], None]) -> None:
         self._writer = writer
         self._nudge = nudge

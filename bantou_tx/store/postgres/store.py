@@ -23,6 +23,8 @@ NUDGE = Job(lambda tx: None, Deferred())
 
 
 class SharedStore(Store):
+    """A store that also follows others' commits, and retries on a broken connection."""
+
     is_a_file = False
     fails_whole_commit = (StoreUnreachable,)
 
