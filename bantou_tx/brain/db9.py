@@ -27,7 +27,7 @@ class Db9Database(Struct):
     database: str | None = None
 
 
-class Complaint(Struct):
+class Db9Error(Struct):
     error: str = ""
     message: str = ""
 
@@ -62,7 +62,7 @@ async def _call(client: HttpClient, brain: Brain, shape: type[T], body: bytes = 
         raise BrainUnavailable(f"cannot reach db9's API: {error}") from None
     if not 200 <= status < 300:
         advice = "; check brain.token" if status in (401, 403) else ""
-        words = _complaint(data).replace(token, "***")[:200]
+        words = _error_text(data).replace(token, "***")[:200]
         raise BrainUnavailable(f"db9's API answered {status} {words}".strip() + advice)
     try:
         return json.decode(data, type=shape)
@@ -70,9 +70,9 @@ async def _call(client: HttpClient, brain: Brain, shape: type[T], body: bytes = 
         raise BrainUnavailable("what answers at brain.baseUrl is not db9's API") from None
 
 
-def _complaint(data: bytes) -> str:
+def _error_text(data: bytes) -> str:
     try:
-        complaint = json.decode(data, type=Complaint)
+        error = json.decode(data, type=Db9Error)
     except (DecodeError, UnicodeError):
         return ""
-    return complaint.message or complaint.error
+    return error.message or error.error

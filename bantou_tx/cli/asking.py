@@ -20,7 +20,7 @@ QUESTION = "AskUserQuestion"
 CHOICES = {"y": "yes", "yes": "yes", "n": "no", "no": "no", "a": "always", "always": "always"}
 
 
-class _Closed(Exception):
+class _NoLongerPending(Exception):
     """The request waits no longer."""
 
 
@@ -34,10 +34,14 @@ def can_ask() -> bool:
         return True
 
 
-def spelled_out(approval: Approval) -> list[str]:
+def request_lines(approval: Approval) -> list[str]:
     """All that is asked for, with nothing cut short."""
     if approval["tool"] == QUESTION:
-        return [line for asked in _objects(approval["input"], "questions") for line in _put(asked)]
+        return [
+            line
+            for asked in _objects(approval["input"], "questions")
+            for line in _question_lines(asked)
+        ]
     lines = []
     for name, value in approval["input"].items():
         first, *rest = (value if isinstance(value, str) else as_json(value)).split("\n")
@@ -49,11 +53,11 @@ def ask(client: Client, approval: Approval, is_pending: Callable[[], bool]) -> N
     """Returns once the request is answered, here or elsewhere. Raises EOFError at Ctrl-D."""
     is_question = approval["tool"] == QUESTION
     note(f"{approval['agent']} {'asks' if is_question else 'asks to use ' + approval['tool']}:")
-    for line in spelled_out(approval):
+    for line in request_lines(approval):
         note(line)
     try:
         (_answer if is_question else _decide)(client, approval, is_pending)
-    except (_Closed, Refused) as error:
+    except (_NoLongerPending, Refused) as error:
         if isinstance(error, Refused) and error.reason != "conflict":
             raise
         note("The request was answered elsewhere, or has lapsed.")
@@ -84,14 +88,14 @@ def _read(prompt: str, is_pending: Callable[[], bool]) -> str:
     while not select.select([0], [], [], 1)[0]:
         if not is_pending():
             note("")
-            raise _Closed
+            raise _NoLongerPending
     if not (typed := os.read(0, 65536)):
         note("")
         raise EOFError
     return typed.decode(errors="replace").strip()
 
 
-def _put(question: dict[str, Any]) -> list[str]:
+def _question_lines(question: dict[str, Any]) -> list[str]:
     lines = [f"  {question.get('question')}"]
     for number, option in enumerate(_objects(question, "options"), 1):
         lines.append(f"    {number}. {option.get('label')}  {option.get('description', '')}")

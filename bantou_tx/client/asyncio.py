@@ -31,7 +31,7 @@ async def connect(client: Client | None = None) -> Stream:
         try:
             _, link = await loop.create_connection(factory, address.host, address.port, ssl=tls)
         except ssl.SSLCertVerificationError as error:
-            raise trust.distrust(address, error.verify_message) from None
+            raise trust.untrusted(address, error.verify_message) from None
         except OSError as error:
             raise NoDaemon(f"no daemon answers at {address} ({error.strerror or error})") from None
         return link

@@ -38,7 +38,7 @@ class Connection:
             try:
                 self._socket = context.wrap_socket(plain, server_hostname=self.address.host)
             except ssl.SSLCertVerificationError as error:
-                raise trust.distrust(self.address, error.verify_message) from None
+                raise trust.untrusted(self.address, error.verify_message) from None
 
     def close(self) -> None:
         self._answers.close()

@@ -45,7 +45,7 @@ def failure_in(error: BaseException | None) -> str | None:
     return None
 
 
-def distrust(address: object, why: object) -> ClientError:
+def untrusted(address: object, why: object) -> ClientError:
     return ClientError(
         f"the certificate of {address} is not trusted ({why});"
         " if it is your own, name its authority's PEM file with --ca or BANTOU_CA"

@@ -19,7 +19,7 @@ class _TwistedSocket(RpcSocket, WebSocketClientProtocol):  # type: ignore[misc]
     def connectionLost(self, reason: Failure) -> None:
         # autobahn would say only that the connection was dropped.
         if not self.opened.called and (why := trust.failure_in(reason.value)):
-            self.opened.errback(trust.distrust(self.factory.host, why))
+            self.opened.errback(trust.untrusted(self.factory.host, why))
         super().connectionLost(reason)
 
 

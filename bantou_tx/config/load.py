@@ -24,7 +24,7 @@ class Loaded(msgspec.Struct, frozen=True):
 
 def load(path: Path | None, environ: Environ) -> Loaded:
     """`None` means the default path, or defaults if nothing is there. Raises StartupError."""
-    path = _chosen(path, environ)
+    path = _file_to_read(path, environ)
     if path is None:
         return from_document({"workspace": str(places.default_workspace())}, None, environ)
     return from_document(places.read_document(path, environ), path, environ)
@@ -32,7 +32,7 @@ def load(path: Path | None, environ: Environ) -> Loaded:
 
 def from_document(document: Document, path: Path | None, environ: Environ) -> Loaded:
     """As if `document` had been read from `path`."""
-    warnings = _take_in(document, path, environ) if path else []
+    warnings = _prepare_file(document, path, environ) if path else []
     try:
         warnings += variables.apply(document, environ)
     except ValueError as error:
@@ -54,7 +54,7 @@ def from_document(document: Document, path: Path | None, environ: Environ) -> Lo
     return Loaded(config, path, warnings, is_team="agents" in document)
 
 
-def _chosen(path: Path | None, environ: Environ) -> Path | None:
+def _file_to_read(path: Path | None, environ: Environ) -> Path | None:
     if path is None:
         path = places.default_config_path(environ)
         if not environ.get("WANMAN_CONFIG") and not os.path.lexists(path):
@@ -62,7 +62,7 @@ def _chosen(path: Path | None, environ: Environ) -> Path | None:
     return places.expand_home(str(path), environ).absolute()
 
 
-def _take_in(document: Document, path: Path, environ: Environ) -> list[str]:
+def _prepare_file(document: Document, path: Path, environ: Environ) -> list[str]:
     try:
         warnings = _check(document, environ)
     except ValueError as error:

@@ -35,7 +35,7 @@ def check(value: Any, annotation: Any, where: str = "") -> list[str]:
     except msgspec.ValidationError:
         expected = inspect.type_info(annotation)
         raise ValueError(
-            f"{where} must be {allowed_by(expected)}{_instead(value, expected)}"
+            f"{where} must be {allowed_by(expected)}{_what_was_found(value, expected)}"
         ) from None
     return warnings
 
@@ -138,7 +138,7 @@ def _bounds(number: inspect.IntType | inspect.FloatType) -> str:
     return "" if number.gt is None else f" above {number.gt}"
 
 
-def _instead(value: object, expected: inspect.Type) -> str:
+def _what_was_found(value: object, expected: inspect.Type) -> str:
     """What was found. Where free text belongs it may be a secret, so only its kind is told."""
     allowed = allowed_by(expected)
     if not isinstance(value, list | dict) and allowed.startswith(

@@ -19,7 +19,7 @@ from bantou_tx.workspace.environment import NO_KEY
 CHECK = "billing"
 LASTING_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 METERED_KEYS = {"claude": ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"), "codex": CODEX_KEYS}
-STEADIER = {
+ROTATION_ADVICE = {
     "claude": f"run `claude setup-token`, and give the daemon the result as {LASTING_TOKEN}",
     "codex": "if they are logged out now and then, give the daemon a CODEX_API_KEY",
 }
@@ -48,7 +48,7 @@ async def _account(runner: Runner, group: list[AgentEnvironment]) -> list[Findin
     variable = _payer(agent).name.split()[0]
     if billed.rotates:
         text = f"{who} and your own {runtime} share a rotating login, and can log each other out"
-        findings.append(warn(CHECK, text, STEADIER[runtime]))
+        findings.append(warn(CHECK, text, ROTATION_ADVICE[runtime]))
     elif variable in METERED_KEYS[runtime] and not agent.has_own_endpoint:
         keys = [name for name in METERED_KEYS[runtime] if agent.env.get(name)]
         other = await billing(runner, runtime, agent.settings, _without(agent.env, *keys))

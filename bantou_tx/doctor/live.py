@@ -38,9 +38,13 @@ ADVICE = {
     "timed_out": "check that the model's API can be reached, and session.timeoutMs",
 }
 SEE_LOG = "mend what its daemon.log says"
-OTHERWISE = "run `claude -p hello` with the same settings, and mend what it reports"
-KEEP = "check that claude can write to its config directory, and what session.extraArgs turns off"
-ALLOW = 'add these to session.allowedTools ("Bash" allows every command), or change permissionMode'
+DEFAULT_ADVICE = "run `claude -p hello` with the same settings, and mend what it reports"
+SESSION_ADVICE = (
+    "check that claude can write to its config directory, and what session.extraArgs turns off"
+)
+DENIAL_ADVICE = (
+    'add these to session.allowedTools ("Bash" allows every command), or change permissionMode'
+)
 
 
 class StepFailed(Exception):
@@ -51,9 +55,9 @@ def examine(config: Config, environ: Mapping[str, str]) -> Iterator[Finding]:
     """Stops at the first step that fails. Closing the iterator ends every process."""
     root = Path(tempfile.mkdtemp(prefix="bantou-doctor-")).resolve()
     daemon, has_failed = ScratchDaemon(root, config, environ), False
-    trial = _Trial(daemon, config)
+    check = _LiveCheck(daemon, config)
     try:
-        for step in (trial.start, trial.kick, trial.resume, trial.worker, trial.report):
+        for step in (check.start, check.kick, check.resume, check.worker, check.report):
             name = f"live {step.__name__}"
             try:
                 yield ok(name, step())
@@ -64,13 +68,13 @@ def examine(config: Config, environ: Mapping[str, str]) -> Iterator[Finding]:
                 yield warn(name, f"its workspace and daemon.log are kept in {root}")
                 break
     finally:
-        trial.client.close()
+        check.client.close()
         daemon.close()
         if not has_failed:
             shutil.rmtree(root, ignore_errors=True)
 
 
-class _Trial:
+class _LiveCheck:
     """The steps of the live check, and the turns that they have run so far."""
 
     def __init__(self, daemon: ScratchDaemon, config: Config) -> None:
@@ -98,7 +102,7 @@ class _Trial:
         turn = self._ask(RESUME)
         # A session that claude cannot resume is replaced by one with another id.
         if turn.get("sessionId") != self._turns[0].get("sessionId"):
-            raise StepFailed("the second kick started a new session", KEEP)
+            raise StepFailed("the second kick started a new session", SESSION_ADVICE)
         return "a new process went on in the same session"
 
     def worker(self) -> str:
@@ -116,7 +120,7 @@ class _Trial:
 
     def report(self) -> str:
         if self._next_turn().get("sessionId") != self._turns[0].get("sessionId"):
-            raise StepFailed("the report started a new session", KEEP)
+            raise StepFailed("the report started a new session", SESSION_ADVICE)
         tokens = sum(turn["tokens"] for turn in self._turns)
         usd = sum(turn.get("usd") or 0 for turn in self._turns)
         return f"the report resumed the cap; its turns used {tokens:,} tokens and ${usd:.2f}"
@@ -129,7 +133,7 @@ class _Trial:
         after = self._turns[-1]["id"] if self._turns else 0
         if not (id := self.client.turn_next(CAP, after, wait_ms=times.MINUTE).get("id")):
             raise StepFailed(
-                f"no turn began: the cap {self.client.agent_why(CAP)['why']}", OTHERWISE
+                f"no turn began: the cap {self.client.agent_why(CAP)['why']}", DEFAULT_ADVICE
             )
         page = self.client.turn_events(id)
         while not page["ended"]:
@@ -138,7 +142,7 @@ class _Trial:
         self._turns.append(turn)
         if (outcome := turn.get("outcome", "")) != "completed":
             story = " ".join(turn["story"].split())[:500]
-            advice = ADVICE.get(outcome or "", OTHERWISE)
+            advice = ADVICE.get(outcome or "", DEFAULT_ADVICE)
             raise self._denial(turn) or StepFailed(f"the turn {story}", advice)
         return turn
 
@@ -147,7 +151,7 @@ class _Trial:
             f"{c['tool']}: {approvals.subject_of(c['input'])[:120]}" for c in turn.get("denied", ())
         ]
         text = f"{self._mode} mode denied {'; '.join(calls)}"
-        return StepFailed(text, ALLOW) if calls else None
+        return StepFailed(text, DENIAL_ADVICE) if calls else None
 
     def _no_report(self, turn: Detail, what: str) -> StepFailed:
         output = self._daemon.workspace / "workers" / WORKER / "output.log"

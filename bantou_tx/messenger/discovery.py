@@ -32,7 +32,7 @@ NOISE = (msgspec.MsgspecError, UnicodeError, RecursionError, OSError)
 log = Logger()
 
 
-class MeshEar(Protocol):
+class MeshListener(Protocol):
     def credentials(self, nonce: object) -> dict[str, object]: ...
     def hear(self, datagram: dict[str, Any], ip: str) -> None: ...
 
@@ -49,7 +49,7 @@ def listen(
     udp_port: int,
     admits: Callable[[str], bool] = lambda source: True,
     tls: bool = False,
-    mesh: MeshEar | None = None,
+    mesh: MeshListener | None = None,
 ) -> "Port | None":
     """`admits` says whether HTTP has a way in for an address. None means that it logged why not."""
     answer = {TAG: "broker", **introduction(broker_id, http_port, tls)}
@@ -76,7 +76,7 @@ class Port:
         answer: dict[str, object],
         bind: IPv4Address,
         admits: Callable[[str], bool],
-        mesh: MeshEar | None,
+        mesh: MeshListener | None,
     ) -> None:
         self._mesh = mesh
         self._answer = answer
@@ -109,10 +109,10 @@ class Port:
         answer = self._answer | (self._mesh.credentials(datagram.get("n")) if self._mesh else {})
         # Other brokers can speak TLS, but the messenger's clients cannot.
         is_usable = "mac" in answer or "tls" not in answer
-        if way_in := self._way_in(IPv4Address(source[0]), heard_at, is_usable):
-            self._sockets[way_in].write(msgspec.json.encode(answer), source)
+        if reply_from := self._reply_address(IPv4Address(source[0]), heard_at, is_usable):
+            self._sockets[reply_from].write(msgspec.json.encode(answer), source)
 
-    def _way_in(
+    def _reply_address(
         self, source: IPv4Address, heard_at: IPv4Address, is_usable: bool
     ) -> IPv4Address | None:
         if source.is_loopback:

@@ -58,7 +58,7 @@ class Mission:
     def stop(self, why: str = "it was interrupted") -> None:
         """`run` then writes the report and returns."""
         self._stop = self._stop or Verdict("stopped", why)
-        self._stir()
+        self._wake()
 
     def client(self) -> Client:
         """It blocks, so it is for another thread."""
@@ -84,8 +84,8 @@ class Mission:
             mission = await self._begin(tip)
             referee = Referee(core.store, core.landing.repository, plan, mission)
             parts.callback(core.store.watch(referee.follow))
-            verdict = await self._see_through(referee)
-            outcome = await self._account(mission, referee, verdict)
+            verdict = await self._run_until_verdict(referee)
+            outcome = await self._gather_outcome(mission, referee, verdict)
         await deferToThread(report.write, outcome, core.layout.agents)
         return outcome
 
@@ -96,12 +96,12 @@ class Mission:
         await self._call(self._hooks.after_healthy, 0)
         return await core.store.write(record.begin, plan, tip)
 
-    async def _see_through(self, referee: Referee) -> Verdict:
+    async def _run_until_verdict(self, referee: Referee) -> Verdict:
         polled_at, timer, announced = 0, self._poll_later(), None
         try:
             while not self._stop:
                 news = self._news = Deferred()
-                await self._narrate()
+                await self._report_progress()
                 if timer and (referee.loops != polled_at or not timer.active()):
                     polled_at = referee.loops
                     await self._poll(polled_at)
@@ -122,7 +122,7 @@ class Mission:
         """Only a host's hooks need a timer."""
         if not (self._hooks.after_poll or self._hooks.should_stop):
             return None
-        timer: times.Timer = self._clock.callLater(self.plan.options.poll, self._stir)
+        timer: times.Timer = self._clock.callLater(self.plan.options.poll, self._wake)
         return timer
 
     async def _poll(self, loop: int) -> None:
@@ -161,22 +161,24 @@ class Mission:
             ):
                 self._ask(change.detail["id"])
         # Later, so that every watcher has seen these changes before the referee decides.
-        self._reactor.callFromThread(self._stir)
+        self._reactor.callFromThread(self._wake)
 
-    def _stir(self) -> None:
+    def _wake(self) -> None:
         if not self._news.called:
             self._news.callback(None)
 
-    async def _narrate(self) -> None:
+    async def _report_progress(self) -> None:
         changes, self._unread = self._unread, []
         for line in await self.daemon.core.store.read(progress.lines, changes):
             self._tell(line)
 
-    async def _account(self, mission: MissionRecord, referee: Referee, verdict: Verdict) -> Outcome:
+    async def _gather_outcome(
+        self, mission: MissionRecord, referee: Referee, verdict: Verdict
+    ) -> Outcome:
         core, landing = self.daemon.core, self.daemon.core.landing
         if verdict.ending != "stopped":
             await landing.finish()
-        await self._narrate()
+        await self._report_progress()
         items, branch = await referee.open_items(), None
         if self.plan.survey:
             items += await branches.uncommitted(core.store, core.layout, landing.repository)

@@ -35,7 +35,7 @@ class MissionRecord(Struct, frozen=True):
 
 def begin(tx: Transaction, plan: Plan, tip: str | None) -> MissionRecord:
     """Hand a new goal to the lead, or take the same goal up again."""
-    _forgive(tx)
+    _clear_setbacks(tx)
     if tip:
         queue.set_tip(tx, tip)
     earlier: MissionRecord | None = msgspec.convert(facts.get(tx, "mission"), MissionRecord | None)
@@ -79,7 +79,7 @@ def _open(tx: Transaction, plan: Plan, tip: str | None) -> MissionRecord:
     return record
 
 
-def _forgive(tx: Transaction) -> None:
+def _clear_setbacks(tx: Transaction) -> None:
     """The operator has had the chance to mend what made the last run stop."""
     holds.release(tx, "backoff", "logged_out")
     for entry in directory.team(tx):

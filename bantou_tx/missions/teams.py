@@ -50,7 +50,7 @@ def _is_wanted(agent: object, traits: set[str]) -> bool:
     return when is None or str(when) in traits
 
 
-def apart(config: schema.Config) -> schema.Config:
+def isolated(config: schema.Config) -> schema.Config:
     """With nothing that another daemon on the same config would use too."""
     return structs.replace(
         config,

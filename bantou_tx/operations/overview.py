@@ -22,7 +22,7 @@ from bantou_tx.store import Store, Transaction
 MOST_HELD = 10
 
 
-class Glance(Params):
+class ShowOverview(Params):
     limit: Annotated[Limit, Meta(description="The most agents to describe.")] = 20
     match: Annotated[str, Meta(description="Only agents with this in their name.")] = ""
 
@@ -52,7 +52,7 @@ class Overview(Result):
 
 @operation("overview.get", callers=OPERATOR, reads=True)
 async def overview(
-    store: Store, live: Live, config: LiveConfig, host: Host, caller: Caller, params: Glance
+    store: Store, live: Live, config: LiveConfig, host: Host, caller: Caller, params: ShowOverview
 ) -> Overview:
     """Totals, holds, and the agents and caps that matter most right now."""
     found = await store.read(_read, params)
@@ -61,7 +61,7 @@ async def overview(
     return found
 
 
-def _read(tx: Transaction, params: Glance) -> Overview:
+def _read(tx: Transaction, params: ShowOverview) -> Overview:
     def described(places: list[activity.Place]) -> list[Agent]:
         return [agent_of(tx, directory.require(tx, place.address)) for place in places]
 

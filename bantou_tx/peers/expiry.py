@@ -21,7 +21,7 @@ _UNDER_WAY: tuple[mailbox.State, ...] = ("waiting", "leased")
 
 def next_due(tx: Transaction, keep_mail_ms: int) -> int | None:
     """When `sweep` will next have work, unless heartbeats put it off."""
-    waits = [(roster.longest_silence(tx), REMOVE_AFTER)]
+    waits = [(roster.oldest_last_seen(tx), REMOVE_AFTER)]
     waits += [(unclaimed.oldest(tx, kind), ms) for kind, ms in _kept_for(keep_mail_ms).items()]
     dues = [since + ms for since, ms in waits if since is not None]
     dues += [_broker_due(tx, broker, keep_mail_ms) for broker in brokers.everyone(tx)]
@@ -40,8 +40,8 @@ def sweep(tx: Transaction, keep_mail_ms: int) -> int:
             number = (letter.mesh_key or str(letters.number_of(tx, message))).rpartition(":")[2]
             lost.setdefault((letter.from_id, addressee), []).append(number)
     _tell(tx, lost, "is gone and did not acknowledge your mail")
-    abroad = sum(_sweep_broker(tx, broker, keep_mail_ms) for broker in brokers.everyone(tx))
-    return sum(map(len, lost.values())) + abroad
+    in_outboxes = sum(_sweep_broker(tx, broker, keep_mail_ms) for broker in brokers.everyone(tx))
+    return sum(map(len, lost.values())) + in_outboxes
 
 
 def _kept_for(keep_mail_ms: int) -> dict[unclaimed.Kind, int]:
@@ -58,9 +58,9 @@ def _broker_due(tx: Transaction, broker: brokers.OtherBroker, keep_mail_ms: int)
 def _sweep_broker(tx: Transaction, broker: brokers.OtherBroker, keep_mail_ms: int) -> int:
     late = outbox.give_up(tx, broker.id, tx.now - keep_mail_ms)
     lost: Lost = {}
-    for parcel in late:
-        addressee = f"{parcel.to.name or parcel.to.id}@{broker.id}"
-        lost.setdefault((parcel.letter.from_id, addressee), []).append(str(parcel.number))
+    for outgoing in late:
+        addressee = f"{outgoing.to.name or outgoing.to.id}@{broker.id}"
+        lost.setdefault((outgoing.letter.from_id, addressee), []).append(str(outgoing.number))
     _tell(tx, lost, "could not be reached, and has not confirmed your mail")
     is_idle = all(outbox.oldest(tx, broker.id, state) is None for state in _UNDER_WAY)
     if is_idle and broker.last_seen and broker.last_seen + KEEP_BROKERS <= tx.now:

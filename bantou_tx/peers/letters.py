@@ -16,7 +16,7 @@ from bantou_tx.store import Transaction
 
 KIND = "letter"
 MOST_PER_BATCH = 1000
-MOST_BYTES_ABROAD = 4 * 1024 * 1024
+MOST_MESH_BYTES = 4 * 1024 * 1024
 """Of one letter for another broker, and of one batch. The request also carries the roster."""
 RELAYED = roster.address("relayed")
 """Where relayed mail waits for its peer. No peer's id is this short."""
@@ -96,7 +96,7 @@ def hand(tx: Transaction, to: Peer | FormerPeer, letter: Letter, *, reply: bool 
     is_team = isinstance(to, Peer) and to.team and not to.origin
     address = to.name if is_team else roster.address(to.id)
     if to.origin:
-        address, letter = brokers.outbox(to.origin), _for_abroad(to, letter)
+        address, letter = brokers.outbox(to.origin), _for_other_broker(to, letter)
     if not reply:
         mailbox.require_room(tx, address)
     number = numbers.take(tx)
@@ -192,9 +192,9 @@ def _batch(tx: Transaction, peer_id: str, state: mailbox.State) -> list[Numbered
     return [Numbered(number_of(tx, message), message) for message in messages]
 
 
-def _for_abroad(to: Peer | FormerPeer, letter: Letter) -> Letter:
-    if len(msgspec.json.encode(letter.text)) > MOST_BYTES_ABROAD:
-        raise OverLimit(f"a message for another host may have {MOST_BYTES_ABROAD >> 20} MiB")
+def _for_other_broker(to: Peer | FormerPeer, letter: Letter) -> Letter:
+    if len(msgspec.json.encode(letter.text)) > MOST_MESH_BYTES:
+        raise OverLimit(f"a message for another host may have {MOST_MESH_BYTES >> 20} MiB")
     return structs.replace(letter, to=Addressee(to.id, to.name, to.hostname, to.team))
 
 

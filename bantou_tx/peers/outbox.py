@@ -30,12 +30,12 @@ class Outgoing(Struct):
 def next_batch(tx: Transaction, broker_id: str, *, knows_heirs: bool) -> list[Outgoing]:
     """A broker that knows no heirs is offered only mail for the peers that it has now."""
     batch: list[Outgoing] = []
-    room = letters.MOST_BYTES_ABROAD
-    for parcel in _waiting(tx, broker_id):
-        if to := (parcel.to if knows_heirs else _present(tx, broker_id, parcel.to)):
-            if (room := room - len(parcel.message.body.encode())) < 0 and batch:
+    room = letters.MOST_MESH_BYTES
+    for outgoing in _waiting(tx, broker_id):
+        if to := (outgoing.to if knows_heirs else _present(tx, broker_id, outgoing.to)):
+            if (room := room - len(outgoing.message.body.encode())) < 0 and batch:
                 break
-            batch.append(structs.replace(parcel, to=to))
+            batch.append(structs.replace(outgoing, to=to))
             if len(batch) == letters.MOST_PER_BATCH:
                 break
     return batch
@@ -50,7 +50,7 @@ def last_handed_over(tx: Transaction, broker_id: str) -> int:
 def hand_over(
     tx: Transaction, batch: list[Outgoing], accepted: Collection[int], state: mailbox.State
 ) -> None:
-    mailbox.move(tx, [parcel.message for parcel in batch if parcel.number in accepted], state)
+    mailbox.move(tx, [outgoing.message for outgoing in batch if outgoing.number in accepted], state)
 
 
 def release(tx: Transaction, broker_id: str, below: int) -> None:
@@ -77,8 +77,8 @@ def give_up(tx: Transaction, broker_id: str, until: int) -> list[Outgoing]:
     taken = mailbox.peek(tx, address, letters.MOST_PER_BATCH, "leased")
     mailbox.move(tx, [message for message in taken if message.sent_at <= until], "settled")
     batch = next_batch(tx, broker_id, knows_heirs=True)
-    late = [parcel for parcel in batch if parcel.message.sent_at <= until]
-    mailbox.move(tx, [parcel.message for parcel in late], "dead")
+    late = [outgoing for outgoing in batch if outgoing.message.sent_at <= until]
+    mailbox.move(tx, [outgoing.message for outgoing in late], "dead")
     return late
 
 

@@ -34,7 +34,7 @@ def declare(
     if not roster.get(tx, peer_id):
         raise Missing("unknown peer")
     checked = definitions.check(name, version, hash, definition)
-    _yield_to_ours(tx, name, version, hash)
+    _drop_foreign_definition(tx, name, version, hash)
     held = _held_hash(tx, name, version)
     if held not in (None, hash):
         servers = _servers(tx, name, version)
@@ -75,7 +75,7 @@ def adopt(tx: Transaction, peer_id: str, claims: Iterable[object]) -> None:
             continue
         if new.name in names:
             continue
-        _yield_to_ours(tx, new.name, new.version, new.hash)
+        _drop_foreign_definition(tx, new.name, new.version, new.hash)
         if _held_hash(tx, new.name, new.version) in (None, new.hash):
             _add(tx, peer_id, new)
             names.add(new.name)
@@ -165,7 +165,7 @@ def _add(tx: Transaction, peer_id: str, new: Declaration) -> bool:
     return True
 
 
-def _yield_to_ours(tx: Transaction, name: str, version: str, hash: str) -> None:
+def _drop_foreign_definition(tx: Transaction, name: str, version: str, hash: str) -> None:
     """A definition that only other brokers' peers serve does not stand in the way of our own."""
     tx.execute(
         f"DELETE FROM definitions WHERE NOT EXISTS (SELECT 1 {_LIVE_SERVERS} AND origin = '')"

@@ -16,12 +16,12 @@ class RemotePeer(Struct):
     declarations: list[Declaration]
 
 
-def replace(tx: Transaction, origin: str, copies: Sequence[RemotePeer], digest: str) -> bool:
+def replace(tx: Transaction, origin: str, peers: Sequence[RemotePeer], digest: str) -> bool:
     """Says whether any has changed. One that has not keeps its place in the roster."""
     old = {peer.id: peer for peer in roster.of_broker(tx, origin)}
     changed = False
-    for copy in copies[: roster.MOST_PEERS]:
-        changed |= _keep(tx, copy, old.pop(copy.peer.id, None))
+    for remote in peers[: roster.MOST_PEERS]:
+        changed |= _keep(tx, remote, old.pop(remote.peer.id, None))
     for peer in old.values():
         _drop(tx, peer)
         roster.remember(tx, roster.FormerPeer.of(peer))
@@ -37,18 +37,18 @@ def define(tx: Transaction, declaration: Declaration, definition: object) -> Non
         protocols.supply(tx, declaration, definition)
 
 
-def _keep(tx: Transaction, copy: RemotePeer, known: roster.Peer | None) -> bool:
+def _keep(tx: Transaction, remote: RemotePeer, known: roster.Peer | None) -> bool:
     """Says whether anything changed."""
-    peer = copy.peer
+    peer = remote.peer
     if known:
         is_same = structs.replace(peer, last_seen=known.last_seen) == known
-        if is_same and protocols.declared_by(tx, peer.id) == copy.declarations:
+        if is_same and protocols.declared_by(tx, peer.id) == remote.declarations:
             return False
         _drop(tx, known)
     if roster.get(tx, peer.id) or roster.clients_of_process(tx, peer.pid, peer.hostname):
         return bool(known)
     roster.add(tx, peer)
-    protocols.mirror(tx, peer.id, copy.declarations)
+    protocols.mirror(tx, peer.id, remote.declarations)
     return True
 
 

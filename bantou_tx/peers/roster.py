@@ -89,7 +89,7 @@ def register(
     add(tx, peer)
     for old in replaced:
         remove(tx, old.id)
-    _welcome(tx, peer)
+    _hand_over_waiting_mail(tx, peer)
     return peer_id
 
 
@@ -132,7 +132,7 @@ def heartbeat(tx: Transaction, peer: Peer) -> None:
 def rename(tx: Transaction, peer: Peer, name: str) -> None:
     tx.execute("UPDATE peers SET name = ? WHERE id = ?", name, peer.id)
     tx.record("peer.changed", address(peer.id), name=name)
-    _welcome(tx, structs.replace(peer, name=name))
+    _hand_over_waiting_mail(tx, structs.replace(peer, name=name))
     pass_mail_on(tx, peer.name)
 
 
@@ -230,7 +230,7 @@ def sole_live(tx: Transaction, name: str, hostname: str | None = None) -> Peer |
     return found[0] if len(found) == 1 else None
 
 
-def longest_silence(tx: Transaction) -> int | None:
+def oldest_last_seen(tx: Transaction) -> int | None:
     """When the client that has been silent longest was last seen."""
     last_seen: int | None = tx.value(f"SELECT min(last_seen) FROM peers WHERE {_CLIENT}")
     return last_seen
@@ -258,7 +258,7 @@ def pass_mail_on(tx: Transaction, name: str) -> None:
             unclaimed.hand_over(tx, name, "", "relayed", heir)
 
 
-def _welcome(tx: Transaction, peer: Peer) -> None:
+def _hand_over_waiting_mail(tx: Transaction, peer: Peer) -> None:
     """Relayed mail goes to whoever takes its name next, even beside a namesake."""
     if peer.team:
         return

@@ -31,7 +31,7 @@ HEADERS_TOO_LARGE = (
     f" and {limits.MOST_HEADER_BYTES >> 10} KiB"
 )
 TOO_SLOW = f"the request came too slowly: the limit is {limits.REQUEST_SECONDS} seconds"
-WAYS_IN = {401: b"WWW-Authenticate: Bearer\r\n", 303: b"Location: /login\r\n"}
+SIGN_IN_HEADERS = {401: b"WWW-Authenticate: Bearer\r\n", 303: b"Location: /login\r\n"}
 
 
 class Request(server.Request):
@@ -164,7 +164,7 @@ class Channel(http.HTTPChannel):
             f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\nConnection: close\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
         )
-        self.transport.write(head.encode() + WAYS_IN.get(status, b"") + b"\r\n" + body)
+        self.transport.write(head.encode() + SIGN_IN_HEADERS.get(status, b"") + b"\r\n" + body)
         # Closing with unread data sends a reset, which can overtake the answer.
         self.transport.loseWriteConnection()
         self._idle = False

@@ -51,11 +51,11 @@ class Tls:
     def serverConnectionForTLS(self, protocol: Any) -> SSL.Connection:
         return SSL.Connection(self._context, None)
 
-    def around(self, channel: Channel) -> "Doorway":
-        return Doorway(self, channel)
+    def around(self, channel: Channel) -> "TlsDetector":
+        return TlsDetector(self, channel)
 
 
-class Doorway(Protocol):
+class TlsDetector(Protocol):
     """Puts TLS before a channel if the connection's first byte begins a handshake."""
 
     transport: Any

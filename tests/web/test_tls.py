@@ -77,7 +77,7 @@ class ClientTests(DaemonTestCase):
             self.assertIn(b" 413 ", secure.recv(999))
 
 
-class DoorwayTests(SynchronousTestCase):
+class TlsDetectorTests(SynchronousTestCase):
     def setUp(self):
         self.clock = Clock()
         self.authority = Authority(scratch(self))

@@ -59,7 +59,7 @@ class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
             self._pipeline.add(b"".join(pieces))
 
     def onClose(self, wasClean: bool, code: int, reason: str) -> None:
-        self._let_go()
+        self._release()
 
     def send(self, *texts: bytes) -> None:
         """`sendMessage` would hold them to the size limit, which is for what comes in."""
@@ -67,7 +67,7 @@ class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
             for text in texts:
                 self.sendPreparedMessage(self.factory.prepareMessage(text))
 
-    def read_on(self, has_room: bool) -> None:
+    def set_reading(self, has_room: bool) -> None:
         if has_room != self._is_reading:
             self._is_reading = has_room
             (self.transport.resumeProducing if has_room else self.transport.pauseProducing)()
@@ -85,14 +85,14 @@ class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
         self._subscriptions.resume()
 
     def stopProducing(self) -> None:
-        self._let_go()
+        self._release()
 
     def _drop_as_slow(self) -> None:
         log.warn("dropped the WebSocket of {peer}: {why}", peer=self.peer, why=TOO_SLOW_REASON)
         self.sendClose(TOO_SLOW, TOO_SLOW_REASON)
-        self._let_go()
+        self._release()
 
-    def _let_go(self) -> None:
+    def _release(self) -> None:
         self.has_closed = True
         timers.cancel(self._stall)
         self._subscriptions.close()

@@ -40,12 +40,12 @@ class Feed:
         reactor: Any,
         read: Callable[[int], Awaitable[FeedPage]],
         listen: Listen,
-        deserted: Callable[[], object] = lambda: None,
+        on_last_removed: Callable[[], object] = lambda: None,
     ) -> None:
         self._reactor = reactor
         self._read = read
         self._listen = listen
-        self._deserted = deserted
+        self._on_last_removed = on_last_removed
         self._stop_listening: Callable[[], None] = lambda: None
         self._cursors: dict[Follower, int] = {}
         self.wake = Routine(reactor, "a feed", self._serve_all).wake
@@ -60,7 +60,7 @@ class Feed:
         del self._cursors[follower]
         if not self._cursors:
             self._stop_listening()
-            self._deserted()
+            self._on_last_removed()
 
     async def _serve_all(self) -> None:
         groups = defaultdict(list)

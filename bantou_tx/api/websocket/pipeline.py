@@ -58,7 +58,7 @@ class Pipeline:
             self._start(self._next())
         self._is_advancing = False
         has_room = self._unanswered < MOST_UNANSWERED and self._bytes < limits.MOST_BODY_BYTES
-        self._outlet.read_on(has_room)
+        self._outlet.set_reading(has_room)
 
     def close(self) -> None:
         """Ends the long polls. A write that has begun runs on."""

@@ -11,7 +11,7 @@ from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
 from bantou_tx.board import capsules, context, dependencies, initiatives, tasks
-from bantou_tx.board.wanman.rows import Reader, WanmanMessage
+from bantou_tx.board.wanman.rows import RowConverter, WanmanMessage
 from bantou_tx.board.wanman.snapshot import Fields, WanmanDatabase
 from bantou_tx.errors import Invalid, StartupError
 from bantou_tx.mail import mailbox
@@ -72,19 +72,19 @@ Adder = Callable[[Transaction, Any, Imported], bool]
 
 def _records(snapshot: WanmanDatabase) -> Iterator[tuple[Adder, object, int]]:
     """Each record, with how to add it and how many of its references were dropped."""
-    reader = Reader(snapshot)
+    converter = RowConverter(snapshot)
     # Mail comes last: it wakes agents, and they should find the whole board.
     tables: list[tuple[str, Callable[[Fields], object], Adder]] = [
-        ("context", reader.entry, _add_entry),
-        ("initiatives", reader.initiative, _add_initiative),
-        ("tasks", reader.task, _add_task),
-        ("change_capsules", reader.capsule, _add_capsule),
-        ("messages", reader.letter, _add_letter),
+        ("context", converter.entry, _add_entry),
+        ("initiatives", converter.initiative, _add_initiative),
+        ("tasks", converter.task, _add_task),
+        ("change_capsules", converter.capsule, _add_capsule),
+        ("messages", converter.message, _add_message),
     ]
     for table, read, add in tables:
         for row in snapshot.rows(table):
-            reader.dropped = 0
-            yield add, read(row), reader.dropped
+            converter.dropped = 0
+            yield add, read(row), converter.dropped
 
 
 def _add_all(tx: Transaction, batch: list[tuple[Adder, object, int]], total: Imported) -> Imported:
@@ -135,21 +135,23 @@ def _acyclic(tx: Transaction, dependant: str, needed: list[str], total: Imported
     return [one for one in needed if one not in circular]
 
 
-def _add_letter(tx: Transaction, letter: WanmanMessage, total: Imported) -> bool:
+def _add_message(tx: Transaction, message: WanmanMessage, total: Imported) -> bool:
     if not tx.execute(
-        "INSERT INTO imported_messages (id) VALUES (?) ON CONFLICT DO NOTHING", letter.id
+        "INSERT INTO imported_messages (id) VALUES (?) ON CONFLICT DO NOTHING", message.id
     ):
         return False
     total.messages += 1
-    if letter.is_delivered:
+    if message.is_delivered:
         tx.execute(
             "INSERT INTO messages (mailbox, sender, kind, body, priority, sent_at, state)"
             " VALUES (?, ?, ?, ?, ?, ?, 'settled')",
-            *(letter.to, letter.sender, letter.kind, json.encode(letter.payload).decode()),
-            *(letter.priority, letter.sent_at),
+            *(message.to, message.sender, message.kind, json.encode(message.payload).decode()),
+            *(message.priority, message.sent_at),
         )
         return True
-    seq = mailbox.post(tx, letter.to, letter.sender, letter.kind, letter.payload, letter.priority)
-    tx.execute("UPDATE messages SET sent_at = ? WHERE seq = ?", letter.sent_at, seq)
+    seq = mailbox.post(
+        tx, message.to, message.sender, message.kind, message.payload, message.priority
+    )
+    tx.execute("UPDATE messages SET sent_at = ? WHERE seq = ?", message.sent_at, seq)
     total.undelivered += 1
     return True

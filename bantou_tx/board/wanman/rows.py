@@ -25,7 +25,7 @@ class WanmanMessage(NamedTuple):
     is_delivered: bool
 
 
-class Reader:
+class RowConverter:
     """Converts rows one at a time, and counts the references that it had to drop."""
 
     def __init__(self, snapshot: WanmanDatabase) -> None:
@@ -75,7 +75,7 @@ class Reader:
             task_id=self._id("tasks", row.get("task_id")),
         )
 
-    def letter(self, row: Fields) -> WanmanMessage:
+    def message(self, row: Fields) -> WanmanMessage:
         text = _text(row.get("payload", row.get("content")))
         # wanman stores the string "123" and the number 123 alike, and its CLI sends strings.
         parsed = _parsed(text)

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from bantou_tx.cli.asking import spelled_out
+from bantou_tx.cli.asking import request_lines
 from bantou_tx.cli.declare import Argument, Switch, TextArgument, command
 from bantou_tx.cli.output import show, show_table, when
 from bantou_tx.client import Client
@@ -28,7 +28,7 @@ def approvals(client: Client, args: Namespace) -> None:
         is_pending = each["status"] == "pending"
         state = f"waits until {when(each['expiresAt'])}" if is_pending else each["status"]
         heading = f"{each['id']}  {each['agent']} asks for {each['tool']} ({state})"
-        lines += [one_line(heading), *spelled_out(each)]
+        lines += [one_line(heading), *request_lines(each)]
     show(args, found, "\n".join(lines) or f"No {args.status} requests.")
 
 

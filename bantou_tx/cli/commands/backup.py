@@ -7,7 +7,7 @@ from bantou_tx.cli.declare import Argument, command
 from bantou_tx.cli.output import show
 from bantou_tx.client import Client
 
-RESTART_SECONDS = 3600
+TIMEOUT_SECONDS = 3600
 
 
 @command(
@@ -18,6 +18,6 @@ def backup(client: Client, args: Namespace) -> None:
 
     To restore a copy, put it into a new workspace as `bantou.db`.
     """
-    client.timeout = RESTART_SECONDS
+    client.timeout = TIMEOUT_SECONDS
     copy = client.store_backup(path=args.path and os.path.join(os.getcwd(), args.path))
     show(args, copy, f"Wrote {copy['path']} ({copy['bytes'] / 2**20:,.1f} MB).")

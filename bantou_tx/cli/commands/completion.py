@@ -50,13 +50,13 @@ def completion(client: Client, args: Namespace) -> int:
         show(args, {"script": SCRIPTS[args.shell]}, SCRIPTS[args.shell])
         return 0
     typed, _, begun = args.line.rpartition(" ")
-    found = sorted(word for word in _following(typed.split()[1:], begun) if word.startswith(begun))
+    found = sorted(word for word in _candidates(typed.split()[1:], begun) if word.startswith(begun))
     for word in found:
         say(word)
     return 0 if found else 1
 
 
-def _following(typed: list[str], begun: str) -> set[str]:
+def _candidates(typed: list[str], begun: str) -> set[str]:
     name, rest = parsing.split(typed)
     if not name:
         if typed[-1:] in (["--config"], ["--url"], ["--ca"]):

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 POLL_MS = 1000
 """Events end a poll at once. A hold that begins between two polls shows only at its end."""
-PASSING_SECONDS = 5
-PASSING = ("turn", "slot", "backoff", "preparation")
+BRIEF_SECONDS = 5
+BRIEF_WAITS = ("turn", "slot", "backoff", "preparation")
 """Waits that are worth a line only if they last."""
 
 
@@ -48,7 +48,7 @@ def kick(client: Client, args: Namespace) -> None:
         client.cap_kick,
         args.cap,
         args.prompt,
-        repo=args.repo and as_unicode(args.repo if args.host else _as_the_daemon_sees(args.repo)),
+        repo=args.repo and as_unicode(args.repo if args.host else _repo_for_daemon(args.repo)),
         branch=args.branch,
         host=args.host,
         attend=attends,
@@ -59,7 +59,7 @@ def kick(client: Client, args: Namespace) -> None:
     except Disconnected:
         queued = with_retry(queue)
     try:
-        result = _Wait(client, queued["number"], attends).until_it_ends()
+        result = _KickFollower(client, queued["number"], attends).until_it_ends()
     except KeyboardInterrupt:
         cap, where = args.cap, f" on {args.host}" if args.host else ""
         hint = f"`bantou logs {cap} -f` follows it, `bantou stop {cap}` stops it."
@@ -72,7 +72,7 @@ def kick(client: Client, args: Namespace) -> None:
     note(f"The work is in {queued['path']}")
 
 
-def _as_the_daemon_sees(repo: str) -> str:
+def _repo_for_daemon(repo: str) -> str:
     """It has a directory of its own, and git clones only from the top of a checkout."""
     if not (os.path.exists(repo) or repo.startswith(".")):
         return repo
@@ -89,7 +89,7 @@ def _failure(cap: str, result: dict[str, Any]) -> str:
     return f"the turn of {cap} {story}"
 
 
-class _Wait:
+class _KickFollower:
     """Follows one kick until it ends, and remembers what has been printed."""
 
     def __init__(self, client: Client, number: int, attends: bool) -> None:
@@ -119,7 +119,7 @@ class _Wait:
     def _tell_of_wait(self, progress: Progress) -> None:
         reason = progress.get("waitsFor")
         wait = (reason, *(approval["id"] for approval in progress["approvals"]))
-        is_early = reason in PASSING and time.monotonic() < self._began + PASSING_SECONDS
+        is_early = reason in BRIEF_WAITS and time.monotonic() < self._began + BRIEF_SECONDS
         if reason is None or is_early or wait in self._told:
             return
         self._told.add(wait)

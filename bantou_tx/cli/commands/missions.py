@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bantou_tx.missions.plan import Plan
     from bantou_tx.missions.report import Outcome
 
-AGAIN = {
+HOW_TO_GO_ON = {
     "stuck": "Run it again to carry on; with --infinite it stays up for your answers.",
     "over_budget": "Run it again, with a larger --budget if that is what ran out, to carry on.",
     "stopped": "Run it again to carry on.",
@@ -127,6 +127,6 @@ def _summary(outcome: Outcome) -> list[str]:
         outcome.branch and f"To take the changes: git merge {outcome.branch}",
         outcome.pull_request,
         f"Report: {os.path.join(outcome.output, REPORT)}",
-        AGAIN.get(outcome.ending),
+        HOW_TO_GO_ON.get(outcome.ending),
     ]
     return [" ".join(line.split("\n")) for line in lines if line]

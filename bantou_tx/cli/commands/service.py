@@ -46,7 +46,9 @@ def service(client: Client, args: Namespace) -> None:
         "leftOut": planned.left_out,
         "commands": draft.commands,
     }
-    show(args, result, draft.text.rstrip() if args.print else _next(planned, draft, is_written))
+    show(
+        args, result, draft.text.rstrip() if args.print else _next_steps(planned, draft, is_written)
+    )
 
 
 def _write(draft: Draft, replaces: bool) -> bool:
@@ -68,7 +70,7 @@ def _write(draft: Draft, replaces: bool) -> bool:
     return True
 
 
-def _next(plan: ServicePlan, draft: Draft, is_written: bool) -> str:
+def _next_steps(plan: ServicePlan, draft: Draft, is_written: bool) -> str:
     lines = [f"Wrote {draft.path}" if is_written else f"{draft.path} is up to date."]
     if plan.left_out:
         lines += [

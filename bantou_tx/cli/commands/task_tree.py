@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from bantou_tx.cli.board import short
-from bantou_tx.cli.commands.tasks import FILTERS, standing
+from bantou_tx.cli.commands.tasks import FILTERS, shown_status
 from bantou_tx.cli.declare import command, given
 from bantou_tx.cli.output import show
 from bantou_tx.client import Client
@@ -55,4 +55,4 @@ def _lines(tasks: list[Task]) -> Iterator[str]:
 def _label(task: Task) -> str:
     assignee = f" → {name}" if (name := task.get("assignee")) else ""
     after = f" (after {short(*task['dependsOn'])})" if task["dependsOn"] else ""
-    return one_line(f"{short(task['id'])} [{standing(task)}] {task['title']}{assignee}{after}")
+    return one_line(f"{short(task['id'])} [{shown_status(task)}] {task['title']}{assignee}{after}")

@@ -41,7 +41,7 @@ FILTERS = (
 )
 
 
-def standing(task: "Task") -> str:
+def shown_status(task: "Task") -> str:
     is_waiting = task.get("unmetDependencies") and task["status"] not in ("done", "failed")
     return "blocked" if is_waiting else task["status"]
 
@@ -76,7 +76,7 @@ def listing(client: Client, args: Namespace) -> None:
     rows = (
         {
             "task": short(task["id"]),
-            "status": standing(task),
+            "status": shown_status(task),
             "pri": task["priority"],
             "assignee": task.get("assignee"),
             "after": short(*task["dependsOn"]),
@@ -115,8 +115,8 @@ def update(client: Client, args: Namespace) -> None:
 def done(client: Client, args: Namespace) -> None:
     """Finish a task, which wakes those that wait for it."""
     task = client.task_update(args.id, status="done", result=args.result, agent=me())
-    standing = "is done once its check has passed" if task.get("checking") else "marked done"
-    show(args, task, f"Task {args.id} {standing}.")
+    outcome = "is done once its check has passed" if task.get("checking") else "marked done"
+    show(args, task, f"Task {args.id} {outcome}.")
 
 
 @command(

@@ -17,7 +17,7 @@ from bantou_tx.errors import Invalid
 
 CARRIED = ("LANG", "SHELL", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_DATA_HOME")
 """These hold no secret, and decide where the logins and the default workspace are."""
-ALSO_MATTER = re.compile(
+RELEVANT_NAMES = re.compile(
     r"ANTHROPIC_\w+|OPENAI_\w+|CLAUDE_CODE_USE_\w+|WANMAN_\w*(MODEL|RUNTIME|GOAL|NO_BRAIN)\w*"
     r"|(?i:https?_proxy|no_proxy)"
 )
@@ -60,8 +60,8 @@ def plan(loaded: Loaded, environ: Mapping[str, str], name: str | None) -> Servic
         if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
             raise Invalid(f"a service's file cannot hold the characters in {text!a}; rename it")
     named = {*MODEL_CREDENTIALS, *variables.KEYS, *variables_in(loaded.path)}
-    matter = [key for key in environ if key in named or ALSO_MATTER.fullmatch(key)]
-    left_out = sorted(key for key in matter if environ[key] and key not in (*env, "HOME", "USER"))
+    relevant = [key for key in environ if key in named or RELEVANT_NAMES.fullmatch(key)]
+    left_out = sorted(key for key in relevant if environ[key] and key not in (*env, "HOME", "USER"))
     return ServicePlan(name, home, settings, argv, cwd, env, env_file, left_out)
 
 

@@ -59,12 +59,12 @@ class Beacon(DatagramProtocol):
     noisy = False
     transport: Any
 
-    def __init__(self, home: ThisBroker, token: str, found: Callable[[Sighting], None]) -> None:
-        self._home = home
+    def __init__(self, local: ThisBroker, token: str, found: Callable[[Sighting], None]) -> None:
+        self._local = local
         self._token = token
         self._found = found
         self._nonce = secrets.token_hex(16)
-        self._routine = Routine(home.clock, "the mesh's announcement", self._call_out)
+        self._routine = Routine(local.clock, "the mesh's announcement", self._announce)
         self._has_met_namesake = False
 
     def start(self, reactor: Any, bind: IPv4Address, udp_port: int) -> None:
@@ -79,20 +79,20 @@ class Beacon(DatagramProtocol):
 
     def credentials(self, nonce: object) -> dict[str, object]:
         """The fields that the mesh adds to the answer to a probe."""
-        home = self._home
+        local = self._local
         if not isinstance(nonce, str):
             return {"mesh": True}
-        return {"mesh": True, "mac": mac(self._token, nonce, home.id, home.port)}
+        return {"mesh": True, "mac": mac(self._token, nonce, local.id, local.port)}
 
     def hear(self, datagram: dict[str, Any], ip: str) -> None:
         signed = msgspec.convert(datagram, _Signed)
-        is_fresh = abs(times.now(self._home.clock) - signed.ts) <= VALID_FOR
+        is_fresh = abs(times.now(self._local.clock) - signed.ts) <= VALID_FOR
         is_announcement = datagram.get(TAG) == "announce" and is_fresh
         stamp = signed.ts if is_announcement else self._nonce
         expected = mac(self._token, stamp, signed.id, signed.port)
         if not hmac.compare_digest(signed.mac.encode(), expected.encode()):
             return
-        if signed.id != self._home.id:
+        if signed.id != self._local.id:
             self._found(Sighting(signed.id, ip, signed.port, signed.tls))
         elif not (self._has_met_namesake or self._is_us(ip, signed.port)):
             self._has_met_namesake = True
@@ -108,18 +108,18 @@ class Beacon(DatagramProtocol):
             self.hear(msgspec.json.decode(datagram, type=dict), addr[0])
 
     def _is_us(self, ip: str, port: int) -> bool:
-        return port == self._home.port and any(str(own.ip) == ip for own in discovery.interfaces())
+        return port == self._local.port and any(str(own.ip) == ip for own in discovery.interfaces())
 
-    async def _call_out(self) -> int:
+    async def _announce(self) -> int:
         """A probe finds those whose clocks are too far from ours for an announcement."""
-        home, now = self._home, times.now(self._home.clock)
+        local, now = self._local, times.now(self._local.clock)
         self._nonce = secrets.token_hex(16)
         announcement = {
             TAG: "announce",
-            **discovery.introduction(home.id, home.port, home.tls),
+            **discovery.introduction(local.id, local.port, local.tls),
             "mesh": True,
             "ts": now,
-            "mac": mac(self._token, now, home.id, home.port),
+            "mac": mac(self._token, now, local.id, local.port),
         }
         for network in self._networks():
             for datagram in (announcement, {TAG: "probe", "n": self._nonce}):

@@ -20,18 +20,18 @@ from bantou_tx.store import Transaction
 
 
 class Offer(Struct):
-    parcels: list[outbox.Outgoing] = []
+    batch: list[outbox.Outgoing] = []
     messages: list[Raw] = []
     after: int = 0
     holds: str = ""
 
 
 def offer(tx: Transaction, broker_id: str, is_ours: bool) -> Offer:
-    parcels = outbox.next_batch(tx, broker_id, knows_heirs=is_ours)
+    batch = outbox.next_batch(tx, broker_id, knows_heirs=is_ours)
     broker = brokers.get(tx, broker_id)
     return Offer(
-        parcels,
-        [_message(tx, parcel) for parcel in parcels],
+        batch,
+        [_message(tx, outgoing) for outgoing in batch],
         outbox.last_handed_over(tx, broker_id),
         broker.roster if broker else "",
     )
@@ -40,43 +40,43 @@ def offer(tx: Transaction, broker_id: str, is_ours: bool) -> Offer:
 def receive(
     tx: Transaction, own_id: str, digest: str, request: shapes.SyncRequest
 ) -> shapes.SyncReply:
-    broker, asking = brokers.heard_from(tx, request.sender), request.bantou
-    _copy_roster(tx, broker, request, asking)
+    broker, state = brokers.heard_from(tx, request.sender), request.bantou
+    _copy_roster(tx, broker, request, state)
     reply = shapes.SyncReply(id=own_id, accepted=[])
     # If we were restored, the caller must first go back to what we have lost.
-    if asking is None or (asking.to == own_id and asking.after <= broker.received):
+    if state is None or (state.to == own_id and state.after <= broker.received):
         reply.accepted = _take_mail(tx, broker.id, request.messages or [])
-    if asking:
+    if state:
         if reply.accepted:
             broker.received = reply.accepted[-1]
             arrivals.set_received(tx, broker.id, broker.received)
         oldest_open = arrivals.oldest_open(tx, broker.id)
-        reply.bantou = shapes.Telling(digest, broker.roster, broker.received, oldest_open)
+        reply.bantou = shapes.ReplyState(digest, broker.roster, broker.received, oldest_open)
     return reply
 
 
 def conclude(tx: Transaction, url: str, offered: Offer, reply: shapes.SyncReply) -> bool:
     """Says whether another sync might pass on more mail."""
-    broker, telling = brokers.reached(tx, reply.id, url), reply.bantou
-    has_new_peers = _copy_roster(tx, broker, reply, telling)
+    broker, state = brokers.reached(tx, reply.id, url), reply.bantou
+    has_new_peers = _copy_roster(tx, broker, reply, state)
     # The original's answer is whatever it was sent, and may be of any type.
     accepted = {number for number in reply.accepted if isinstance(number, int)}
-    outbox.hand_over(tx, offered.parcels, accepted, "leased" if telling else "settled")
-    if telling:
-        outbox.take_back(tx, broker.id, telling.received)
-        outbox.release(tx, broker.id, telling.oldest_open or telling.received + 1)
+    outbox.hand_over(tx, offered.batch, accepted, "leased" if state else "settled")
+    if state:
+        outbox.take_back(tx, broker.id, state.received)
+        outbox.release(tx, broker.id, state.oldest_open or state.received + 1)
     return bool(accepted or has_new_peers) and outbox.oldest(tx, broker.id, "waiting") is not None
 
 
-def _message(tx: Transaction, parcel: outbox.Outgoing) -> Raw:
-    letter = parcel.letter
+def _message(tx: Transaction, outgoing: outbox.Outgoing) -> Raw:
+    letter = outgoing.letter
     sender = roster.known(tx, letter.from_id)
     envelope = shapes.Envelope(
-        parcel.to,
+        outgoing.to,
         sender.hostname if sender and not sender.origin else None,
         *(letter.kind, letter.steer, letter.is_json, letter.chain),
     )
-    shown = wire.message(parcel.number, letter, parcel.to.id, parcel.message.sent_at)
+    shown = wire.message(outgoing.number, letter, outgoing.to.id, outgoing.message.sent_at)
     return shapes.raw(shown | {"bantou": envelope})
 
 

@@ -36,13 +36,13 @@ class ThisBroker:
 class BrokerLink(Routine):
     """Syncs with one other broker, and remembers whether that one is up."""
 
-    def __init__(self, home: ThisBroker, caller: Caller, broker_id: str | None = None) -> None:
-        super().__init__(home.clock, "the mesh", self._sync_if_due)
+    def __init__(self, local: ThisBroker, caller: Caller, broker_id: str | None = None) -> None:
+        super().__init__(local.clock, "the mesh", self._sync_if_due)
         self.broker_id = broker_id
         """None for a broker that the config names, until it first answers."""
         self.url = caller.transport.url
         self.failures = 0
-        self._home = home
+        self._local = local
         self._caller = caller
         self._last: shapes.SyncReply | None = None
         """None until it has answered, and after a failure. Then a sync carries no mail."""
@@ -63,7 +63,7 @@ class BrokerLink(Routine):
         await self._caller.transport.close()
 
     async def _sync_if_due(self) -> int | None:
-        if self.broker_id == self._home.id:
+        if self.broker_id == self._local.id:
             return None
         if times.now(self._clock) < self._retry_at:
             return self._retry_at
@@ -77,23 +77,25 @@ class BrokerLink(Routine):
 
     async def _sync(self) -> bool:
         """Says whether another is due at once."""
-        home, last = self._home, self._last
+        local, last = self._local, self._last
         offer = exchange.Offer()
         if last:
-            offer = await home.store.read(exchange.offer, last.id, last.bantou is not None)
-        shared = await home.rosters.current()
+            offer = await local.store.read(exchange.offer, last.id, last.bantou is not None)
+        shared = await local.rosters.current()
         to = last.id if last else None
-        asking = shapes.Asking(shared.digest, offer.holds, home.port, home.tls, to, offer.after)
-        request = shapes.SyncRequest(sender=home.id, messages=offer.messages, bantou=asking)
+        state = shapes.RequestState(
+            shared.digest, offer.holds, local.port, local.tls, to, offer.after
+        )
+        request = shapes.SyncRequest(sender=local.id, messages=offer.messages, bantou=state)
         shared.show(request, last.bantou.holds if last and last.bantou else None)
         reply = await self._call(request)
         self.broker_id = reply.id
-        if reply.id == home.id:
+        if reply.id == local.id:
             log.info("mesh: {url} is this broker, or has the same broker.id", url=self.url)
             return False
         is_new = reply.id != to
         offer = exchange.Offer() if is_new else offer
-        has_more = await home.store.write(exchange.conclude, self.url, offer, reply)
+        has_more = await local.store.write(exchange.conclude, self.url, offer, reply)
         if is_new and self.failures != 1:
             log.info("mesh: {id} is up at {url}", id=reply.id, url=self.url)
         self._last, self.failures = reply, 0
@@ -115,4 +117,4 @@ class BrokerLink(Routine):
             if self.failures == 2:
                 name = self.broker_id or self.url
                 log.warn("mesh: {name} is down: {trouble}", name=name, trouble=trouble)
-            await self._home.store.write(brokers.failed, self.broker_id, self.url, trouble)
+            await self._local.store.write(brokers.failed, self.broker_id, self.url, trouble)

@@ -25,14 +25,14 @@ class BrokerLinks:
     """Keeps a link to each other broker, and tries the addresses at which one was sighted."""
 
     def __init__(
-        self, reactor: Any, home: ThisBroker, config: schema.BrokerConfig, trust: Any
+        self, reactor: Any, local: ThisBroker, config: schema.BrokerConfig, trust: Any
     ) -> None:
         self._reactor = reactor
-        self._home = home
+        self._local = local
         self._token = config.token
         self._trust = trust
         self._named = [
-            BrokerLink(home, WithToken(Transport(reactor, home.clock, url, trust), config.token))
+            BrokerLink(local, WithToken(Transport(reactor, local.clock, url, trust), config.token))
             for url in config.peer_urls
         ]
         self._found: dict[str, BrokerLink] = {}
@@ -55,7 +55,7 @@ class BrokerLinks:
         await self._closings.finished()
 
     def notice(self, changes: list[Change]) -> None:
-        has_new_roster = self._home.rosters.notice(changes)
+        has_new_roster = self._local.rosters.notice(changes)
         if not self._is_open:
             return
         if has_new_roster:
@@ -85,7 +85,7 @@ class BrokerLinks:
 
     def _may_try(self, sighting: Sighting) -> bool:
         has_room = len(self._on_trial) < MOST_ON_TRIAL
-        is_due = times.now(self._home.clock) - self._refused_at.get(sighting, 0) >= EVERY
+        is_due = times.now(self._local.clock) - self._refused_at.get(sighting, 0) >= EVERY
         return self._is_open and has_room and is_due and sighting not in self._on_trial
 
     async def _try(self, sighting: Sighting) -> None:
@@ -94,14 +94,16 @@ class BrokerLinks:
         trouble = ""
         try:
             for name in (sighting.id, sighting.ip)[: 1 + sighting.tls]:
-                way = Transport(self._reactor, self._home.clock, sighting.url, self._trust, name)
-                caller = WithSignature(way, self._token, recipient)
+                transport = Transport(
+                    self._reactor, self._local.clock, sighting.url, self._trust, name
+                )
+                caller = WithSignature(transport, self._token, recipient)
                 try:
                     await caller.prove()
-                    return self._adopt(sighting.id, BrokerLink(self._home, caller, sighting.id))
+                    return self._adopt(sighting.id, BrokerLink(self._local, caller, sighting.id))
                 except BrokerUnreachable as error:
                     trouble = trouble or str(error)
-                self._closings.run(way.close())
+                self._closings.run(transport.close())
                 if not self._is_open:
                     return None
         finally:
@@ -123,7 +125,7 @@ class BrokerLinks:
         if sighting not in self._refused_at:
             text = "mesh: not joining {id} at {url}: {trouble}"
             log.warn(text, id=sighting.id, url=sighting.url, trouble=trouble)
-        self._refused_at[sighting] = times.now(self._home.clock)
+        self._refused_at[sighting] = times.now(self._local.clock)
 
     def _wake_all(self) -> None:
         for link in self._all():

@@ -34,20 +34,20 @@ class MeshMember:
     ) -> None:
         self._reactor = reactor
         self._config = config
-        self._home = ThisBroker(
+        self._local = ThisBroker(
             broker_id, store, clock, RosterCache(store, clock), config.tls is not None
         )
-        self._guard = signing.Guard()
+        self._guard = signing.ReplayGuard()
         try:
-            self._links = BrokerLinks(reactor, self._home, config, trust.root(config.ca))
+            self._links = BrokerLinks(reactor, self._local, config, trust.root(config.ca))
         except ClientError as error:
             raise StartupError(f"broker.ca: {error}") from None
-        self.beacon = Beacon(self._home, config.token, self._links.sighted)
+        self.beacon = Beacon(self._local, config.token, self._links.sighted)
         store.watch(self._links.notice)
 
     async def open(self, bind: Address, port: int, udp_port: int) -> None:
-        self._home.port = port
-        await self._home.store.write(residents.ensure, mailbox.HUMAN)
+        self._local.port = port
+        await self._local.store.write(residents.ensure, mailbox.HUMAN)
         self._links.start()
         if bind.is_loopback:
             log.warn("mesh: no other machine can reach broker.bind {bind}", bind=str(bind))
@@ -68,7 +68,7 @@ class MeshMember:
         if seal is None:
             return reply_json(request, await self._sync(request))
         here: Any = request.getHost()
-        recipient = signing.recipient(self._home.id, str(parse_address(here.host)), here.port)
+        recipient = signing.recipient(self._local.id, str(parse_address(here.host)), here.port)
         if self._guard.is_current(seal, recipient, read_body(request)):
             body = reply_json(request, await self._sync(request))
         else:
@@ -80,17 +80,17 @@ class MeshMember:
         return body
 
     async def _sync(self, request: Request) -> shapes.SyncReply:
-        home, sync = self._home, read_json(request, shapes.SyncRequest)
+        local, sync = self._local, read_json(request, shapes.SyncRequest)
         client: Any = request.getClientAddress()
         if not sync.sender:
             raise Invalid("mesh sync: missing from")
-        if sync.sender == home.id:
-            return shapes.SyncReply(id=home.id, peers=[], accepted=[])
-        shared = await home.rosters.current()
-        reply = await home.store.write(exchange.receive, home.id, shared.digest, sync)
+        if sync.sender == local.id:
+            return shapes.SyncReply(id=local.id, peers=[], accepted=[])
+        shared = await local.rosters.current()
+        reply = await local.store.write(exchange.receive, local.id, shared.digest, sync)
         shared.show(reply, sync.bantou.holds if sync.bantou else None)
-        if asking := sync.bantou:
+        if state := sync.bantou:
             # Mail travels in requests, so whoever calls us must be called too.
             ip = str(parse_address(client.host))
-            self._links.sighted(Sighting(sync.sender, ip, asking.port, asking.tls))
+            self._links.sighted(Sighting(sync.sender, ip, state.port, state.tls))
         return reply

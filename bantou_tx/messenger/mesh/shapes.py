@@ -68,7 +68,7 @@ class Digests(Struct):
     """The digest of the other side's roster, as this side has it."""
 
 
-class Asking(Digests):
+class RequestState(Digests):
     port: Port
     tls: bool
     to: wire.Name | None
@@ -77,7 +77,7 @@ class Asking(Digests):
     """The last letter that it took from us."""
 
 
-class Telling(Digests):
+class ReplyState(Digests):
     received: wire.Number
     oldest_open: wire.Number | None
 
@@ -85,13 +85,13 @@ class Telling(Digests):
 class SyncRequest(Roster, kw_only=True):
     sender: wire.Name = field(name="from", default="")
     messages: list[Raw] | None = None
-    bantou: Asking | None = None
+    bantou: RequestState | None = None
 
 
 class SyncReply(Roster, kw_only=True):
     id: Id
     accepted: list[Any]
-    bantou: Telling | None = None
+    bantou: ReplyState | None = None
 
 
 def well_formed(items: Iterable[Raw], shape: type[T]) -> Iterator[T]:

@@ -63,7 +63,7 @@ def seal_in(headers: Headers, token: str) -> Seal | None:
     return seal if hmac.compare_digest(sent, seal.authorization(token)) else None
 
 
-class Guard:
+class ReplayGuard:
     """Remembers the challenge and each caller's count, to refuse a replayed request."""
 
     def __init__(self) -> None:
