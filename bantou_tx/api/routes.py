@@ -16,7 +16,7 @@ DELIVERY_HEADERS = (b"x-delivery-id", b"x-github-delivery", b"webhook-id", b"ide
 
 
 def resource(dispatcher: Dispatcher) -> Klein:
-    """Other doors add their routes to this app before its `.resource()` is served."""
+    """The dashboard, hooks and others add their routes to this app before it is served."""
     app = new_app("Not found")
     mcp_server = tools.server(dispatcher)
 

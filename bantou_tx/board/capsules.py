@@ -80,7 +80,7 @@ def neighbours(tx: Transaction, capsule: Capsule) -> list[str]:
 
 
 def _withdraw_request(tx: Transaction, capsule: Capsule) -> None:
-    """The operator has no turn that would settle it."""
+    """Clears the review request from the operator's inbox, where no turn would settle it."""
     inbox, name = mailbox.peek(tx, mailbox.HUMAN, 1000), f"capsule {capsule.short_id} of"
     asked = [each for each in inbox if each.kind == "review_requested" and name in each.body]
     mailbox.move(tx, asked, "settled")

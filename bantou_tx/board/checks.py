@@ -1,4 +1,4 @@
-"""What stands between a task and `done`: the operator's check, and capsules yet to land."""
+"""A task is done only once the operator's check has passed and its capsules have landed."""
 
 from msgspec import structs
 

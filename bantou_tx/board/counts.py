@@ -1,4 +1,4 @@
-"""The board's share of the daemon's health. The counts are kept, so nothing is counted here."""
+"""The board's numbers in `health.check`. They come from stored counts, so no table is scanned."""
 
 from msgspec import Struct
 

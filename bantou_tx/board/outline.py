@@ -1,4 +1,4 @@
-"""Tasks in brief: a few of each status, or those that hang together."""
+"""Tasks in brief: a few of each status, or those linked by dependencies."""
 
 from collections import deque
 

@@ -18,12 +18,12 @@ from bantou_tx.store import Transaction, facts
 
 
 class Policy(Struct, frozen=True):
-    """What the daemon that lands tells the rules, which see no config."""
+    """The landing settings. They are kept in the store, since rules cannot read the config."""
 
     host: str = msgspec.field(name="lander")
     branch: str
     prefix: str
-    """Of the branches of agents' worktrees."""
+    """What the names of agents' branches start with."""
     reviewer: str | None
 
 
@@ -80,7 +80,7 @@ def ahead_of(tx: Transaction, capsule: Capsule) -> list[Capsule]:
 
 
 def as_it_stands(tx: Transaction, seen: Capsule) -> Capsule | None:
-    """None if it has moved on since it was read, so that what was found out is stale."""
+    """The capsule as it is now, or None if it has changed in a way that matters since `seen`."""
     now = CAPSULES.get(tx, seen.id)
     same = ("stage", "branch", "head_commit", "allowed_paths", "reviewer", "blocked_by")
     return now if all(getattr(now, name) == getattr(seen, name) for name in same) else None

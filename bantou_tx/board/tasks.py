@@ -40,7 +40,7 @@ class Task(Record, frozen=True):
     check_command: str | None = field(name="check", default=None)
     """The operator's shell command, which must pass before the task is done."""
     checking: int | None = None
-    """While that is to run: the version at which the task was said to be done."""
+    """Set while the check is due: the version at which the task was said to be done."""
 
 
 TASKS = Table("tasks", "task", Task, key="place")

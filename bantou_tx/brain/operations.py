@@ -1,6 +1,6 @@
 """brain.*: the board's reads, over all the workspaces that share the brain.
 
-They are no MCP tools, which every agent would pay for in every turn, with or without a brain.
+They are not MCP tools, since a tool costs tokens in every turn, even without a brain.
 """
 
 from collections.abc import Callable

@@ -1,6 +1,6 @@
 """How a command is declared. Its parser, help, completion and reference all read this.
 
-@command(Argument("agent", help="Whom to greet."), Text("greeting", help="What to say."))
+@command(Argument("agent", help="Whom to greet."), TextArgument("greeting", help="What to say."))
 def greet(client: Client, args: Namespace) -> None:
     '''The first line is the summary.'''
 """
@@ -76,7 +76,7 @@ def command(*arguments: Argument) -> Callable[[Run], Command]:
 
 
 def given(args: Namespace, arguments: tuple[Argument, ...]) -> dict[str, Any]:
-    """The values of options whose `dest` is a parameter of the client's method."""
+    """These options' values, as keywords for the client's method."""
     return {each.dest: getattr(args, each.dest) for each in arguments}
 
 

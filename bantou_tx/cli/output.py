@@ -25,7 +25,7 @@ def note(line: str) -> None:
 
 
 def as_json(value: object, indent: int | None = None) -> str:
-    """With JSON's own escapes for what `say` would spell out, so that it parses as it was."""
+    """Unprintable characters get JSON's escapes, so that `say` leaves the text valid JSON."""
     text = json.dumps(value, ensure_ascii=False, indent=indent)
     return re.sub(
         r"[^\n -~]", lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text
@@ -33,7 +33,7 @@ def as_json(value: object, indent: int | None = None) -> str:
 
 
 def show(args: Namespace, result: object, text: str | None = None) -> None:
-    """The result as JSON under `--json` or for want of a text, and otherwise the text."""
+    """Prints `text`. With `--json`, or with no text, prints `result` as JSON."""
     say(as_json(result, 2) if args.json or text is None else text)
 
 
@@ -81,7 +81,7 @@ def gist(text: str, most: int = 100) -> str:
 
 
 def indented(text: str) -> str:
-    """Later lines are set in, so that none can pass for the start of another record."""
+    """Later lines are indented, so that none looks like the start of another record."""
     return text.rstrip().replace("\n", "\n    ")
 
 

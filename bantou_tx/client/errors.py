@@ -1,9 +1,9 @@
 """What a call can raise."""
 
 WHILE_STOPPING = ("cancelled", "store_unavailable")
-"""The reasons for a refusal that the next daemon would not give."""
+"""A daemon that is stopping refuses for these reasons. After its restart the call may work."""
 RESTART_SECONDS = 120
-"""How long that daemon is waited for."""
+"""How long a client waits for a restart."""
 
 
 class ClientError(Exception):

@@ -13,7 +13,7 @@ RELOADED = (
 
 
 class LiveConfig:
-    """A reload replaces `current` and `child_env`, so a part keeps this and never those."""
+    """A reload replaces `current` and `child_env`. Keep this object, and read them each time."""
 
     def __init__(self, config: Config, environ: Environ) -> None:
         self.current = config
@@ -30,5 +30,5 @@ class LiveConfig:
         slots = self.current.session.max_concurrent
         keys["session"] = structs.replace(new.session, max_concurrent=slots)
         self.current = structs.replace(self.current, **keys)
-        # A secret is one even while its key waits for a restart.
+        # A new secret is withheld at once, even if its key takes effect only after a restart.
         self.child_env = child_environment(new, child_environment(self.current, self.environ))

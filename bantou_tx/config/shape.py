@@ -1,4 +1,4 @@
-"""Holds a document against the schema, and says in a person's words where it differs."""
+"""Checks a document against the schema, and says in plain words what is wrong."""
 
 import json
 import re
@@ -139,7 +139,7 @@ def _bounds(number: inspect.IntType | inspect.FloatType) -> str:
 
 
 def _what_was_found(value: object, expected: inspect.Type) -> str:
-    """What was found. Where free text belongs it may be a secret, so only its kind is told."""
+    """Free text may be a secret, so the error names only its type and never quotes it."""
     allowed = allowed_by(expected)
     if not isinstance(value, list | dict) and allowed.startswith(
         ("one of", "an integer", "a number", "true or false", "a name of")

@@ -7,7 +7,7 @@ from typing import Any
 
 MOST_NESTING = 32
 WITH_SECRETS = ("broker", "hooks", "notify", "store", "brain")
-"""Filled in even without `agents`: taken as text, `${TOKEN}` would be a secret that all know."""
+"""Filled in even without `agents`, or the literal text `${TOKEN}` would be the secret."""
 
 _STRING = r'"(?:[^"\\\r\n]|\\.)*+"?'
 _VARIABLE = r"\$\{(\w+)\}"

@@ -1,4 +1,4 @@
-"""The environment variables of wanman and the messenger, laid over a document of good shape."""
+"""The environment variables of wanman and the messenger, applied to a checked document."""
 
 import base64
 import os

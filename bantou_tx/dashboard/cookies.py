@@ -1,4 +1,4 @@
-"""The cookie that stands for the token in a browser. It is signed, so nothing records it."""
+"""The cookie that stands for the token in a browser. It is signed, and so needs no storing."""
 
 import hmac
 import re

@@ -46,7 +46,7 @@ async def _examine(runner: Runner, loaded: Loaded, environ: Mapping[str, str]) -
 
 
 def variables_in(config: Path | None) -> list[str]:
-    """Those that the file fills in, noted as the parser asks for them."""
+    """The names of the environment variables that the config file uses."""
 
     class Names(dict[str, str]):
         def get(self, name: str, default: Any = None) -> str:

@@ -10,7 +10,7 @@ from bantou_tx.doctor.findings import Finding, fail, ok, warn
 
 CHECK = "disk"
 LOW = 5
-"""Times the least free space, under which it is worth a warning."""
+"""It warns when less than this many times `minFreeDiskMb` is free."""
 
 
 def check(config: Config) -> Iterator[Finding]:

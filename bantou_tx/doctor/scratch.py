@@ -93,7 +93,7 @@ def _document(config: Config, workspace: Path) -> dict[str, object]:
 
 
 def _stop_with_the_doctor() -> None:
-    """Its input closes however the doctor ends."""
+    """Standard input closes when the doctor ends, even if it is killed."""
     os.read(0, 1)
     os.kill(os.getpid(), signal.SIGTERM)
 

@@ -51,7 +51,7 @@ def listen(
     tls: bool = False,
     mesh: MeshListener | None = None,
 ) -> "Port | None":
-    """`admits` says whether HTTP has a way in for an address. None means that it logged why not."""
+    """Returns None, and logs why, if it cannot listen. `admits` says whom HTTP would let in."""
     answer = {TAG: "broker", **introduction(broker_id, http_port, tls)}
     try:
         bind = EVERYWHERE if http_bind == "::" else IPv4Address(socket.gethostbyname(http_bind))

@@ -51,7 +51,7 @@ def _is_wanted(agent: object, traits: set[str]) -> bool:
 
 
 def isolated(config: schema.Config) -> schema.Config:
-    """With nothing that another daemon on the same config would use too."""
+    """The config without the ports and paths that another daemon might be using."""
     return structs.replace(
         config,
         broker=schema.BrokerConfig(port=0, discovery="off", token=config.broker.token),
@@ -81,7 +81,7 @@ def on_own_branches(config: schema.Config, name: str) -> schema.Config:
 def with_check(
     config: schema.Config, found: DetectedCheck | None, options: Options, environ: Environ
 ) -> schema.Config:
-    """The option outranks the config, and the config what was found. Agents may run it unasked."""
+    """The check is --check, else the config's, else the detected one. Agents may run it unasked."""
     found = found or DetectedCheck("")
     check = config.landing.check or found.command if options.check is None else options.check
     home = places.home(environ)

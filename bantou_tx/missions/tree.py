@@ -17,7 +17,7 @@ class Tree:
     """The paths in HEAD, whose files are read from git when they are asked for."""
 
     def __init__(self, git: Repository) -> None:
-        """Of the repository that `git.path` is in."""
+        """Reads the repository that contains `git.path`."""
         try:
             self.root: Path = block_on(git.place("--show-toplevel"))
             self.git = git.at(self.root)
@@ -43,7 +43,7 @@ class Tree:
         return next((path for path in paths if path in self), None)
 
     def text(self, *paths: str) -> str:
-        """Of those that exist, one after the other."""
+        """The contents of those of these files that exist, joined."""
         return "\n".join(self._text(path) for path in paths if path in self)
 
     def _text(self, path: str) -> str:

@@ -33,7 +33,7 @@ def is_progress(change: Change) -> bool:
 def activity(
     tx: Transaction, error_limit: int, stalled: str | None
 ) -> Literal["busy", "quiet"] | Verdict:
-    """A verdict if there is work, and none of it can go on. `stalled` is why the queue cannot."""
+    """A verdict if all the waiting work is blocked. `stalled` says why the merge queue is."""
     if turns.running(tx) or checks.due(tx):
         return "busy"
     obstacles = []

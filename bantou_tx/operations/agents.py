@@ -1,4 +1,4 @@
-"""The agents: who they are, what they wait for, and the operator's hand on them."""
+"""Listing, cloning, stopping, pausing and resuming agents, and the daemon's health."""
 
 from typing import Annotated, Any, get_args
 

@@ -198,7 +198,7 @@ def _apply(tx: Transaction, caller: Caller, step: _Step, room: int) -> Raw:
 
 
 def _act_as(tx: Transaction, host: Host, agent: str) -> None:
-    """A credential outlives its agent, since nothing records it."""
+    """A credential is signed and not stored, so it stays valid after its agent is removed."""
     entry = directory.get(tx, agent)
     if entry is None:
         raise Forbidden(f'this URL belongs to "{agent}", which is no longer an agent')

@@ -71,7 +71,7 @@ class Parameters(Generic[S]):
             return f'"{path[1:]}" must be {allowed_by(self._type_at(path))}{detail}'
         if why.startswith("Expected `object"):
             return "params must be an object that names each parameter"
-        # The operation's own `__post_init__` has spoken.
+        # The message comes from the parameters' own `__post_init__`.
         return why
 
     def _type_at(self, path: str) -> inspect.Type:

@@ -8,7 +8,7 @@ from bantou_tx.store import Transaction, idempotency
 
 
 def addressee(tx: Transaction, to: Addressee, by_name: bool) -> Peer | FormerPeer | None:
-    """One of our own, since mail makes one hop. `by_name` takes an id that we never had, too."""
+    """Only a peer of this broker, as mail makes one hop. With `by_name`, its id may be unknown."""
     known = roster.known(tx, to.id)
     if known and not known.origin:
         return known
@@ -25,7 +25,7 @@ def take(
 
 
 def follow(tx: Transaction, broker_id: str, number: int, seq: int) -> None:
-    """Its broker keeps the letter until `oldest_open` has passed it."""
+    """Track the letter. The sending broker keeps its copy until `oldest_open` has passed it."""
     tx.execute(
         "INSERT INTO arrivals (broker, message, number) VALUES (?, ?, ?)", broker_id, seq, number
     )

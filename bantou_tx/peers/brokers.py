@@ -10,7 +10,7 @@ OUTBOX_PREFIX = "mesh:"
 ADDED, CHANGED = "host.added", "host.changed"
 UP_FOR = 30 * SECOND
 NOTED_EVERY = 4 * SECOND
-"""Between busy hosts, noting each exchange would rewrite every copy of a peer each time."""
+"""`last_seen` is written no more often than this, since each write touches all its peers."""
 
 _SELF, _ALIAS = "messenger.self", "messenger.alias:"
 _SELECT = "SELECT id, url, last_seen, problem, roster, received FROM brokers"

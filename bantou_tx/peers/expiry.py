@@ -1,4 +1,4 @@
-"""What time does to the roster: silent peers are removed, and mail that nobody claims dies."""
+"""Removes peers that have gone silent, and gives up mail that nobody claims."""
 
 from bantou_tx.mail import mailbox
 from bantou_tx.peers import brokers, letters, outbox, roster, unclaimed

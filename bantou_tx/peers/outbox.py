@@ -72,7 +72,7 @@ def oldest(tx: Transaction, broker_id: str, state: mailbox.State) -> int | None:
 
 
 def give_up(tx: Transaction, broker_id: str, until: int) -> list[Outgoing]:
-    """Bury a batch of what was sent at `until` or before. What the broker took is its affair."""
+    """Give up a batch of mail sent by `until`. Mail that the broker has taken is settled."""
     address = brokers.outbox(broker_id)
     taken = mailbox.peek(tx, address, letters.MOST_PER_BATCH, "leased")
     mailbox.move(tx, [message for message in taken if message.sent_at <= until], "settled")

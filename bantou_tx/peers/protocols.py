@@ -175,7 +175,7 @@ def _drop_foreign_definition(tx: Transaction, name: str, version: str, hash: str
 
 
 def _held_hash(tx: Transaction, name: str, version: str) -> str | None:
-    """A definition whose servers have all fallen silent holds nothing, so it is dropped first."""
+    """The hash stored for this version. Definitions that no live peer serves are dropped first."""
     tx.execute(
         f"DELETE FROM definitions WHERE NOT EXISTS (SELECT 1 {_LIVE_SERVERS}) AND name = ?",
         tx.now - roster.LIVE_FOR,

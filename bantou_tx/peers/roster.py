@@ -187,7 +187,7 @@ def heir(tx: Transaction, gone: FormerPeer) -> Peer | None:
 
 
 def remember(tx: Transaction, peer: FormerPeer, resident: bool = False) -> None:
-    """Only a name can have an heir. A copy may come and go more than once."""
+    """Only a named peer can have an heir. Another broker's peer may be removed more than once."""
     if peer.name:
         tx.execute(
             "INSERT INTO former_peers (id, name, hostname, team, origin, resident)"

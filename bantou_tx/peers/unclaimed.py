@@ -10,7 +10,7 @@ from bantou_tx.mail.mailbox import OPEN, Message
 from bantou_tx.store import Transaction
 
 Kind = Literal["left", "relayed", "nameless"]
-"""It is a removed peer's; it came from another broker; or its peer had no name to claim it by."""
+"""left: its peer was removed. relayed: another broker sent it. nameless: nobody can claim it."""
 
 RECORDED = "message.unclaimed"
 

@@ -37,7 +37,7 @@ ACCEPTED, DUPLICATE = HookReceipt("accepted"), HookReceipt("duplicate")
 
 
 def accept(tx: Transaction, delivery: Delivery, merge_ms: int) -> HookReceipt:
-    """One that is ignored may come again once the config wants it, but not as another type."""
+    """An ignored delivery can be sent again later, but only with the type that it first had."""
     hook, type = delivery.hook, delivery.type
     # Only the body is signed. Whoever has seen a delivery can send it with any other headers.
     if idempotency.once(tx, f"hook-type:{hook}", delivery.digest, lambda: type) != type:

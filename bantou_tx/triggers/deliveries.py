@@ -87,7 +87,7 @@ def _header(headers: Headers, name: bytes) -> str:
 
 
 def _label(value: object, name: str) -> str | None:
-    """We do not choose a sender's format, so a field of another type is just not what we seek."""
+    """A value that is not a string counts as absent, since senders choose their own formats."""
     if not isinstance(value, str):
         return None
     if len(value) > LONGEST_LABEL:

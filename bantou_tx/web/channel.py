@@ -75,7 +75,7 @@ class Channel(http.HTTPChannel):
     _command: Any
     _path: Any
     unwelcome: Refusal | None = None
-    """Set before the connection is made, to turn it away unheard."""
+    """If set before the connection is made, it is refused with this before anything is read."""
 
     def __init__(
         self, reactor: Any, clock: Clock, gate: Gate, site: server.Site, client: owner.End

@@ -27,7 +27,7 @@ def input_schema(params: type[msgspec.Struct]) -> Schema:
 
 
 def _is_worth_saying(key: str, value: Any) -> bool:
-    """A bound that only guards the store is left to the error that names it."""
+    """A bound that only protects the store is left out. The error names it if it is passed."""
     match key:
         case "maxLength":
             return bool(value > LONGEST_NAME)

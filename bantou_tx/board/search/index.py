@@ -1,4 +1,4 @@
-"""Brings the index up to date some time after a record is written, which so pays nothing."""
+"""Indexes records some time after they are written, so that writing them stays fast."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain

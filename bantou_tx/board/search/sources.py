@@ -6,7 +6,7 @@ Kind = Literal["artifact", "message", "turn"]
 
 
 class Source(NamedTuple):
-    """But for `kind` and `is_private`, each field is a piece of SQL."""
+    """Except for `kind` and `is_private`, each field is a piece of SQL."""
 
     kind: Kind
     table: str

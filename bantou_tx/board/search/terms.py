@@ -62,6 +62,6 @@ def _padded(piece: str) -> str:
 
 
 def _name(name: str) -> str:
-    """One run of three, since a team's names share most of theirs. Two names may have the same."""
+    """A name hashed to one trigram, since a team's names look alike. Two names may collide."""
     digest = zlib.crc32(name.encode())
     return "\x02" + "".join(chr(_PRIVATE_USE + (digest >> shift) % 2**15) for shift in (0, 15))

@@ -1,4 +1,4 @@
-"""The agents: who they are, what they wait for, and the operator's hand on them."""
+"""Listing, cloning, stopping, pausing and resuming agents."""
 
 from argparse import Namespace
 

@@ -1,4 +1,4 @@
-"""Giving a cap a prompt, and seeing it through."""
+"""Giving a cap a prompt, and waiting for the result."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def kick(client: Client, args: Namespace) -> None:
 
 
 def _repo_for_daemon(repo: str) -> str:
-    """It has a directory of its own, and git clones only from the top of a checkout."""
+    """The daemon runs in another directory, and git clones only from the top of a checkout."""
     if not (os.path.exists(repo) or repo.startswith(".")):
         return repo
     path = Path(repo).resolve()

@@ -1,4 +1,4 @@
-"""Holds the command lines in skills against the real parser."""
+"""Checks the command lines in skills with the real parser."""
 
 import re
 import shlex

@@ -76,7 +76,7 @@ class BrokerLink(Routine):
         return times.now(self._clock) + EVERY
 
     async def _sync(self) -> bool:
-        """Says whether another is due at once."""
+        """Says whether another sync is due at once."""
         local, last = self._local, self._last
         offer = exchange.Offer()
         if last:

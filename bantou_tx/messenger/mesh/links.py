@@ -1,4 +1,4 @@
-"""Whom we call: the brokers that the config names, and those that have proved themselves."""
+"""The brokers that we call: those in the config, and those that have proved to know the token."""
 
 from typing import Any
 

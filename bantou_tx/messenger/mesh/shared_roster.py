@@ -1,4 +1,4 @@
-"""Our own peers as other brokers are shown them, kept so that a letter does not cost a listing."""
+"""The list of our peers that other brokers get. It is cached, so not every sync reads it."""
 
 import hashlib
 
@@ -13,7 +13,7 @@ from bantou_tx.store import Change, Store, Transaction
 MOST_BYTES = 3 * 1024 * 1024
 """With a batch of mail, it must fit the limit of a request's body."""
 FRESH_FOR = 4 * times.SECOND
-"""A peer that falls silent makes no change that we could follow."""
+"""The cache must also expire, since a peer that falls silent writes nothing to the journal."""
 
 
 class SharedRoster(Struct):

@@ -165,7 +165,7 @@ class PostgresDatabase:
                 raise
 
     def _was_committed(self) -> bool:
-        """Waits for as long as the store is away: until then, any answer could be false."""
+        """Retries until the store is back, since only the store knows the answer."""
         while True:
             try:
                 with self._transaction(0) as (connection, tx):

@@ -19,7 +19,7 @@ from bantou_tx.store.transaction import Change
 
 TRIES = 3
 NUDGE = Job(lambda tx: None, Deferred())
-"""Has the writer read the journal. One thread tells of every commit, which keeps them in order."""
+"""Makes the writer read the journal. That one thread reports all commits, so they stay in order."""
 
 
 class SharedStore(Store):

@@ -25,7 +25,7 @@ class Broken(StoreUnavailable):
 
 
 def translated(connection: Connection, error: psycopg.Error) -> Exception:
-    # A session's last words can arrive before libpq has seen its socket close.
+    # A fatal error can arrive before libpq has seen its socket close.
     if error.diag.severity_nonlocalized in ("FATAL", "PANIC"):
         connection.close()
     if connection.closed:

@@ -77,7 +77,7 @@ class RosterTests(PairTestCase):
             self.assertCountEqual(await host.names(protocol="chess"), ["ann", "bob"])
 
     async def test_a_letter_too_large_to_cross_is_refused_and_large_ones_take_turns(self):
-        most = letters.MOST_BYTES_ABROAD
+        most = letters.MOST_MESH_BYTES
         self.assertIn(
             "4 MiB", (await self.a.post("send-message", to="bob", text="x" * most))["error"]
         )
