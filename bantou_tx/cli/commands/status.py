@@ -1,9 +1,9 @@
-"""Who is there: caps, their workers, the team, and the messenger's peers."""
+"""Who is there: caps, their workers, the team, the messenger's peers, and other hosts."""
 
 from argparse import Namespace
 
 from bantou_tx.cli.commands.agents import agent_row
-from bantou_tx.cli.declare import command
+from bantou_tx.cli.declare import Argument, command
 from bantou_tx.cli.output import gist, print_table, say, show, show_table, when
 from bantou_tx.client import Client
 
@@ -79,3 +79,10 @@ def hosts(client: Client, args: Namespace) -> None:
         for host in found["hosts"]
     )
     show_table(args, found, rows, "No hosts.")
+
+
+@command(Argument("host", help="A lost host of the fleet."))
+def forget(client: Client, args: Namespace) -> None:
+    """Let a lost host's agents go on elsewhere, without the files that only it has."""
+    result = client.host_forget(host=args.host)
+    show(args, result, f"{args.host} is forgotten. Agents that no longer wait: {result['agents']}.")
