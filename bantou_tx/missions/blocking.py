@@ -1,8 +1,7 @@
 """Runs a mission for a program that has no reactor running: the CLI, and `bantou_tx.run`."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -39,12 +38,6 @@ def run(
 
 def carry_out(mission: Mission) -> Outcome:
     """The first Ctrl-C stops it cleanly. The second is a crash, which loses nothing either."""
-    with _logging(mission):
-        return block_on(mission.run(), mission.stop)
-
-
-@contextmanager
-def _logging(mission: Mission) -> Iterator[None]:
     config = mission.plan.config
     path = Path(config.workspace, LOG_FILE)
 
@@ -57,7 +50,7 @@ def _logging(mission: Mission) -> Iterator[None]:
     observer: Any = append
     globalLogPublisher.addObserver(observer)
     try:
-        yield
+        return block_on(mission.run(), mission.stop)
     finally:
         globalLogPublisher.removeObserver(observer)
 

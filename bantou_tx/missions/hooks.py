@@ -41,7 +41,7 @@ class Hooks(Struct, frozen=True, kw_only=True):
     """At the same times. A true result stops the mission."""
 
 
-def call(hook: Hook | None, context: Context) -> object:
+def call(hook: Hook, context: Context) -> object:
     with context.client:
-        result = hook and hook(context)
+        result = hook(context)
         return asyncio.run(result) if inspect.iscoroutine(result) else result

@@ -85,7 +85,7 @@ class Mission:
             referee = Referee(core.store, core.landing.repository, plan, mission)
             parts.callback(core.store.watch(referee.follow))
             verdict = await self._run_until_verdict(referee)
-            outcome = await self._gather_outcome(mission, referee, verdict)
+            outcome = await self._outcome(mission, referee, verdict)
         await deferToThread(report.write, outcome, core.layout.agents)
         return outcome
 
@@ -172,9 +172,7 @@ class Mission:
         for line in await self.daemon.core.store.read(progress.lines, changes):
             self._tell(line)
 
-    async def _gather_outcome(
-        self, mission: MissionRecord, referee: Referee, verdict: Verdict
-    ) -> Outcome:
+    async def _outcome(self, mission: MissionRecord, referee: Referee, verdict: Verdict) -> Outcome:
         core, landing = self.daemon.core, self.daemon.core.landing
         if verdict.ending != "stopped":
             await landing.finish()

@@ -17,7 +17,7 @@ from bantou_tx.git.repository import Repository
 from bantou_tx.missions import teams
 from bantou_tx.missions.options import Options
 from bantou_tx.missions.survey import Survey, survey
-from bantou_tx.missions.tree import Tree, UnusableRepository
+from bantou_tx.missions.tree import NoCommit, Tree
 from bantou_tx.processes.runner import blocking_runner
 
 DEFAULT_USD = 20
@@ -101,7 +101,7 @@ def for_run(goal: str, options: Options, environ: Environ) -> Plan:
     root = loaded.config.git_root or (project if loaded.path == teams.BUILT_IN else None)
     try:
         found = _survey(Path(root), environ) if root else None
-    except UnusableRepository:
+    except NoCommit:
         if loaded.config.git_root:
             raise
         found = None

@@ -43,16 +43,17 @@ class Referee:
 
     async def open_items(self) -> list[str]:
         on_the_board = await self._store.read(verdict.open_items, self._mission)
-        return on_the_board + await branches.unlanded(
-            self._store, self._plan.config, self._repository
-        )
+        return on_the_board + await self._unlanded()
+
+    async def _unlanded(self) -> list[str]:
+        return await branches.unlanded(self._store, self._plan.config, self._repository)
 
     async def _look(self) -> Verdict | None:
         store = self._store
         if await store.read(self._activity) == "busy":
             return None
         loops = self.loops
-        unlanded = await branches.unlanded(self._store, self._plan.config, self._repository)
+        unlanded = await self._unlanded()
         if loops != self.loops:
             return None
         reminders = self._reminders

@@ -9,7 +9,7 @@ from bantou_tx.git.repository import GitFailed, Repository
 MOST_READ = 256 * 1024
 
 
-class UnusableRepository(StartupError):
+class NoCommit(StartupError):
     """The path is in no repository, or in one with no commit."""
 
 
@@ -22,14 +22,12 @@ class Tree:
             self.root: Path = block_on(git.place("--show-toplevel"))
             self.git = git.at(self.root)
             if not block_on(git.head()):
-                raise UnusableRepository(
-                    f"{self.root} has no commit for the agents to start from; make one"
-                )
+                raise NoCommit(f"{self.root} has no commit for the agents to start from; make one")
             listing = block_on(self.git.ask("ls-tree", "-r", "-z", "--name-only", "HEAD"))
         except GitFailed as error:
             said = error.stderr.partition("\n")[0]
             text = f"{git.path} is not the checkout of a git repository ({said})"
-            raise UnusableRepository(text if said else str(error)) from None
+            raise NoCommit(text if said else str(error)) from None
         self.paths = listing.split("\0")[:-1]
         self._known = set(self.paths)
 

@@ -46,9 +46,8 @@ def service(client: Client, args: Namespace) -> None:
         "leftOut": planned.left_out,
         "commands": draft.commands,
     }
-    show(
-        args, result, draft.text.rstrip() if args.print else _next_steps(planned, draft, is_written)
-    )
+    text = draft.text.rstrip() if args.print else _next_steps(planned, draft, is_written)
+    show(args, result, text)
 
 
 def _write(draft: Draft, replaces: bool) -> bool:
