@@ -34,8 +34,8 @@ def sabotage():
     from bantou_tx.store.database import Database
 
     @replaces(Database, "__init__")
-    def sync_only_at_checkpoints(original, database, *args):
-        original(database, *args)
+    def sync_only_at_checkpoints(original, database, *args, **more):
+        original(database, *args, **more)
         database._connection.execute("PRAGMA synchronous = NORMAL")
 
     @replaces(mailbox, "post")
