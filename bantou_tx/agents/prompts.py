@@ -85,4 +85,4 @@ def _message(message: Message) -> str:
 
 def _task(task: Task) -> str:
     assignee = f" ({one_line(task.assignee)})" if task.assignee else ""
-    return f"- {task.id[:8]} {task.status}: {one_line(task.title[:200])}{assignee}"
+    return f"- {task.short_id} {task.status}: {one_line(task.title[:200])}{assignee}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from bantou_tx.config import places, rules, schema, shape, variables
+from bantou_tx.config import constraints, places, schema, shape, variables
 from bantou_tx.config.places import BadConfig, Document, Environ
 from bantou_tx.text import phrases
 from bantou_tx.text.escaping import one_line
@@ -48,7 +48,7 @@ def from_document(document: Document, path: Path | None, environ: Environ) -> Lo
     ]
     config = msgspec.convert(document, schema.Config)
     try:
-        rules.check(config)
+        constraints.check(config)
     except ValueError as error:
         raise BadConfig(path or "defaults", error) from None
     return Loaded(config, path, warnings, is_team="agents" in document)

@@ -21,10 +21,10 @@ from bantou_tx.concurrency.background import Background
 from bantou_tx.config import schema
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Conflict, Forbidden, Refusal
-from bantou_tx.fleet import hosts, offers, placement, work_locations
-from bantou_tx.fleet.hosts import Introduction, Renewal
+from bantou_tx.fleet import membership, offers, placement, work_locations
 from bantou_tx.fleet.landed import LandedCommits
 from bantou_tx.fleet.lease import HostLease
+from bantou_tx.fleet.membership import Introduction, Renewal
 from bantou_tx.fleet.parcels import Parcels
 from bantou_tx.fleet.work_transfer import WorkTransfer
 from bantou_tx.git.repository import Repository
@@ -179,7 +179,7 @@ class FleetHost(Host):
         return offers.team(tx)
 
     def is_attended_elsewhere(self, tx: Transaction, agent: str) -> bool:
-        return hosts.is_attended_elsewhere(tx, agent)
+        return membership.is_attended_elsewhere(tx, agent)
 
     def _introduction(self) -> Introduction:
         fleet, attended = self._config.current.fleet, self._live.attended()

@@ -9,8 +9,8 @@ from bantou_tx import times
 from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.routine import Routine
 from bantou_tx.errors import Conflict, StartupError, StoreUnavailable
-from bantou_tx.fleet import hosts
-from bantou_tx.fleet.hosts import Introduction, Renewal
+from bantou_tx.fleet import membership
+from bantou_tx.fleet.membership import Introduction, Renewal
 from bantou_tx.store import Store
 
 RENEWALS_PER_LEASE = 6
@@ -50,7 +50,7 @@ class HostLease:
 
     async def start(self) -> None:
         try:
-            await self._ask(hosts.join)
+            await self._ask(membership.join)
         except Conflict as conflict:
             raise StartupError(str(conflict)) from None
         self.routine.wake()
@@ -72,11 +72,11 @@ class HostLease:
         due = times.now(self._reactor) + self._introduction().lease_ms // RENEWALS_PER_LEASE
         try:
             if self.holds:
-                await self._ask(hosts.renew)
+                await self._ask(membership.renew)
             else:
                 self.lapse()
                 await self._halting.at_rest()
-                await self._ask(hosts.join)
+                await self._ask(membership.join)
         except (StoreUnavailable, Conflict) as error:
             if str(error) != self._trouble:
                 log.error("cannot renew the lease: {error}", error=error)

@@ -10,7 +10,7 @@ from bantou_tx import times
 from bantou_tx.agents.guards import budgets
 from bantou_tx.config.schema import Config
 from bantou_tx.errors import NO_PSYCOPG, StartupError
-from bantou_tx.fleet import hosts
+from bantou_tx.fleet import membership
 from bantou_tx.fleet.host import identity_of, name_of
 from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.workspace import lock
@@ -50,21 +50,21 @@ def copy_store(config: Config, now: int) -> dict[str, int]:
         database = PostgresDatabase(config.store, name_of(config)).migrate()
         with closing(database), database.writing(now) as tx:
             counts = copy(layout.store, tx)
-            _adopt(tx, hosts.Introduction(identity_of(layout), config.fleet.lease_ms))
+            _adopt(tx, membership.Introduction(identity_of(layout), config.fleet.lease_ms))
         layout.store.rename(layout.store.with_name(f"bantou-copied-{now}.db"))
         return counts
     finally:
         held.release()
 
 
-def _adopt(tx: Transaction, card: hosts.Introduction) -> None:
+def _adopt(tx: Transaction, introduction: membership.Introduction) -> None:
     """The files, sessions and processes that the store tells of are all on this host."""
     for table in ("agents", "turns", "processes"):
         tx.execute(f"UPDATE {table} SET host = ?", tx.host)
     for name in (budgets.CONFIGURED, "alive_at"):
         if (value := facts.get(tx, name)) is not None:
             facts.put(tx, facts.here(tx, name), value)
-    hosts.join(tx, card)
+    membership.join(tx, introduction)
 
 
 def _require_driver() -> None:

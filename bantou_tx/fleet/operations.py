@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import field, json
 
 from bantou_tx.agents import directory
-from bantou_tx.fleet import hosts, placement
+from bantou_tx.fleet import membership, placement
 from bantou_tx.mail import mailbox
 from bantou_tx.operations.declare import ANYONE, OPERATOR, Caller, Params, Result, Text, operation
 from bantou_tx.peers import brokers, roster
@@ -58,9 +58,9 @@ def forget_host(tx: Transaction, caller: Caller, params: ForgetHost) -> Forgotte
 
 def _of_fleet(tx: Transaction) -> list[HostInfo]:
     """The daemons share their peers."""
-    everyone, peers, now = directory.everyone(tx), _this_host(tx).peers, hosts.clock(tx)
+    everyone, peers, now = directory.everyone(tx), _this_host(tx).peers, membership.clock(tx)
     found = []
-    for record in hosts.everyone(tx):
+    for record in membership.everyone(tx):
         agents = [entry.address for entry in everyone if entry.host == record.name]
         host = HostInfo(
             id=record.name,

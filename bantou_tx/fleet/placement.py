@@ -8,7 +8,7 @@ from bantou_tx.agents.guards import alerts, ledger
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turn import recovery
 from bantou_tx.errors import Conflict, Missing
-from bantou_tx.fleet import hosts, offers, work_locations
+from bantou_tx.fleet import membership, offers, work_locations
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
 
@@ -77,11 +77,11 @@ def _on(tx: Transaction, host: str) -> list[AgentRecord]:
 
 def take_over(tx: Transaction, name: str, role_of: Callable[[str], Role]) -> None:
     """Closes a silent host's turns, so that whatever it reports later is rejected."""
-    if name not in hosts.overdue(tx):
+    if name not in membership.overdue(tx):
         return
-    record = hosts.get(tx, name)
+    record = membership.get(tx, name)
     assert record
-    hosts.mark_lost(tx, name)
+    membership.mark_lost(tx, name)
     recovery.cut_off(tx, name, role_of, min(record.renewed_at, tx.now))
     waiting = []
     for entry in _on(tx, name):
@@ -115,7 +115,7 @@ def let_go(tx: Transaction, address: str) -> None:
 
 def forget(tx: Transaction, name: str) -> int:
     """Lets a lost host's agents go on without the files that only it has. Says how many."""
-    record = hosts.get(tx, name)
+    record = membership.get(tx, name)
     if record is None:
         raise Missing(f'host "{name[:200]}" not found in the fleet')
     if not record.is_lost:
@@ -125,7 +125,7 @@ def forget(tx: Transaction, name: str) -> int:
         _assign(tx, entry, "")
         if entry.kind == "cap":
             tx.execute("DELETE FROM sessions WHERE agent = ?", entry.address)
-    hosts.remove(tx, name)
+    membership.remove(tx, name)
     offers.withdraw(tx, name)
     team.configure(tx, offers.team(tx))
     tx.record("config.loaded")

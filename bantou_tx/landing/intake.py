@@ -6,7 +6,6 @@ from bantou_tx.agents.directory import in_team
 from bantou_tx.agents.host import Host
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import Capsule
-from bantou_tx.board.records import short
 from bantou_tx.errors import Conflict, Refusal
 from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.landing import paths
@@ -108,7 +107,7 @@ def _pass_on(tx: Transaction, seen: Capsule, commit: str, after: list[str], text
 
 
 def _request(capsule: Capsule, commit: str, branch: str, changed: list[str]) -> str:
-    name, commit = short([capsule.id]), commit[:12]
+    name, commit = capsule.short_id, commit[:12]
     return (
         f"Review capsule {name} of {capsule.owner_agent}: {capsule.goal}\n"
         f"It is finished when: {capsule.acceptance}\n"

@@ -105,7 +105,7 @@ class Merger:
 
 
 def _alert(tx: Transaction, capsule: Capsule, error: Exception) -> None:
-    text = f"Capsule {short([capsule.id])} waits to land: {error}"
+    text = f"Capsule {capsule.short_id} waits to land: {error}"
     alerts.alert(tx, "landing", None, text, once=text)
     tx.record("landing.stalled", None, why=text)
 

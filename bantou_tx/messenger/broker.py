@@ -17,7 +17,7 @@ from bantou_tx.messenger.flush import write_and_flush
 from bantou_tx.messenger.polls import Polls
 from bantou_tx.messenger.routes import ROUTES, Route
 from bantou_tx.messenger.sweeper import Sweeper
-from bantou_tx.peers import brokers, definitions, letters, numbers, roster
+from bantou_tx.peers import brokers, definitions, letters, message_ids, roster
 from bantou_tx.store import Store
 from bantou_tx.times import Clock
 from bantou_tx.web.access import Gate
@@ -60,7 +60,7 @@ class Broker:
                 messages=len(saved.messages) + len(saved.pending),
                 path=self._saved,
             )
-        await self._store.write(numbers.start)
+        await self._store.write(message_ids.start)
         await self._store.write(handovers.undo_all)
         await self._sweeper.start()
         if self._config.mesh == "on":

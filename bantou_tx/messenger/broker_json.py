@@ -13,7 +13,7 @@ from bantou_tx import times
 from bantou_tx.errors import StartupError
 from bantou_tx.mail import mailbox
 from bantou_tx.messenger import wire
-from bantou_tx.peers import definitions, letters, numbers, protocols, roster, unclaimed
+from bantou_tx.peers import definitions, letters, message_ids, protocols, roster, unclaimed
 from bantou_tx.store import Transaction, facts
 
 _DONE = "messenger.imported"
@@ -66,7 +66,9 @@ def import_once(tx: Transaction, path: Path) -> Saved | None:
     """Returns what was imported, if anything was. The file is left as it is."""
     if facts.get(tx, _DONE) or not (saved := _read(path)):
         return None
-    numbers.skip_to(tx, max([saved.next_number, *(message.id + 1 for message in saved.messages)]))
+    message_ids.skip_to(
+        tx, max([saved.next_number, *(message.id + 1 for message in saved.messages)])
+    )
     for peer in saved.peers:
         _add_peer(tx, peer, path.parent)
     for it in saved.protocols:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from bantou_tx.config import places, rules, schema
+from bantou_tx.config import constraints, places, schema
 from bantou_tx.config.load import Loaded, from_document
 from bantou_tx.config.places import BadConfig, Environ
 from bantou_tx.missions.check_detection import DetectedCheck
@@ -118,7 +118,7 @@ def with_options(config: schema.Config, options: Options) -> schema.Config:
     )
     config = structs.replace(config, agents=(lead, *workers), landing=landing)
     try:
-        rules.check(config)
+        constraints.check(config)
     except ValueError as error:
         raise BadConfig("options", error) from None
     return config

@@ -12,7 +12,7 @@ from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.routine import Routine
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Notify
-from bantou_tx.notifications import notices, posts
+from bantou_tx.notifications import formats, notices
 from bantou_tx.notifications.notices import Notification
 from bantou_tx.store import Change, Store, facts
 
@@ -93,7 +93,7 @@ class Notifier:
         return None
 
     async def _post(self, notify: Notify, backlog: notices.Backlog) -> bool:
-        trouble = await self._send(notify.url, posts.compose(notify, backlog))
+        trouble = await self._send(notify.url, formats.compose(notify, backlog))
         now = times.now(self._clock)
         if trouble is None:
             self._failures = 0
@@ -108,7 +108,7 @@ class Notifier:
             )
         return trouble is None
 
-    async def _send(self, url: str, post: posts.Post) -> str | None:
+    async def _send(self, url: str, post: formats.Post) -> str | None:
         """Says what went wrong, if anything did."""
         outgoing = await deferToThread(import_module, "bantou_tx.web.outgoing")
         client = outgoing.HttpClient(self._reactor, self._clock, TIMEOUT_SECONDS)

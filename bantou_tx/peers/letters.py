@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from bantou_tx.errors import Missing, OverLimit
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import OPEN, Message
-from bantou_tx.peers import brokers, handles, numbers, roster, unclaimed
+from bantou_tx.peers import brokers, handles, message_ids, roster, unclaimed
 from bantou_tx.peers.roster import FormerPeer, Peer
 from bantou_tx.store import Transaction
 
@@ -99,7 +99,7 @@ def hand(tx: Transaction, to: Peer | FormerPeer, letter: Letter, *, reply: bool 
         address, letter = brokers.outbox(to.origin), _for_other_broker(to, letter)
     if not reply:
         mailbox.require_room(tx, address)
-    number = numbers.take(tx)
+    number = message_ids.take(tx)
     seq = _post_to_team(tx, address, letter) if is_team else post(tx, address, letter, number)
     if isinstance(to, FormerPeer) and not to.origin:
         unclaimed.add(tx, seq, to.name, to.hostname, "left" if to.name else "nameless")
@@ -135,7 +135,7 @@ def relay(
         send(tx, peer.id, letter)
         return "delivered"
     mailbox.require_room(tx, RELAYED)
-    seq = post(tx, RELAYED, letter, numbers.take(tx))
+    seq = post(tx, RELAYED, letter, message_ids.take(tx))
     unclaimed.add(tx, seq, name, hostname, "relayed", since)
     return "queued"
 

@@ -1,6 +1,6 @@
 from bantou_tx.errors import Conflict, Missing, OverLimit
 from bantou_tx.mail import mailbox
-from bantou_tx.peers import expiry, letters, numbers, roster
+from bantou_tx.peers import expiry, letters, message_ids, roster
 from bantou_tx.peers.letters import Letter
 from bantou_tx.times import DAY, HOUR, SECOND, now
 from tests.peers.peers import PeersTestCase
@@ -51,15 +51,15 @@ class SendingTests(PeersTestCase):
         self.assertEqual(self.poll(bob), ["two"])
 
     def test_a_later_start_skips_the_numbers_that_could_have_been_used(self):
-        self.do(numbers.skip_to, 500)
-        self.do(numbers.start)
-        self.assertEqual(self.do(numbers.take), 500)
+        self.do(message_ids.skip_to, 500)
+        self.do(message_ids.start)
+        self.assertEqual(self.do(message_ids.take), 500)
         self.clock.advance(2)
-        self.do(numbers.start)
-        self.assertEqual(self.do(numbers.take), 20_500)
+        self.do(message_ids.start)
+        self.assertEqual(self.do(message_ids.take), 20_500)
         self.clock.advance(-60)
-        self.do(numbers.start)
-        self.assertEqual(self.do(numbers.take), 20_501)
+        self.do(message_ids.start)
+        self.assertEqual(self.do(message_ids.take), 20_501)
 
 
 class InheritanceTests(PeersTestCase):

@@ -13,13 +13,10 @@ def alert(
     tx: Transaction, reason: str, agent: str | None, text: str, once: object = None, **more: object
 ) -> None:
     """An alert with the same reason and the same `once` is not raised again."""
-
-    def post() -> None:
+    if idempotency.is_first(tx, f"alert:{reason}", None if once is None else str(once)):
         payload = {"reason": reason, "agent": agent, "text": text, **more}
         mailbox.post(tx, HUMAN, SYSTEM, "alert", payload)
         tx.record("alert.raised", agent, reason=reason, text=text)
-
-    idempotency.once(tx, f"alert:{reason}", None if once is None else str(once), post)
 
 
 def bury(tx: Transaction, messages: Sequence[Message], why: str) -> None:

@@ -10,7 +10,7 @@ from twisted.internet import defer
 from bantou_tx import times
 from bantou_tx.concurrency import timers
 from bantou_tx.runtimes.claude import command, output
-from bantou_tx.runtimes.claude.meter import Meter
+from bantou_tx.runtimes.claude.spending import Meter
 from bantou_tx.runtimes.events import QUESTION, Finished, PermissionRequest, Spend, Started
 from bantou_tx.runtimes.session import CannotStart, CliSession, CliTurn
 from bantou_tx.runtimes.wire import Json

@@ -1,4 +1,4 @@
-"""What a config must satisfy beyond its types. Each rule raises ValueError, naming the key."""
+"""What a config must satisfy beyond its types. Each check raises ValueError, naming the key."""
 
 import ipaddress
 import re

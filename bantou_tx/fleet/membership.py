@@ -64,14 +64,8 @@ def join(tx: Transaction, introduction: Introduction) -> Renewal:
     tx.execute(
         "INSERT INTO hosts (name, workspace, url, labels, renewed_at, expires_at, steady_since,"
         " is_lost, attended) VALUES (?, ?, '', ?, ?, ?, ?, 0, '[]')",
-        *(
-            tx.host,
-            introduction.workspace,
-            json.encode(introduction.labels).decode(),
-            now,
-            now,
-            now,
-        ),
+        *(tx.host, introduction.workspace, json.encode(introduction.labels).decode()),
+        *(now, now, now),
     )
     holds.release(tx, "host_lost", scope=holds.of_host(tx.host))
     tx.record("host.joined", None, host=tx.host)
