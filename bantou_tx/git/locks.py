@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,36 +12,56 @@ from twisted.logger import Logger
 from bantou_tx.processes import families
 
 BRIEF_SECONDS = 0.5
-"""An editor, or git in another worktree, holds one of these locks for less than this."""
+"""A program that is not git, such as an editor, holds one of these locks for less than this."""
 
 log = Logger()
 
 
 async def clear_stale(checkout: Path) -> None:
-    """Call this between turns. With no lock there, it starts no process or thread."""
+    """Call this between turns."""
     with suppress(OSError, UnicodeError):
-        if locks := {lock: lock.lstat().st_ctime_ns for lock in _locks_of(checkout)}:
-            await deferToThread(_clear, checkout.resolve(), locks)
+        if (checkout / ".git").exists():
+            await deferToThread(_clear, checkout.resolve())
 
 
-def _locks_of(checkout: Path) -> list[Path]:
-    own = shared = checkout / ".git"
-    if own.is_file():
-        own = checkout / os.fsdecode(own.read_bytes()).removeprefix("gitdir: ").rstrip("\n")
-        shared = own.parent.parent
-        # An agent can write that file, and so could point it at the user's own checkout.
-        if own.resolve().parent.name != "worktrees":
-            return []
-    branch = (own / "HEAD").read_text("utf-8").removeprefix("ref: ").strip()
-    return [lock for lock in (*own.glob("*.lock"), shared / f"{branch}.lock") if lock.exists()]
-
-
-def _clear(checkout: Path, locks: dict[Path, int]) -> None:
-    # While git waits for a hook or an editor, its directory is the checkout.
-    if any(name.startswith("git") for name in families.programs_in(checkout)):
+def _clear(checkout: Path) -> None:
+    own = checkout / ".git"
+    if own.is_dir():
+        _remove(_locks_in(own), own)
         return
+    own = _path_in(own)
+    # An agent can write that file, and so could point it at the user's own checkout.
+    if own.parent.name == "worktrees":
+        branch = (own / "HEAD").read_text("utf-8").removeprefix("ref: ").strip()
+        _remove(_locks_in(own), own, checkout)
+        _remove([own.parent.parent / f"{branch}.lock"], own.parent.parent)
+
+
+def _locks_in(git_dir: Path) -> Iterator[Path]:
+    """Its own, its refs' and its submodules'."""
+    for parent, directories, files in os.walk(git_dir):
+        if parent == str(git_dir) or ("HEAD" in files and "objects" in directories):
+            directories[:] = {"refs", "reftable", "modules"}.intersection(directories)
+        yield from (Path(parent, name) for name in files if name.endswith(".lock"))
+
+
+def _remove(locks: Iterable[Path], git_dir: Path, checkout: Path | None = None) -> None:
+    """Unless a git runs in `checkout` or, if none is given, in any checkout of `git_dir`."""
+    if not (found := {lock: lock.lstat().st_ctime_ns for lock in locks if lock.exists()}):
+        return
+    linked = (_path_in(file).parent for file in git_dir.glob("worktrees/*/gitdir"))
+    main = git_dir.parent if git_dir.name == ".git" else git_dir
+    # While git waits for a hook or an editor, its directory is its checkout.
+    holders = families.working_in([checkout] if checkout else [main, *linked], "git")
     time.sleep(BRIEF_SECONDS)
-    for lock, changed in locks.items():
+    if any(holder.is_running() for holder in holders):
+        return
+    for lock, changed in found.items():
         if lock.exists() and lock.lstat().st_ctime_ns == changed:
             lock.unlink()
             log.warn("removed {lock}, which a killed git had left", lock=lock)
+
+
+def _path_in(pointer: Path) -> Path:
+    path = os.fsdecode(pointer.read_bytes()).removeprefix("gitdir: ").rstrip("\n")
+    return (pointer.parent / path).resolve()

@@ -176,12 +176,13 @@ def find_by_session(session: str, directory: Path) -> list[ProcessId]:
     return found
 
 
-def programs_in(directory: Path) -> list[str]:
-    """The names of those that work in it or below it."""
+def working_in(directories: list[Path], program: str) -> list[psutil.Process]:
+    """Those whose name starts so, and whose directory is one of these or below one."""
     return [
-        _read(other.name, "")
+        other
         for other, *_ in _census.take()
-        if Path(_read(other.cwd, "/")).is_relative_to(directory)
+        if _read(other.name, "").startswith(program)
+        and any(map(Path(_read(other.cwd, "/")).is_relative_to, directories))
     ]
 
 

@@ -11,7 +11,7 @@ from tests.support.git import ISOLATED, git, new_repo
 from tests.support.waiting import is_alive, pid_in, until
 
 COMMIT = "[[bash:git commit -am change]]"
-LOCKS = ("index.lock", "HEAD.lock", "refs/heads/main.lock")
+LOCKS = ("index.lock", "HEAD.lock", "refs/heads/main.lock", "refs/remotes/origin/main.lock")
 
 
 class StrayTests(DaemonTestCase):
@@ -137,6 +137,33 @@ class LockTests(DaemonTestCase):
         until(lambda: pid_in(self.root / "editor"))
         self.daemon.settled(self.daemon.send("dev", "hello"))
         self.assertTrue(self.lock.exists())
+
+    def test_a_branch_lock_is_left_to_a_git_in_the_users_checkout(self):
+        self.daemon.settled(self.daemon.send("dev", "hello"))
+        tip, pipe = git(self.repo, "rev-parse", "HEAD"), subprocess.PIPE
+        command = ["git", "update-ref", "--stdin"]
+        with subprocess.Popen(
+            command, cwd=self.repo, env=ISOLATED, stdin=pipe, stdout=pipe
+        ) as users:
+            users.stdin.write(f"start\nupdate refs/heads/bantou/dev {tip}\nprepare\n".encode())
+            users.stdin.flush()
+            lock = self.repo / ".git/refs/heads/bantou/dev.lock"
+            until(lock.exists)
+            self.lock.touch()
+            self.daemon.settled(self.daemon.send("dev", "again"))
+            self.assertEqual((lock.exists(), self.lock.exists()), (True, False))
+            users.kill()
+        self.daemon.settled(self.daemon.send("dev", "once more"))
+        self.assertFalse(lock.exists())
+
+    def test_a_submodules_lock_is_cleared(self):
+        self.daemon.settled(self.daemon.send("dev", "hello"))
+        add = ("submodule", "add", "--quiet", str(new_repo(self)), "vendor/lib")
+        git(self.worktree, "-c", "protocol.file.allow=always", *add)
+        lock = self.lock.parent / "modules/vendor/lib/index.lock"
+        lock.touch()
+        self.daemon.settled(self.daemon.send("dev", "again"))
+        self.assertFalse(lock.exists())
 
     def test_a_caps_locks_are_cleared_and_the_users_are_not(self):
         center = Center(self.daemon)
