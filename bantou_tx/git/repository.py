@@ -92,7 +92,8 @@ class Repository(Struct, frozen=True):
         if done.code == 127 and done.stderr.startswith("git: No such file"):
             raise GitFailed(command, "missing")
         if done.has_failed:
-            raise GitFailed(command, "timeout" if done.timed_out else "failed", done.stderr)
+            said = done.stderr or (f"killed by signal {done.code - 128}" if done.code > 128 else "")
+            raise GitFailed(command, "timeout" if done.timed_out else "failed", said)
         return done.output
 
     async def ask(self, *arguments: str, most_output: int = MOST_OUTPUT) -> str:

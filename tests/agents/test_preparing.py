@@ -28,6 +28,13 @@ class PreparingTests(DaemonTestCase):
         self.assertEqual(self.daemon.settled(number)["outcome"], "completed")
         self.assertEqual(self.daemon.why("dev")["state"], "idle")
 
+    def test_a_pause_shows_while_the_setup_goes_on(self):
+        self.set_up_slowly()
+        self.daemon.rpc("agent.pause", agent="dev")
+        why = self.daemon.why("dev")
+        self.assertEqual((why["state"], why["waitsFor"]), ("paused", "paused"))
+        self.assertIn("meanwhile its worktree is being set up", why["why"])
+
     def test_a_stop_ends_it_until_there_is_work_again(self):
         number, setup = self.set_up_slowly()
         self.assertEqual(self.daemon.cli("stop", "dev").stdout, "Stopped dev.\n")
@@ -53,6 +60,10 @@ class PreparingTests(DaemonTestCase):
         until(lambda: not is_alive(setup))
         self.daemon.configure({"headless": True})
         self.assertEqual(self.daemon.start().why("dev")["state"], "idle")
+
+    def test_a_clone_that_is_killed_says_so(self):
+        center = Center(self.start(env={"GIT_SSH_COMMAND": "kill -9 $PPID; sleep 777 #"}))
+        self.assertIn("killed by signal 9", center.ask("a", "go", repo="localhost:repo")["message"])
 
     def test_a_caps_clone_is_preparing_too(self):
         ssh = {"GIT_SSH_COMMAND": f"{self.slow} #", "GIT_SSH_VARIANT": "simple"}

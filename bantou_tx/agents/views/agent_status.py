@@ -38,17 +38,19 @@ class AgentStatus(Struct, frozen=True):
 
 
 def of(tx: Transaction, entry: AgentRecord) -> AgentStatus:
-    if entry.preparing:
-        return AgentStatus("preparing", f"is preparing: {entry.preparing}", "preparation")
+    hold = None if entry.turn else hold_on(tx, entry)
+    state = _state(tx, entry, hold)
+    if state == "preparing":
+        return AgentStatus(state, f"is preparing: {entry.preparing}", "preparation")
     if turn := turns.get(tx, entry.turn):
         return _running(tx, turn)
     queued = mailbox.depth(tx, entry.address)
-    hold = hold_on(tx, entry)
-    state = _state(tx, entry, hold)
     if hold:
         until = f" until {_clock_time(tx, hold.until)}" if hold.until else ""
         mail = f" with {_messages(queued)}" if queued else ""
-        return AgentStatus(state, f"waits{mail}{until}: {hold.detail}", hold.reason, hold.until)
+        meanwhile = f"; meanwhile {entry.preparing}" if entry.preparing else ""
+        why = f"waits{mail}{until}: {hold.detail}{meanwhile}"
+        return AgentStatus(state, why, hold.reason, hold.until)
     if _lacks_host(tx, entry):
         return AgentStatus(state, "waits for a host whose config and labels let it run", "host")
     if queued:
@@ -96,10 +98,10 @@ def _scopes(entry: AgentRecord) -> list[str]:
 
 
 def _state(tx: Transaction, entry: AgentRecord, hold: Hold | None) -> State:
+    if hold and hold.reason != "backoff" and not entry.turn:
+        return STATE_UNDER[hold.reason]
     if entry.preparing or entry.turn:
         return "preparing" if entry.preparing else "running"
-    if hold and hold.reason != "backoff":
-        return STATE_UNDER[hold.reason]
     if not hold and _lacks_host(tx, entry):
         return "stopped"
     return "error" if entry.setbacks >= IN_ERROR_AFTER else "idle"
