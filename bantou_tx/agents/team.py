@@ -17,7 +17,7 @@ MOST_AGENTS = 2000
 
 
 def configure(tx: Transaction, members: Sequence[schema.AgentConfig]) -> None:
-    """An agent that has left the config ends its turn first."""
+    """An agent that has left the config finishes its turn first."""
     for name in directory.enrol(tx, members):
         if directory.running_turn(tx, name):
             tx.execute("UPDATE agents SET template = NULL WHERE address = ?", name)
@@ -27,9 +27,11 @@ def configure(tx: Transaction, members: Sequence[schema.AgentConfig]) -> None:
 
 def remove(tx: Transaction, name: str) -> None:
     """It keeps its mail and tasks, in case it returns."""
+    is_clone = directory.require(tx, name).kind == "clone"
     directory.remove(tx, name)
     if waiting := mailbox.depth(tx, name):
-        text = f"{name} has left the config. Its {waiting} messages wait until it is back."
+        who, back = (f"The template of {name}", "spawned again") if is_clone else (name, "back")
+        text = f"{who} has left the config. Mail for {name} ({waiting}) waits until it is {back}."
         alerts.alert(tx, "agent_removed", name, text)
 
 

@@ -58,6 +58,18 @@ class ReloadTests(DaemonTestCase):
         self.reload({"agents": [member("dev")]})
         self.assertEqual(daemon.settled(later)["outcome"], "completed")
 
+    def test_a_clone_leaves_with_its_template_and_gets_its_mail_when_spawned_again(self):
+        daemon = self.start({"agents": [member("dev"), member("ops")]})
+        daemon.cli("pause")
+        daemon.cli("agents", "spawn", "dev")
+        number = daemon.send("dev-2", "hello")
+        self.reload({"agents": [member("ops")]})
+        self.assertIn("waits until it is spawned again", str(daemon.alerts("agent_removed")))
+        self.reload({"agents": [member("dev")]})
+        daemon.cli("resume")
+        daemon.cli("agents", "spawn", "dev")
+        self.assertEqual(daemon.settled(number)["outcome"], "completed")
+
     def test_one_that_is_removed_while_the_daemon_is_dead_keeps_the_mail_of_its_turn(self):
         daemon = self.start({"agents": [member("dev"), member("ops")]})
         number = daemon.send("dev", "[[wait:go]]")
