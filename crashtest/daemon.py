@@ -119,7 +119,7 @@ class Daemon:
         for child in self.process.children() if self.is_running else ():
             try:
                 if command := " ".join(child.cmdline()):
-                    (watchdogs if "reaper" in command else clis).append(child)
+                    (watchdogs if command.endswith(".watchdog_main") else clis).append(child)
             except psutil.Error:
                 continue
         return clis, watchdogs

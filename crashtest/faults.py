@@ -57,7 +57,12 @@ class Faults:
         self._kill("child", self._one_of(self._daemon.children()[0]))
 
     def kill_the_watchdog(self):
-        self._kill("watchdog", self._daemon.children()[1])
+        self._kill("watchdog", self._watchdogs())
+
+    def _watchdogs(self):
+        """A daemon that has just started has none until its first child."""
+        comes_true(lambda: self._daemon.children()[1], 5)
+        return self._daemon.children()[1]
 
     def kill_the_daemon(self):
         self._kill("daemon", [self._daemon.process])
@@ -72,8 +77,9 @@ class Faults:
 
     def kill_the_daemon_and_its_watchdog(self):
         """Only the next daemon can end the children."""
+        watchdogs = self._watchdogs()
         self._daemon.process.suspend()
-        self.kill_the_watchdog()
+        self._kill("watchdog", watchdogs)
         self.kill_the_daemon()
 
     def kill_the_daemon_and_recycle_pids(self):

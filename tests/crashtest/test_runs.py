@@ -25,6 +25,7 @@ class RunTests(SynchronousTestCase):
     def test_the_daemon_keeps_its_promises(self):
         code, output = self.crash_test()
         self.assertEqual(code, 0, output)
+        self.assertRegex(output, r"kills: \d+ \(child \d+, daemon \d+, watchdog \d+\)")
         doors = re.findall(r"([a-z]+) \d+", re.search(r"^accepted: .*", output, re.M)[0])
         self.assertEqual(
             " ".join(doors), "batch cli event hook kick letter mcp real report rpc steer ws"
