@@ -23,7 +23,8 @@ async def check(git: Repository, config: Config) -> list[Finding]:
 async def _root(git: Repository, config: Config) -> Finding:
     root, why = git.path, ""
     try:
-        head = await git.head()
+        if head := await git.head():
+            refs = await git.ask("for-each-ref", "--format=%(refname)", "refs/heads")
     except GitFailed as error:
         head, why = None, f" ({error})"
     if head is None:
@@ -32,7 +33,6 @@ async def _root(git: Repository, config: Config) -> Finding:
     wanted = [f"refs/heads/{config.worktree.branch_prefix}{a.name}" for a in config.agents]
     # A branch is a file, so none can be named like a directory above another.
     above = {str(parent) for ref in wanted for parent in Path(ref).parents[:-3]}
-    refs = await git.ask("for-each-ref", "--format=%(refname)", "refs/heads")
     if clashes := above & set(refs.split()):
         branch = min(clashes).removeprefix("refs/heads/")
         text = f"the branch {branch} in {root} is in the way of the agents' branches"

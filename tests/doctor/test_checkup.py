@@ -40,6 +40,13 @@ class CheckupTests(DoctorTestCase):
         self.assertEqual((self.model.requests, daemon.workspace.exists()), ([], False))
         self.assertEqual(self.git("branch"), b"* main\n")
 
+    def test_damaged_refs_are_a_finding(self):
+        daemon = self.new_daemon({"agents": [member("dev")]})
+        self.repository(daemon)
+        damaged = f"# pack-refs with: peeled fully-peeled sorted \n{'z' * 40} refs/heads/old\n"
+        (self.root / "repo/.git/packed-refs").write_text(damaged)
+        self.assertRegex(self.doctor(daemon)["git"], "fail gitRoot .*packed-refs")
+
     def test_each_fault_is_named_with_what_to_do(self):
         taken = socket.create_server(("127.0.0.1", 0))
         self.addCleanup(taken.close)
