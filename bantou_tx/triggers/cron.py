@@ -21,7 +21,7 @@ class Cron(Routine):
         host.watch(self._reschedule)
 
     async def start(self) -> None:
-        await self._fire()
+        await self._follow_config()
         self.wake()
 
     def _reschedule(self) -> None:
@@ -31,10 +31,13 @@ class Cron(Routine):
     async def _fire(self) -> int | None:
         if self._config.current.headless:
             return None
-        if not self._is_scheduled:
+        await self._follow_config()
+        return await self._store.write(schedule.fire)
+
+    async def _follow_config(self) -> None:
+        if not (self._is_scheduled or self._config.current.headless):
             await self._store.write(self._schedule)
             self._is_scheduled = True
-        return await self._store.write(schedule.fire)
 
     def _schedule(self, tx: Transaction) -> None:
         schedule.configure(tx, self._host.team(tx, self._config.current))
