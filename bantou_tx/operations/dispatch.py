@@ -188,10 +188,14 @@ def _apply_each(
 
 def _apply(tx: Transaction, caller: Caller, step: _Step, room: int) -> Raw:
     _require_room(room)
-    scope = f"{step.operation.name} {caller.agent or ''}"
-    rule = partial(step.operation.handler, tx, caller, step.params)
+    operation = step.operation
     try:
-        result = idempotency.once(tx, scope, step.key, rule)
+        if step.key is None:
+            result = operation.handler(tx, caller, step.params)
+        else:
+            scope = f"{operation.name} {caller.agent or ''}"
+            rule = partial(operation.handler, tx, caller, step.params)
+            result = idempotency.once(tx, scope, step.key, rule)
     except OverflowError as error:
         raise Invalid("a number is too large: the limit is 2^63 - 1") from error
     return Raw(json.encode(result))
