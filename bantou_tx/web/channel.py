@@ -1,7 +1,7 @@
 """One HTTP connection, which asks the gate and checks the limits before it reads a body.
 
 twisted.web has no hook between the headers and the body, so this overrides its parser's steps.
-No other file may use a library's internals. tests/web/test_internals.py names those used here.
+No other file may use a library's private names. tests/web/test_internals.py names those used here.
 """
 
 # `untyped_calls_exclude` does not reach the methods that our classes inherit from Twisted.
@@ -77,13 +77,10 @@ class Channel(http.HTTPChannel):
     unwelcome: Refusal | None = None
     """If set before the connection is made, it is refused with this before anything is read."""
 
-    def __init__(
-        self, reactor: Any, clock: Clock, gate: Gate, site: server.Site, client: owner.End
-    ) -> None:
+    def __init__(self, clock: Clock, gate: Gate, site: server.Site, client: owner.End) -> None:
         super().__init__()
         self.site = site
         self.client = client
-        self._reactor = reactor
         self._clock = clock
         self._gate = gate
         self._is_ours: bool | None = None
@@ -190,7 +187,7 @@ class Channel(http.HTTPChannel):
     def _find_owner(self) -> None:
         host = self.transport.getHost()
         ours = owner.End(owner.parse_address(host.host), host.port)
-        answer = owner.is_ours(self._reactor, self.client, ours)
+        answer = owner.is_ours(self.client, ours)
         if answer.called:
             answer.addCallback(self._admit_owner)
         else:

@@ -124,7 +124,7 @@ class Listening(ServerFactory):
         pool = self._local if client.address.is_loopback else self._remote
         if len(pool) >= limits.MOST_CONNECTIONS + MOST_BEING_REFUSED:
             return None
-        channel = Channel(self._reactor, self._clock, self._gate, self._site, client)
+        channel = Channel(self._clock, self._gate, self._site, client)
         if len(pool) >= limits.MOST_CONNECTIONS:
             text = f"too many connections: the limit is {limits.MOST_CONNECTIONS}"
             channel.unwelcome = Rejection(503, "over_limit", text)

@@ -6,7 +6,7 @@ import struct
 import sys
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import psutil
 from twisted.internet.defer import Deferred, succeed
@@ -35,7 +35,7 @@ def parse_address(text: str) -> Address:
     return getattr(address, "ipv4_mapped", None) or address
 
 
-def is_ours(reactor: Any, client: End, server: End) -> Deferred[bool]:
+def is_ours(client: End, server: End) -> Deferred[bool]:
     if sys.platform == "linux":
         return succeed(uid_by_netlink(client, server) == os.geteuid())
     return deferToThread(held_by_our_process, client, server)

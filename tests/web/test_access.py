@@ -108,7 +108,7 @@ class OwnUserTests(DoorTestCase):
         self.assertEqual((statuses, owner.is_ours.call_count), ([200, 200, 403], 1))
 
     async def test_requests_wait_in_order_while_psutil_looks_for_the_owner(self):
-        def on_a_thread(reactor, *ends):
+        def on_a_thread(*ends):
             pool = reactor.getThreadPool()
             return deferToThreadPool(reactor, pool, owner.held_by_our_process, *ends)
 
@@ -136,17 +136,17 @@ class OwnerTests(TestCase):
     async def test_finds_us_behind_ipv4_ipv6_and_mapped_addresses(self):
         for ips in (("127.0.0.1", "127.0.0.1"), ("::1", "::1"), ("127.0.0.1", "::ffff:127.0.0.1")):
             _, ends = self.connection(*ips)
-            self.assertTrue(await owner.is_ours(reactor, *ends))
+            self.assertTrue(await owner.is_ours(*ends))
             self.assertTrue(owner.held_by_our_process(*ends))
 
     async def test_a_closed_socket_is_nobodys(self):
         client, ends = self.connection("127.0.0.1", "127.0.0.1")
         client.close()
-        self.assertFalse(await owner.is_ours(reactor, *ends))
+        self.assertFalse(await owner.is_ours(*ends))
 
     async def test_a_listener_on_the_clients_port_does_not_vouch_for_it(self):
         _, (_, listening) = self.connection("127.0.0.1", "127.0.0.1")
-        self.assertFalse(await owner.is_ours(reactor, listening, listening))
+        self.assertFalse(await owner.is_ours(listening, listening))
 
 
 class TokenTests(DoorTestCase):

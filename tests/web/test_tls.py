@@ -3,7 +3,6 @@ import ssl
 import sys
 from subprocess import run
 
-from twisted.internet import reactor
 from twisted.internet.task import Clock
 from twisted.internet.testing import StringTransport
 from twisted.trial.unittest import SynchronousTestCase
@@ -86,7 +85,7 @@ class TlsDetectorTests(SynchronousTestCase):
         tls = Tls(self.clock, "rpc", schema.TlsConfig(**self.authority.issue("desk")))
         client = owner.End(owner.parse_address("192.0.2.1"), 1)
         gate = Gate("rpc", schema.ListenerConfig(), "token")
-        doorway = tls.around(Channel(reactor, self.clock, gate, None, client))
+        doorway = tls.around(Channel(self.clock, gate, None, client))
         transport = StringTransport()
         transport.loseWriteConnection = lambda: None
         doorway.makeConnection(transport)
