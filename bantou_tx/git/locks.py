@@ -27,14 +27,15 @@ async def clear_stale(checkout: Path) -> None:
 def _clear(checkout: Path) -> None:
     own = checkout / ".git"
     if own.is_dir():
-        _remove(_locks_in(own), own)
+        _remove(_locks_in(own), _checkouts_of(own))
         return
     own = _path_in(own)
     # An agent can write that file, and so could point it at the user's own checkout.
     if own.parent.name == "worktrees":
         branch = (own / "HEAD").read_text("utf-8").removeprefix("ref: ").strip()
-        _remove(_locks_in(own), own, checkout)
-        _remove([own.parent.parent / f"{branch}.lock"], own.parent.parent)
+        shared = own.parent.parent
+        _remove(_locks_in(own), [checkout])
+        _remove([shared / f"{branch}.lock"], _checkouts_of(shared))
 
 
 def _locks_in(git_dir: Path) -> Iterator[Path]:
@@ -45,14 +46,17 @@ def _locks_in(git_dir: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in files if name.endswith(".lock"))
 
 
-def _remove(locks: Iterable[Path], git_dir: Path, checkout: Path | None = None) -> None:
-    """Unless a git runs in `checkout` or, if none is given, in any checkout of `git_dir`."""
+def _checkouts_of(git_dir: Path) -> Iterator[Path]:
+    yield git_dir.parent if git_dir.name == ".git" else git_dir
+    yield from (_path_in(file).parent for file in git_dir.glob("worktrees/*/gitdir"))
+
+
+def _remove(locks: Iterable[Path], checkouts: Iterable[Path]) -> None:
+    """Unless a git runs in one of these checkouts."""
     if not (found := {lock: lock.lstat().st_ctime_ns for lock in locks if lock.exists()}):
         return
-    linked = (_path_in(file).parent for file in git_dir.glob("worktrees/*/gitdir"))
-    main = git_dir.parent if git_dir.name == ".git" else git_dir
     # While git waits for a hook or an editor, its directory is its checkout.
-    holders = families.working_in([checkout] if checkout else [main, *linked], "git")
+    holders = families.working_in(list(checkouts), "git")
     time.sleep(BRIEF_SECONDS)
     if any(holder.is_running() for holder in holders):
         return
