@@ -55,8 +55,8 @@ class Daemon:
         self._wrapper = wrapper or HERE / "wrapper.py"
         self._ready = threading.Event()
         with open(root / "offset", "w+b") as file:
-            file.truncate(8)
-            self._offset = memoryview(mmap.mmap(file.fileno(), 8)).cast("d")
+            file.truncate(16)
+            self._offset = memoryview(mmap.mmap(file.fileno(), 16)).cast("d")
         (root / "child").write_text(CHILD)
         (root / "child").chmod(0o755)
         self.config.write_text(json.dumps(self._config(model)))
@@ -125,7 +125,9 @@ class Daemon:
         return clis, watchdogs
 
     def move_clock(self, seconds):
+        """Forward is like a suspend, which timers count. Back, only the wall clock goes."""
         self._offset[0] += seconds
+        self._offset[1] += max(seconds, 0)
 
     def _keep_log(self, lines, ready):
         with lines, open(self._root / "daemon.log", "ab", buffering=0) as log:

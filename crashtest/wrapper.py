@@ -1,4 +1,4 @@
-"""`wrapper.py OFFSET ARGUMENT...` is twistd, on a wall clock that the file OFFSET moves."""
+"""`wrapper.py OFFSET ARGUMENT...` is twistd, on two clocks that the file OFFSET moves."""
 
 import mmap
 import sys
@@ -7,9 +7,10 @@ import time
 
 def twistd():
     with open(sys.argv.pop(1), "rb") as file:
-        offset = memoryview(mmap.mmap(file.fileno(), 8, access=mmap.ACCESS_READ)).cast("d")
-    real_time = time.time
+        offset = memoryview(mmap.mmap(file.fileno(), 16, access=mmap.ACCESS_READ)).cast("d")
+    real_time, real_reading = time.time, time.clock_gettime
     time.time = lambda: real_time() + offset[0]
+    time.clock_gettime = lambda clock: real_reading(clock) + offset[1]
     # Twisted keeps the function that it finds at import.
     from twisted.scripts.twistd import run
 

@@ -11,7 +11,7 @@ from bantou_tx.concurrency.background import Background
 from bantou_tx.errors import StoreUnavailable
 
 RETRY_AFTER = 30 * times.SECOND
-# The reactor's wait stands still while the machine is suspended, so a long one would end late.
+# A timer does not notice a suspend, or a clock that is set forward, so a long one would end late.
 LONGEST_WAIT = times.MINUTE
 
 log = Logger()
@@ -74,11 +74,15 @@ class Routine:
     def _wait_until(self, due: int | None) -> None:
         timers.cancel(self._timer)
         if due is not None and not self.is_stopped:
-            wait = min(max(due - times.now(self._clock), 0), LONGEST_WAIT)
-            self._timer = self._clock.callLater(wait / times.SECOND, self._ring, due)
+            self._set_timer(due, max(due - times.now(self._clock), 0))
 
-    def _ring(self, due: int) -> None:
-        if times.now(self._clock) >= due:
-            self.wake()
+    def _set_timer(self, due: int, left: int) -> None:
+        wait = min(left, LONGEST_WAIT)
+        self._timer = self._clock.callLater(wait / times.SECOND, self._ring, due, left - wait)
+
+    def _ring(self, due: int, left: int) -> None:
+        # If the clock was set back, the wait is over before `due`. The step knows which counts.
+        if (left := min(left, due - times.now(self._clock))) > 0:
+            self._set_timer(due, left)
         else:
-            self._wait_until(due)
+            self.wake()

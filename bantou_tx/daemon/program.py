@@ -16,6 +16,7 @@ from twisted.logger import ILogObserver, Logger, globalLogBeginner
 from twisted.python import usage
 
 from bantou_tx.concurrency.background import Background
+from bantou_tx.concurrency.clocks import make_steady
 from bantou_tx.config.load import Loaded, load
 from bantou_tx.errors import StartupError, StoreUnavailable
 from bantou_tx.text.escaping import one_line
@@ -85,6 +86,7 @@ class Program(Service):
 
         from bantou_tx.daemon.service import Daemon
 
+        make_steady(reactor)
         self._reactor: Any = reactor
         self._loaded = loaded
         self._log_path = log_path

@@ -17,6 +17,7 @@ from bantou_tx.agents.host import Host
 from bantou_tx.agents.turn import process_records, recovery
 from bantou_tx.board import wanman
 from bantou_tx.caps.orphans import OrphanSweep
+from bantou_tx.concurrency.clocks import WallClock
 from bantou_tx.config.live import RELOADED, LiveConfig
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import Config
@@ -54,7 +55,7 @@ class Daemon(Service):
         self.urls: dict[str, str] = {}
         self.started: Deferred[None] = Deferred()
         """Fires once `startService` has brought it up, or fails with the StartupError."""
-        self._reactor, self._clock = reactor, clock or reactor
+        self._reactor, self._clock = reactor, clock or WallClock(reactor)
         self._loaded = loaded
         self._environ = environ
         self._parts = AsyncExitStack()

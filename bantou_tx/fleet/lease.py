@@ -31,7 +31,10 @@ class HostLease:
         halt: Callable[[], Awaitable[None]],
         renewed: Callable[[Renewal, bool], None],
     ) -> None:
-        """`halt` ends every process of an agent. `renewed` hears whether that had been done."""
+        """`halt` ends every process of an agent. `renewed` hears whether that had been done.
+
+        All times here are the reactor's, which `clocks.make_steady` parts from the wall clock.
+        """
         self.routine = Routine(reactor, "the lease", self._step)
         self._halting = Routine(reactor, "stopping the turns", halt)
         self._reactor = reactor

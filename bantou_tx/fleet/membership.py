@@ -77,7 +77,8 @@ def renew(tx: Transaction, introduction: Introduction) -> Renewal | None:
     now, own = clock(tx), get(tx, tx.host)
     if own is None or own.is_lost or own.workspace != introduction.workspace:
         return None
-    had_gap = now - own.renewed_at > introduction.lease_ms // 2
+    # A step of the database's own clock, either way, counts as an outage.
+    had_gap = not 0 <= now - own.renewed_at <= introduction.lease_ms // 2
     return _extend(tx, introduction, now, now if had_gap else own.steady_since)
 
 
