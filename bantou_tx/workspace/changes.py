@@ -39,7 +39,8 @@ async def _fingerprint(files: Iterator[str], worktree: Repository | None) -> str
     status, changed = "", []
     if worktree:
         try:
-            status = await worktree.ask("status", *_STATUS)
+            # These names are used as paths, and need not be UTF-8.
+            status = os.fsdecode(await worktree.run("status", *_STATUS))
         except GitFailed:
             return None
         changed = [worktree.path / name for name in _paths_in(status)]
