@@ -3,6 +3,7 @@
 from twisted.internet.defer import DeferredLock
 
 from bantou_tx.config.schema import Config
+from bantou_tx.git import transfer
 from bantou_tx.git.repository import Repository
 
 LANDED = "@landed"
@@ -20,7 +21,7 @@ class LandedCommits:
 
     async def share(self, tip: str) -> None:
         if self._remote:
-            await self._repository.push(self._remote, f"{tip}:refs/bantou/{LANDED}")
+            await transfer.push(self._repository, self._remote, f"{tip}:refs/bantou/{LANDED}")
 
     async def fetch(self) -> None:
         """The integration branch here only ever moves forward."""
@@ -35,4 +36,5 @@ class LandedCommits:
             )
             ours = await repository.tip_of(self._branch)
             if theirs and theirs != ours and (not ours or await repository.contains(theirs, ours)):
+                await transfer.fetch_large_files(repository, self._remote, theirs)
                 await repository.move(self._branch, ours, theirs)

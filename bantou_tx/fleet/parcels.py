@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from twisted.internet.threads import deferToThread
 
 from bantou_tx.config.live import LiveConfig
+from bantou_tx.fleet import nested, packing
+from bantou_tx.git import transfer
 from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.workspace import changes, worktrees
 from bantou_tx.workspace.files import make_private_directory
@@ -34,6 +36,9 @@ class Parcel(Struct, frozen=True):
     commit: str
     """Its tree is the worktree's, and all the rest is among its ancestors."""
     contents: Contents
+    left_behind: tuple[str, ...] = ()
+    """What it could not hold, each by its name and with the reason."""
+    needs_lfs: bool = False
 
 
 class Parcels:
@@ -48,9 +53,9 @@ class Parcels:
     async def send(self, name: str, last: Parcel | None) -> Parcel:
         """Pushes nothing if nothing has changed."""
         with _scratch_for(name) as scratch:
-            contents = await self._pack(name, scratch)
+            contents, left_behind = await self._pack(name, scratch)
         if last and last.contents == contents:
-            return last
+            return structs.replace(last, left_behind=left_behind)
         ask = self._root.ask
         output = await ask("commit-tree", "-m", f"The output of {name}", contents.output)
         # A host that was taken over may still push. With a ref of its own, and the last parcel
@@ -59,27 +64,40 @@ class Parcels:
         parents = [contents.head, contents.base, output, *([last.commit] if last else [])]
         options = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
         commit = await ask("commit-tree", "-m", f"The work of {name}", *options, contents.files)
-        await self._root.push(self._config.current.git_remote, f"+{commit}:{ref}")
+        await transfer.push(self._root, self._config.current.git_remote, f"+{commit}:{ref}")
         await ask("update-ref", ref, commit)
-        return Parcel(ref, commit, contents)
+        needs_lfs = await transfer.uses_lfs(self._root, commit)
+        return Parcel(ref, commit, contents, left_behind, needs_lfs)
 
-    async def _pack(self, name: str, scratch: Path) -> Contents:
+    async def _pack(self, name: str, scratch: Path) -> tuple[Contents, tuple[str, ...]]:
         here = self._root.at(self._layout.worktree(name))
         if not ((progress := worktrees.progress_of(here.path)) and (head := await here.head())):
             raise NotPrepared(f"{name} has no worktree")
+        # What was copied in from the user's checkout, such as `.env`, stays on this machine.
+        copied = [f"--exclude={pattern}" for pattern in self._config.current.worktree.copy]
         async with changes.with_copied_index(here) as git:
-            await git.run("add", "--update")
-            # What was copied in from the user's checkout, such as `.env`, stays on this machine.
-            copied = [f"--exclude={pattern}" for pattern in self._config.current.worktree.copy]
-            files = await _tree_with_new_files(git, scratch, "--exclude-standard", *copied)
-        output = await _tree_with_new_files(await self._output(name, here, scratch), scratch)
-        return Contents(head, await here.current_branch(), progress.base, files, output)
+            files, left = await packing.tree_of(git, scratch, "--exclude-standard", *copied)
+        left |= await nested.work_in(here, files, progress.base, self._root)
+        output, more = await packing.tree_of(await self._output(name, here, scratch), scratch)
+        left |= {b"output/" + path: why for path, why in more.items()}
+        named = (
+            f"{path.decode(errors='backslashreplace')} ({left[path]})" for path in sorted(left)
+        )
+        contents = Contents(head, await here.current_branch(), progress.base, files, output)
+        return contents, tuple(named)
 
     async def make_room(self, name: str, parcel: Parcel) -> None:
         """After this, the agent's worktree is made anew at the parcel's commit."""
         root, path, config = self._root, self._layout.worktree(name), self._config.current
         await root.fetch(config.git_remote, f"+{parcel.ref}:{parcel.ref}")
         await root.run("cat-file", "-e", parcel.commit)
+        if parcel.needs_lfs and not await transfer.uses_lfs(root, parcel.commit):
+            raise NotPrepared(
+                f"the work of {name} has files in Git LFS: install git-lfs on this host, and run"
+                " `git lfs install`"
+            )
+        for commit in (parcel.contents.head, parcel.commit):
+            await transfer.fetch_large_files(root, config.git_remote, commit)
         with _scratch_for(name):
             await deferToThread(worktrees.set_aside, path, "left")
             await root.forget_worktree(path)
@@ -113,19 +131,8 @@ class Parcels:
         path = self._layout.agent_dir(name) / "output"
         make_private_directory(path)
         git_dir, index = await worktree.place("--git-dir"), scratch / "index"
-        return worktree.at(path).with_variables(
-            GIT_DIR=git_dir, GIT_WORK_TREE=".", GIT_INDEX_FILE=index
-        )
-
-
-async def _tree_with_new_files(git: Repository, scratch: Path, *exclusions: str) -> str:
-    # A name that ends in a slash is another repository, of which git would keep only an id.
-    listed = await git.run("ls-files", "--others", "-z", *exclusions)
-    if names := [name for name in listed.split(b"\0") if name and not name.endswith(b"/")]:
-        (scratch / "names").write_bytes(b"\0".join(names))
-        options = (f"--pathspec-from-file={scratch / 'names'}", "--pathspec-file-nul")
-        await git.with_variables(GIT_LITERAL_PATHSPECS=1).run("add", "--force", *options)
-    return await git.ask("write-tree")
+        plain = worktree.at(path).with_settings(transfer.WITHOUT_LFS)
+        return plain.with_variables(GIT_DIR=git_dir, GIT_WORK_TREE=".", GIT_INDEX_FILE=index)
 
 
 @contextmanager

@@ -65,6 +65,8 @@ def _assign(tx: Transaction, entry: AgentRecord, host: str) -> None:
 def _start_afresh(tx: Transaction, entry: AgentRecord, old_host: str) -> None:
     found = work_locations.get(tx, entry.address)
     files = WITH_FILES if found and found.parcel else WITHOUT_FILES
+    if found and found.left_behind:
+        files += f" This could not come along: {work_locations.list_of(found.left_behind)}."
     entry.note = MOVED.format(old=old_host, new=entry.host, files=files)
     entry.fingerprint = entry.waiting_on = None
     directory.save(tx, entry)

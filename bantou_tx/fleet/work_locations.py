@@ -8,11 +8,23 @@ from bantou_tx.agents.guards import alerts
 from bantou_tx.fleet.parcels import Parcel
 from bantou_tx.store import Transaction
 
+MOST_NAMED = 20
+
 
 class WorkLocation(Struct):
     workspace: str
     parcel: Parcel | None
     is_current: bool
+    """Whether the parcel was made after the last turn."""
+
+    @property
+    def left_behind(self) -> tuple[str, ...]:
+        return self.parcel.left_behind if self.parcel else ()
+
+
+def list_of(names: tuple[str, ...]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+    return ", ".join(names[:MOST_NAMED]) + more
 
 
 def get(tx: Transaction, agent: str) -> WorkLocation | None:
@@ -36,6 +48,13 @@ def record(
     if trouble and (old is None or old.is_current):
         text = f"The work of {agent} is only on {tx.host} until a later push succeeds: {trouble}"
         alerts.alert(tx, "push_failed", agent, text)
+    if set(new.left_behind).difference(old.left_behind if old else ()):
+        text = (
+            f"{agent} cannot move to another host while this is only on {tx.host}:"
+            f" {list_of(new.left_behind)}. The rest of its work is pushed. Have it remove what it"
+            " does not need, or keep that where git ignores it."
+        )
+        alerts.alert(tx, "left_behind", agent, text)
     return True
 
 
@@ -52,4 +71,5 @@ def can_follow(tx: Transaction, entry: AgentRecord) -> bool:
     if entry.kind == "cap":
         return False
     found = get(tx, entry.address)
-    return bool(found and found.is_current) or turns.last(tx, entry.address) is None
+    is_whole = bool(found and found.is_current and not found.left_behind)
+    return is_whole or turns.last(tx, entry.address) is None

@@ -1,5 +1,6 @@
 """Takes agents' work to the git remote after each turn, and fetches it for one that arrives."""
 
+from msgspec import structs
 from twisted.logger import Logger
 
 from bantou_tx.agents.role import Role
@@ -43,7 +44,8 @@ class WorkTransfer:
             await self._parcels.make_room(name, parcel)
             if launch := await role.launch(announce):
                 await self._parcels.unpack(name, parcel)
-                await self._record(name, None, WorkLocation(self._workspace, parcel, True))
+                whole = structs.replace(parcel, left_behind=())
+                await self._record(name, None, WorkLocation(self._workspace, whole, True))
         elif launch := await role.launch(announce):
             # A turn that a crash cut off has left work that was never pushed.
             await self._push(name, None, parcel)

@@ -139,9 +139,6 @@ class Repository(Struct, frozen=True):
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         await self.run("fetch", *options, remote, refspec)
 
-    async def push(self, remote: str, refspec: str) -> None:
-        await self.run("push", "--quiet", "--no-follow-tags", remote, refspec)
-
     async def forget_worktree(self, path: Path) -> None:
         """Git remembers one whose directory is gone. `prune` would forget the user's too."""
         if not path.exists():
