@@ -185,7 +185,7 @@ def add(
 
 def remove(tx: Transaction, address: str) -> None:
     tx.execute("DELETE FROM agents WHERE address = ?", address)
-    tx.execute("DELETE FROM sessions WHERE agent = ?", address)
+    tx.execute("DELETE FROM sessions WHERE agent = ? AND subject = ''", address)
     residents.remove(tx, address)
     tx.record("agent.removed", address)
 
@@ -223,17 +223,3 @@ def save(tx: Transaction, entry: AgentRecord) -> None:
 def set_preparing(tx: Transaction, address: str, what: str) -> None:
     tx.execute("UPDATE agents SET preparing = ? WHERE address = ?", what, address)
     tx.record("agent.preparing" if what else "agent.prepared", address)
-
-
-def session(tx: Transaction, address: str, runtime: str) -> str | None:
-    """The session that the agent's next turn on that runtime resumes."""
-    found: str | None = tx.value(
-        "SELECT id FROM sessions WHERE agent = ? AND runtime = ?", address, runtime
-    )
-    return found
-
-
-def set_session(tx: Transaction, address: str, runtime: str, session_id: str | None) -> None:
-    tx.execute("DELETE FROM sessions WHERE agent = ? AND runtime = ?", address, runtime)
-    if session_id:
-        tx.execute("INSERT INTO sessions VALUES (?, ?, ?)", address, runtime, session_id)

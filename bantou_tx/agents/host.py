@@ -1,7 +1,10 @@
 """All that the rest of the daemon knows of a fleet. Alone it has everything, as written here."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from typing import Protocol
+
+from msgspec import json
 
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.role import Role
@@ -57,8 +60,8 @@ class Host:
     def is_attended_elsewhere(self, tx: Transaction, agent: str) -> bool:
         return False
 
-    async def launch(self, role: Role, announce: Announce) -> Launch | None:
-        return await role.launch(announce)
+    async def launch(self, role: Role, subject: str, announce: Announce) -> Launch | None:
+        return await role.launch(subject, announce)
 
     async def keep_work(self, turn: Turn, used_tools: bool) -> None:
         """The turn has ended, and is about to be settled."""
@@ -71,7 +74,9 @@ class Host:
         """Of the daemons that share a store, the last to start with a gitRoot lands."""
         if config.git_root:
             landing, prefix = config.landing, config.worktree.branch_prefix
-            queue.set_policy(tx, queue.Policy(self.name, landing.branch, prefix, landing.reviewer))
+            settings = hashlib.sha256(json.encode((landing, config.worktree))).hexdigest()[:16]
+            named = (self.name, landing.branch, prefix, landing.reviewer, config.git_root)
+            queue.set_policy(tx, queue.Policy(*named, landing.base, settings))
         elif self.lands(tx):
             queue.set_policy(tx, None)
 
@@ -86,8 +91,12 @@ class Host:
         """Its tip, if it is from another host. Raises Conflict if that cannot get here."""
         return None
 
-    async def fetch_work(self) -> None:
-        """Bring the other hosts' commits, and what they have landed, into `gitRoot`."""
+    def work_elsewhere(self, tx: Transaction, holder: str) -> tuple[str, Sequence[str]] | None:
+        """The commit and the uncommitted paths of an agent or task that is on another host."""
+        return None
+
+    async def fetch_work(self, commit: str) -> None:
+        """Bring a commit that another host may have made into `gitRoot`."""
 
     async def share_landed(self, tip: str) -> None:
         """Call this before the other hosts hear of the integration branch's new tip."""

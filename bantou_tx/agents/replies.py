@@ -19,11 +19,17 @@ class Sent(NamedTuple):
 
 
 def send(
-    tx: Transaction, to: str, sender: str, kind: str, payload: object, letter: Letter | None = None
+    tx: Transaction,
+    to: str,
+    sender: str,
+    kind: str,
+    payload: object,
+    letter: Letter | None = None,
+    about: str | None = None,
 ) -> Sent:
     """A peer gets `letter`, if one is given. Raises a Refusal if nobody is at that address."""
     if to == HUMAN or directory.in_team(tx, to):
-        return Sent(mailbox.post(tx, to, sender, kind, payload), to)
+        return Sent(mailbox.post(tx, to, sender, kind, payload, about=about), to)
     if to.startswith(roster.PREFIX):
         peer = roster.known(tx, to.removeprefix(roster.PREFIX))
     else:

@@ -38,11 +38,11 @@ class Role(Protocol):
     answers_failures: bool
     """A failure is an answer to the sender. Otherwise it makes a dead letter."""
 
-    async def launch(self, announce: Announce) -> Launch | None:
-        """How its next turn would start, or None if it may not run. Raises a Refusal."""
+    async def next_subject(self) -> str:
+        """What its next turn would be about: see `subjects.py`."""
 
-    def is_moot(self, tx: Transaction, message: Message) -> bool:
-        """The message no longer needs a turn."""
+    async def launch(self, subject: str, announce: Announce) -> Launch | None:
+        """How that turn would start, or None if it may not run. Raises a Refusal."""
 
     def brief(self, tx: Transaction, lease: Lease) -> None:
         """Fill in the prompt or the refusal, before the session to resume is looked up."""

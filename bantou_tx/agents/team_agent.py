@@ -1,21 +1,31 @@
 """The role of a team agent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Protocol
 
-from bantou_tx.agents import directory, prompts, replies
+from msgspec import Struct, structs
+from twisted.internet.threads import deferToThread
+
+from bantou_tx.agents import directory, prompts, replies, sessions, subjects
+from bantou_tx.agents.guards import alerts
 from bantou_tx.agents.outcomes import Outcome
 from bantou_tx.agents.role import Lease, owner
 from bantou_tx.agents.turn import leases
 from bantou_tx.agents.turns import Turn
 from bantou_tx.agents.views import token_usage
-from bantou_tx.board import guides, queue, tasks
+from bantou_tx.board import assignments, guides, returns, tasks
+from bantou_tx.board.tasks import ASSIGNED, READY, TASKS, Task
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
+from bantou_tx.errors import Refusal
 from bantou_tx.git import locks
-from bantou_tx.mail.mailbox import Message
+from bantou_tx.git.repository import CheckedOut
+from bantou_tx.mail import mailbox
+from bantou_tx.mail.mailbox import SYSTEM, Message
 from bantou_tx.runtimes.events import Ending, Finished
 from bantou_tx.runtimes.launch import Launch, Team
-from bantou_tx.runtimes.registry import model_for
+from bantou_tx.runtimes.registry import hand_over, model_for
 from bantou_tx.store import Store, Transaction
 from bantou_tx.workspace.agent_directories import AgentDirectories, Announce
 from bantou_tx.workspace.layout import Layout
@@ -27,6 +37,26 @@ OUTCOMES: dict[Ending, Outcome] = {
     "cannot_start": "unavailable",
     "exited": "crashed",
 }
+
+
+class Workplace(Struct, frozen=True):
+    top: Path
+    cwd: Path
+    branch: str | None
+    """None for a review."""
+    note: str = ""
+
+
+class Workplaces(Protocol):
+    """See `work/workplaces.py`."""
+
+    async def provide(
+        self, agent: str, subject: str, env: Mapping[str, str], announce: Announce
+    ) -> Workplace | None: ...
+
+    async def refresh(self, subject: str, place: Workplace) -> str: ...
+
+    async def fingerprint(self, agent: str, subject: str) -> str | None: ...
 
 
 class TeamAgent:
@@ -41,6 +71,7 @@ class TeamAgent:
         config: LiveConfig,
         layout: Layout,
         directories: AgentDirectories,
+        workplaces: Workplaces,
         url_of: Callable[[str], str],
         address: str,
     ) -> None:
@@ -49,64 +80,116 @@ class TeamAgent:
         self._config = config
         self._layout = layout
         self._directories = directories
+        self._workplaces = workplaces
         self._url_of = url_of
+        self._template: str | None = None
+        self._guide: str | None = None
         self._snapshot: str | None = None
-        self._landed: str | None = None
+        self._place: Workplace | None = None
+        self._predecessor: str | None = None
+        """The agent whose session its turn takes over."""
 
-    async def launch(self, announce: Announce) -> Launch | None:
+    async def next_subject(self) -> str:
+        self._template, self._guide, subject = await self._store.read(self._look_ahead)
+        return subject
+
+    def _look_ahead(self, tx: Transaction) -> tuple[str | None, str | None, str]:
+        entry = directory.get(tx, self.address)
+        if entry is None or entry.template is None:
+            return None, None, subjects.OWN
+        guide = guides.active(tx, self.address) or guides.active(tx, entry.template)
+        waiting = (
+            m for m in mailbox.peek(tx, self.address, self.batch) if not subjects.is_moot(tx, m)
+        )
+        return entry.template, guide, next((subjects.of(tx, m) for m in waiting), subjects.OWN)
+
+    async def launch(self, subject: str, announce: Announce) -> Launch | None:
         name, config = self.address, self._config.current
-        if config.headless:
-            return None
-        template, guide = await self._store.read(self._template_and_guide)
-        definition = next((each for each in config.agents if each.name == template), None)
-        if definition is None:
+        definition = next((each for each in config.agents if each.name == self._template), None)
+        if config.headless or definition is None:
             return None
         url = self._url_of(name)
-        place = await self._directories.prepare(name, definition, url, guide, announce)
-        self._snapshot = place.snapshot.id
+        own = await self._directories.prepare(name, definition, url, self._guide)
+        try:
+            place = await self._workplaces.provide(name, subject, own.env, announce)
+        except CheckedOut as error:
+            if subjects.is_task(subject):
+                await self._store.write(self._step_over, subject, str(error))
+            raise
+        self._snapshot, self._place = own.snapshot.id, place
         return Launch(
             runtime=definition.runtime,
             settings=definition,
             owner=owner(self._layout.root, name),
-            cwd=place.cwd,
+            cwd=place.cwd if place else own.directory,
             log_dir=self._layout.logs(name),
-            env=place.env,
-            system_prompt=prompts.system(name, definition, config, place),
-            model=model_for(definition.runtime, definition.model, place.env),
+            env=own.env,
+            system_prompt=prompts.system(name, definition, config, own, place is not None),
+            model=model_for(definition.runtime, definition.model, own.env),
             team=Team(
-                home=place.home,
+                home=own.home,
                 user_home=places.home(self._config.child_env),
                 mcp_url=f"{url}/mcp",
-                skills=place.snapshot.path,
-                commands=place.commands,
-                writable=place.writable,
+                skills=own.snapshot.path,
+                commands=own.commands,
+                writable=(own.directory, *{place.top} - {place.cwd}) if place else (),
             ),
         )
 
-    def _template_and_guide(self, tx: Transaction) -> tuple[str | None, str | None]:
-        entry = directory.get(tx, self.address)
-        if entry is None or entry.template is None:
-            return None, None
-        return entry.template, guides.active(tx, self.address) or guides.active(tx, entry.template)
-
-    def is_moot(self, tx: Transaction, message: Message) -> bool:
-        return tasks.is_stale(tx, message) or tasks.is_waiting(tx, message)
+    def _step_over(self, tx: Transaction, task: str, why: str) -> None:
+        """One task that cannot start must not hold up the agent's others."""
+        waiting = mailbox.peek(tx, self.address, self.batch)
+        alerts.bury(tx, [each for each in waiting if subjects.of(tx, each) == task], why)
+        assignments.hand_up(tx, TASKS.get(tx, task), why, directory.in_team)
 
     def brief(self, tx: Transaction, lease: Lease) -> None:
-        lease.turn.task = tasks.current(tx, self.address)
-        lease.turn.snapshot = self._snapshot
-        self._landed = queue.tip(tx) if self._config.current.git_root else None
+        turn, place = lease.turn, self._place
+        branch = place.branch if place else None
+        turn.task = (
+            subjects.task_in(tx, turn.subject) if turn.subject else tasks.current(tx, self.address)
+        )
+        turn.snapshot = self._snapshot
+        session = sessions.find(tx, self.address, turn.runtime, turn.subject)
+        self._predecessor = session.agent if session and session.agent != self.address else None
+        if subjects.is_task(turn.subject):
+            task = self._start(tx, TASKS.get(tx, turn.subject))
+            is_told = session is not None or any(
+                m.kind in (ASSIGNED, READY) for m in lease.messages
+            )
+            earlier = [] if session else returns.of(tx, task.id)
+            context = prompts.about_task(task, branch, is_told, earlier, self._predecessor)
+        elif turn.subject:
+            context = prompts.IN_REVIEW if place else ""
+        else:
+            listed = tasks.overview(tx, self.address, TASKS_IN_A_PROMPT)
+            context = prompts.about_no_task(branch, *listed)
         lease.prompt = prompts.turn(
             lease.messages,
             leases.repeat_note(tx, lease.messages),
-            *tasks.overview(tx, self.address, TASKS_IN_A_PROMPT),
+            context,
+            turn.subject,
             awaiting=replies.awaiting(lease.messages).values(),
         )
 
+    def _start(self, tx: Transaction, task: Task) -> Task:
+        if task.status not in ("pending", "assigned") or task.unmet_dependencies:
+            return task
+        return tasks.save(tx, task, structs.replace(task, status="in_progress"), SYSTEM)[0]
+
     async def prepare(self, lease: Lease, announce: Announce) -> None:
-        await locks.clear_stale(lease.launch.cwd)
-        if self._landed and not await self._directories.pick_up(self.address, self._landed):
-            lease.prompt += "\n\n" + prompts.BEHIND.format(self._config.current.landing.branch)
+        turn = lease.turn
+        if self._predecessor and turn.session_id:
+            homes = map(self._layout.home, (self._predecessor, self.address))
+            await deferToThread(hand_over, turn.runtime, turn.session_id, *homes)
+        if self._place is None:
+            await locks.clear_stale(lease.launch.cwd)
+            return
+        try:
+            note = await self._workplaces.refresh(turn.subject, self._place)
+        except Refusal as refusal:
+            # That is no fault of the messages, which a refusal here would fail.
+            note = f"[bantou] Your worktree may lack the latest code: {refusal}"
+        lease.prompt += f"\n\n{note}" if note else ""
 
     def launched(self, tx: Transaction, turn: Turn) -> None:
         """The turn's record says all."""
@@ -116,7 +199,7 @@ class TeamAgent:
         return "crashed" if ending == "interrupted" else OUTCOMES.get(ending, ending)
 
     async def fingerprint(self, lease: Lease) -> str | None:
-        return await self._directories.fingerprint(self.address)
+        return await self._workplaces.fingerprint(self.address, lease.turn.subject)
 
     def conclude(self, tx: Transaction, turn: Turn, done: list[Message]) -> None:
         replies.send_closing_text(tx, turn, done)

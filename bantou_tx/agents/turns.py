@@ -44,6 +44,8 @@ class Turn(Struct):
     denied: str = "[]"
     """JSON: the tool calls that were denied."""
     host: str = ""
+    subject: str = ""
+    """See `subjects.py`."""
 
     @property
     def may_have_reached_the_model(self) -> bool:
@@ -103,6 +105,12 @@ def last(tx: Transaction, agent: str) -> Turn | None:
     return next(iter(newest(tx, agent, 1)), None)
 
 
+def last_on(tx: Transaction, agent: str, subject: str) -> Turn | None:
+    where = "subject = ? AND subject <> '' AND agent = ?"
+    row = tx.row(f"{SELECT} WHERE {where} ORDER BY id DESC LIMIT 1", subject, agent)
+    return Turn(*row) if row else None
+
+
 def following(tx: Transaction, agent: str, after: int) -> int | None:
     found: int | None = tx.value(
         "SELECT min(id) FROM turns WHERE agent = ? AND id > ?", agent, after
@@ -117,6 +125,12 @@ def tally(tx: Transaction, since: int) -> list[Row]:
         " count(*) FILTER (WHERE outcome = 'steered'), sum(finished_at - started_at)"
         " FROM turns WHERE finished_at >= ? GROUP BY agent ORDER BY agent",
         since,
+    )
+
+
+def denied_since(tx: Transaction, first: int) -> list[Row]:
+    return tx.rows(
+        "SELECT agent, denied FROM turns WHERE id >= ? AND denied <> '[]' ORDER BY id", first
     )
 
 

@@ -2,35 +2,73 @@
 
 from collections.abc import Callable
 
-from bantou_tx.board import scopes, tasks
+from msgspec import structs
+
+from bantou_tx.board import scopes, stalls, tasks
 from bantou_tx.board.records import edited
 from bantou_tx.board.tasks import ACTIVE, ASSIGNED, READY, Task
 from bantou_tx.errors import Conflict
 from bantou_tx.mail import mailbox
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.store import Transaction
 
 InTeam = Callable[[Transaction, str], bool]
 """An assignee may be any name, but only the team and the operator get mail."""
+AT_WORK = ("pending", "assigned", "in_progress")
+MOST_FOR_CREATOR = 2
+"""How often a stuck task goes to the agent that made it, before it goes to the operator."""
 
 
 def create(tx: Transaction, task: Task, sender: str, in_team: InTeam) -> Task:
-    scopes.require_free(tx, task.id, task.scope)
+    _require_free(tx, task)
     task = tasks.add(tx, task)
-    _tell(tx, task, ASSIGNED, sender, in_team)
+    tell(tx, task, ASSIGNED, sender, in_team)
     return task
 
 
 def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team: InTeam) -> Task:
     """`by` made the change, and `sender` signs the message to a new assignee."""
-    if new.scope != old.scope and new.status in ACTIVE:
-        scopes.require_free(tx, new.id, new.scope)
+    is_unordered = not set(old.depends_on).issubset(new.depends_on)
+    if (new.scope != old.scope or is_unordered) and new.status in ACTIVE:
+        _require_free(tx, new)
     new, ready = tasks.save(tx, old, new, by)
-    has_started_it = new.assignee == by and new.status == "in_progress"
-    if new.assignee != old.assignee and not has_started_it:
-        _tell(tx, new, ASSIGNED, sender, in_team)
+    is_own_doing, has_moved = new.assignee == by, new.status != old.status
+    if new.assignee != old.assignee or (has_moved and not is_own_doing):
+        stalls.forget_reminders(tx, new.id)
+    if new.assignee != old.assignee:
+        if not (is_own_doing and new.status == "in_progress"):
+            tell(tx, new, ASSIGNED, sender, in_team)
+    elif old.status not in AT_WORK and new.status in AT_WORK and by not in (new.assignee, SYSTEM):
+        tell(tx, new, ASSIGNED, sender, in_team)
+    if has_moved and new.status in ("blocked", "failed") and is_own_doing and in_team(tx, by):
+        _tell_creator(tx, new, f"{by} says: {new.result or 'no reason given'}", in_team)
     for task in ready:
-        _tell(tx, task, READY, mailbox.SYSTEM, in_team)
+        tell(tx, task, READY, SYSTEM, in_team)
     return new
+
+
+def hand_up(tx: Transaction, task: Task, why: str, in_team: InTeam) -> None:
+    """Its assignee gets no further with it, so it is blocked until someone decides."""
+    blocked = structs.replace(task, status="blocked", checking=None)
+    _tell_creator(tx, tasks.save(tx, task, blocked, SYSTEM)[0], why, in_team)
+
+
+def _tell_creator(tx: Transaction, task: Task, why: str, in_team: InTeam) -> None:
+    is_creators = stalls.count_hand_up(tx, task.id) <= MOST_FOR_CREATOR
+    to = task.created_by if is_creators and task.created_by != task.assignee else HUMAN
+    name = task.short_id
+    text = (
+        f'Task {name} of {task.assignee or "nobody"}, "{task.title[:200]}", is {task.status}.'
+        f"\n{why}\nTo go on, `bantou task update {name} --status in_progress`, with a better"
+        " --desc or another --assign."
+        + " To give it up, `--status failed`."
+        * (task.status != "failed")
+    )
+    notify(tx, to, f"task_{task.status}", text, in_team, task.id)
+
+
+def _require_free(tx: Transaction, task: Task) -> None:
+    scopes.require_free(tx, task.id, task.scope, lambda: tasks.ordered_with(tx, task))
 
 
 def as_agent(old: Task, new: Task, agent: str, asked_status: str | None) -> Task:
@@ -63,14 +101,16 @@ def claim(tx: Transaction, task: Task, agent: str) -> Task:
     return tasks.save(tx, task, claimed, agent)[0]
 
 
-def notify(tx: Transaction, to: str, kind: str, text: str, in_team: InTeam) -> None:
+def notify(
+    tx: Transaction, to: str, kind: str, text: str, in_team: InTeam, about: str | None = None
+) -> None:
     """What is for someone outside the team goes to the operator."""
-    mailbox.post(tx, to if in_team(tx, to) else mailbox.HUMAN, mailbox.SYSTEM, kind, text)
+    mailbox.post(tx, to if in_team(tx, to) else HUMAN, SYSTEM, kind, text, about=about)
 
 
-def _tell(tx: Transaction, task: Task, kind: str, sender: str, in_team: InTeam) -> None:
+def tell(tx: Transaction, task: Task, kind: str, sender: str, in_team: InTeam) -> None:
     to = task.assignee
-    if not to or task.status not in ACTIVE or not (to == mailbox.HUMAN or in_team(tx, to)):
+    if not to or task.status not in ACTIVE or not (to == HUMAN or in_team(tx, to)):
         return
     payload = {
         "taskId": task.id,
@@ -80,4 +120,4 @@ def _tell(tx: Transaction, task: Task, kind: str, sender: str, in_team: InTeam) 
     }
     if task.execution_profile:
         payload["executionProfile"] = task.execution_profile
-    mailbox.post(tx, to, sender, kind, payload)
+    mailbox.post(tx, to, sender, kind, payload, about=task.id)

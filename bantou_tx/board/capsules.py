@@ -11,7 +11,7 @@ from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
 
 Status = Literal["open", "in_review", "merged", "abandoned"]
-Stage = Literal["new", "draft", "submitted", "review", "approved", "landing", "landed"]
+Stage = Literal["new", "draft", "submitted", "review", "approved", "landing", "landed", "dropped"]
 
 ACTIVE = ("open", "in_review")
 
@@ -38,6 +38,10 @@ class Capsule(Record, frozen=True):
     landed_commit: str | None = None
     feedback: str | None = None
     """Why it was last sent back."""
+    paths_from: Literal["diff"] | None = None
+    """Set if nobody gave `allowedPaths`. They then list what it changes, and reserve nothing."""
+    landed_change: str | None = None
+    """A commit whose diff is what landed, if that is not `landedCommit`."""
 
 
 CAPSULES = Table("capsules", "capsule", Capsule, key="seq")
@@ -62,7 +66,7 @@ def add(tx: Transaction, capsule: Capsule, by: str) -> None:
 def update(tx: Transaction, old: Capsule, new: Capsule, by: str) -> Capsule:
     if new == old:
         return old
-    if new.allowed_paths != old.allowed_paths or old.status not in ACTIVE:
+    if _reserved(new) - _reserved(old):
         _require_free(tx, new)
     dependencies.relink(tx, old.id, old.blocked_by, new.blocked_by)
     reservations.move(tx, old.id, _reserved(old), _reserved(new))
@@ -76,7 +80,7 @@ def update(tx: Transaction, old: Capsule, new: Capsule, by: str) -> Capsule:
 def neighbours(tx: Transaction, capsule: Capsule) -> list[str]:
     """Other active capsules in the same subsystem or directory, which may come to clash with it."""
     keys = [key for key in _reserved(capsule) if key[0] != "capsule path"]
-    return reservations.holders(tx, capsule.id, keys)
+    return reservations.holders(tx, {capsule.id}, keys)
 
 
 def _withdraw_request(tx: Transaction, capsule: Capsule) -> None:
@@ -88,7 +92,7 @@ def _withdraw_request(tx: Transaction, capsule: Capsule) -> None:
 
 def _require_free(tx: Transaction, capsule: Capsule) -> None:
     keys = [key for key in _reserved(capsule) if key[0] == "capsule path"]
-    if others := reservations.holders(tx, capsule.id, keys):
+    if others := reservations.holders(tx, {capsule.id}, keys):
         raise Invalid(
             f"Capsule conflicts with active capsule(s): {short(others)}."
             " Leave out the paths that they have, or wait until they are merged"
@@ -99,7 +103,7 @@ def _reserved(capsule: Capsule) -> set[Key]:
     if capsule.status not in ACTIVE:
         return set()
     keys: set[Key] = {("capsule subsystem", capsule.subsystem or "")}
-    for path in map(posixpath.normpath, capsule.allowed_paths):
+    for path in map(posixpath.normpath, () if capsule.paths_from else capsule.allowed_paths):
         keys |= {("capsule path", path), ("capsule directory", posixpath.dirname(path).strip("/"))}
     return {(kind, name) for kind, name in keys if name}
 

@@ -2,10 +2,11 @@
 
 from msgspec import structs
 
-from bantou_tx.board import assignments
+from bantou_tx.board import assignments, returns
 from bantou_tx.board.assignments import InTeam
 from bantou_tx.board.capsules import ACTIVE, CAPSULES, Capsule
 from bantou_tx.board.records import short
+from bantou_tx.board.returns import Return
 from bantou_tx.board.tasks import TASKS, Task
 from bantou_tx.errors import Conflict
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
@@ -30,11 +31,15 @@ def unlanded(tx: Transaction, task: Task) -> list[str]:
     return [each.id for each in capsules_of(tx, task) if each.stage and each.status in ACTIVE]
 
 
+def is_queued(tx: Transaction, task: Task) -> bool:
+    return any(each.stage and each.status == "in_review" for each in capsules_of(tx, task))
+
+
 def require_landed(tx: Transaction, task: Task) -> None:
     if waiting := unlanded(tx, task):
         raise Conflict(
             f"Task {task.short_id} is not done until capsule {short(waiting)} has landed."
-            " Submit the capsule if you have not, and end your turn"
+            " Run `bantou submit` if you have not, and end your turn"
         )
 
 
@@ -46,10 +51,13 @@ def conclude(tx: Transaction, checked: Task, failure: str | None, in_team: InTea
     task = TASKS.get(tx, checked.id)
     if task.checking != checked.checking:
         return
+    tx.record("check.failed" if failure else "check.passed", task.assignee, task=task.id)
+    if failure and returns.add(tx, Return(task.id, "task check", failure)):
+        assignments.hand_up(tx, task, returns.summary(tx, task.id), in_team)
+        return
     status = "done" if failure is None else "in_progress" if task.assignee else "pending"
     concluded = structs.replace(task, status=status, checking=None)
     assignments.update(tx, task, concluded, SYSTEM, SYSTEM, in_team)
-    tx.record("check.failed" if failure else "check.passed", task.assignee, task=task.id)
     if failure:
         text = f"Task {task.short_id} is not done. Mend it, and finish it again.\n{failure}"
-        assignments.notify(tx, task.assignee or HUMAN, "check_failed", text, in_team)
+        assignments.notify(tx, task.assignee or HUMAN, "check_failed", text, in_team, task.id)

@@ -28,13 +28,16 @@ def closing_a_cycle(tx: Transaction, dependant: str, needed: set[str]) -> list[s
     """Those of `needed` that are `dependant` itself, or wait for it however indirectly."""
     if not needed:
         return []
-    waiting = tx.column(
+    return sorted(needed.intersection([dependant, *all_dependants(tx, dependant)]))
+
+
+def all_dependants(tx: Transaction, needed: str) -> list[str]:
+    return tx.column(
         "WITH RECURSIVE waiting (id) AS (SELECT dependant FROM dependencies WHERE needed = ? UNION"
         " SELECT dependant FROM waiting JOIN dependencies ON needed = waiting.id)"
         " SELECT id FROM waiting",
-        dependant,
+        needed,
     )
-    return sorted(needed.intersection([dependant, *waiting]))
 
 
 def dependants(tx: Transaction, needed: str) -> list[str]:

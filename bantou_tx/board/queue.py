@@ -1,20 +1,26 @@
-"""The merge queue's records. `landing/` does the work in git, and docs/missions.md draws it.
+"""The merge queue's records. `landing/` does the work in git, and docs/landing.md draws it.
 
-    new ─► draft ─► submitted ─► review ─► approved ─► landing ─► landed
+    new ─► draft ─► submitted ─► review ─► approved ─► landing ─► landed ◄─► dropped
              ▲──────────┴──────────┴──────────┘ sent back
 
 A capsule with no stage is only a record.
 """
 
+from collections.abc import Container
+
 import msgspec
 from msgspec import Struct, structs
 
-from bantou_tx.board import assignments, capsules, checks, dependencies
+from bantou_tx.board import accounted, assignments, capsules, checks, returns
 from bantou_tx.board.assignments import InTeam
 from bantou_tx.board.capsules import CAPSULES, Capsule, Stage
+from bantou_tx.board.returns import Return
 from bantou_tx.board.tasks import ACTIVE, TASKS, Task
-from bantou_tx.mail.mailbox import SYSTEM
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.store import Transaction, facts
+
+REVIEW = "review:"
+DROPPED = "Its change was dropped from the integration branch"
 
 
 class Policy(Struct, frozen=True):
@@ -23,8 +29,17 @@ class Policy(Struct, frozen=True):
     host: str = msgspec.field(name="lander")
     branch: str
     prefix: str
-    """What the names of agents' branches start with."""
+    """What the names of agents' and tasks' branches start with."""
     reviewer: str | None
+    root: str = ""
+    base: str | None = None
+    settings: str = ""
+    """A digest of the check, the setup and their environment."""
+
+
+def task_branch(prefix: str, task: str) -> str:
+    # No agent's name has a dot.
+    return f"{prefix}task.{task[:8]}"
 
 
 def policy(tx: Transaction) -> Policy | None:
@@ -37,13 +52,27 @@ def set_policy(tx: Transaction, new: Policy | None) -> None:
 
 
 def tip(tx: Transaction) -> str | None:
-    """The commit that agents are to pick up."""
+    """Where the integration branch was when the landed capsules were last held against it."""
     found: str | None = facts.get(tx, "landing.tip")
     return found
 
 
 def set_tip(tx: Transaction, commit: str) -> None:
-    facts.put(tx, "landing.tip", commit)
+    if commit != tip(tx):
+        facts.put(tx, "landing.tip", commit)
+        accounted.add(tx, commit)
+        tx.record("branch.moved", None, commit=commit)
+
+
+def basis(tx: Transaction) -> str:
+    """While this is the same, so is the outcome of merging and checking a commit."""
+    found = policy(tx)
+    return f"{tip(tx)} {found and found.settings}"
+
+
+def review_of(capsule: Capsule) -> str | None:
+    """The subject of the reviewer's messages and turns, while it is in review."""
+    return f"{REVIEW}{capsule.id}:{capsule.head_commit}" if capsule.stage == "review" else None
 
 
 def at_stage(tx: Transaction, stage: Stage) -> list[Capsule]:
@@ -51,32 +80,28 @@ def at_stage(tx: Transaction, stage: Stage) -> list[Capsule]:
     return CAPSULES.select(tx, "stage = ? ORDER BY updated_at, seq", stage)
 
 
+def latest_at(tx: Transaction, stage: Stage, count: int) -> list[Capsule]:
+    return CAPSULES.select(tx, "stage = ? ORDER BY updated_at DESC LIMIT ?", stage, count)
+
+
 def blockers(tx: Transaction, capsule: Capsule) -> list[Capsule]:
     found = (CAPSULES.find(tx, needed) for needed in capsule.blocked_by)
     return [blocker for blocker in found if blocker and blocker.status != "merged"]
 
 
-def next_to_land(tx: Transaction) -> Capsule | None:
+def next_to_land(tx: Transaction, besides: Container[str] = ()) -> Capsule | None:
     """One that a crash left in mid-landing, or else the first that waits for no open capsule."""
     for capsule in (*at_stage(tx, "landing"), *at_stage(tx, "approved")):
-        if all(blocker.status == "abandoned" for blocker in blockers(tx, capsule)):
+        is_free = all(blocker.status == "abandoned" for blocker in blockers(tx, capsule))
+        if is_free and capsule.id not in besides:
             return capsule
     return None
 
 
-def has_work(tx: Transaction) -> bool:
-    return bool(at_stage(tx, "new") or at_stage(tx, "submitted") or next_to_land(tx))
-
-
-def ahead_of(tx: Transaction, capsule: Capsule) -> list[Capsule]:
-    """Its owner's other capsules in the queue, whose commits it may be built on."""
-    others = CAPSULES.select(
-        tx,
-        "owner_agent = ? AND status = 'in_review' AND head_commit IS NOT NULL",
-        capsule.owner_agent,
-    )
-    behind = dependencies.closing_a_cycle(tx, capsule.id, {other.id for other in others})
-    return [other for other in others if other.id not in behind]
+def beside(tx: Transaction, capsule: Capsule) -> list[Capsule]:
+    """Its owner's other capsules in the queue, whose commits its branch may hold."""
+    where = "owner_agent = ? AND status = 'in_review' AND head_commit IS NOT NULL AND id <> ?"
+    return CAPSULES.select(tx, where, capsule.owner_agent, capsule.id)
 
 
 def as_it_stands(tx: Transaction, seen: Capsule) -> Capsule | None:
@@ -92,51 +117,114 @@ def move(
     return capsules.update(tx, capsule, structs.replace(capsule, stage=stage, **more), by)
 
 
-def ask_for_review(
-    tx: Transaction, capsule: Capsule, commit: str, after: list[str], text: str, in_team: InTeam
-) -> None:
-    blocked_by = list(dict.fromkeys([*capsule.blocked_by, *after]))
-    move(tx, capsule, "review", SYSTEM, head_commit=commit, blocked_by=blocked_by, feedback=None)
-    _set_task(tx, capsule, "review", in_team)
-    assignments.notify(tx, capsule.reviewer, "review_requested", text, in_team)
+def ask_for_review(tx: Transaction, capsule: Capsule, text: str, in_team: InTeam) -> None:
+    capsule = move(tx, capsule, "review", SYSTEM, feedback=None)
+    set_task(tx, capsule, "review", in_team)
+    assignments.notify(tx, capsule.reviewer, "review_requested", text, in_team, review_of(capsule))
+
+
+def approve(tx: Transaction, capsule: Capsule, head: str, by: str, in_team: InTeam) -> Capsule:
+    approved = {"status": "in_review", "head_commit": head, "approved_by": by, "feedback": None}
+    approved |= {"landed_commit": None, "landed_change": None}
+    was_dropped, capsule = capsule.stage == "dropped", move(tx, capsule, "approved", by, **approved)
+    set_task(tx, capsule, "review", in_team, is_revived=was_dropped)
+    return capsule
 
 
 def send_back(
     tx: Transaction, capsule: Capsule, reason: str, why: str, by: str, in_team: InTeam
 ) -> Capsule:
+    work, judged = returns.work_of(capsule), (capsule.head_commit, capsule.approved_by, basis(tx))
+    is_too_many = returns.add(tx, Return(work, reason, why, capsule.id, *judged))
     forgotten = {"head_commit": None, "approved_by": None}
     capsule = move(tx, capsule, "draft", by, status="open", feedback=why, **forgotten)
     tx.record("capsule.returned", capsule.owner_agent, capsule=capsule.id, reason=reason, by=by)
-    _set_task(tx, capsule, "in_progress", in_team)
-    name = capsule.short_id
-    text = (
-        f"Capsule {name} is sent back. Mend it, commit, and run `bantou capsule submit {name}`."
-        f"\n{why}"
-    )
-    assignments.notify(tx, capsule.owner_agent, "capsule_returned", text, in_team)
+    name, task = capsule.short_id, task_of(tx, capsule)
+    if is_too_many:
+        text = returns.summary(tx, work)
+        if (last := returns.last_judged(tx, work)) and last.head and last.reason == "review":
+            approval = f"`bantou capsule approve {name} --commit {last.head[:12]}`"
+            text += f"\nThe reviewer or the operator can still land it as it is: {approval}."
+        if task:
+            assignments.hand_up(tx, task, text, in_team)
+        else:
+            text = f"Capsule {name} of {capsule.owner_agent} gets no further. {text}"
+            assignments.notify(tx, HUMAN, "capsule_blocked", text, in_team)
+        return capsule
+    set_task(tx, capsule, "in_progress", in_team)
+    to = task.assignee if task and task.assignee else capsule.owner_agent
+    again = "bantou submit" if capsule.paths_from else f"bantou capsule submit {name}"
+    text = f"Capsule {name} is sent back. Mend it, commit, and run `{again}`.\n{why}"
+    about = task.id if task and task.assignee else None
+    assignments.notify(tx, to, "capsule_returned", text, in_team, about)
     return capsule
 
 
-def land(tx: Transaction, capsule: Capsule, commit: str, in_team: InTeam) -> None:
-    capsule = move(tx, capsule, "landed", SYSTEM, status="merged", landed_commit=commit)
-    set_tip(tx, commit)
+def land(
+    tx: Transaction, capsule: Capsule, commit: str, change: str, left: str, in_team: InTeam
+) -> None:
+    """`left` says what else its task's worktree holds, if anything."""
+    landed = {"landed_commit": commit, "landed_change": change if change != commit else None}
+    capsule = move(tx, capsule, "landed", SYSTEM, status="merged", **landed)
+    accounted.add(tx, capsule.head_commit)
     tx.record("capsule.landed", capsule.owner_agent, capsule=capsule.id, commit=commit)
-    task = _task_of(tx, capsule)
-    if task and not checks.unlanded(tx, task):
-        result = task.result or f"Landed as {commit[:12]}"
-        done = checks.gated(task, structs.replace(task, status="done", result=result))
-        assignments.update(tx, task, done, SYSTEM, SYSTEM, in_team)
+    task = task_of(tx, capsule)
     text = f"Capsule {capsule.short_id} has landed as {commit[:12]}: {capsule.goal}"
+    if task and task.assignee and left and not checks.unlanded(tx, task):
+        set_task(tx, capsule, "in_progress", in_team)
+        text += f"\nTask {task.short_id} is not done yet. {left}"
+        assignments.notify(tx, task.assignee, "capsule_landed", text, in_team, task.id)
+        return
+    if task:
+        _finish(tx, task, commit, in_team)
     waiting = task.created_by if task else capsule.owner_agent
-    assignments.notify(tx, waiting, "capsule_landed", text, in_team)
+    assignments.notify(tx, waiting, "capsule_landed", text, in_team, capsule.task_id)
 
 
-def _task_of(tx: Transaction, capsule: Capsule) -> Task | None:
+def drop(tx: Transaction, capsule: Capsule, in_team: InTeam) -> None:
+    """The branch no longer holds it. Its task fails, so that no agent brings it back."""
+    move(tx, capsule, "dropped", SYSTEM, status="abandoned")
+    tx.record("capsule.dropped", capsule.owner_agent, capsule=capsule.id)
     task = TASKS.find(tx, capsule.task_id) if capsule.task_id else None
-    return task if task and task.status in ACTIVE else None
+    if task and (task.status == "done" or task.checking):
+        failed = structs.replace(task, status="failed", result=DROPPED, checking=None)
+        assignments.update(tx, task, failed, SYSTEM, SYSTEM, in_team)
 
 
-def _set_task(tx: Transaction, capsule: Capsule, status: str, in_team: InTeam) -> None:
-    if task := _task_of(tx, capsule):
+def relocate(tx: Transaction, capsule: Capsule, commit: str, change: str, in_team: InTeam) -> None:
+    """The user has rewritten its commit, or has put it back after dropping it."""
+    if capsule.stage in ("landed", "dropped"):
+        move(
+            tx,
+            capsule,
+            "landed",
+            SYSTEM,
+            status="merged",
+            landed_commit=commit,
+            landed_change=change,
+        )
+    task = task_of(tx, capsule, is_revived=True)
+    if capsule.stage == "dropped" and task and task.status == "failed":
+        _finish(tx, task, commit, in_team)
+
+
+def task_of(tx: Transaction, capsule: Capsule, is_revived: bool = False) -> Task | None:
+    """Its task, if that is active, or has failed only because the revived capsule was dropped."""
+    task = TASKS.find(tx, capsule.task_id) if capsule.task_id else None
+    is_open = task and (task.status in ACTIVE or (is_revived and task.result == DROPPED))
+    return task if is_open else None
+
+
+def set_task(
+    tx: Transaction, capsule: Capsule, status: str, in_team: InTeam, is_revived: bool = False
+) -> None:
+    if task := task_of(tx, capsule, is_revived):
         changed = checks.gated(task, structs.replace(task, status=status))
         assignments.update(tx, task, changed, SYSTEM, SYSTEM, in_team)
+
+
+def _finish(tx: Transaction, task: Task, commit: str, in_team: InTeam) -> None:
+    if not checks.unlanded(tx, task):
+        result = f"Landed as {commit[:12]}" if task.result in (None, DROPPED) else task.result
+        done = checks.gated(task, structs.replace(task, status="done", result=result))
+        assignments.update(tx, task, done, SYSTEM, SYSTEM, in_team)

@@ -24,7 +24,7 @@ def move(tx: Transaction, holder: str, old: Set[Key], new: Set[Key]) -> None:
 
 
 def holders(
-    tx: Transaction, besides: str, keys: Iterable[Key], below: Iterable[Key] = ()
+    tx: Transaction, besides: Set[str], keys: Iterable[Key], below: Iterable[Key] = ()
 ) -> list[str]:
     """Who else holds one of `keys`, or a path inside one of the directories `below`."""
     # "0" is the character after "/".
@@ -34,13 +34,8 @@ def holders(
     ]
     found: set[str] = set()
     for condition, args in searches:
-        found.update(
-            tx.column(
-                f"SELECT holder FROM reservations WHERE kind = ? AND {condition} AND holder <> ?"
-                " LIMIT ?",
-                *(*args, besides, MOST_NAMED),
-            )
-        )
+        sql = f"SELECT holder FROM reservations WHERE kind = ? AND {condition} LIMIT ?"
+        found |= set(tx.column(sql, *args, MOST_NAMED + len(besides))).difference(besides)
         if len(found) >= MOST_NAMED:
             break
     return sorted(found)[:MOST_NAMED]

@@ -1,6 +1,7 @@
-"""The files that a task may touch. No new scope overlaps that of an active task."""
+"""The files that a task may touch. No new scope overlaps that of a task that runs beside it."""
 
 import posixpath
+from collections.abc import Callable
 from itertools import accumulate
 
 from msgspec import Struct
@@ -28,7 +29,8 @@ def keys(scope: Scope) -> set[Key]:
     }
 
 
-def require_free(tx: Transaction, task: str, scope: Scope) -> None:
+def require_free(tx: Transaction, task: str, scope: Scope, ordered: Callable[[], set[str]]) -> None:
+    """`ordered` gives the tasks that come before or after it, which may have the same files."""
     overlapping: set[Key] = set()
     inside: list[Key] = []
     for kind, name in keys(scope):
@@ -39,8 +41,9 @@ def require_free(tx: Transaction, task: str, scope: Scope) -> None:
         overlapping.update(("task tree", tree) for tree in accumulate(parts, "{}/{}".format))
         if kind == "task tree":
             inside += [("task path", name), ("task tree", name)]
-    if others := reservations.holders(tx, task, overlapping, inside):
+    others = reservations.holders(tx, {task}, overlapping, inside)
+    if others and (others := reservations.holders(tx, {task, *ordered()}, overlapping, inside)):
         raise Invalid(
             f"Task scope conflicts with active task(s): {short(others)}."
-            " Narrow the scope, or wait until they have finished"
+            " Narrow the scope, order them with --after, or wait until they have finished"
         )

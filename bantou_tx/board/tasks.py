@@ -16,7 +16,7 @@ ACTIVE = ("in_progress", "assigned", "review", "blocked", "pending")
 """In the order that a prompt shows them."""
 WORKABLE = ("assigned", "in_progress", "review")
 
-ASSIGNED, READY = "task_assigned", "task_ready"
+ASSIGNED, READY, REMINDER = "task_assigned", "task_ready", "task_reminder"
 """The kinds of message that tell an agent of a task."""
 
 
@@ -143,6 +143,32 @@ def overview(tx: Transaction, agent: str, limit: int) -> tuple[list[Task], bool]
     return found[:limit], len(found) > limit
 
 
+def ordered_with(tx: Transaction, task: Task) -> set[str]:
+    """The tasks that it waits for, and those that wait for it, however indirectly."""
+    earlier, unread = set(), list(task.depends_on)
+    while unread:
+        if (id := unread.pop()) not in earlier:
+            earlier.add(id)
+            unread += [need for each in TASKS.select(tx, "id = ?", id) for need in each.depends_on]
+    return earlier.union(dependencies.all_dependants(tx, task.id))
+
+
+def has_open_parts(tx: Transaction, task: Task) -> bool:
+    sql = f"SELECT 1 FROM tasks WHERE parent_id = ? AND status IN ({placeholders(ACTIVE)}) LIMIT 1"
+    return bool(tx.row(sql, task.id, *ACTIVE))
+
+
+def begin_in_place(tx: Transaction, task: str, agent: str) -> None:
+    """Its work is in the agent's own worktree and session, so its turns go on there."""
+    tx.execute("DELETE FROM begun_in_place WHERE task = ?", task)
+    tx.execute("INSERT INTO begun_in_place (task, agent) VALUES (?, ?)", task, agent)
+
+
+def is_begun_in_place(tx: Transaction, task: Task) -> bool:
+    sql = "SELECT 1 FROM begun_in_place WHERE task = ? AND agent = ?"
+    return bool(tx.row(sql, task.id, task.assignee))
+
+
 def current(tx: Transaction, agent: str) -> str | None:
     """The id of the task that the agent's turn is about, if only one can be meant."""
     for statuses in (("in_progress",), WORKABLE):
@@ -157,20 +183,23 @@ def current(tx: Transaction, agent: str) -> str | None:
 
 
 def is_stale(tx: Transaction, message: Message) -> bool:
-    """Whether it tells an agent of a task that is not, or no longer, that agent's."""
-    if not (prefix := _task_named(message)):
+    """Whether it tells an agent to do a task that is over, or is not that agent's."""
+    if not (prefix := named_in(message)):
         return False
     task = TASKS.find(tx, prefix)
-    return task is None or task.assignee != message.mailbox
+    return task is None or task.assignee != message.mailbox or task.status not in ACTIVE
 
 
 def is_waiting(tx: Transaction, message: Message) -> bool:
     """Whether it tells of a task that cannot start yet. A `task_ready` follows when it can."""
-    task = TASKS.find(tx, prefix) if (prefix := _task_named(message)) else None
-    return task is not None and task.unmet_dependencies > 0
+    task = TASKS.find(tx, prefix) if (prefix := named_in(message)) else None
+    return task is not None and task.unmet_dependencies > 0 and task.status != "in_progress"
 
 
-def _task_named(message: Message) -> str | None:
+def named_in(message: Message) -> str | None:
+    """The task that a message tells its assignee to work on."""
+    if message.sender == SYSTEM and message.kind in (REMINDER, "capsule_returned", "check_failed"):
+        return message.about
     if message.kind not in (ASSIGNED, READY):
         return None
     # Anyone may send a message of these kinds, with any payload.

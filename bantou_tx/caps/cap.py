@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import UNSET, json
 from twisted.internet.defer import DeferredSemaphore
 
-from bantou_tx.agents import directory, turns
+from bantou_tx.agents import sessions, subjects, turns
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.outcomes import CONSEQUENCES, Fate, Outcome
 from bantou_tx.agents.role import Lease, owner
@@ -74,7 +74,10 @@ class Cap:
         self._file = StateFile(cap_id, self.folder)
         self._center_written: str | None = None
 
-    async def launch(self, announce: Announce) -> Launch:
+    async def next_subject(self) -> str:
+        return subjects.OWN
+
+    async def launch(self, subject: str, announce: Announce) -> Launch:
         caps, settings = self._caps, self._caps.config.current.session
         return Launch(
             runtime=state_file.RUNTIME,
@@ -88,9 +91,6 @@ class Cap:
             ),
             keeps_workers=True,
         )
-
-    def is_moot(self, tx: Transaction, message: Message) -> bool:
-        return False
 
     def brief(self, tx: Transaction, lease: Lease) -> None:
         [message] = lease.messages
@@ -228,7 +228,7 @@ class Cap:
         return None if is_edited and state.state != "running" else state
 
     def _save(self, tx: Transaction, state: State) -> None:
-        state.session_id = directory.session(tx, self.address, state_file.RUNTIME)
+        state.session_id = sessions.get(tx, self.address, state_file.RUNTIME)
         self._file.save(tx, state)
 
     def mark_swept(self, tx: Transaction, state: State) -> None:

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from bantou_tx.agents import directory
+from bantou_tx.agents import sessions
 from bantou_tx.caps import wire
 from bantou_tx.errors import Refusal
 from bantou_tx.store import Transaction
@@ -96,7 +96,7 @@ class StateFile:
             return self._unwritten or _parse(path, known), False
         state, self._unwritten = _parse(path, text), None
         self._remember(tx, text)
-        directory.set_session(tx, wire.address(self._cap_id), RUNTIME, state.session_id)
+        sessions.keep(tx, wire.address(self._cap_id), RUNTIME, state.session_id)
         return state, True
 
     def save(self, tx: Transaction, state: State) -> None:

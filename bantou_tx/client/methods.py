@@ -115,7 +115,7 @@ class Client(Calls):
         return self.call("agent.destroy", on_the_wire(locals()))
 
     def agent_diff(self, agent: str) -> shapes.Diff:
-        """All that an agent has changed in its worktree, or a cap in its repository, up to 1
+        """What an agent has changed in its last turn's worktree, or a cap in its clone, up to 1
         MiB."""
         return self.call("agent.diff", on_the_wire(locals()))
 
@@ -139,7 +139,7 @@ class Client(Calls):
         limit: int | None = None,
         idempotency_key: str | None = None,
     ) -> shapes.Mails:
-        """Take the messages that have come since your turn began, steers first."""
+        """Take the messages on your turn's subject that have come since it began, steers first."""
         return self.call("agent.recv", on_the_wire(locals()))
 
     def agent_resume(self, agent: str, *, idempotency_key: str | None = None) -> shapes.Status:
@@ -155,6 +155,7 @@ class Client(Calls):
         sender: str | None = None,
         type: str | None = None,
         priority: Literal["followUp", "normal", "steer"] | None = None,
+        task: str | None = None,
         idempotency_key: str | None = None,
     ) -> shapes.Queued:
         """Send a message, which wakes its agent."""
@@ -364,13 +365,13 @@ class Client(Calls):
 
     def capsule_create(
         self,
-        goal: str,
-        owner_agent: str,
-        branch: str,
-        base_commit: str,
-        allowed_paths: list[str],
-        acceptance: str,
         *,
+        goal: str | None = None,
+        owner_agent: str | None = None,
+        branch: str | None = None,
+        base_commit: str | None = None,
+        allowed_paths: list[str] | None = None,
+        acceptance: str | None = None,
         reviewer: str | None = None,
         task_id: str | None = None,
         initiative_id: str | None = None,
@@ -381,7 +382,8 @@ class Client(Calls):
         agent: str | None = None,
         idempotency_key: str | None = None,
     ) -> shapes.Created:
-        """Propose a change of about one pull request. The result names capsules close to it."""
+        """Propose a change, and reserve its files. With `gitRoot`, what is left out is filled
+        in."""
         return self.call("capsule.create", on_the_wire(locals()))
 
     def capsule_diff(self, id: str) -> shapes.Diff:
@@ -446,6 +448,18 @@ class Client(Calls):
     ) -> shapes.Capsule:
         """Approve a capsule that you review, so that it lands, or send it back to its owner."""
         return self.call("capsule.review", on_the_wire(locals()))
+
+    def capsule_submit(
+        self,
+        *,
+        task: str | None = None,
+        goal: str | None = None,
+        reviewer: str | None = None,
+        agent: str | None = None,
+    ) -> shapes.Capsule:
+        """Hand in what you have committed, to be reviewed, checked and merged. Then end your
+        turn."""
+        return self.call("capsule.submit", on_the_wire(locals()))
 
     def capsule_update(
         self,
@@ -763,7 +777,7 @@ class Client(Calls):
 
     def task_claim(
         self, *, id: str | None = None, agent: str | None = None, idempotency_key: str | None = None
-    ) -> shapes.Task | None:
+    ) -> shapes.StartedTask | None:
         """Take and start a task that nobody else holds. The result is null if none is free."""
         return self.call("task.claim", on_the_wire(locals()))
 
@@ -857,7 +871,7 @@ class Client(Calls):
         agent: str | None = None,
         sender: str | None = None,
         idempotency_key: str | None = None,
-    ) -> shapes.Task:
+    ) -> shapes.StartedTask:
         """Change a task: start it, finish it, or hand it to another agent. The rest stays as it
         is."""
         return self.call("task.update", on_the_wire(locals(), sender="from"))
@@ -907,3 +921,7 @@ class Client(Calls):
     ) -> shapes.SpendingUsage:
         """Tokens and dollars by agent, task, model or day."""
         return self.call("usage.summary", on_the_wire(locals()))
+
+    def worktree_clean(self, *, dry_run: bool | None = None) -> shapes.Cleaned:
+        """Remove the worktrees and branches whose work has landed, and say why the others stay."""
+        return self.call("worktree.clean", on_the_wire(locals()))

@@ -71,6 +71,7 @@ Mail = TypedDict(
         "attempts": NotRequired[int],
         "cause": NotRequired[int | None],
         "turn": NotRequired[int | None],
+        "task": NotRequired[str | None],
     },
 )
 
@@ -339,12 +340,15 @@ class Created(TypedDict):
     scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
     supersedes: NotRequired[str | None]
     stage: NotRequired[
-        Literal["approved", "draft", "landed", "landing", "new", "review", "submitted"] | None
+        Literal["approved", "draft", "dropped", "landed", "landing", "new", "review", "submitted"]
+        | None
     ]
     headCommit: NotRequired[str | None]
     approvedBy: NotRequired[str | None]
     landedCommit: NotRequired[str | None]
     feedback: NotRequired[str | None]
+    pathsFrom: NotRequired[Literal["diff"] | None]
+    landedChange: NotRequired[str | None]
     conflicts: list[Neighbour]
 
 
@@ -368,12 +372,15 @@ class Capsule(TypedDict):
     scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
     supersedes: NotRequired[str | None]
     stage: NotRequired[
-        Literal["approved", "draft", "landed", "landing", "new", "review", "submitted"] | None
+        Literal["approved", "draft", "dropped", "landed", "landing", "new", "review", "submitted"]
+        | None
     ]
     headCommit: NotRequired[str | None]
     approvedBy: NotRequired[str | None]
     landedCommit: NotRequired[str | None]
     feedback: NotRequired[str | None]
+    pathsFrom: NotRequired[Literal["diff"] | None]
+    landedChange: NotRequired[str | None]
 
 
 class Capsules(TypedDict):
@@ -639,6 +646,32 @@ class Scope(TypedDict):
     patterns: NotRequired[list[str]]
 
 
+class StartedTask(TypedDict):
+    id: str
+    status: str
+    createdAt: int
+    updatedAt: int
+    version: int
+    title: str
+    description: str
+    scope: Scope
+    priority: int
+    dependsOn: list[str]
+    createdBy: str
+    unmetDependencies: NotRequired[int]
+    assignee: NotRequired[str | None]
+    parentId: NotRequired[str | None]
+    result: NotRequired[str | None]
+    initiativeId: NotRequired[str | None]
+    capsuleId: NotRequired[str | None]
+    subsystem: NotRequired[str | None]
+    scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
+    executionProfile: NotRequired[str | None]
+    check: NotRequired[str | None]
+    checking: NotRequired[int | None]
+    note: NotRequired[str | None]
+
+
 class Task(TypedDict):
     id: str
     status: str
@@ -777,3 +810,13 @@ class SpendingUsage(TypedDict):
     by: str
     lines: list[Line]
     note: str
+
+
+class KeptWork(TypedDict):
+    what: str
+    why: str
+
+
+class Cleaned(TypedDict):
+    removed: list[str]
+    kept: list[KeptWork]

@@ -218,10 +218,11 @@ class Worktree(Section, frozen=True):
         tuple[Text, ...], Meta(description="Patterns of untracked files to copy into a new one.")
     ] = ()
     setup: Annotated[
-        Text | tuple[Text, ...], Meta(description="Shell commands to run once in a new one.")
+        Text | tuple[Text, ...],
+        Meta(description="Shell commands to run in a new one, and for a new task."),
     ] = ()
     branch_prefix: Annotated[
-        Branch, Meta(description="An agent's branch is this, followed by its name.")
+        Branch, Meta(description="What the branches of agents and tasks start with.")
     ] = "bantou/"
 
 
@@ -229,6 +230,13 @@ class LandingConfig(Section, frozen=True):
     branch: Annotated[Branch, Meta(description="The branch on which capsules land.")] = (
         "bantou-integration"
     )
+    base: Annotated[
+        Branch | None,
+        Meta(description="The branch to follow, such as `origin/main`. Default: yours."),
+    ] = None
+    keep: Annotated[
+        tuple[Text, ...], Meta(description="Patterns of build output to keep between checks.")
+    ] = ()
     check: Annotated[
         Argument, Meta(description="A shell command that must pass before that branch moves.")
     ] = ""
@@ -348,7 +356,7 @@ class Config(Section, frozen=True):
         bool, Meta(description="Tell agents to write in the language of the goal.")
     ] = False
     git_root: Annotated[
-        str, Meta(description="A repository in which each agent gets a worktree.")
+        str, Meta(description="A repository, or a folder of one, for the team to work in.")
     ] = ""
     workspace_root: Annotated[
         str, Meta(description="Holds a directory per agent; `<workspace>/agents` if empty.")

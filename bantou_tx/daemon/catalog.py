@@ -8,7 +8,10 @@ from bantou_tx.operations.declare import declared_in
 
 _MODULES = [
     *(f"operations.{module.name}" for module in iter_modules(operations.__path__)),
-    *(f"{part}.operations" for part in ("brain", "caps", "fleet", "messenger", "triggers")),
+    *(
+        f"{part}.operations"
+        for part in ("brain", "caps", "fleet", "landing", "messenger", "triggers")
+    ),
     *("dashboard.links", "upkeep.backup"),
 ]
 OPERATIONS = declared_in(*(import_module(f"bantou_tx.{name}") for name in _MODULES))

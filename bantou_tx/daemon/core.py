@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from bantou_tx.agents import directory
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.role import Role, owner
@@ -19,6 +21,7 @@ from bantou_tx.config.live import LiveConfig
 from bantou_tx.daemon.catalog import OPERATIONS
 from bantou_tx.fleet.host import FleetHost
 from bantou_tx.git.repository import Repository
+from bantou_tx.landing.checking import without_secrets
 from bantou_tx.landing.service import Landing
 from bantou_tx.messenger.broker import Broker
 from bantou_tx.notifications.notifier import Notifier
@@ -28,6 +31,8 @@ from bantou_tx.runtimes.logins import Logins
 from bantou_tx.store import Store
 from bantou_tx.times import Clock
 from bantou_tx.web.access import agent_credential
+from bantou_tx.work.base import Base
+from bantou_tx.work.workplaces import Workplaces
 from bantou_tx.workspace.agent_directories import AgentDirectories
 from bantou_tx.workspace.layout import Layout
 
@@ -55,7 +60,8 @@ class Core:
         git = Repository(runner, lambda: config.child_env, Path(config.current.git_root))
         is_alone = not config.current.store
         self.host = host = Host() if is_alone else FleetHost(config, store, live, layout, git, urls)
-        self.directories = AgentDirectories(config, layout, git)
+        self.directories = AgentDirectories(config, layout)
+        self.workplaces = workplaces = open_workplaces(store, host, config, layout, git)
         self.caps = Caps(config, layout, git, host)
         self.supervisor = Supervisor(runner, config, store, live, host, self.role_of)
         self.server_peer = ServerPeer(clock, store, self.caps)
@@ -63,14 +69,34 @@ class Core:
         self.broker = Broker(reactor, store, clock, config.current.broker, layout.root)
         self.notifier = Notifier(reactor, clock, store, config, host)
         self.mirror = Mirror(reactor, clock, store, config)
-        self.landing = Landing(store, host, config, layout, git)
-        parts = (config, layout, live, git, self.directories, self.caps, self.mirror)
+        self.landing = Landing(store, host, config, layout, workplaces, git)
+        parts = (
+            config,
+            layout,
+            live,
+            git,
+            workplaces,
+            workplaces.base,
+            self.caps,
+            self.mirror,
+        )
         self.dispatcher = Dispatcher(OPERATIONS, store, host, Logins(runner, config), *parts)
 
     def role_of(self, address: str) -> Role:
         if address.startswith(directory.CAP_PREFIX):
             return self.caps.get(wire.cap_id(address))
-        return TeamAgent(self.store, self.config, self.layout, self.directories, self._url, address)
+        places = self.directories, self.workplaces
+        return TeamAgent(self.store, self.config, self.layout, *places, self._url, address)
 
     def _url(self, agent: str) -> str:
         return f"{self.urls['rpc']}/as/{agent_credential(self.token, agent)}"
+
+
+def open_workplaces(
+    store: Store, host: Host, config: LiveConfig, layout: Layout, users_git: Repository
+) -> Workplaces:
+    # A filter or a merge driver may run what an agent wrote.
+    git = structs.replace(users_git, environment=lambda: without_secrets(config)).as_daemon()
+    return Workplaces(
+        store, host, config, layout, Base(store, host, config, git, users_git), users_git
+    )

@@ -1,6 +1,6 @@
 """Starts and stops the daemon's parts in order."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, Protocol
@@ -35,6 +35,7 @@ from bantou_tx.upkeep.disk_watch import DiskWatch
 from bantou_tx.upkeep.indexing import Indexing
 from bantou_tx.upkeep.metrics import MetricsEndpoint
 from bantou_tx.upkeep.retention import Retention
+from bantou_tx.work.reminders import Reminders
 from bantou_tx.workspace import lock, tokens
 from bantou_tx.workspace.layout import Layout
 
@@ -69,8 +70,11 @@ class Daemon(Service):
         self.running = False
         return Deferred.fromCoroutine(self.stop())
 
-    async def start(self) -> None:
-        """`stop` undoes these steps in reverse, and so does a failure on the way."""
+    async def start(self, before_work: Callable[[], Awaitable[None]] | None = None) -> None:
+        """`stop` undoes these steps in reverse, and so does a failure on the way.
+
+        `before_work` is called once all is up, and before any turn starts.
+        """
         async with self._changing, AsyncExitStack() as self._parts:
             say("daemon.starting")
             for warning in self._loaded.warnings:
@@ -78,7 +82,7 @@ class Daemon(Service):
             core = self.core = self._open_workspace()
             self._parts.push_async_callback(core.runner.close)
             if isinstance(core.host, FleetHost):
-                await core.host.join(core.supervisor)
+                await core.host.join(core.supervisor, core.workplaces)
                 self._parts.push_async_callback(core.host.leave)
             # Recovery already raises alerts.
             await self._start_parts(core.notifier, core.mirror)
@@ -91,6 +95,8 @@ class Daemon(Service):
             await self._start_parts(hooks, metrics)
             await core.store.write(recovery.reopen, core.role_of, findings)
             await Ports(core, self._loaded, self._parts).open(hooks, metrics)
+            if before_work:
+                await before_work()
             await self._set_to_work()
             say("daemon.ready")
             self._parts = self._parts.pop_all()
@@ -153,7 +159,9 @@ class Daemon(Service):
         parts.callback(setattr, core.reports, "is_open", False)
         core.server_peer.open(self.urls["broker"])
         await core.supervisor.start()
-        await self._start_parts(Cron(clock, store, config, core.host))
+        await self._start_parts(
+            Cron(clock, store, config, core.host), Reminders(clock, store, config, core.host)
+        )
         await self._start_parts(
             Retention(clock, store, config, core.layout),
             DiskWatch(clock, store, config, core.notifier.alert),

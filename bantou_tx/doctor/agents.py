@@ -12,7 +12,7 @@ from bantou_tx.runtimes.registry import model_for
 from bantou_tx.workspace.guides import OwnDirectory
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
-from bantou_tx.workspace.worktrees import progress_of
+from bantou_tx.workspace.progress import progress_of
 
 CHECK = "agents"
 

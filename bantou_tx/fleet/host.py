@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from twisted.logger import Logger
 
-from bantou_tx.agents import directory, turns
+from bantou_tx.agents import directory, subjects, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import holds
 from bantou_tx.agents.host import Host
@@ -20,7 +20,7 @@ from bantou_tx.board.capsules import Capsule
 from bantou_tx.concurrency.background import Background
 from bantou_tx.config import schema
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.errors import Conflict, Forbidden, Refusal
+from bantou_tx.errors import Conflict, Forbidden
 from bantou_tx.fleet import membership, offers, placement, work_locations
 from bantou_tx.fleet.landed import LandedCommits
 from bantou_tx.fleet.lease import HostLease
@@ -31,6 +31,7 @@ from bantou_tx.git.repository import Repository
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.runtimes.launch import Launch
 from bantou_tx.store import Change, Store, Transaction
+from bantou_tx.work.workplaces import Workplaces
 from bantou_tx.workspace.agent_directories import Announce
 from bantou_tx.workspace.files import write_atomically
 from bantou_tx.workspace.layout import Layout
@@ -70,11 +71,11 @@ class FleetHost(Host):
         self._store = store
         self._live = live
         self._urls = urls
+        self._layout = layout
+        self._git = git.as_daemon()
         self._reactor = git.runner.reactor
         self._workspace = identity_of(layout)
-        parcels = Parcels(config, layout, git.as_daemon(), self._workspace)
-        self._transfer = WorkTransfer(config, store, parcels, self._workspace)
-        self._landed = LandedCommits(git.as_daemon(), config.current)
+        self._landed = LandedCommits(git.as_daemon(), config.current, self._workspace)
         self._background = Background()
         self._watchers: list[Callable[[], object]] = []
         self._is_leader = False
@@ -82,9 +83,13 @@ class FleetHost(Host):
         """By agent, for those that are known to have one."""
         self._misplaced: set[str] = set()
 
-    async def join(self, supervisor: Supervisor) -> None:
+    async def join(self, supervisor: Supervisor, workplaces: Workplaces) -> None:
         """Call this before the supervisor starts, so that it is first to hear of a placement."""
         store, self._supervisor = self._store, supervisor
+        parcels = Parcels(self._config, workplaces.worktrees, self._git, self._workspace)
+        self._transfer = WorkTransfer(
+            self._config, store, self._layout, workplaces, parcels, self._workspace
+        )
         self._lease = HostLease(
             self._reactor, store, self._introduction, supervisor.halt, self._renewed
         )
@@ -122,21 +127,18 @@ class FleetHost(Host):
                 f"the fleet has taken {agent.address} from this host, so its turn here is over"
             )
 
-    async def launch(self, role: Role, announce: Announce) -> Launch | None:
+    async def launch(self, role: Role, subject: str, announce: Announce) -> Launch | None:
         if not (self.may_run and self.has(role.address)):
             return None
         if role.address in self._misplaced:
             await self._store.write_with_retry(placement.let_go, role.address)
             return None
         if role.address.startswith(directory.CAP_PREFIX):
-            return await role.launch(announce)
-        if self._landed.is_behind and self._config.current.git_remote:
-            await announce("what has landed is being fetched from the git remote")
-            try:
-                await self._landed.fetch()
-            except Refusal as refusal:
-                log.warn("cannot fetch the other hosts' work: {why}", why=refusal)
-        return await self._transfer.launch(role, announce)
+            return await role.launch(subject, announce)
+        if subjects.is_review(subject):
+            await announce("the commit to review is being fetched")
+            await self._landed.fetch(subjects.commit_in(subject))
+        return await self._transfer.launch(role, subject, announce)
 
     def checks_work_of(self, tx: Transaction, agent: str | None) -> bool:
         """A check runs where the work is, and otherwise where capsules land."""
@@ -149,10 +151,10 @@ class FleetHost(Host):
         return bool(turn and self.elsewhere(turn) and turn.started_at <= capsule.updated_at)
 
     def pushed_commit(self, tx: Transaction, capsule: Capsule) -> str | None:
-        if commit := work_locations.pushed(
-            tx, capsule.owner_agent, capsule.branch, self._workspace
-        ):
-            return commit
+        for holder in filter(None, (capsule.task_id, capsule.owner_agent)):
+            pushed = work_locations.pushed_from_elsewhere(tx, holder, self._workspace)
+            if pushed and pushed.branch == capsule.branch:
+                return pushed.head
         owner = directory.get(tx, capsule.owner_agent)
         if owner and self.elsewhere(owner):
             raise Conflict(
@@ -162,14 +164,18 @@ class FleetHost(Host):
             )
         return None
 
-    async def fetch_work(self) -> None:
-        await self._landed.fetch()
+    def work_elsewhere(self, tx: Transaction, holder: str) -> tuple[str, Sequence[str]] | None:
+        pushed = work_locations.pushed_from_elsewhere(tx, holder, self._workspace)
+        return (pushed.head, pushed.uncommitted) if pushed else None
+
+    async def fetch_work(self, commit: str) -> None:
+        await self._landed.fetch(commit)
 
     async def share_landed(self, tip: str) -> None:
         await self._landed.share(tip)
 
     async def keep_work(self, turn: Turn, used_tools: bool) -> None:
-        await self._transfer.keep(turn.agent, turn.id, used_tools)
+        await self._transfer.keep(turn, used_tools)
 
     def offer(self, tx: Transaction, config: schema.Config) -> None:
         offers.publish(tx, config)
@@ -206,8 +212,6 @@ class FleetHost(Host):
                 self._supervisor.pool.evict(address)
                 if change.kind == "agent.placed" and self.has(address):
                     self._supervisor.wake(address)
-            elif change.kind.startswith("capsule."):
-                self._landed.is_behind = True
             elif change.kind == "host.lost" and host == self.name:
                 self._lease.lapse()
             elif change.kind in ("host.lost", "host.leads"):

@@ -11,30 +11,24 @@ LANDED = "@landed"
 
 
 class LandedCommits:
-    """Pushes and fetches the integration branch, and knows when it is behind."""
+    """Carries the commits. The store says which of them is the tip: see `work/base.py`."""
 
-    def __init__(self, repository: Repository, config: Config) -> None:
-        self.is_behind = True
+    def __init__(self, repository: Repository, config: Config, sender: str) -> None:
         self._repository = repository
-        self._remote, self._branch = config.git_remote, config.landing.branch
+        self._remote = config.git_remote
+        # With a ref of its own, a host that was taken over cannot get in the way of the next.
+        self._ref = f"refs/bantou/{LANDED}-{sender}"
         self._fetching = DeferredLock()
 
     async def share(self, tip: str) -> None:
         if self._remote:
-            await transfer.push(self._repository, self._remote, f"{tip}:refs/bantou/{LANDED}")
+            await transfer.push(self._repository, self._remote, f"+{tip}:{self._ref}")
 
-    async def fetch(self) -> None:
-        """The integration branch here only ever moves forward."""
+    async def fetch(self, commit: str) -> None:
+        """So that it can be checked out."""
         if not self._remote:
             return
-        repository = self._repository
         async with self._fetching:
-            self.is_behind = False
-            await repository.fetch(self._remote, "+refs/bantou/*:refs/bantou-fleet/*")
-            theirs = await repository.ask(
-                "for-each-ref", "--format=%(objectname)", f"refs/bantou-fleet/{LANDED}"
-            )
-            ours = await repository.tip_of(self._branch)
-            if theirs and theirs != ours and (not ours or await repository.contains(theirs, ours)):
-                await transfer.fetch_large_files(repository, self._remote, theirs)
-                await repository.move(self._branch, ours, theirs)
+            if not await self._repository.has(commit):
+                await self._repository.fetch(self._remote, "+refs/bantou/*:refs/bantou-fleet/*")
+            await transfer.fetch_large_files(self._repository, self._remote, commit)

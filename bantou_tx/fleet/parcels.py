@@ -3,6 +3,7 @@
 Packing leaves the worktree and its index alone, and unpacking moves aside whatever is in its way.
 """
 
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,11 +15,12 @@ from twisted.internet.threads import deferToThread
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.fleet import nested, packing
 from bantou_tx.git import transfer
-from bantou_tx.git.repository import GitFailed, Repository
-from bantou_tx.workspace import changes, worktrees
+from bantou_tx.git.repository import LEFT, GitFailed, Repository
+from bantou_tx.workspace import changes
 from bantou_tx.workspace.files import make_private_directory
-from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
+from bantou_tx.workspace.progress import SetupProgress, progress_of, record, uncommitted
+from bantou_tx.workspace.worktrees import Worktrees, set_aside
 
 
 class Contents(Struct, frozen=True):
@@ -29,6 +31,7 @@ class Contents(Struct, frozen=True):
     files: str
     output: str
     """These two are trees."""
+    uncommitted: tuple[str, ...] = ()
 
 
 class Parcel(Struct, frozen=True):
@@ -41,19 +44,32 @@ class Parcel(Struct, frozen=True):
     needs_lfs: bool = False
 
 
+class Holder(Struct, frozen=True):
+    """Whose work a parcel has: an agent's own, or a task's."""
+
+    name: str
+    worktree: Path
+    branch: str
+    output: Path | None
+    """A task has none."""
+
+
 class Parcels:
     """Packs and unpacks parcels in one host's repository."""
 
-    def __init__(self, config: LiveConfig, layout: Layout, git: Repository, sender: str) -> None:
+    def __init__(
+        self, config: LiveConfig, worktrees: Worktrees, git: Repository, sender: str
+    ) -> None:
         self._config = config
-        self._layout = layout
+        self._worktrees = worktrees
         self._root = git
         self._sender = sender
 
-    async def send(self, name: str, last: Parcel | None) -> Parcel:
+    async def send(self, holder: Holder, last: Parcel | None) -> Parcel:
         """Pushes nothing if nothing has changed."""
+        name = holder.name
         with _scratch_for(name) as scratch:
-            contents, left_behind = await self._pack(name, scratch)
+            contents, left_behind = await self._pack(holder, scratch)
         if last and last.contents == contents:
             return structs.replace(last, left_behind=left_behind)
         ask = self._root.ask
@@ -69,26 +85,34 @@ class Parcels:
         needs_lfs = await transfer.uses_lfs(self._root, commit)
         return Parcel(ref, commit, contents, left_behind, needs_lfs)
 
-    async def _pack(self, name: str, scratch: Path) -> tuple[Contents, tuple[str, ...]]:
-        here = self._root.at(self._layout.worktree(name))
-        if not ((progress := worktrees.progress_of(here.path)) and (head := await here.head())):
-            raise NotPrepared(f"{name} has no worktree")
-        # What was copied in from the user's checkout, such as `.env`, stays on this machine.
-        copied = [f"--exclude={pattern}" for pattern in self._config.current.worktree.copy]
+    async def _pack(self, holder: Holder, scratch: Path) -> tuple[Contents, tuple[str, ...]]:
+        here = self._root.at(holder.worktree)
+        if not ((progress := progress_of(here.path)) and (head := await here.head())):
+            raise NotPrepared(f"{holder.name} has no worktree")
+        dirty = await uncommitted(here)
+        # What was copied in, such as `.env`, stays on this machine. So does what the setup made.
+        made = (
+            "/" + re.sub(r"[\\*?[ ]", r"\\\g<0>", name)
+            for name in progress.made
+            if name not in dirty
+        )
+        copied = [f"--exclude={each}" for each in (*self._config.current.worktree.copy, *made)]
         async with changes.with_copied_index(here) as git:
             files, left = await packing.tree_of(git, scratch, "--exclude-standard", *copied)
         left |= await nested.work_in(here, files, progress.base, self._root)
-        output, more = await packing.tree_of(await self._output(name, here, scratch), scratch)
+        output, more = await packing.tree_of(await self._output(holder, here, scratch), scratch)
         left |= {b"output/" + path: why for path, why in more.items()}
         named = (
             f"{path.decode(errors='backslashreplace')} ({left[path]})" for path in sorted(left)
         )
-        contents = Contents(head, await here.current_branch(), progress.base, files, output)
+        contents = Contents(
+            head, await here.current_branch(), progress.base, files, output, tuple(dirty)[:100]
+        )
         return contents, tuple(named)
 
-    async def make_room(self, name: str, parcel: Parcel) -> None:
-        """After this, the agent's worktree is made anew at the parcel's commit."""
-        root, path, config = self._root, self._layout.worktree(name), self._config.current
+    async def make_room(self, holder: Holder, parcel: Parcel) -> None:
+        """After this, the worktree is made anew at the parcel's commit."""
+        root, config, name, path = self._root, self._config.current, holder.name, holder.worktree
         await root.fetch(config.git_remote, f"+{parcel.ref}:{parcel.ref}")
         await root.run("cat-file", "-e", parcel.commit)
         if parcel.needs_lfs and not await transfer.uses_lfs(root, parcel.commit):
@@ -99,36 +123,38 @@ class Parcels:
         for commit in (parcel.contents.head, parcel.commit):
             await transfer.fetch_large_files(root, config.git_remote, commit)
         with _scratch_for(name):
-            await deferToThread(worktrees.set_aside, path, "left")
-            await root.forget_worktree(path)
-            await self._move(name, config.worktree.branch_prefix + name, parcel.contents.head)
-            await worktrees.record(path, worktrees.SetupProgress("added", parcel.contents.base))
+            await deferToThread(set_aside, path, "left")
+            await self._worktrees.forget(path)
+            await self._move(name, holder.branch, parcel.contents.head)
+            await record(
+                path, SetupProgress("added", parcel.contents.base, "" if holder.output else name)
+            )
 
-    async def unpack(self, name: str, parcel: Parcel) -> None:
+    async def unpack(self, holder: Holder, parcel: Parcel) -> None:
         """Call this once the worktree has been made."""
-        contents, here = parcel.contents, self._root.at(self._layout.worktree(name))
+        contents, here = parcel.contents, self._root.at(holder.worktree)
         if contents.branch not in ("", await here.current_branch()):
             # A branch of that name here is someone else's, so the agent then stays on its own.
             with suppress(GitFailed):
                 await here.run("switch", "--quiet", "--create", contents.branch)
         await here.run("read-tree", "--reset", "-u", contents.files)
         await here.run("reset", "--quiet")
-        with _scratch_for(name) as scratch:
-            output = await self._output(name, here, scratch)
+        with _scratch_for(holder.name) as scratch:
+            output = await self._output(holder, here, scratch)
             if any(output.path.iterdir()):
-                await deferToThread(worktrees.set_aside, output.path, "left")
+                await deferToThread(set_aside, output.path, "left")
                 make_private_directory(output.path)
             await output.run("read-tree", "--reset", "-u", contents.output)
 
     async def _move(self, name: str, branch: str, commit: str) -> None:
         old = await self._root.tip_of(branch)
         if old and not await self._root.contains(commit, old):
-            await self._root.ask("update-ref", f"refs/bantou-left/{name}/{old}", old)
+            await self._root.ask("update-ref", f"{LEFT}/{name}/{old}", old)
         await self._root.move(branch, old, commit)
 
-    async def _output(self, name: str, worktree: Repository, scratch: Path) -> Repository:
+    async def _output(self, holder: Holder, worktree: Repository, scratch: Path) -> Repository:
         """The agent's `output/` as a work tree, with an empty index."""
-        path = self._layout.agent_dir(name) / "output"
+        path = holder.output or scratch / "nothing"
         make_private_directory(path)
         git_dir, index = await worktree.place("--git-dir"), scratch / "index"
         plain = worktree.at(path).with_settings(transfer.WITHOUT_LFS)

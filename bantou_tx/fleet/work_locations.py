@@ -1,11 +1,11 @@
-"""The record of where an agent's files are, and of their copy on the git remote (`belongings`)."""
+"""The record of where an agent's or a task's files are, and of their copy on the git remote."""
 
 from msgspec import Struct, json
 
 from bantou_tx.agents import directory, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import alerts
-from bantou_tx.fleet.parcels import Parcel
+from bantou_tx.fleet.parcels import Contents, Parcel
 from bantou_tx.store import Transaction
 
 MOST_NAMED = 20
@@ -27,24 +27,30 @@ def list_of(names: tuple[str, ...]) -> str:
     return ", ".join(names[:MOST_NAMED]) + more
 
 
-def get(tx: Transaction, agent: str) -> WorkLocation | None:
-    row = tx.row("SELECT workspace, parcel, is_current FROM belongings WHERE agent = ?", agent)
+def get(tx: Transaction, holder: str) -> WorkLocation | None:
+    row = tx.row("SELECT workspace, parcel, is_current FROM belongings WHERE agent = ?", holder)
     return WorkLocation(row[0], json.decode(row[1], type=Parcel | None), row[2]) if row else None
 
 
 def record(
-    tx: Transaction, agent: str, turn: int | None, new: WorkLocation, trouble: str = ""
+    tx: Transaction, agent: str, task: str, turn: int | None, new: WorkLocation, trouble: str = ""
 ) -> bool:
     """`turn` is the one that the agent must be in. A superseded host's word changes nothing."""
-    entry, old = directory.get(tx, agent), get(tx, agent)
+    entry, old = directory.get(tx, agent), get(tx, task or agent)
     if entry is None or (entry.host, entry.turn) != (tx.host, turn):
         return False
     tx.execute(
         "INSERT INTO belongings (agent, workspace, parcel, is_current) VALUES (?, ?, ?, ?)"
         " ON CONFLICT (agent) DO UPDATE SET workspace = excluded.workspace,"
         " parcel = excluded.parcel, is_current = excluded.is_current",
-        *(agent, new.workspace, json.encode(new.parcel).decode(), new.is_current),
+        *(task or agent, new.workspace, json.encode(new.parcel).decode(), new.is_current),
     )
+    if task and old and old.workspace != new.workspace and not old.is_current:
+        text = (
+            f"{agent} goes on with task {task[:8]} on {tx.host}, without the latest of its"
+            " work. That was never pushed, and is still on the host that had it."
+        )
+        alerts.alert(tx, "left_behind", agent, text)
     if trouble and (old is None or old.is_current):
         text = f"The work of {agent} is only on {tx.host} until a later push succeeds: {trouble}"
         alerts.alert(tx, "push_failed", agent, text)
@@ -58,11 +64,10 @@ def record(
     return True
 
 
-def pushed(tx: Transaction, agent: str, branch: str, workspace: str) -> str | None:
-    """The branch's commit, if the agent has it checked out in another workspace."""
-    found = get(tx, agent)
+def pushed_from_elsewhere(tx: Transaction, holder: str, workspace: str) -> Contents | None:
+    found = get(tx, holder)
     if found and found.parcel and found.is_current and found.workspace != workspace:
-        return found.parcel.contents.head if found.parcel.contents.branch == branch else None
+        return found.parcel.contents
     return None
 
 
@@ -70,6 +75,11 @@ def can_follow(tx: Transaction, entry: AgentRecord) -> bool:
     """Whether the agent loses no finished turn's work by moving."""
     if entry.kind == "cap":
         return False
-    found = get(tx, entry.address)
-    is_whole = bool(found and found.is_current and not found.left_behind)
+    of_tasks = tx.column(
+        "SELECT id FROM tasks JOIN belongings ON agent = id WHERE assignee = ?"
+        " AND status NOT IN ('done', 'failed')",
+        entry.address,
+    )
+    found = (get(tx, holder) for holder in (entry.address, *of_tasks))
+    is_whole = all(each and each.is_current and not each.left_behind for each in found)
     return is_whole or turns.last(tx, entry.address) is None

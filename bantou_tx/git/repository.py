@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +16,9 @@ TIMEOUT_MS = 5 * MINUTE
 MOST_OUTPUT = 256 * 1024 * 1024
 REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 """Set for a daemon started from a git hook, they would aim every command at that repository."""
+
+LEFT = "refs/bantou-left"
+"""Below this are the commits that no branch needs any more, but that hold someone's work."""
 
 _SETTINGS = (
     *("protocol.ext.allow=never", "protocol.fd.allow=never", "core.quotePath=false"),
@@ -73,15 +75,25 @@ class Repository(Struct, frozen=True):
         parts = (("NAME", name), ("EMAIL", email))
         return self.with_variables(**{f"GIT_{r}_{key}": text for r in roles for key, text in parts})
 
+    async def as_author_of(self, commit: str) -> "Repository":
+        name, email = (await self.ask("log", "-1", "--format=%an%x00%ae", commit)).split("\0")
+        return self.committing_as(name, email, "AUTHOR") if name else self
+
     def as_daemon(self) -> "Repository":
         """For the daemon's own commits. It runs no hook, since an agent may have written one."""
         off = ("commit.gpgSign", "merge.autoStash", "merge.verifySignatures", "rerere.enabled")
-        settings = dict.fromkeys((*off, "submodule.recurse"), "false")
+        settings = dict.fromkeys((*off, "submodule.recurse", "log.showSignature"), "false")
         plain = self.with_settings({"core.hooksPath": os.devnull, **settings})
         return plain.committing_as("bantou", "bantou@bantou.invalid", "AUTHOR", "COMMITTER")
 
-    async def run(self, command: str, *arguments: str, most_output: int = MOST_OUTPUT) -> bytes:
-        """Returns stdout, or raises GitFailed."""
+    async def run(
+        self,
+        command: str,
+        *arguments: str,
+        most_output: int = MOST_OUTPUT,
+        may_say_no: bool = False,
+    ) -> bytes:
+        """Returns stdout, or raises GitFailed. Some commands say no by exiting with 1."""
         env = {k: v for k, v in self.environment().items() if k not in REPOSITORY_VARIABLES}
         env |= _UNATTENDED | self.variables
         for number, (key, value) in enumerate(self.settings.items()):
@@ -91,7 +103,7 @@ class Repository(Struct, frozen=True):
         done = await self.runner.run(argv, self.path, env, TIMEOUT_MS, most_output)
         if done.code == 127 and done.stderr.startswith("git: No such file"):
             raise GitFailed(command, "missing")
-        if done.has_failed:
+        if done.has_failed and not (may_say_no and done.code == 1):
             said = done.stderr or (f"killed by signal {done.code - 128}" if done.code > 128 else "")
             raise GitFailed(command, "timeout" if done.timed_out else "failed", said)
         return done.output
@@ -102,7 +114,7 @@ class Repository(Struct, frozen=True):
         return output.decode(errors="replace").removesuffix("\n")
 
     async def place(self, option: str) -> Path:
-        """`option` is `--show-toplevel`, `--git-dir` or `--git-common-dir`."""
+        """`option` is `--show-toplevel`, `--show-cdup`, `--git-dir` or `--git-common-dir`."""
         return (self.path / os.fsdecode(await self.run("rev-parse", option))[:-1]).resolve()
 
     async def head(self) -> str | None:
@@ -131,6 +143,21 @@ class Repository(Struct, frozen=True):
     async def contains(self, commit: str, ancestor: str) -> bool:
         return not await self.ask("rev-list", "-1", ancestor, f"^{commit}", "--")
 
+    async def merge_base(self, one: str, other: str) -> str | None:
+        return (await self.run("merge-base", one, other, may_say_no=True)).decode().strip() or None
+
+    async def tree_of(self, commit: str) -> str:
+        return await self.ask("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    async def has(self, commit: str) -> bool:
+        return bool(await self.ask("rev-list", "-1", "--ignore-missing", commit, "--"))
+
+    async def commit(self, tree: str, message: str, *parents: str) -> str:
+        """It is on no branch. `tree` may be a commit."""
+        options = [word for parent in parents for word in ("-p", parent)]
+        text = message.replace("\0", "")[:30_000]
+        return await self.ask("commit-tree", *options, "-m", text, f"{tree}^{{tree}}")
+
     async def changed_paths(self, *revisions: str) -> list[str]:
         options = ("--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none", "-z")
         return (await self.ask("diff", *options, *revisions, "--")).split("\0")[:-1]
@@ -138,12 +165,6 @@ class Repository(Struct, frozen=True):
     async def fetch(self, remote: str, refspec: str) -> None:
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         await self.run("fetch", *options, remote, refspec)
-
-    async def forget_worktree(self, path: Path) -> None:
-        """Git remembers one whose directory is gone. `prune` would forget the user's too."""
-        if not path.exists():
-            with suppress(GitFailed):
-                await self.run("worktree", "remove", "-f", "-f", str(path.resolve()))
 
     async def require_not_checked_out(self, branch: str) -> None:
         for record in (await self.ask("worktree", "list", "--porcelain")).split("\n\n"):

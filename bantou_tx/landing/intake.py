@@ -1,84 +1,125 @@
 """Looks at a capsule's real branch, and passes a fit submission on to its reviewer."""
 
+from msgspec import structs
 from twisted.internet.threads import deferToThread
 
+from bantou_tx import times
 from bantou_tx.agents.directory import in_team
+from bantou_tx.agents.guards import troubles
 from bantou_tx.agents.host import Host
-from bantou_tx.board import queue
+from bantou_tx.board import capsules, dependencies, paths, queue, returns
 from bantou_tx.board.capsules import Capsule
-from bantou_tx.errors import Conflict, Refusal
-from bantou_tx.git.repository import GitFailed, Repository
-from bantou_tx.landing import paths
+from bantou_tx.concurrency.routine import RETRY_AFTER
+from bantou_tx.errors import Conflict, Refusal, StoreUnavailable
+from bantou_tx.git.repository import Repository
 from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.operations import reviews
 from bantou_tx.store import Store, Transaction
+from bantou_tx.work import own_change, submissions
+from bantou_tx.work.workplaces import Workplaces
+
+MOST_LISTED = 1000
+
+
+class Unfit(Exception):
+    """The capsule's own fault."""
+
+    def __init__(self, reason: str, why: str) -> None:
+        super().__init__(why)
+        self.reason = reason
 
 
 class Intake:
     """Takes capsules from `new` to `draft`, and from `submitted` to `review`."""
 
-    def __init__(self, store: Store, host: Host, repository: Repository, branch: str) -> None:
+    def __init__(self, store: Store, host: Host, workplaces: Workplaces) -> None:
         self._store = store
         self._host = host
-        self._repository = repository
-        self._branch = branch
+        self._base = workplaces.base
+        self._submodules = workplaces.worktrees.submodules
 
-    async def step(self) -> None:
-        for capsule in await self._store.read(queue.at_stage, "new"):
-            is_real = await self._repository.tip_of(capsule.branch) is not None
-            await self._store.write(_classify, capsule, is_real)
-        for capsule in await self._store.read(queue.at_stage, "submitted"):
-            if await self._store.read(self._host.is_in_transit, capsule):
-                continue
+    async def step(self) -> int | None:
+        store, git, trouble = self._store, self._base.git, None
+        for capsule in await store.read(queue.at_stage, "new"):
+            await store.write(_classify, capsule, await git.tip_of(capsule.branch) is not None)
+        for capsule in await store.read(queue.at_stage, "submitted"):
             try:
-                pushed = await self._store.read(self._host.pushed_commit, capsule)
-            except Conflict as unreachable:
-                await self._store.write(send_back, capsule, "host", str(unreachable))
-                continue
-            if commit := pushed or await self._repository.tip_of(capsule.branch):
-                try:
-                    await self._inspect(capsule, commit)
-                except GitFailed as error:
-                    await self._store.write(send_back, capsule, "git", str(error))
-            else:
-                await self._store.write(_lacks_a_branch, capsule)
+                await self._take(capsule)
+            except Unfit as unfit:
+                await store.write(send_back, capsule, unfit)
+            except StoreUnavailable:
+                raise
+            except (Refusal, OSError) as error:
+                trouble = f"Capsule {capsule.short_id} waits to be looked at: {error}"
+        await troubles.note(store, "intake", trouble)
+        return times.now(git.runner.clock) + RETRY_AFTER if trouble else None
 
-    async def _inspect(self, capsule: Capsule, commit: str) -> None:
-        repository, store = self._repository, self._store
-        await self._host.fetch_work()
-        tip = await open_branch(repository, self._branch)
-        await self._host.share_landed(tip)
-        changed = await repository.changed_paths(f"{tip}...{commit}")
-        below = [
-            other
-            for other in await store.read(queue.ahead_of, capsule)
-            if other.head_commit and await repository.contains(commit, other.head_commit)
-        ]
-        allowed = [path for each in (capsule, *below) for path in each.allowed_paths]
-        trespass = await deferToThread(paths.trespass, changed, allowed)
-        if not changed:
-            why = f"{capsule.branch} has no committed change that {self._branch} lacks."
-            await store.write(send_back, capsule, "empty", why)
-        elif trespass:
-            await store.write(send_back, capsule, "paths", trespass)
+    async def _take(self, capsule: Capsule) -> None:
+        store = self._store
+        if await store.read(self._host.is_in_transit, capsule):
+            return
+        try:
+            pushed = await store.read(self._host.pushed_commit, capsule)
+        except Conflict as unreachable:
+            raise Unfit("host", str(unreachable)) from None
+        if head := pushed or await self._base.git.tip_of(capsule.branch):
+            await self._inspect(capsule, head)
         else:
-            text = _request(capsule, commit, self._branch, changed)
-            await store.write(_pass_on, capsule, commit, [other.id for other in below], text)
+            await store.write(_lacks_a_branch, capsule)
+
+    async def _inspect(self, capsule: Capsule, head: str) -> None:
+        store, git, branch = self._store, self._base.git, self._base.branch
+        await self._host.fetch_work(head)
+        tip = await self._base.open()
+        await self._host.share_landed(tip)
+        if not await git.merge_base(await own_change.target(store, git, head, tip), head):
+            raise Unfit("git", f"{capsule.branch} shares no history with {branch}.")
+        change = await own_change.of(store, git, head, tip)
+        if not change.paths:
+            raise Unfit("empty", f"{capsule.branch} has no committed change that {branch} lacks.")
+        last, still_stands = await submissions.judged_before(
+            store, git, returns.work_of(capsule), head
+        )
+        if last and still_stands:
+            raise Unfit("unchanged", submissions.unchanged(last))
+        carried = await carried_by(store, git, capsule, head)
+        await require_within_paths(capsule, carried, change.paths)
+        if why := await self._submodules.unfetchable(tip, change.tree):
+            raise Unfit("submodule", why)
+        ids = {other.id for other in carried}
+        later = await store.read(dependencies.closing_a_cycle, capsule.id, ids)
+        below = [other for other in carried if other.id not in later]
+        start = await git.ask("merge-base", head, change.onto, *(str(o.head_commit) for o in below))
+        pinned = structs.replace(
+            capsule,
+            head_commit=head,
+            base_commit=start,
+            blocked_by=list(dict.fromkeys([*capsule.blocked_by, *(other.id for other in below)])),
+            allowed_paths=change.paths[:MOST_LISTED]
+            if capsule.paths_from
+            else capsule.allowed_paths,
+        )
+        changed = await git.changed_paths(start, head)
+        await store.write(_pass_on, capsule, pinned, changed, last.approved_by if last else None)
 
 
-async def open_branch(repository: Repository, branch: str) -> str:
-    """The integration branch's tip. It starts at the user's HEAD."""
-    if tip := await repository.tip_of(branch):
-        return tip
-    if (head := await repository.head()) is None:
-        raise GitFailed("rev-parse", "failed", f"{repository.path} has no commit")
-    await repository.move(branch, None, head)
-    return head
+async def carried_by(store: Store, git: Repository, capsule: Capsule, head: str) -> list[Capsule]:
+    """The other capsules in the queue whose commits its branch holds."""
+    others = await store.read(queue.beside, capsule)
+    return [other for other in others if await git.contains(head, str(other.head_commit))]
 
 
-def send_back(tx: Transaction, seen: Capsule, reason: str, why: str) -> None:
+async def require_within_paths(
+    capsule: Capsule, carried: list[Capsule], changed: list[str]
+) -> None:
+    allowed = [path for each in (capsule, *carried) for path in each.allowed_paths]
+    if not capsule.paths_from and (why := await deferToThread(paths.trespass, changed, allowed)):
+        raise Unfit("paths", why)
+
+
+def send_back(tx: Transaction, seen: Capsule, unfit: Unfit) -> None:
     if capsule := queue.as_it_stands(tx, seen):
-        queue.send_back(tx, capsule, reason, why, SYSTEM, in_team)
+        queue.send_back(tx, capsule, unfit.reason, str(unfit), SYSTEM, in_team)
 
 
 def _classify(tx: Transaction, seen: Capsule, is_real: bool) -> None:
@@ -89,30 +130,49 @@ def _classify(tx: Transaction, seen: Capsule, is_real: bool) -> None:
 def _lacks_a_branch(tx: Transaction, capsule: Capsule) -> None:
     policy = queue.policy(tx)
     if policy and reviews.first_stage(tx, policy, capsule.branch) == "draft":
-        send_back(tx, capsule, "empty", f"{capsule.branch} does not exist yet.")
+        send_back(tx, capsule, Unfit("empty", f"{capsule.branch} does not exist yet."))
     else:
         _classify(tx, capsule, is_real=False)
 
 
-def _pass_on(tx: Transaction, seen: Capsule, commit: str, after: list[str], text: str) -> None:
+def _pass_on(
+    tx: Transaction, seen: Capsule, pinned: Capsule, changed: list[str], approved_by: str | None
+) -> None:
+    """`approved_by` has approved these very files before."""
     capsule, policy = queue.as_it_stands(tx, seen), queue.policy(tx)
-    if not (capsule and policy):
+    # It may have been submitted again, with a later commit, which leaves its stage as it was.
+    if not (capsule and policy and capsule.version == seen.version):
         return
     try:
         reviews.require_fit_to_submit(tx, policy, capsule, capsule.owner_agent)
     except Refusal as refusal:
-        send_back(tx, capsule, "reviewer", str(refusal))
+        send_back(tx, capsule, Unfit("reviewer", str(refusal)))
+        return
+    capsule = capsules.update(tx, capsule, pinned, SYSTEM)
+    if approved_by:
+        queue.approve(tx, capsule, str(capsule.head_commit), approved_by, in_team)
     else:
-        queue.ask_for_review(tx, capsule, commit, after, text, in_team)
+        queue.ask_for_review(tx, capsule, _request(tx, capsule, changed), in_team)
 
 
-def _request(capsule: Capsule, commit: str, branch: str, changed: list[str]) -> str:
-    name, commit = capsule.short_id, commit[:12]
-    return (
-        f"Review capsule {name} of {capsule.owner_agent}: {capsule.goal}\n"
-        f"It is finished when: {capsule.acceptance}\n"
-        f"It changes: {paths.listed(changed)}\n"
-        f"Read it with `git diff {branch}...{commit}`. Then run"
-        f" `bantou capsule approve {name} --commit {commit}`,"
-        f' or `bantou capsule reject {name} "what to mend"`.'
-    )
+def _request(tx: Transaction, capsule: Capsule, changed: list[str]) -> str:
+    name, head, task = capsule.short_id, str(capsule.head_commit)[:12], queue.task_of(tx, capsule)
+    lines = [f"Review capsule {name} of {capsule.owner_agent}: {capsule.goal}"]
+    if task:
+        lines.append(f"It is for task {task.short_id}, which {task.created_by} wrote: {task.title}")
+        lines += filter(None, [task.description])
+    if capsule.acceptance not in (capsule.goal, task and task.description):
+        lines.append(f"It is finished when: {capsule.acceptance}")
+    for earlier in returns.of(tx, returns.work_of(capsule)):
+        at = str(earlier.head)[:12]
+        if earlier.reason == "review":
+            lines.append(f"It was rejected at {at}. {earlier.why}")
+        elif earlier.approved_by:
+            lines.append(f"It was approved at {at}, and then failed to land ({earlier.reason}).")
+    lines += [
+        f"It changes: {paths.listed(changed)}",
+        f"Read it with `git diff {capsule.base_commit[:12]} {head}`. Then run"
+        f" `bantou capsule approve {name} --commit {head}`,"
+        f' or `bantou capsule reject {name} "what to mend"`.',
+    ]
+    return "\n".join(lines)

@@ -1,127 +1,193 @@
 """Lands approved capsules, one at a time.
 
 The branch moves in one `update-ref`, after the check, so a crash leaves it old or new. A capsule
-whose commit the branch already holds is only recorded.
+whose change the branch already holds is only recorded.
 """
 
-from twisted.internet.threads import deferToThread
+from functools import partial
+
+from msgspec import structs
 
 from bantou_tx import times
 from bantou_tx.agents.directory import in_team
-from bantou_tx.agents.guards import alerts
+from bantou_tx.agents.guards import alerts, troubles
 from bantou_tx.agents.host import Host
-from bantou_tx.board import queue
+from bantou_tx.board import queue, tasks
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.records import short
+from bantou_tx.concurrency import timers
+from bantou_tx.concurrency.routine import RETRY_AFTER
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.errors import Refusal
-from bantou_tx.git.repository import CheckedOut, GitFailed, Repository
-from bantou_tx.landing import paths
-from bantou_tx.landing.intake import open_branch, send_back
-from bantou_tx.landing.scratch import ScratchWorktree
+from bantou_tx.errors import Refusal, StoreUnavailable
+from bantou_tx.git import merges
+from bantou_tx.git.repository import CheckedOut
+from bantou_tx.landing.checking import CannotCheck, Checker
+from bantou_tx.landing.intake import Unfit, carried_by, require_within_paths, send_back
 from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.store import Store, Transaction
-from bantou_tx.workspace.problems import NotPrepared
-
-RETRY_AFTER = 30 * times.SECOND
-
-
-class _Unfit(Refusal):
-    """The capsule's own fault."""
-
-    def __init__(self, reason: str, why: str) -> None:
-        super().__init__(why)
-        self.reason = reason
+from bantou_tx.work import audit, own_change, submissions
+from bantou_tx.work.own_change import OwnChange
+from bantou_tx.work.workplaces import Workplaces
 
 
 class Merger:
     """Takes capsules from `approved` to `landed`, or sends them back."""
 
     def __init__(
-        self,
-        store: Store,
-        host: Host,
-        config: LiveConfig,
-        git: Repository,
-        scratch: ScratchWorktree,
+        self, store: Store, host: Host, config: LiveConfig, workplaces: Workplaces, checker: Checker
     ) -> None:
         self._store = store
         self._host = host
         self._config = config
-        self._repository = git
-        self._scratch = scratch
-        self._branch = config.current.landing.branch
+        self._workplaces = workplaces
+        self._base = workplaces.base
+        self._checker = checker
+        self._stalled: dict[str, tuple[int, str]] = {}
+        """By capsule: when to try it again, and what kept it."""
+        self._stalls_in_a_row = 0
 
     async def step(self) -> int | None:
-        while capsule := await self._store.read(queue.next_to_land):
+        store, clock = self._store, self._base.git.runner.clock
+        approved = {capsule.id for capsule in await store.read(_waiting)}
+        self._stalled = {
+            id: stall
+            for id, stall in self._stalled.items()
+            if id in approved and stall[0] > times.now(clock)
+        }
+        while capsule := await store.read(queue.next_to_land, set(self._stalled)):
             try:
                 await self._land(capsule)
-            except _Unfit as unfit:
-                await self._store.write(send_back, capsule, unfit.reason, str(unfit))
-            except (CheckedOut, GitFailed, NotPrepared, OSError) as error:
-                await self._store.write(_alert, capsule, error)
-                return times.now(self._repository.runner.clock) + RETRY_AFTER
-        return None
+                self._stalls_in_a_row = 0
+            except Unfit as unfit:
+                await store.write(send_back, capsule, unfit)
+            except StoreUnavailable:
+                raise
+            except (Refusal, OSError) as error:
+                self._stalls_in_a_row = (
+                    1 if isinstance(error, CheckedOut) else self._stalls_in_a_row + 1
+                )
+                due = times.now(clock) + timers.backoff(
+                    RETRY_AFTER, self._stalls_in_a_row, 10 * times.MINUTE
+                )
+                self._stalled[capsule.id] = (
+                    due,
+                    f"Capsule {capsule.short_id} waits to land: {error}",
+                )
+        due, trouble = min(self._stalled.values(), default=(0, None))
+        await troubles.note(store, "landing", trouble)
+        return due or None
 
     async def _land(self, capsule: Capsule) -> None:
-        repository, store, commit = self._repository, self._store, capsule.head_commit
-        assert commit
-        await self._host.fetch_work()
-        tip = await open_branch(repository, self._branch)
-        if await repository.contains(tip, commit):
-            await self._host.share_landed(tip)
-            await store.write(_record, capsule, tip)
-            return
+        store, base, head = self._store, self._base, str(capsule.head_commit)
+        await self._host.fetch_work(head)
+        tip = await base.open()
         if gone := await store.read(queue.blockers, capsule):
             names = short(blocker.id for blocker in gone)
-            raise _Unfit("blocked", f"It waits for {names}, which will not land: drop that link.")
-        await repository.require_not_checked_out(self._branch)
-        async with self._scratch.lock:
-            merged = await self._try(capsule, commit, tip)
-        if await repository.tip_of(self._branch) != tip:
+            raise Unfit("blocked", f"It waits for {names}, which will not land: drop that link.")
+        change, is_mergeable = await self._change_of(capsule, head, tip)
+        if change.conflicts:
+            raise Unfit("conflict", await submissions.conflict(base.git, change, base.branch))
+        if change.paths:
+            await base.git.require_not_checked_out(base.branch)
+            new = landed = await self._merge(capsule, change, is_mergeable)
+            await self._check(new, change)
+        elif capsule.stage == "landing" and await self._has_moved_for(capsule, tip):
+            new, landed = tip, capsule.landed_change or tip
+        else:
+            new, landed = tip, await merges.stand_in(base.git, head, await self._start_of(capsule))
+        left = await self._left(capsule, head)
+        landing = await store.write(_commit_to, capsule, landed)
+        if landing and not await base.advance(
+            tip, new, partial(_record, landing, new, landed, left)
+        ):
+            await store.write(_release, landing)
+
+    async def _change_of(self, capsule: Capsule, head: str, tip: str) -> tuple[OwnChange, bool]:
+        """Also says whether its commits can join the branch's history as they are."""
+        git = self._base.git
+        if capsule.stage == "landing" and await self._has_moved_for(capsule, tip):
+            return OwnChange(tip, tip, tip, [], []), False
+        change = await own_change.of(self._store, git, head, tip)
+        if not await git.contains(change.onto, head):
+            return change, change.onto == tip
+        # Its commits are there, or were. But a later commit may have undone its change.
+        merged = await merges.apply(git, await self._start_of(capsule), head, tip)
+        changed = await git.changed_paths(tip, merged.tree)
+        return structs.replace(
+            change, tree=merged.tree, conflicts=merged.conflicts, paths=changed
+        ), False
+
+    async def _has_moved_for(self, capsule: Capsule, tip: str) -> bool:
+        """A crash may have come between the move and its record."""
+        git, meant = self._base.git, capsule.landed_change or str(capsule.head_commit)
+        return await git.has(meant) and await merges.is_applied(git, f"{meant}^", meant, tip)
+
+    async def _start_of(self, capsule: Capsule) -> str:
+        """Intake pins it. One that was in review before it did has any text there."""
+        git, start, head = self._base.git, capsule.base_commit, str(capsule.head_commit)
+        is_pinned = len(start) == len(head) and start.isalnum() and await git.has(start)
+        return start if is_pinned and start != head else f"{head}^"
+
+    async def _merge(self, capsule: Capsule, change: OwnChange, is_mergeable: bool) -> str:
+        git, head = self._base.git, str(capsule.head_commit)
+        carried = await carried_by(self._store, git, capsule, head)
+        await require_within_paths(capsule, carried, change.paths)
+        if is_mergeable:
+            return await git.commit(change.tree, _message(capsule), change.tip, head)
+        # As a squash, since its history would bring back what the user has dropped.
+        return await (await git.as_author_of(head)).commit(
+            change.tree, _message(capsule), change.tip
+        )
+
+    async def _check(self, merged: str, change: OwnChange) -> None:
+        command, branch = self._config.current.landing.check, self._base.branch
+        if not (command and (failure := await self._checker.of_commit(command, merged))):
             return
-        if landing := await store.write(_commit_to, capsule):
-            await repository.move(self._branch, tip, merged)
-            await self._host.share_landed(merged)
-            await store.write(_record, landing, merged)
+        without = await self._checker.of_commit(command, change.tip, may_recall=failure.has_run)
+        if without and not (failure.has_run or without.has_run):
+            raise CannotCheck(f"the check cannot run, with or without it. {without.text}")
+        why = f"Merged onto {branch}, it fails."
+        if without:
+            why += f" So does {branch} by itself, and nothing lands until a change mends that."
+            text = f"{branch} fails its check, so only a mend can land. {without.text}"
+            await self._store.write(
+                lambda tx: alerts.alert(tx, "red_base", None, text, once=change.tip)
+            )
+        why += f" To see what was checked, run `{change.merge_command(branch)}`."
+        raise Unfit("check", f"{why} {failure.text}")
 
-    async def _try(self, capsule: Capsule, commit: str, tip: str) -> str:
-        await self._scratch.start_at(tip)
-        try:
-            merged = await self._scratch.merge(commit, _message(capsule))
-        except GitFailed as error:
-            raise _Unfit(
-                "conflict",
-                f"It conflicts with what has landed. Run `git merge {self._branch}` and resolve:\n"
-                + await self._scratch.conflicts(error),
-            ) from None
-        changed = await self._repository.changed_paths(tip, merged)
-        if why := await deferToThread(paths.trespass, changed, capsule.allowed_paths):
-            raise _Unfit("paths", why)
-        check = self._config.current.landing.check
-        if check and (why := await self._scratch.failure_of(check)):
-            raise _Unfit("check", f"Merged onto {self._branch}, it fails. {why}")
-        return merged
-
-
-def _alert(tx: Transaction, capsule: Capsule, error: Exception) -> None:
-    text = f"Capsule {capsule.short_id} waits to land: {error}"
-    alerts.alert(tx, "landing", None, text, once=text)
-    tx.record("landing.stalled", None, why=text)
+    async def _left(self, capsule: Capsule, head: str) -> str:
+        task = await self._store.read(queue.task_of, capsule)
+        if task is None or await self._store.read(tasks.is_begun_in_place, task):
+            return ""
+        left = await self._workplaces.leftovers("", task.id, landing=[head])
+        advice = (
+            "Commit that and run `bantou submit`, or else remove it and run `bantou task done`."
+        )
+        return f"Its worktree also has {left}. {advice}" if left else ""
 
 
-def _commit_to(tx: Transaction, seen: Capsule) -> Capsule | None:
+def _waiting(tx: Transaction) -> list[Capsule]:
+    return [*queue.at_stage(tx, "landing"), *queue.at_stage(tx, "approved")]
+
+
+def _commit_to(tx: Transaction, seen: Capsule, commit: str) -> Capsule | None:
     """From here on it cannot be abandoned. None if it was, during its check."""
     capsule = queue.as_it_stands(tx, seen)
-    return capsule and queue.move(tx, capsule, "landing", SYSTEM)
+    return capsule and queue.move(tx, capsule, "landing", SYSTEM, landed_change=commit)
 
 
-def _record(tx: Transaction, seen: Capsule, commit: str) -> None:
+def _release(tx: Transaction, seen: Capsule) -> None:
     if capsule := queue.as_it_stands(tx, seen):
-        queue.land(tx, capsule, commit, in_team)
+        queue.move(tx, capsule, "approved", SYSTEM, landed_change=None)
+
+
+def _record(seen: Capsule, commit: str, change: str, left: str, tx: Transaction) -> None:
+    if capsule := queue.as_it_stands(tx, seen):
+        queue.land(tx, capsule, commit, change, left, in_team)
 
 
 def _message(capsule: Capsule) -> str:
     subject = " ".join(capsule.goal.split())[:66]
-    trailers = f"Capsule: {capsule.id}\nOwner: {capsule.owner_agent}\n"
-    return f"Land: {subject}\n\n{trailers}Approved-by: {capsule.approved_by}".replace("\0", "")
+    trailers = f"{audit.TRAILER}: {capsule.id}\nOwner: {capsule.owner_agent}\n"
+    return f"Land: {subject}\n\n{trailers}Approved-by: {capsule.approved_by}"

@@ -4,17 +4,19 @@ from bantou_tx.agents.guards import alerts
 from bantou_tx.board import queue
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Refusal
-from bantou_tx.git.repository import Repository
+from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import MINUTE
+from bantou_tx.work.base import FOLLOWED
 
 BODY = "Each merge on this branch is a capsule that was reviewed and checked before it landed."
 
 
 def unpublished(tx: Transaction) -> str | None:
     tip = queue.tip(tx)
-    return tip if tip != facts.get(tx, "landing.published") else None
+    has_landed = queue.latest_at(tx, "landed", 1) or queue.latest_at(tx, "dropped", 1)
+    return tip if has_landed and tip != facts.get(tx, "landing.published") else None
 
 
 class Publisher:
@@ -29,17 +31,33 @@ class Publisher:
         """After a failure, the next landing or the next start tries again."""
         store, settings = self._store, self._config.current.landing
         tip = await store.read(unpublished)
-        if not (tip and settings.push):
+        if not (tip and settings.push and await self._repository.tip_of(settings.branch)):
             return
-        ref = f"refs/heads/{settings.branch}"
         try:
-            await self._repository.ask("push", "--quiet", "--", settings.push, f"{ref}:{ref}")
-            url = await self._pull_request(settings.branch) if settings.pull_request else None
+            await self._push(tip, settings.push, f"refs/heads/{settings.branch}")
+            is_ahead = tip != await store.read(lambda tx: facts.get(tx, facts.here(tx, FOLLOWED)))
+            url = (
+                await self._pull_request(settings.branch)
+                if settings.pull_request and is_ahead
+                else None
+            )
         except Refusal as error:
             text = f"{settings.branch} has moved, but is not published: {error}"
             await store.write(lambda tx: alerts.alert(tx, "publishing", None, text))
         else:
             await store.write(_record, tip, url)
+
+    async def _push(self, tip: str, remote: str, ref: str) -> None:
+        """After a rewrite it replaces what it pushed last, and never anyone else's commit."""
+        git, last = self._repository, await self._store.read(facts.get, "landing.published")
+        try:
+            await git.run("push", "--quiet", "--", remote, f"{tip}:{ref}")
+        except GitFailed:
+            if not last:
+                raise
+            await git.run(
+                "push", "--quiet", f"--force-with-lease={ref}:{last}", "--", remote, f"{tip}:{ref}"
+            )
 
     async def _pull_request(self, branch: str) -> str:
         url = await self._gh("list", f"--head={branch}", "--json=url", "--jq=.[].url")

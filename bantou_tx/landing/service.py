@@ -2,55 +2,70 @@
 
 from collections.abc import Awaitable, Callable
 
-from msgspec import structs
 from twisted.internet.defer import Deferred, gatherResults
 
+from bantou_tx import times
 from bantou_tx.agents.host import Host
 from bantou_tx.concurrency.routine import Routine
 from bantou_tx.config.live import LiveConfig
+from bantou_tx.errors import StartupError
+from bantou_tx.git import merges
 from bantou_tx.git.repository import Repository
-from bantou_tx.landing.checking import Checker, without_secrets
+from bantou_tx.landing.checking import Checker
 from bantou_tx.landing.intake import Intake
 from bantou_tx.landing.merging import Merger
 from bantou_tx.landing.outputs import Outputs
 from bantou_tx.landing.publishing import Publisher
-from bantou_tx.landing.scratch import ScratchWorktree
 from bantou_tx.landing.task_checks import TaskChecks
 from bantou_tx.store import Change, Store
+from bantou_tx.work.workplaces import Workplaces
 from bantou_tx.workspace.layout import Layout
 
 Step = Callable[[], Awaitable[int | None]]
-FOLLOWS = ("task.", "capsule.", "turn.finished", "agent.placed")
+FOLLOWS = ("task.", "capsule.", "turn.finished", "agent.placed", "branch.moved")
 
 
 class Landing:
     """One routine for each step of landing."""
 
     def __init__(
-        self, store: Store, host: Host, config: LiveConfig, layout: Layout, users_git: Repository
+        self,
+        store: Store,
+        host: Host,
+        config: LiveConfig,
+        layout: Layout,
+        workplaces: Workplaces,
+        users_git: Repository,
     ) -> None:
         self._store = store
         self._host = host
         self._config = config
         self._clock = clock = users_git.runner.clock
-        git = structs.replace(users_git, environment=lambda: without_secrets(config)).as_daemon()
-        self.repository = git
-        checker = Checker(git.runner, config, layout)
-        scratch = ScratchWorktree(config, layout, git, checker)
-        landing = config.current.landing
-        self._outputs = Outputs(store, layout, git, landing.output_branch)
-        self._intake = self._in_the_queue("intake", Intake(store, host, git, landing.branch).step)
-        merger = Merger(store, host, config, git, scratch)
+        self._base = base = workplaces.base
+        self.checker = checker = Checker(store, config, layout, workplaces)
+        self._outputs = Outputs(store, layout, base.git, config.current.landing.output_branch)
+        self._intake = self._in_the_queue("intake", Intake(store, host, workplaces).step)
+        merger = Merger(store, host, config, workplaces, checker)
         self._merging = self._in_the_queue("merging", merger.step)
         publisher = Publisher(store, config, users_git)
         self._publishing = self._in_the_queue("publishing", publisher.step)
-        checks = TaskChecks(store, host, config, layout, git, checker, scratch)
+        self._following = self._in_the_queue("following the base", self._look_at_the_base)
+        checks = TaskChecks(store, host, layout, workplaces, checker)
         self._checking = Routine(clock, "task checks", checks.step)
         self._committing = Routine(clock, "auto-commit", self._outputs.step)
-        self._slow = (self._intake, self._merging, self._publishing, self._checking)
+        self._slow = (
+            self._following,
+            self._intake,
+            self._merging,
+            self._publishing,
+            self._checking,
+        )
 
     async def start(self) -> None:
+        if self._config.current.git_root and (lack := await merges.lacking_version(self._base.git)):
+            raise StartupError(lack)
         await self._store.write(self._host.take_queue, self._config.current)
+        self._base.doubt()
         self._store.watch(self._follow, *FOLLOWS)
         self._host.watch(self._wake)
         self._wake()
@@ -68,6 +83,11 @@ class Landing:
         """Wait for what follows a landing or a finished task."""
         await self._publishing.at_rest()
         await self._committing.at_rest()
+
+    async def _look_at_the_base(self) -> int:
+        """Git tells nobody when the user moves a branch. Until they do, a look is four `stat`s."""
+        await self._base.refresh()
+        return times.now(self._clock) + times.MINUTE
 
     def _wake(self) -> None:
         for routine in self._slow:
@@ -96,5 +116,5 @@ class Landing:
             elif has_root and change.kind in ("capsule.created", "capsule.updated"):
                 self._intake.wake()
                 self._merging.wake()
-            elif has_root and change.kind == "capsule.landed":
+            elif has_root and change.kind in ("capsule.landed", "branch.moved"):
                 self._publishing.wake()

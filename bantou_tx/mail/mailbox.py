@@ -30,7 +30,7 @@ STUCK = "state IN ('held', 'dead')"
 REPLY_TO = "coalesce(reply_to, sender)"
 COLUMNS = (
     "seq, mailbox, sender, kind, body, priority, sent_at, cause, state, turn, attempts, seen_in,"
-    f" {REPLY_TO}, awaits_answer"
+    f" {REPLY_TO}, awaits_answer, about"
 )
 
 
@@ -56,6 +56,8 @@ class Message(Struct):
     """The address that `agents/replies.py` takes an answer to."""
     awaits_answer: bool
     """The closing text of its turn is owed there."""
+    about: str | None
+    """A task's id, or a review."""
 
     @property
     def payload(self) -> Any:
@@ -79,11 +81,12 @@ def post(
     payload: object,
     priority: int = NORMAL,
     peer_number: int | None = None,
+    about: str | None = None,
 ) -> int:
     """Never refuses, so that a reply cannot fail its turn. New mail passes `require_room` first."""
     seq = tx.insert(
-        "INSERT INTO messages (mailbox, sender, kind, body, priority, sent_at, cause, peer_number)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO messages (mailbox, sender, kind, body, priority, sent_at, cause, peer_number,"
+        " about) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         to,
         sender,
         kind,
@@ -92,6 +95,7 @@ def post(
         tx.now,
         tx.turn,
         peer_number,
+        about,
     )
     tx.record("message.posted", to, message=seq, sender=sender, type=kind, steer=priority == STEER)
     return seq

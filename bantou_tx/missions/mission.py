@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import json
-from twisted.internet.defer import Deferred
+from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.threads import deferToThread
 
 from bantou_tx import times
@@ -17,7 +17,9 @@ from bantou_tx.board.tasks import TASKS
 from bantou_tx.client import Client
 from bantou_tx.concurrency import timers
 from bantou_tx.daemon.service import Daemon
-from bantou_tx.missions import branches, hooks, preflight, progress, record, report
+from bantou_tx.errors import StartupError
+from bantou_tx.missions import hooks, preflight, progress, record, report
+from bantou_tx.missions.delivery import Delivery
 from bantou_tx.missions.hooks import Context, Hook, Hooks
 from bantou_tx.missions.plan import TERMS_FILE, Plan
 from bantou_tx.missions.record import MissionRecord
@@ -54,10 +56,14 @@ class Mission:
         self._unread: list[Change] = []
         self._news: Deferred[None] = Deferred()
         self._stop: Verdict | None = None
+        self._trial = ""
+        self._trying: Deferred[str] | None = None
 
     def stop(self, why: str = "it was interrupted") -> None:
         """`run` then writes the report and returns."""
         self._stop = self._stop or Verdict("stopped", why)
+        if self._trying:
+            self._trying.cancel()
         self._wake()
 
     def client(self) -> Client:
@@ -70,10 +76,9 @@ class Mission:
         runner = Runner(self._reactor, self._reactor)
         try:
             await preflight.check(runner, plan)
-            tip = await branches.start(runner, plan) if plan.survey else None
         finally:
             await runner.close()
-        await daemon.start()
+        await daemon.start(before_work=self._try_out)
         async with AsyncExitStack() as parts:
             parts.push_async_callback(daemon.stop)
             core = daemon.core
@@ -81,20 +86,35 @@ class Mission:
             if self._ask:
                 parts.callback(core.live.attend())
             self._tell(f"the dashboard is at {daemon.urls['rpc']}/")
-            mission = await self._begin(tip)
-            referee = Referee(core.store, core.landing.repository, plan, mission)
+            mission = await self._begin()
+            referee = Referee(core.store, self._delivery, plan, mission)
             parts.callback(core.store.watch(referee.follow))
             verdict = await self._run_until_verdict(referee)
             outcome = await self._outcome(mission, referee, verdict)
         await deferToThread(report.write, outcome, core.layout.agents)
         return outcome
 
-    async def _begin(self, tip: str | None) -> MissionRecord:
+    async def _try_out(self) -> None:
+        core, plan = self.daemon.core, self.plan
+        self._delivery = Delivery(core.store, plan, core.workplaces, core.landing.checker)
+        if not plan.survey:
+            return
+        if plan.config.landing.check:
+            self._tell("trying the setup and the check, before anything is spent")
+        self._trying = Deferred.fromCoroutine(self._delivery.try_out())
+        try:
+            self._trial = await self._trying
+        except CancelledError:
+            raise StartupError("it was interrupted before it began") from None
+        if self._trial:
+            self._tell(self._trial.partition("\n")[0].rstrip(":"))
+
+    async def _begin(self) -> MissionRecord:
         plan, core = self.plan, self.daemon.core
         terms = Path(plan.config.workspace, TERMS_FILE)
         await deferToThread(write_atomically, terms, json.encode(plan.terms))
         await self._call(self._hooks.after_healthy, 0)
-        return await core.store.write(record.begin, plan, tip)
+        return await core.store.write(record.begin, plan, await self._delivery.tip(), self._trial)
 
     async def _run_until_verdict(self, referee: Referee) -> Verdict:
         polled_at, timer, announced = 0, self._poll_later(), None
@@ -178,9 +198,8 @@ class Mission:
             await landing.finish()
         await self._report_progress()
         items, branch = await referee.open_items(), None
-        if self.plan.survey:
-            items += await branches.uncommitted(core.store, core.layout, landing.repository)
-            if await landing.repository.tip_of(self.plan.config.landing.branch) != mission.base:
-                branch = self.plan.config.landing.branch
+        base = core.workplaces.base
+        if self.plan.survey and await base.git.tip_of(base.branch) not in (None, mission.base):
+            branch = base.branch
         output = self.plan.output
         return await core.store.read(report.gather, mission, verdict, items, branch, output)

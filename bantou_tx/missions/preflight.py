@@ -30,10 +30,6 @@ async def check(runner: Runner, plan: Plan) -> None:
         _require("gh", env, "which opens the pull request; install it, or leave out --pr")
     if plan.survey and landing.push.isidentifier() and landing.push not in plan.survey.remotes:
         raise StartupError(f"{plan.survey.root} has no remote {landing.push} to push to")
-    testing = plan.survey and plan.survey.testing
-    if testing and testing.command == landing.check and "/" not in testing.command.split()[0]:
-        advice = "which runs the tests; install it, or give another command with --check"
-        _require(testing.command.split()[0], env | landing.env, advice)
 
 
 def _require(program: str, env: dict[str, str], advice: str) -> None:

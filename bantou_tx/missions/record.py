@@ -5,7 +5,7 @@ from msgspec import Struct, structs
 
 from bantou_tx.agents import directory, turns
 from bantou_tx.agents.guards import budgets, holds, ledger
-from bantou_tx.board import initiatives, queue
+from bantou_tx.board import initiatives
 from bantou_tx.board.capsules import ACTIVE as ACTIVE_CAPSULE
 from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.initiatives import INITIATIVES, Initiative
@@ -33,11 +33,9 @@ class MissionRecord(Struct, frozen=True):
     """The integration branch's tip at that time."""
 
 
-def begin(tx: Transaction, plan: Plan, tip: str | None) -> MissionRecord:
-    """Hand a new goal to the lead, or take the same goal up again."""
+def begin(tx: Transaction, plan: Plan, tip: str | None, trial: str) -> MissionRecord:
+    """Hand a new goal to the lead, with the check's first result, or take the same goal up."""
     _clear_setbacks(tx)
-    if tip:
-        queue.set_tip(tx, tip)
     earlier: MissionRecord | None = msgspec.convert(facts.get(tx, "mission"), MissionRecord | None)
     if earlier and earlier.goal == plan.terms.goal:
         record = earlier
@@ -45,13 +43,13 @@ def begin(tx: Transaction, plan: Plan, tip: str | None) -> MissionRecord:
     else:
         if earlier:
             _change_status(tx, earlier, "active", "abandoned")
-        record = _open(tx, plan, tip)
+        record = _open(tx, plan, tip, trial)
     # The limit that was printed is the one in force, whatever `bantou budget` said last time.
     budgets.change(tx, plan.config.budget)
     return record
 
 
-def _open(tx: Transaction, plan: Plan, tip: str | None) -> MissionRecord:
+def _open(tx: Transaction, plan: Plan, tip: str | None, trial: str) -> MissionRecord:
     goal = plan.terms.goal
     made = Initiative(
         **INITIATIVES.first_version(tx),
@@ -72,6 +70,7 @@ def _open(tx: Transaction, plan: Plan, tip: str | None) -> MissionRecord:
     lines = [
         f"A new mission: {goal}",
         *(f"{name}: {text}" for name, text in about.items()),
+        *filter(None, [trial]),
         "You lead it. Split it into a few tasks and assign them.",
         HOW_TO_END.format(id=made.short_id),
     ]

@@ -1,35 +1,36 @@
 """Follows the journal until the mission is over, and reminds the lead when the team goes quiet."""
 
-from bantou_tx.git.repository import Repository
-from bantou_tx.missions import branches, record, verdict
+from bantou_tx.errors import Refusal
+from bantou_tx.missions import record, verdict
+from bantou_tx.missions.delivery import Delivery
 from bantou_tx.missions.plan import Plan
 from bantou_tx.missions.record import MissionRecord
 from bantou_tx.missions.verdict import Verdict
 from bantou_tx.store import Change, Store, Transaction
+from bantou_tx.work.reminders import remind
 
 
 class Referee:
     """Counts turns and reminders, and decides from them when the mission ends."""
 
     def __init__(
-        self, store: Store, repository: Repository, plan: Plan, mission: MissionRecord
+        self, store: Store, delivery: Delivery, plan: Plan, mission: MissionRecord
     ) -> None:
-        self.loops = 0
+        self.loops = self._moves = 0
         self._store = store
-        self._repository = repository
+        self._delivery = delivery
         self._plan = plan
         self._mission = mission
         self._reminders = 0
-        self._stalled: str | None = None
+        self._failed_check: list[str] = []
 
     def follow(self, changes: list[Change]) -> None:
         for change in changes:
             if change.kind == "turn.finished":
                 self.loops += 1
-            elif change.kind == "landing.stalled":
-                self._stalled = change.detail["why"]
-            elif verdict.is_progress(change):
-                self._reminders, self._stalled = 0, None
+            self._moves += change.kind in ("branch.moved", "task.updated", "capsule.updated")
+            if verdict.is_progress(change):
+                self._reminders = 0
 
     async def decide(self) -> Verdict | None:
         """None while the mission goes on."""
@@ -43,18 +44,26 @@ class Referee:
 
     async def open_items(self) -> list[str]:
         on_the_board = await self._store.read(verdict.open_items, self._mission)
-        return on_the_board + await self._unlanded()
+        return on_the_board + await self._delivery.leftovers(self._mission) + self._failed_check
 
-    async def _unlanded(self) -> list[str]:
-        return await branches.unlanded(self._store, self._plan.config, self._repository)
+    async def _in_git(self) -> list[str]:
+        """The check is run only when nothing else stands in the way of the ending."""
+        self._failed_check = []
+        try:
+            left = await self._delivery.leftovers(self._mission)
+            if not (left or await self._store.read(verdict.open_items, self._mission)):
+                self._failed_check = await self._delivery.failed_check()
+        except Refusal as refusal:
+            self._failed_check, left = [f"What is delivered cannot be checked: {refusal}"], []
+        return left + self._failed_check
 
     async def _look(self) -> Verdict | None:
         store = self._store
         if await store.read(self._activity) == "busy":
             return None
-        loops = self.loops
-        unlanded = await self._unlanded()
-        if loops != self.loops:
+        loops, moves = self.loops, self._moves
+        unlanded = await self._in_git()
+        if (loops, moves) != (self.loops, self._moves):
             return None
         reminders = self._reminders
         # Counted first, so that progress in the same commit resets it.
@@ -65,7 +74,7 @@ class Referee:
         return found
 
     def _activity(self, tx: Transaction) -> str | Verdict:
-        return verdict.activity(tx, self._plan.options.error_limit, self._stalled)
+        return verdict.activity(tx, self._plan.options.error_limit)
 
     def _judge(
         self, tx: Transaction, unlanded: list[str], reminders: int
@@ -80,6 +89,12 @@ class Referee:
             found = verdict.when_quiet(tx, self._mission, items, reminders=0)
             return (found if found and found.ending == "done" else activity), False
         found = verdict.when_quiet(tx, self._mission, items, reminders)
+        if (
+            items
+            and record.initiative(tx, self._mission).status != "abandoned"
+            and remind(tx, at_once=True)
+        ):
+            return None, False
         if found is None:
             record.remind(tx, self._mission, self._plan.lead, items)
         elif found.ending == "done":

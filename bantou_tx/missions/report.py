@@ -2,12 +2,14 @@
 
 import re
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct, json
 
-from bantou_tx.agents.guards import budgets, ledger
+from bantou_tx.agents import turns
+from bantou_tx.agents.guards import approvals, budgets, ledger
 from bantou_tx.agents.guards.ledger import Spent
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.records import short
@@ -19,10 +21,12 @@ from bantou_tx.missions import record
 from bantou_tx.missions.progress import amount
 from bantou_tx.missions.record import MissionRecord
 from bantou_tx.missions.verdict import EXIT_CODES, Ending, Verdict
+from bantou_tx.runtimes.events import ToolCall
 from bantou_tx.store import Transaction, facts
 from bantou_tx.text.escaping import printable
 
 REPORT = "report.md"
+HOW_TO_ALLOW = "An agent's `commands` in the config lists what it may run unasked."
 
 
 class AgentSpending(Struct, frozen=True):
@@ -46,6 +50,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     open: list[str]
     messages: list[str]
     """What agents have written to the operator."""
+    denied: list[str]
+    """The commands and tools that agents were not allowed to use."""
     branch: str | None
     pull_request: str | None
     output: str
@@ -81,10 +87,20 @@ def gather(
             for letter in letters
             if letter.sender != SYSTEM and letter.sent_at >= mission.began_at
         ],
+        denied=_denied(tx, mission),
         branch=branch,
         pull_request=facts.get(tx, "landing.pull_request"),
         output=str(output),
     )
+
+
+def _denied(tx: Transaction, mission: MissionRecord) -> list[str]:
+    counts = Counter(
+        f"{agent}, {call.tool}: {approvals.subject_of(call.input)[:300]}"
+        for agent, calls in turns.denied_since(tx, mission.first_turn)
+        for call in json.decode(calls, type=list[ToolCall])
+    )
+    return [text + f" ({count} times)" * (count > 1) for text, count in counts.items()]
 
 
 def write(outcome: Outcome, agents: Path) -> None:
@@ -122,6 +138,7 @@ def _markdown(outcome: Outcome, files: list[Path]) -> str:
     sections = {
         "Open": _bullets(outcome.open) or "Nothing.",
         "Messages for you": _bullets(outcome.messages),
+        "Denied": outcome.denied and f"{_bullets(outcome.denied)}\n\n{HOW_TO_ALLOW}",
         "Tasks": _table(("Task", "Status", "By", "Result"), tasks),
         "Changes": _table(("Capsule", "Status", "By", "Approved by", "Commit"), capsules),
         "Deliverables": _bullets([str(file) for file in files]),

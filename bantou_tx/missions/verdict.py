@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import troubles
 from bantou_tx.agents.views import agent_status
 from bantou_tx.board import capsules, checks, queue, tasks
 from bantou_tx.mail import mailbox
@@ -30,17 +31,20 @@ def is_progress(change: Change) -> bool:
     return change.kind in ("task.created", "capsule.created")
 
 
-def activity(
-    tx: Transaction, error_limit: int, stalled: str | None
-) -> Literal["busy", "quiet"] | Verdict:
-    """A verdict if all the waiting work is blocked. `stalled` says why the merge queue is."""
-    if turns.running(tx) or checks.due(tx):
+def activity(tx: Transaction, error_limit: int) -> Literal["busy", "quiet"] | Verdict:
+    """A verdict if all the waiting work is blocked."""
+    if turns.running(tx):
         return "busy"
-    obstacles = []
-    if queue.has_work(tx):
-        if stalled is None:
+    obstacles, known = [], troubles.current(tx)
+    waiting = {
+        "task_check": checks.due(tx),
+        "intake": queue.at_stage(tx, "new") or queue.at_stage(tx, "submitted"),
+        "landing": queue.next_to_land(tx),
+    }
+    for part in filter(waiting.get, waiting):
+        if part not in known:
             return "busy"
-        obstacles.append(Verdict("stuck", stalled))
+        obstacles.append(Verdict("stuck", known[part]))
     for entry in directory.team(tx):
         if not mailbox.depth(tx, entry.address):
             continue
@@ -78,13 +82,26 @@ def when_quiet(
     tx: Transaction, mission: MissionRecord, items: list[str], reminders: int
 ) -> Verdict | None:
     """None if the lead is to be reminded. `reminders` is how many it had since any progress."""
-    initiative = record.initiative(tx, mission)
+    initiative, question = record.initiative(tx, mission), _unanswered(tx, mission)
     if initiative.status == "abandoned":
-        return Verdict("stuck", f"the team has given up: {initiative.summary or 'no reason given'}")
+        why = f"the team has given up: {initiative.summary or 'no reason given'}"
+        return Verdict("stuck", f"{question}; {why}" if question else why)
     if not items:
         all_done = {task.status for task in record.tasks(tx, mission)} == {"done"}
-        if initiative.status == "completed" or (reminders and all_done):
+        if initiative.status == "completed" or (reminders and all_done and not question):
             return Verdict("done", "the goal is reached, and nothing is open")
-    if reminders >= MOST_REMINDERS:
-        return Verdict("stuck", f"nobody is working, and {reminders} reminders changed nothing")
+    if reminders < MOST_REMINDERS:
+        return None
+    why = f"nobody is working, and {reminders} reminders changed nothing"
+    return Verdict(
+        "stuck", question or (f"{why}. {items[0].splitlines()[0].rstrip('.:')}" if items else why)
+    )
+
+
+def _unanswered(tx: Transaction, mission: MissionRecord) -> str | None:
+    for message in reversed(mailbox.peek(tx, mailbox.HUMAN, 1000)):
+        text = payload if isinstance(payload := message.payload, str) else message.body
+        asks = message.kind in ("decision", "blocker") or text.rstrip().endswith(("?", "\uff1f"))
+        if asks and directory.in_team(tx, message.sender) and message.sent_at >= mission.began_at:
+            return f"{message.sender} waits for your answer to message {message.seq}: {text[:500]}"
     return None

@@ -7,7 +7,7 @@ from msgspec import Meta, structs
 
 from bantou_tx.agents import directory, team, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import alerts, holds, ledger
+from bantou_tx.agents.guards import alerts, holds, ledger, troubles
 from bantou_tx.agents.guards.holds import EVERYONE, Hold
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.team_agent import TeamAgent
@@ -33,6 +33,7 @@ from bantou_tx.operations.paging import Page, Paged
 from bantou_tx.runtimes.events import ToolCall
 from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.times import to_iso
+from bantou_tx.work import reminders
 
 PAUSED = "paused by the operator; `bantou resume` ends that"
 
@@ -57,6 +58,9 @@ class Agent(Result):
 
 def agent_of(tx: Transaction, entry: AgentRecord) -> Agent:
     now, spent = agent_status.of(tx, entry), ledger.today(tx, entry.address)
+    if now.waits_for == "mail" and (left := reminders.left_by(tx, entry.address)):
+        why = f"is idle with {left.work.short_id} still open, and is about to be reminded of it"
+        now = agent_status.AgentStatus(now.state, why, "reminder", left.due)
     return Agent(
         name=entry.address,
         kind=entry.kind,
@@ -225,6 +229,7 @@ def health(tx: Transaction, caller: Caller, params: Params) -> Health:
         for entry, state in states
         if (why := agent_status.problem(tx, entry, state))
     ]
+    problems += troubles.current(tx).values()
     members = [(entry, state) for entry, state in states if entry.kind != "cap"]
     finished = {entry.address: entry.finished_turns for entry, _ in members if entry.finished_turns}
     board = counts.read(tx)

@@ -1,14 +1,18 @@
 """capsule.*"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, structs
 
-from bantou_tx.board import capsules, queue
+from bantou_tx.agents import directory, subjects
+from bantou_tx.agents.directory import in_team
+from bantou_tx.board import capsules, queue, tasks
 from bantou_tx.board.capsules import ACTIVE, CAPSULES, Capsule, Status
 from bantou_tx.board.initiatives import INITIATIVES
+from bantou_tx.board.queue import Policy
 from bantou_tx.board.records import ScopeType, edited
 from bantou_tx.board.tasks import TASKS
+from bantou_tx.errors import Invalid
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.operations import reviews
 from bantou_tx.operations.board_params import (
@@ -28,10 +32,20 @@ from bantou_tx.operations.board_params import (
 )
 from bantou_tx.operations.declare import ANYONE, Caller, Params, Result, Text, operation
 from bantou_tx.operations.paging import Page, Paged
+from bantou_tx.operations.work import see_what_has_landed
 from bantou_tx.store import Transaction
 
 # wanman's clients rely on this default.
 REVIEWER = "cto"
+REQUIRED = {
+    "goal": "goal",
+    "owner_agent": "ownerAgent",
+    "branch": "branch",
+    "base_commit": "baseCommit",
+    "allowed_paths": "allowedPaths",
+    "acceptance": "acceptance",
+}
+"""What must be given without `gitRoot`, with its name on the wire."""
 
 Paths = Annotated[list[Name], Meta(min_length=1, max_length=MOST_PER_LIST)]
 
@@ -46,7 +60,7 @@ ACCEPTANCE = Meta(description="How to tell that it is finished.")
 class CapsuleFields(Params, kw_only=True):
     reviewer: Annotated[
         Word | None,
-        Meta(description=f"Who reviews it. At first, `landing.reviewer` or {REVIEWER}."),
+        Meta(description="Who reviews it. Default: the team's reviewer."),
     ] = None
     task_id: Annotated[Word | None, Meta(description="The task that it carries out.")] = None
     initiative_id: Annotated[Word | None, INITIATIVE] = None
@@ -70,12 +84,12 @@ class CapsuleFields(Params, kw_only=True):
 
 
 class CreateCapsule(CapsuleFields):
-    goal: Annotated[Text, GOAL]
-    owner_agent: Annotated[Name, OWNER]
-    branch: Annotated[Name, BRANCH]
-    base_commit: Annotated[Name, BASE]
-    allowed_paths: Annotated[Paths, PATHS]
-    acceptance: Annotated[Text, ACCEPTANCE]
+    goal: Annotated[Text | None, GOAL] = None
+    owner_agent: Annotated[Name | None, OWNER] = None
+    branch: Annotated[Name | None, BRANCH] = None
+    base_commit: Annotated[Name | None, BASE] = None
+    allowed_paths: Annotated[Paths | None, PATHS] = None
+    acceptance: Annotated[Text | None, ACCEPTANCE] = None
 
 
 class UpdateCapsule(CapsuleFields):
@@ -117,22 +131,9 @@ class Capsules(Paged):
 
 @operation("capsule.create", callers=ANYONE)
 def create_capsule(tx: Transaction, caller: Caller, params: CreateCapsule) -> Created:
-    """Propose a change of about one pull request. The result names capsules close to it."""
-    policy = queue.policy(tx)
-    blank = Capsule(
-        **CAPSULES.first_version(tx),
-        status="open",
-        goal=params.goal,
-        owner_agent=params.owner_agent,
-        branch=params.branch,
-        base_commit=params.base_commit,
-        allowed_paths=params.allowed_paths,
-        acceptance=params.acceptance,
-        reviewer=(policy and policy.reviewer) or REVIEWER,
-        blocked_by=[],
-        stage=reviews.first_stage(tx, policy, params.branch) if policy else None,
-    )
-    by = caller.signed(params.agent or HUMAN)
+    """Propose a change, and reserve its files. With `gitRoot`, what is left out is filled in."""
+    by, policy = caller.signed(params.agent or HUMAN), queue.policy(tx)
+    blank = _filled_in(tx, policy, by, params) if policy else _as_given(tx, params)
     capsule = capsules.create(tx, params.applied_to(tx, blank), by)
     conflicts = [
         Neighbour(other, "weak_conflict", "it is in the same subsystem or directory")
@@ -141,13 +142,55 @@ def create_capsule(tx: Transaction, caller: Caller, params: CreateCapsule) -> Cr
     return Created(**structs.asdict(capsule), conflicts=conflicts)
 
 
-@operation("capsule.get", callers=ANYONE, reads=True)
+def _as_given(tx: Transaction, params: CreateCapsule) -> Capsule:
+    given = {name: _required(name, getattr(params, name)) for name in REQUIRED}
+    return Capsule(
+        **CAPSULES.first_version(tx), **given, status="open", reviewer=REVIEWER, blocked_by=[]
+    )
+
+
+def _filled_in(tx: Transaction, policy: Policy, by: str, params: CreateCapsule) -> Capsule:
+    subject = subjects.of_turn(tx, directory.running_turn(tx, by))
+    is_own_task = subjects.is_task(subject) and params.owner_agent in (None, by)
+    named = TASKS.refer(tx, params.task_id, "taskId") or (subject if is_own_task else None)
+    task = TASKS.get(tx, named) if named else None
+    owner = params.owner_agent or (task and task.assignee) or (by if in_team(tx, by) else None)
+    own_branch, branch = policy.prefix + _required("owner_agent", owner), params.branch
+    # In a task's turn, "my branch" can only mean the task's.
+    if branch is None or (branch == own_branch and is_own_task and subject == named):
+        holder = subjects.holding(tx, str(owner), task)
+        branch = queue.task_branch(policy.prefix, holder) if holder else own_branch
+    if (
+        task
+        and owner == task.assignee
+        and (branch == own_branch or not subjects.holding(tx, str(owner), task))
+    ):
+        tasks.begin_in_place(tx, task.id, str(owner))
+    goal = _required("goal", params.goal or (task and task.title))
+    capsule = reviews.draft(tx, policy, str(owner), branch, task, goal)
+    return _with_paths(
+        edited(capsule, base_commit=params.base_commit, acceptance=params.acceptance),
+        params.allowed_paths,
+    )
+
+
+def _required(field: str, value: Any) -> Any:
+    if not value:
+        raise Invalid(f'"{REQUIRED[field]}" is missing')
+    return value
+
+
+def _with_paths(capsule: Capsule, given: list[str] | None) -> Capsule:
+    return structs.replace(capsule, allowed_paths=given, paths_from=None) if given else capsule
+
+
+@operation("capsule.get", callers=ANYONE, reads=True, first=see_what_has_landed)
 def get_capsule(tx: Transaction, caller: Caller, params: ById) -> Capsule:
     """Read one capsule."""
     return CAPSULES.require(tx, params.id)
 
 
-@operation("capsule.list", callers=ANYONE, reads=True)
+@operation("capsule.list", callers=ANYONE, reads=True, first=see_what_has_landed)
 def list_capsules(tx: Transaction, caller: Caller, params: ListCapsules) -> Capsules:
     """List capsules, the oldest first."""
     filters = {
@@ -160,7 +203,7 @@ def list_capsules(tx: Transaction, caller: Caller, params: ListCapsules) -> Caps
     return Capsules(capsules=found, next_cursor=cursor)
 
 
-@operation("capsule.mine", callers=ANYONE, reads=True)
+@operation("capsule.mine", callers=ANYONE, reads=True, first=see_what_has_landed)
 def my_capsules(tx: Transaction, caller: Caller, params: MyCapsules) -> Capsules:
     """List the capsules that you own, the oldest first."""
     owner = signed(caller, params.agent)
@@ -177,13 +220,12 @@ def update_capsule(tx: Transaction, caller: Caller, params: UpdateCapsule) -> Ca
     """Change a capsule. The status `in_review` submits it. What is not given stays as it is."""
     old = CAPSULES.require(tx, params.id)
     new = edited(
-        params.applied_to(tx, old),
+        _with_paths(params.applied_to(tx, old), params.allowed_paths),
         status=params.status,
         goal=params.goal,
         owner_agent=params.owner_agent,
         branch=params.branch,
         base_commit=params.base_commit,
-        allowed_paths=params.allowed_paths,
         acceptance=params.acceptance,
     )
     by = caller.signed(params.agent or HUMAN)

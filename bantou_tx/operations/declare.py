@@ -1,7 +1,7 @@
 """How an operation is declared. JSON-RPC, the WebSocket, MCP and the docs all read these."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Annotated, Any, Literal, get_type_hints
@@ -55,27 +55,40 @@ class Operation:
     """The types of those parts."""
     is_rule: bool
     """The handler is a plain function of a transaction."""
+    first: Callable[..., Awaitable[None]] | None
+    """For a rule that depends on git: `async (part, …, caller, params)`, which may refuse."""
+    first_needs: tuple[type, ...]
 
 
 def operation(
-    name: str, *, callers: Callers, reads: bool = False, tool: bool = True
+    name: str,
+    *,
+    callers: Callers,
+    reads: bool = False,
+    tool: bool = True,
+    first: Callable[..., Awaitable[None]] | None = None,
 ) -> Callable[[Callable[..., Any]], Operation]:
     def declare(handler: Callable[..., Any]) -> Operation:
-        types = get_type_hints(handler)
-        names = list(inspect.signature(handler).parameters)[:-2]
         return Operation(
             name=name,
             help=inspect.getdoc(handler) or "",
-            params=types["params"],
+            params=get_type_hints(handler)["params"],
             callers=callers,
             reads=reads,
             tool=tool and callers == ANYONE,
             handler=handler,
-            needs=tuple(types[name] for name in names if name != "tx"),
+            needs=_parts_of(handler),
             is_rule=not inspect.iscoroutinefunction(handler),
+            first=first,
+            first_needs=_parts_of(first) if first else (),
         )
 
     return declare
+
+
+def _parts_of(function: Callable[..., Any]) -> tuple[type, ...]:
+    types, names = get_type_hints(function), list(inspect.signature(function).parameters)[:-2]
+    return tuple(types[name] for name in names if name != "tx")
 
 
 def declared_in(*modules: ModuleType) -> dict[str, Operation]:

@@ -114,9 +114,23 @@ class _Batch:
 
     async def _run(self, steps: list[_Step], answer: Deferred[list[Outcome]]) -> None:
         for group in _groups(steps):
-            await self._run_group(group)
+            admitted = [
+                each for each in group if not each.operation.first or await self._admits(each)
+            ]
+            if admitted:
+                await self._run_group(admitted)
         if not self._hung_up:
             answer.callback(self._outcomes)
+
+    async def _admits(self, step: _Step) -> bool:
+        assert step.operation.first
+        try:
+            parts = (self._parts[kind] for kind in step.operation.first_needs)
+            await step.operation.first(*parts, self._caller, step.params)
+        except Exception as error:
+            self._outcomes[step.place] = as_refusal(error)
+            return False
+        return True
 
     async def _run_group(self, group: list[_Step]) -> None:
         outcomes: Sequence[Outcome]

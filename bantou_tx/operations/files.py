@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 from twisted.internet.threads import deferToThread
 
-from bantou_tx.agents import directory
+from bantou_tx.agents import directory, subjects, turns
 from bantou_tx.agents.host import Host
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import CAPSULES
@@ -17,8 +17,8 @@ from bantou_tx.operations.agents import Named
 from bantou_tx.operations.board_params import ById
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.store import Store
+from bantou_tx.work.workplaces import Workplaces
 from bantou_tx.workspace import changes
-from bantou_tx.workspace.agent_directories import AgentDirectories
 from bantou_tx.workspace.layout import Layout
 
 LONGEST_FILE = 256 * 1024
@@ -30,16 +30,23 @@ class Diff(Result):
 
 @operation("agent.diff", callers=OPERATOR, reads=True)
 async def diff(
-    store: Store, host: Host, directories: AgentDirectories, caller: Caller, params: Named
+    store: Store,
+    host: Host,
+    layout: Layout,
+    git: Repository,
+    workplaces: Workplaces,
+    caller: Caller,
+    params: Named,
 ) -> Diff:
-    """All that an agent has changed in its worktree, or a cap in its repository, up to 1 MiB."""
+    """What an agent has changed in its last turn's worktree, or a cap in its clone, up to 1 MiB."""
     entry = await store.read(directory.resolve, params.agent)
     if other := host.elsewhere(entry):
         raise Conflict(f"the worktree of {entry.address} is on {other}: ask that daemon")
     if entry.kind == "cap":
-        cap_id = entry.address.removeprefix(directory.CAP_PREFIX)
-        return Diff(diff=await directories.cap_diff(cap_id))
-    return Diff(diff=await directories.diff(entry.address))
+        clone = layout.cap_dir(entry.address.removeprefix(directory.CAP_PREFIX))
+        return Diff(diff=await changes.cap_diff(git.at(clone)))
+    last = await store.read(turns.last, entry.address)
+    return Diff(diff=await workplaces.diff(entry.address, last.subject if last else subjects.OWN))
 
 
 @operation("capsule.diff", callers=OPERATOR, reads=True)
@@ -54,7 +61,11 @@ async def capsule_diff(
         return Diff(diff="")
     if other := host.elsewhere(policy):
         raise Conflict(f"capsules land on {other}: ask that daemon")
-    return Diff(diff=await changes.show(git, f"refs/heads/{policy.branch}...{capsule.head_commit}"))
+    is_pinned = (
+        len(capsule.base_commit) == len(capsule.head_commit) and capsule.base_commit.isalnum()
+    )
+    start = capsule.base_commit if is_pinned else f"refs/heads/{policy.branch}"
+    return Diff(diff=await changes.show(git, f"{start}...{capsule.head_commit}"))
 
 
 class GetSnapshot(Params):

@@ -93,4 +93,5 @@ def reply(tx: Transaction, caller: Caller, params: Reply) -> Queued:
     mailbox.move(tx, [message], "settled")
     quoted = {"inReplyTo": message.body[:300], "text": params.text}
     answer = params.text if is_from_peer else quoted
-    return queued(tx, replies.send(tx, message.reply_to, HUMAN, "reply", answer).seq)
+    sent = replies.send(tx, message.reply_to, HUMAN, "reply", answer, about=message.about)
+    return queued(tx, sent.seq)

@@ -4,12 +4,14 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from bantou_tx.agents import directory, peer_mail, turns
+from bantou_tx.agents import directory, peer_mail, subjects, turns
 from bantou_tx.agents.guards import chains
 from bantou_tx.board import tasks
+from bantou_tx.board.tasks import TASKS
 from bantou_tx.errors import Forbidden, Invalid
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, NORMAL, STEER, Message
+from bantou_tx.operations.board_params import Word
 from bantou_tx.operations.declare import ANYONE, Caller, Params, Result, operation
 from bantou_tx.operations.paging import Limit, Page, Paged
 from bantou_tx.peers import handles, roster
@@ -35,6 +37,7 @@ class Mail(Result):
     """The turn that sent it."""
     turn: int | None = None
     """The last turn that had it."""
+    task: str | None = None
 
     @classmethod
     def of(cls, message: Message) -> "Mail":
@@ -52,6 +55,7 @@ class Mail(Result):
             attempts=message.attempts,
             cause=message.cause,
             turn=message.turn,
+            task=message.about if subjects.is_task(message.about or "") else None,
         )
 
 
@@ -77,6 +81,9 @@ class Send(Params):
     priority: Annotated[
         Literal["normal", "followUp", "steer"], Meta(description="A steer interrupts the turn.")
     ] = "normal"
+    task: Annotated[
+        Word | None, Meta(description="The task that it is about. An answer needs none.")
+    ] = None
 
 
 @operation("agent.send", callers=ANYONE)
@@ -89,7 +96,8 @@ def send(tx: Transaction, caller: Caller, params: Send) -> Queued:
     sender = caller.signed(params.sender)
     if "@" in params.to:
         return _deliver_to_peer(tx, params.to, sender, params.type, payload, priority)
-    return deliver(tx, params.to, sender, params.type, payload, priority)
+    task = TASKS.refer(tx, params.task, "task")
+    return deliver(tx, params.to, sender, params.type, payload, priority, task)
 
 
 def _deliver_to_peer(
@@ -104,7 +112,13 @@ def _deliver_to_peer(
 
 
 def deliver(
-    tx: Transaction, to: str, sender: str, kind: str, payload: object, priority: int
+    tx: Transaction,
+    to: str,
+    sender: str,
+    kind: str,
+    payload: object,
+    priority: int,
+    task: str | None = None,
 ) -> Queued:
     waiting = directory.waiting_in_team(tx, to)
     if waiting is None:
@@ -112,7 +126,8 @@ def deliver(
             raise directory.unknown(tx, to)
         to = HUMAN
     mailbox.require_room(tx, to, waiting)
-    seq = mailbox.post(tx, to, sender, kind, payload, priority)
+    about = task or subjects.implied(tx, to, priority == STEER)
+    seq = mailbox.post(tx, to, sender, kind, payload, priority, about=about)
     # An agent that steered itself would cut off the very turn that wrote the steer.
     if priority == STEER and directory.running_turn(tx, to) != tx.turn:
         turns.request_stop(tx, to, "steered")
@@ -138,7 +153,7 @@ def _whose(caller: Caller, named: str) -> str:
 
 @operation("agent.recv", callers=ANYONE)
 def receive(tx: Transaction, caller: Caller, params: Receive) -> Mails:
-    """Take the messages that have come since your turn began, steers first."""
+    """Take the messages on your turn's subject that have come since it began, steers first."""
     address = _whose(caller, params.agent)
     if address != HUMAN and not directory.in_team(tx, address):
         return Mails(messages=[])
@@ -148,7 +163,7 @@ def receive(tx: Transaction, caller: Caller, params: Receive) -> Mails:
     mailbox.move(tx, [message for message in waiting if message.seq in stale], "settled")
     if tx.turn:
         # If the turn is cut off, they come again.
-        fresh = chains.hold_endless(tx, fresh)
+        fresh = chains.hold_endless(tx, subjects.leading(tx, fresh, subjects.of_turn(tx, tx.turn)))
         turns.deliver(tx, tx.turn, fresh)
     else:
         mailbox.move(tx, fresh, "settled")

@@ -7,6 +7,7 @@ from msgspec import Meta
 from bantou_tx.board import outline, tasks
 from bantou_tx.board.outline import Card
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
+from bantou_tx.operations.work import see_what_has_landed
 from bantou_tx.store import Transaction
 
 Count = Annotated[int, Meta(ge=1, le=1000)]
@@ -30,7 +31,7 @@ class Board(Result):
     columns: list[Column]
 
 
-@operation("task.board", callers=OPERATOR, reads=True)
+@operation("task.board", callers=OPERATOR, reads=True, first=see_what_has_landed)
 def board(tx: Transaction, caller: Caller, params: ShowBoard) -> Board:
     """The most urgent tasks of each status, in brief."""
     filters = {"assignee": params.assignee, "initiative_id": params.initiative_id}
@@ -54,7 +55,7 @@ class Graph(Result):
     more: bool
 
 
-@operation("task.graph", callers=OPERATOR, reads=True)
+@operation("task.graph", callers=OPERATOR, reads=True, first=see_what_has_landed)
 def graph(tx: Transaction, caller: Caller, params: ShowGraph) -> Graph:
     """Tasks that are linked by their dependencies, in brief."""
     count = params.limit + 1

@@ -4,12 +4,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, structs
 
-from bantou_tx.agents import directory
+from bantou_tx.agents import directory, subjects
 from bantou_tx.agents.directory import in_team
-from bantou_tx.board import capsules, queue
+from bantou_tx.board import capsules, queue, returns
 from bantou_tx.board.capsules import CAPSULES, Capsule, Stage
 from bantou_tx.board.queue import Policy
 from bantou_tx.board.records import differences
+from bantou_tx.board.tasks import TASKS, Task
 from bantou_tx.errors import Conflict, Forbidden, Invalid
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.operations.board_params import ById, Signature, Word
@@ -21,6 +22,8 @@ REVIEWED = {
     *("allowed_paths", "blocked_by", "task_id"),
 }
 """What a review is about, and what therefore stays as it was submitted."""
+USUAL_REVIEWERS = ("cto", "reviewer")
+"""wanman's, and the starter team's."""
 
 
 class Review(ById):
@@ -36,6 +39,8 @@ class Review(ById):
 def review_capsule(tx: Transaction, caller: Caller, params: Review) -> Capsule:
     """Approve a capsule that you review, so that it lands, or send it back to its owner."""
     capsule, by = CAPSULES.require(tx, params.id), caller.signed(params.agent or HUMAN)
+    if params.verdict == "approve" and (head := _second_thought(tx, capsule, by, params.commit)):
+        return queue.approve(tx, capsule, head, by, in_team)
     _require_reviewer(tx, capsule, by)
     if not (capsule.head_commit or "").startswith(params.commit):
         raise Conflict(f"{_named(capsule)} is now at {capsule.head_commit}: review that commit")
@@ -46,9 +51,59 @@ def review_capsule(tx: Transaction, caller: Caller, params: Review) -> Capsule:
     return queue.send_back(tx, capsule, "review", f"{by} says: {params.comment}", by, in_team)
 
 
+def _second_thought(tx: Transaction, capsule: Capsule, by: str, commit: str) -> str | None:
+    """The commit to land after all, of a capsule that was dropped or sent back."""
+    is_operator = not in_team(tx, by)
+    if capsule.stage == "dropped":
+        return capsule.head_commit if is_operator else None
+    last = returns.last_judged(tx, returns.work_of(capsule))
+    if not (capsule.stage == "draft" and commit and last and last.capsule == capsule.id):
+        return None
+    may = is_operator or (by == capsule.reviewer and last.reason == "review")
+    return last.head if may and str(last.head).startswith(commit) else None
+
+
+def draft(
+    tx: Transaction, policy: Policy, owner: str, branch: str, task: Task | None, goal: str
+) -> Capsule:
+    """A new capsule, with all that the daemon can fill in."""
+    capsule = Capsule(
+        **CAPSULES.first_version(tx),
+        status="open",
+        goal=goal,
+        owner_agent=owner,
+        branch=branch,
+        base_commit=queue.tip(tx) or "HEAD",
+        allowed_paths=[],
+        paths_from="diff",
+        acceptance=(task and task.description) or goal,
+        reviewer=HUMAN,
+        blocked_by=[],
+        stage=first_stage(tx, policy, branch),
+    )
+    if task:
+        of_task = {
+            name: getattr(task, name) for name in ("initiative_id", "subsystem", "scope_type")
+        }
+        capsule = structs.replace(capsule, task_id=task.id, **of_task)
+    return structs.replace(capsule, reviewer=default_reviewer(tx, policy, capsule))
+
+
+def default_reviewer(tx: Transaction, policy: Policy, capsule: Capsule) -> str:
+    names = filter(None, (policy.reviewer, *USUAL_REVIEWERS))
+    return next((name for name in names if can_review(tx, policy, capsule, name)), HUMAN)
+
+
+def can_review(tx: Transaction, policy: Policy, capsule: Capsule, name: str) -> bool:
+    authors = {capsule.owner_agent, *_workers_on(tx, policy, capsule.branch)}
+    is_author = _template(tx, name) in {_template(tx, author) for author in authors}
+    return name == HUMAN or (in_team(tx, name) and not is_author)
+
+
 def first_stage(tx: Transaction, policy: Policy, branch: str) -> Stage:
-    """An agent's branch is in gitRoot as soon as it runs. Of any other, only git can tell."""
-    return "draft" if _worker_on(tx, policy, branch) else "new"
+    """An agent's or a task's branch is there once it is used. Of others, only git can tell."""
+    is_tasks = branch.startswith(queue.task_branch(policy.prefix, ""))
+    return "draft" if is_tasks or _workers_on(tx, policy, branch) else "new"
 
 
 def update(tx: Transaction, policy: Policy, old: Capsule, new: Capsule, by: str) -> Capsule:
@@ -57,7 +112,9 @@ def update(tx: Transaction, policy: Policy, old: Capsule, new: Capsule, by: str)
         return old
     is_agent = in_team(tx, by)
     touches_review = bool(REVIEWED.intersection(differences(old, new)))
-    if old.stage in ("landing", "landed") and (touches_review or new.status != old.status):
+    if old.stage in ("landing", "landed", "dropped") and (
+        touches_review or new.status != old.status
+    ):
         raise Conflict(f"{_named(old)} is {old.stage}: a further change needs a new capsule")
     if old.stage and old.status == "in_review" and is_agent and new.status != "abandoned":
         return _update_in_review(tx, old, new, by, touches_review)
@@ -103,8 +160,7 @@ def require_fit_to_submit(tx: Transaction, policy: Policy, capsule: Capsule, by:
         raise Forbidden(f'{_named(capsule)} is submitted by its owner, "{capsule.owner_agent}"')
     if capsule.reviewer != HUMAN and not in_team(tx, capsule.reviewer):
         raise Invalid(f'"reviewer": {directory.unknown(tx, capsule.reviewer)}')
-    authors = {capsule.owner_agent, _worker_on(tx, policy, capsule.branch) or capsule.owner_agent}
-    if _template(tx, capsule.reviewer) in {_template(tx, author) for author in authors}:
+    if not can_review(tx, policy, capsule, capsule.reviewer):
         raise Invalid(
             f'"reviewer": "{capsule.reviewer}" cannot review its own work, or its clone\'s;'
             f" name another agent, or {HUMAN}"
@@ -117,11 +173,17 @@ def _require_reviewer(tx: Transaction, capsule: Capsule, by: str) -> None:
     if capsule.stage != "review":
         stage = capsule.stage or "only a record, since no gitRoot has its branch"
         raise Conflict(f"{_named(capsule)} does not wait for a review: it is {stage}")
+    seen = subjects.of_turn(tx, tx.turn)
+    if capsule.id in seen and seen != queue.review_of(capsule):
+        raise Conflict(f"{_named(capsule)} has a newer commit: end your turn, and you get that one")
 
 
-def _worker_on(tx: Transaction, policy: Policy, branch: str) -> str | None:
+def _workers_on(tx: Transaction, policy: Policy, branch: str) -> list[str]:
+    of_task = branch.removeprefix(queue.task_branch(policy.prefix, ""))
+    if of_task != branch and (task := TASKS.find(tx, of_task)):
+        return subjects.workers_on(tx, task.id)
     name = branch.removeprefix(policy.prefix)
-    return name if name != branch and in_team(tx, name) else None
+    return [name] if name != branch and in_team(tx, name) else []
 
 
 def _template(tx: Transaction, name: str) -> str:

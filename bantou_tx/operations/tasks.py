@@ -4,8 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, field, structs
 
+from bantou_tx.agents import prompts, subjects, turns
 from bantou_tx.agents.directory import in_team
-from bantou_tx.board import assignments, checks, tasks
+from bantou_tx.board import assignments, checks, queue, tasks
 from bantou_tx.board.capsules import CAPSULES
 from bantou_tx.board.initiatives import INITIATIVES
 from bantou_tx.board.records import ScopeType, edited
@@ -13,6 +14,7 @@ from bantou_tx.board.scopes import Scope
 from bantou_tx.board.tasks import TASKS, Status, Task
 from bantou_tx.config.schema import Argument
 from bantou_tx.errors import Conflict, Forbidden
+from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.operations.board_params import (
     INITIATIVE,
@@ -34,7 +36,9 @@ from bantou_tx.operations.board_params import (
 )
 from bantou_tx.operations.declare import ANYONE, Caller, Params, operation
 from bantou_tx.operations.paging import Page, Paged
-from bantou_tx.store import Transaction
+from bantou_tx.operations.work import see_what_has_landed
+from bantou_tx.store import Store, Transaction
+from bantou_tx.work.workplaces import Workplaces
 
 
 class GivenScope(Params):
@@ -51,7 +55,8 @@ class TaskFields(Params, kw_only=True):
     priority: Annotated[Priority | None, PRIORITY] = None
     depends_on: Annotated[Names | None, Meta(description="Tasks that must be done first.")] = None
     scope: Annotated[
-        GivenScope | None, Meta(description="Its files, which no active task may share.")
+        GivenScope | None,
+        Meta(description="Its files, which no task that runs beside it may share."),
     ] = None
     initiative_id: Annotated[Word | None, INITIATIVE] = None
     capsule_id: Annotated[Word | None, Meta(description="The capsule that carries it.")] = None
@@ -123,6 +128,11 @@ class ReleaseTask(ById):
     agent: Signature = None
 
 
+class StartedTask(Task, frozen=True, kw_only=True):
+    note: str | None = None
+    """What the agent that has started it must know."""
+
+
 class Tasks(Paged):
     tasks: list[Task]
 
@@ -139,7 +149,7 @@ def create_task(tx: Transaction, caller: Caller, params: CreateTask) -> Task:
         priority=5,
         depends_on=[],
         created_by=caller.signed(params.agent or HUMAN),
-        parent_id=TASKS.refer(tx, params.parent_id, "parentId"),
+        parent_id=TASKS.refer(tx, params.parent_id, "parentId") or _being_split(tx),
     )
     task = params.applied_to(tx, blank, blank.created_by)
     if task.capsule_id and not task.initiative_id:
@@ -147,13 +157,18 @@ def create_task(tx: Transaction, caller: Caller, params: CreateTask) -> Task:
     return assignments.create(tx, task, caller.signed(params.sender or SYSTEM), in_team)
 
 
-@operation("task.get", callers=ANYONE, reads=True)
+def _being_split(tx: Transaction) -> str | None:
+    subject = subjects.of_turn(tx, tx.turn)
+    return subject if subjects.is_task(subject) else None
+
+
+@operation("task.get", callers=ANYONE, reads=True, first=see_what_has_landed)
 def get_task(tx: Transaction, caller: Caller, params: ById) -> Task:
     """Read one task."""
     return TASKS.require(tx, params.id)
 
 
-@operation("task.list", callers=ANYONE, reads=True)
+@operation("task.list", callers=ANYONE, reads=True, first=see_what_has_landed)
 def list_tasks(tx: Transaction, caller: Caller, params: ListTasks) -> Tasks:
     """List tasks: the largest priority first, and then the oldest."""
     filters = {
@@ -166,8 +181,31 @@ def list_tasks(tx: Transaction, caller: Caller, params: ListTasks) -> Tasks:
     return Tasks(tasks=found, next_cursor=cursor)
 
 
-@operation("task.update", callers=ANYONE)
-def update_task(tx: Transaction, caller: Caller, params: UpdateTask) -> Task:
+async def _require_nothing_left(
+    store: Store, workplaces: Workplaces, caller: Caller, params: UpdateTask
+) -> None:
+    by = caller.signed(params.agent or HUMAN)
+    if params.status != "done" or by == HUMAN or not await workplaces.base.current():
+        return
+    if found := await store.read(_to_inspect, by, params.id):
+        task, subject = found
+        if left := await workplaces.leftovers(task.assignee or by, subject):
+            raise Conflict(
+                f"Task {task.short_id} is not done: its worktree has {left}. Commit what belongs to"
+                " it and run `bantou submit`, and it is done when that lands. Or undo them first"
+            )
+
+
+def _to_inspect(tx: Transaction, by: str, prefix: str) -> tuple[Task, str] | None:
+    task = TASKS.require(tx, prefix)
+    if task.status == "done" or not in_team(tx, by):
+        return None
+    checks.require_landed(tx, task)
+    return task, subjects.holding(tx, by, task)
+
+
+@operation("task.update", callers=ANYONE, first=_require_nothing_left)
+def update_task(tx: Transaction, caller: Caller, params: UpdateTask) -> StartedTask:
     """Change a task: start it, finish it, or hand it to another agent. The rest stays as it is."""
     old = TASKS.require(tx, params.id)
     _compare(old, params)
@@ -179,21 +217,47 @@ def update_task(tx: Transaction, caller: Caller, params: UpdateTask) -> Task:
         if new.status == "done" != old.status:
             checks.require_landed(tx, old)
     new = checks.gated(old, new)
-    return assignments.update(tx, old, new, by, caller.signed(params.sender or SYSTEM), in_team)
+    new = assignments.update(tx, old, new, by, caller.signed(params.sender or SYSTEM), in_team)
+    _call_off(tx, old, new, by)
+    return _led_on(tx, new, by, is_started=params.status == "in_progress")
 
 
 @operation("task.claim", callers=ANYONE)
-def claim_task(tx: Transaction, caller: Caller, params: ClaimTask) -> Task | None:
+def claim_task(tx: Transaction, caller: Caller, params: ClaimTask) -> StartedTask | None:
     """Take and start a task that nobody else holds. The result is null if none is free."""
     agent = signed(caller, params.agent)
     task = TASKS.require(tx, params.id) if params.id else tasks.next_free(tx)
-    return assignments.claim(tx, task, agent) if task else None
+    return _led_on(tx, assignments.claim(tx, task, agent), agent, is_started=True) if task else None
 
 
 @operation("task.release", callers=ANYONE)
 def release_task(tx: Transaction, caller: Caller, params: ReleaseTask) -> Task:
     """Take a task from its assignee, so that any agent can claim it."""
-    return tasks.unassign(tx, TASKS.require(tx, params.id), caller.signed(params.agent or HUMAN))
+    old, by = TASKS.require(tx, params.id), caller.signed(params.agent or HUMAN)
+    new = tasks.unassign(tx, old, by)
+    _call_off(tx, old, new, by)
+    return new
+
+
+def _led_on(tx: Transaction, task: Task, by: str, is_started: bool) -> StartedTask:
+    """An agent that starts a task in a turn about something else gets a turn about that task."""
+    is_own = is_started and tx.turn and task.assignee == by and task.status == "in_progress"
+    note = None
+    if is_own and subjects.of_task(tx, task) != subjects.of_turn(tx, tx.turn):
+        if queue.policy(tx) or subjects.of_turn(tx, tx.turn) or subjects.workers_on(tx, task.id):
+            note = prompts.LED_ON.format(task.short_id)
+            if all(tasks.named_in(each) != task.id for each in mailbox.peek(tx, by, 100)):
+                assignments.tell(tx, task, tasks.READY, SYSTEM, in_team)
+        else:
+            # With no worktree to go to, it may as well carry on.
+            tasks.begin_in_place(tx, task.id, by)
+    return StartedTask(**structs.asdict(task), note=note)
+
+
+def _call_off(tx: Transaction, old: Task, new: Task, by: str) -> None:
+    """The new assignee needs the task's worktree and session."""
+    if new.assignee != old.assignee != by and subjects.runner_of(tx, old.id) == old.assignee:
+        turns.request_stop(tx, str(old.assignee), "steered")
 
 
 def _compare(task: Task, params: UpdateTask) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from twisted.internet.defer import DeferredSemaphore
@@ -30,6 +31,18 @@ class Runtimes:
     def session(self, launch: Launch, resume: str | None) -> CliSession:
         """It is yet to be started. Without `resume` it begins a new conversation."""
         return RUNTIMES[launch.runtime](self._runner, self._spawning, launch, resume)
+
+
+def hand_over(runtime: str, session: str, old_home: Path, new_home: Path) -> None:
+    """Lets another agent resume a session. It blocks. With a login they share their files."""
+    for source in old_home.glob(RUNTIMES[runtime].transcripts.format(session)):
+        target = new_home / source.relative_to(old_home)
+        # If this fails, the session is found lost and a new one begins.
+        with suppress(OSError):
+            target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)
+            # A link also has what the last process writes as it ends.
+            target.hardlink_to(source)
 
 
 def read_events(runtime: str, lines: Iterable[bytes]) -> Iterator[Event]:

@@ -77,6 +77,8 @@ class CliSession(ABC):
     log_in: ClassVar[tuple[str, ...]]
     check_login: ClassVar[tuple[str, ...]]
     """The arguments with which the CLI exits 0 if it is logged in."""
+    transcripts: ClassVar[str]
+    """The pattern of a session's files in an agent's home, with `{}` for its id."""
 
     def __init__(
         self, runner: Runner, spawning: DeferredSemaphore, launch: Launch, resume: str | None

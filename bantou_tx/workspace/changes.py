@@ -23,8 +23,8 @@ _STATUS = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-rename
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 
 
-async def fingerprint(directory: Path, worktree: Repository | None) -> str | None:
-    return await _fingerprint(_files_in(directory), worktree)
+async def fingerprint(directory: Path | None, worktree: Repository | None) -> str | None:
+    return await _fingerprint(_files_in(directory) if directory else iter(()), worktree)
 
 
 async def cap_fingerprint(cap: Repository) -> str | None:

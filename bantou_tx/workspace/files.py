@@ -1,6 +1,7 @@
 """Files that are private to the user, and whole or absent."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -41,3 +42,17 @@ def make_private_directory(path: Path) -> None:
     if not path.parent.exists():
         make_private_directory(path.parent)
     path.mkdir(mode=0o700, exist_ok=True)
+
+
+def delete(path: Path) -> None:
+    """Whatever is there, if anything. It blocks."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    # Some tools leave directories that may not be written.
+    path.chmod(0o700)
+    for parent, directories, _ in os.walk(path):
+        for each in (Path(parent, name) for name in directories):
+            if not each.is_symlink():
+                each.chmod(0o700)
+    shutil.rmtree(path)

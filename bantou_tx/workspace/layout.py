@@ -9,6 +9,8 @@ from bantou_tx.errors import StartupError
 from bantou_tx.text.escaping import one_line
 from bantou_tx.workspace.files import make_private_directory, write_atomically
 
+CHECK_TREE = "merge.queue"
+"""Names the checks' worktree and home. No agent's name has a dot."""
 CAP_FILES = ("state.json", "logs/")
 """What the daemon itself writes in a cap's directory."""
 

@@ -1,13 +1,13 @@
-"""A worktree and a branch per agent. Nothing here resets, cleans or deletes a file."""
+"""Makes worktrees and sets them up. Nothing here resets, cleans or deletes a file."""
 
 import contextlib
 import os
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
 
-import msgspec
+from msgspec import structs
 from twisted.internet.defer import DeferredLock, DeferredSemaphore
 from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
@@ -16,10 +16,11 @@ from bantou_tx.config.live import LiveConfig
 from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import MINUTE
-from bantou_tx.workspace import submodules, untracked
-from bantou_tx.workspace.files import make_private_directory, write_atomically
+from bantou_tx.workspace import untracked
 from bantou_tx.workspace.layout import Layout
-from bantou_tx.workspace.problems import NotPrepared
+from bantou_tx.workspace.problems import NotPrepared, SetupFailed
+from bantou_tx.workspace.progress import SetupProgress, progress_of, record, uncommitted
+from bantou_tx.workspace.submodules import Submodules
 
 SETUP_MS = 30 * MINUTE
 MOST_SETUP_OUTPUT = 4000
@@ -27,86 +28,98 @@ MOST_SETUP_OUTPUT = 4000
 log = Logger()
 
 
-class SetupProgress(msgspec.Struct):
-    """Kept beside the worktree, so that work on it goes on from there after a crash."""
-
-    stage: Literal["adding", "added", "ready"]
-    base: str
-    """The commit that the branch started from."""
-
-
-def progress_of(worktree: Path) -> SetupProgress | None:
-    try:
-        return msgspec.json.decode(_progress_file(worktree).read_bytes(), type=SetupProgress)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
-
-
 class Worktrees:
-    """Makes the worktrees of `gitRoot` and sets them up, a few at a time."""
+    """The worktrees of `gitRoot`, which it sets up a few at a time."""
 
     def __init__(self, config: LiveConfig, layout: Layout, git: Repository) -> None:
+        self.submodules = Submodules(git, layout)
         self._config = config
         self._layout = layout
         self._git = git
+        self._prefix: str | None = None
         # Two `git worktree add` in one repository trip over each other's half-made records.
         self._adding = DeferredLock()
         self._setting_up = DeferredSemaphore(config.current.session.max_concurrent)
 
-    def branch_of(self, name: str) -> str:
-        return self._config.current.worktree.branch_prefix + name
-
-    async def provide(self, name: str, setup_env: Mapping[str, str] | None) -> Path | None:
-        """None if `gitRoot` has no commit to branch from. With no `setup_env` it is not set up."""
-        path = self._layout.worktree(name)
-        progress = progress_of(path)
+    async def provide(
+        self, path: Path, branch: str | None, start: str, git: Repository | None = None
+    ) -> None:
+        """A branch that is new begins at `start`. `git` is the one to check the files out with."""
+        git, progress = git or self._git, progress_of(path)
         if progress and progress.stage == "adding":
             await deferToThread(set_aside, path, "cut-off")
         if path.exists() and any(path.iterdir()):
             await self._check_is_ours(path)
-            progress = progress or SetupProgress("added", await self._fork_point(name))
-        elif await self._git.head():
-            async with self._adding:
-                progress = await self._add(name, path, progress)
-        else:
-            log.warn(
-                "gitRoot {root} is not a git repository with a commit, so {agent} gets no worktree"
-                " and works in its own directory",
-                root=self._git.path,
-                agent=name,
-            )
-            return None
-        if progress.stage != "ready" and setup_env is not None:
-            async with self._setting_up:
-                await self.set_up(path, setup_env)
-            await record(path, SetupProgress("ready", progress.base))
-        return path
+            return
+        begun = await record(
+            path, SetupProgress("adding", start, progress.task if progress else "")
+        )
+        async with self._adding:
+            await self._add(git, path, branch, start)
+        await deferToThread(_equip, path, await git.at(path).place("--git-dir"))
+        await git.at(path).run("checkout", "--quiet", "--force", "--no-recurse-submodules")
+        await record(path, structs.replace(begun, stage="added"))
 
-    async def _fork_point(self, name: str) -> str:
-        """A new branch starts from what has landed, or else from HEAD."""
-        git = self._git
-        start = await git.tip_of(self._config.current.landing.branch) or await git.head()
-        if start is None:
-            raise NotPrepared(f"gitRoot {git.path} has no commit")
-        with contextlib.suppress(GitFailed):
-            return await git.ask("merge-base", start, f"refs/heads/{self.branch_of(name)}")
-        return start
+    async def folder_in(self, path: Path) -> Path:
+        """Where the work is done: `gitRoot` may be one folder of its repository."""
+        if self._prefix is None:
+            self._prefix = os.fsdecode(await self._git.run("rev-parse", "--show-prefix"))[:-1]
+        if not (path / self._prefix).is_dir():
+            raise SetupFailed(f"{path} lacks the folder {self._prefix} that gitRoot names")
+        return path / self._prefix
 
-    async def _add(self, name: str, path: Path, earlier: SetupProgress | None) -> SetupProgress:
-        git, branch = self._git, self.branch_of(name)
-        exists = await git.tip_of(branch)
-        if exists and earlier and earlier.stage != "adding":
-            base = earlier.base
-        else:
-            base = await self._fork_point(name)
-        await record(path, SetupProgress("adding", base))
+    async def set_up_once(self, path: Path, env: Mapping[str, str]) -> None:
+        here = self._git.at(path)
+        progress = progress_of(path) or SetupProgress("added", str(await here.head()))
+        if progress.stage == "ready":
+            return
+        await self.submodules.fill(here)
+        settings = self._config.current.worktree
+        if settings.copy or settings.setup:
+            before = await uncommitted(here, ignored=True)
+            try:
+                async with self._setting_up:
+                    await self.set_up(path, env)
+            finally:
+                after = await uncommitted(here, ignored=True)
+                made = {name: stamp for name, stamp in after.items() if name not in before}
+                progress = await record(path, structs.replace(progress, made=progress.made | made))
+        await record(path, structs.replace(progress, stage="ready"))
+
+    async def set_up(self, path: Path, env: Mapping[str, str]) -> None:
+        git, settings = self._git, self._config.current.worktree
+        if settings.copy:
+            checkout = await git.place("--show-toplevel")
+            await deferToThread(untracked.copy, settings.copy, checkout, path, self._layout.root)
+        cwd = await self.folder_in(path)
+        for line in (settings.setup,) if isinstance(settings.setup, str) else settings.setup:
+            if failure := await git.runner.failure_of(line, cwd, env, SETUP_MS, MOST_SETUP_OUTPUT):
+                ending, output = failure
+                # The line may hold a secret from `${NAME}`, so only its program is named.
+                program = next((word for word in line.split() if "=" not in word), "")
+                raise SetupFailed(
+                    mask_credentials(f"worktree.setup ({program}) {ending} in {cwd}: {output}")
+                )
+
+    async def forget(self, path: Path) -> None:
+        """Has git forget a worktree whose directory is gone, but for its submodules' commits."""
+        if not path.exists():
+            shared = await self._git.place("--git-common-dir")
+            await deferToThread(_keep_submodules, path, shared)
+            # `prune` would forget the user's worktrees too.
+            with contextlib.suppress(GitFailed):
+                await self._git.run("worktree", "remove", "-f", "-f", str(path.resolve()))
+
+    async def _add(self, git: Repository, path: Path, branch: str | None, start: str) -> None:
         if path.exists():
             path.rmdir()
-        await git.forget_worktree(path)
-        if not exists:
-            await git.run("branch", "--no-track", branch, base)
-        await git.run("worktree", "add", "--quiet", str(path), branch)
-        return await record(path, SetupProgress("added", base))
+        await self.forget(path)
+        if branch and await git.tip_of(branch):
+            await git.require_not_checked_out(branch)
+        elif branch:
+            await git.run("branch", "--no-track", branch, start)
+        at = (str(path), branch) if branch else ("--detach", str(path), start)
+        await git.run("worktree", "add", "--quiet", "--no-checkout", *at)
 
     async def _check_is_ours(self, path: Path) -> None:
         git, option = self._git, "--git-common-dir"
@@ -118,31 +131,34 @@ class Worktrees:
             " repository has moved, run `git worktree repair` there with that path"
         )
 
-    async def set_up(self, path: Path, env: Mapping[str, str]) -> None:
-        git, settings = self._git, self._config.current.worktree
-        if settings.copy or (path / ".gitmodules").exists():
-            checkout = await git.place("--show-toplevel")
-            await submodules.fill(git.at(path), checkout)
-        if settings.copy:
-            await deferToThread(untracked.copy, settings.copy, checkout, path, self._layout.root)
-        for line in (settings.setup,) if isinstance(settings.setup, str) else settings.setup:
-            if failure := await git.runner.failure_of(line, path, env, SETUP_MS, MOST_SETUP_OUTPUT):
-                ending, output = failure
-                # The line may hold a secret from `${NAME}`, so only its program is named.
-                program = next((word for word in line.split() if "=" not in word), "")
-                raise NotPrepared(
-                    mask_credentials(f"worktree.setup ({program}) {ending} in {path}: {output}")
-                )
+
+def kept_submodules(worktree: Path) -> Path:
+    return worktree.with_name(f".{worktree.name}.modules")
 
 
-async def record(worktree: Path, progress: SetupProgress) -> SetupProgress:
-    make_private_directory(worktree.parent)
-    await deferToThread(write_atomically, _progress_file(worktree), msgspec.json.encode(progress))
-    return progress
+def _keep_submodules(worktree: Path, shared: Path) -> None:
+    """Git keeps them with its record of the worktree, and would delete them with it."""
+    for pointer in shared.glob("worktrees/*/gitdir"):
+        named = pointer.parent / os.fsdecode(pointer.read_bytes()).rstrip("\n")
+        modules = pointer.with_name("modules")
+        if named.resolve().parent != worktree.resolve():
+            continue
+        logs = [log for log in modules.rglob("logs/HEAD") if b"\tcommit" in log.read_bytes()]
+        for head in (log.parent.with_name("HEAD") for log in logs):
+            # A commit that only a detached HEAD names would be left behind by the next update.
+            if not (commit := head.read_text()).startswith("ref:"):
+                (head.parent / "refs/heads" / f"kept-{commit[:12]}").write_text(commit)
+        if logs:
+            set_aside(kept_submodules(worktree), "left")
+            shutil.move(modules, kept_submodules(worktree))
 
 
-def _progress_file(worktree: Path) -> Path:
-    return worktree.with_name(f".{worktree.name}.json")
+def _equip(worktree: Path, git_dir: Path) -> None:
+    # git-crypt looks for its key in the worktree's own part of the repository.
+    if (keys := git_dir.parent.with_name("git-crypt")).exists():
+        (git_dir / keys.name).symlink_to(keys)
+    if kept_submodules(worktree).exists():
+        shutil.move(kept_submodules(worktree), git_dir / "modules")
 
 
 def set_aside(path: Path, why: str) -> None:

@@ -7,7 +7,7 @@ from twisted.trial.unittest import TestCase
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Config
 from bantou_tx.fleet.landed import LandedCommits
-from bantou_tx.fleet.parcels import Parcel, Parcels
+from bantou_tx.fleet.parcels import Holder, Parcel, Parcels
 from bantou_tx.workspace import changes
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
@@ -27,15 +27,23 @@ class Machine:
         layout = Layout(config)
         self.tree, self.output = layout.worktree("dev"), layout.agent_dir("dev") / "output"
         live, repository = LiveConfig(config, ISOLATED), new_git(case, self.repo)
-        self.parcels = Parcels(live, layout, repository.as_daemon(), name)
-        self.landed = LandedCommits(repository.as_daemon(), config)
+        self.landed = LandedCommits(repository.as_daemon(), config, name)
         self.git = repository
         self.worktrees = Worktrees(live, layout, repository)
+        self.parcels = Parcels(live, self.worktrees, repository.as_daemon(), name)
+        self.holder = Holder("dev", self.tree, "bantou/dev", self.output)
+
+    async def provide(self):
+        await self.worktrees.provide(self.tree, "bantou/dev", git(self.repo, "rev-parse", "HEAD"))
+        await self.worktrees.set_up_once(self.tree, ISOLATED)
+
+    def send(self, last):
+        return self.parcels.send(self.holder, last)
 
     async def receive(self, parcel):
-        await self.parcels.make_room("dev", parcel)
-        await self.worktrees.provide("dev", ISOLATED)
-        await self.parcels.unpack("dev", parcel)
+        await self.parcels.make_room(self.holder, parcel)
+        await self.provide()
+        await self.parcels.unpack(self.holder, parcel)
 
 
 class TwoMachines(TestCase):
@@ -45,7 +53,7 @@ class TwoMachines(TestCase):
         git(self.remote.parent, "clone", "--bare", new_repo(self, files), self.remote)
         self.a, self.b = Machine(self, self.remote, "a"), Machine(self, self.remote, "b")
         write(self.a.repo, {".env": "KEY=made-up\n"})
-        await self.a.worktrees.provide("dev", ISOLATED)
+        await self.a.provide()
 
 
 class ParcelTests(TwoMachines):
@@ -58,9 +66,9 @@ class ParcelTests(TwoMachines):
         (a.tree / "old.txt").unlink()
         status = git(a.tree, "status", "--porcelain")
 
-        parcel = await a.parcels.send("dev", None)
+        parcel = await a.send(None)
         self.assertEqual(git(a.tree, "status", "--porcelain"), status)
-        self.assertEqual(await a.parcels.send("dev", parcel), parcel)
+        self.assertEqual(await a.send(parcel), parcel)
         await b.receive(parcel)
 
         self.assertEqual(git(b.tree, "rev-parse", "HEAD", "topic").split(), [head, head])
@@ -72,16 +80,16 @@ class ParcelTests(TwoMachines):
 
     async def test_a_late_push_changes_nothing_and_coming_back_loses_nothing(self):
         a, b = self.a, self.b
-        first = await a.parcels.send("dev", None)
+        first = await a.send(None)
         late = commit(a.tree, {"late.txt": "Late.\n"})
         write(a.tree, {"unsaved.txt": "Unsaved.\n"})
         write(a.output, {"unsaved.txt": "Unsaved.\n"})
-        await a.parcels.send("dev", first)
+        await a.send(first)
         await b.receive(first)
         self.assertFalse((b.tree / "late.txt").exists())
 
         write(b.tree, {"from-b.txt": "B.\n"})
-        await a.receive(await b.parcels.send("dev", first))
+        await a.receive(await b.send(first))
         self.assertEqual(git(a.tree, "status", "--porcelain"), "?? .env\n?? from-b.txt")
         for place in (a.tree, a.output):
             self.assertEqual(len(list(place.parent.glob(f"{place.name}.left-*/unsaved.txt"))), 1)
@@ -103,7 +111,7 @@ class OddFiles(TwoMachines):
         files = {done: "Edited.\n", new: "New.\n"}
         write(a.tree, files)
         write(a.output, files)
-        parcel = await a.parcels.send("dev", None)
+        parcel = await a.send(None)
         await b.receive(parcel)
         self.assertEqual(parcel.left_behind, ())
         for place in (b.tree, b.output):
@@ -125,7 +133,7 @@ class OddFiles(TwoMachines):
         write(a.output, {**good, os.fsdecode(b".GIT/\xff"): "Odd.\n"})
         (a.tree / "old.txt").unlink()
         os.mkfifo(a.tree / "old.txt")
-        parcel = await a.parcels.send("dev", None)
+        parcel = await a.send(None)
         await b.receive(parcel)
         self.assertEqual(names_in(parcel), ["m.odd", "old.txt", "output/.GIT/\\xff"])
         for place in (b.tree, b.output):
@@ -144,13 +152,13 @@ class NestedRepositories(TwoMachines):
         git(a.tree, "commit", "-m", "Add a repository")
         write(a.tree, {"new/draft.txt": "Draft.\n"})
 
-        parcel = await a.parcels.send("dev", None)
+        parcel = await a.send(None)
         self.assertEqual(names_in(parcel), ["added", "new/inner", "output/site", "tracked"])
         await b.receive(parcel)
         self.assertEqual((b.tree / "new/draft.txt").read_text(), "Draft.\n")
 
         shutil.rmtree(a.output / "site")
-        again = await a.parcels.send("dev", parcel)
+        again = await a.send(parcel)
         self.assertEqual(names_in(again), ["added", "new/inner", "tracked"])
         self.assertEqual(again.commit, parcel.commit)
 
@@ -161,11 +169,11 @@ class NestedRepositories(TwoMachines):
         c = Machine(self, self.remote, "c")
         git(c.repo, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
         git(c.repo, "commit", "-m", "Add a submodule")
-        await c.worktrees.provide("dev", ISOLATED)
+        await c.provide()
         inner = c.tree / "lib"
 
         async def left():
-            return names_in(await c.parcels.send("dev", None))
+            return names_in(await c.send(None))
 
         self.assertEqual(await left(), [])
         write(inner, {"draft.txt": "Draft.\n"})
@@ -197,16 +205,16 @@ class LargeFiles(TestCase):
 
     async def go_round(self, git_remote):
         a, b, c = (self.machine(name, git_remote) for name in "abc")
-        await a.worktrees.provide("dev", ISOLATED)
+        await a.provide()
         commit(a.tree, {"done.bin": "Replaced."})
         commit(a.tree, {"done.bin": "Done.", "edited.bin": "Committed."})
         self.assertIn("oid sha256:", git(a.tree, "show", "HEAD:done.bin"))
         write(a.tree, {"edited.bin": "Edited.", "new.bin": "New."})
         write(a.output, {".gitattributes": "* filter=lfs\n", "report.bin": "Report."})
-        first = await a.parcels.send("dev", None)
+        first = await a.send(None)
         await b.receive(first)
         write(b.tree, {"b.bin": "B."})
-        await c.receive(await b.parcels.send("dev", first))
+        await c.receive(await b.send(first))
 
         files = {"done.bin": "Done.", "edited.bin": "Edited.", "new.bin": "New.", "b.bin": "B."}
         self.assertEqual({name: (c.tree / name).read_text() for name in files}, files)
@@ -225,16 +233,16 @@ class LargeFiles(TestCase):
 
     async def test_what_has_landed_brings_its_content(self):
         a, b = (self.machine(name, str(self.other)) for name in "ab")
-        await a.landed.share(commit(a.repo, {"landed.bin": "Landed."}))
-        await b.landed.fetch()
-        await b.worktrees.provide("dev", ISOLATED)
+        await a.landed.share(tip := commit(a.repo, {"landed.bin": "Landed."}))
+        await b.landed.fetch(tip)
+        await b.worktrees.provide(b.tree, "bantou/dev", tip)
         self.assertEqual((b.tree / "landed.bin").read_text(), "Landed.")
 
     async def test_a_host_without_lfs_says_so_and_gives_the_agent_no_pointers(self):
         a, b = self.machine("a", "origin"), Machine(self, self.origin, "b")
-        await a.worktrees.provide("dev", ISOLATED)
+        await a.provide()
         write(a.tree, {"new.bin": "New."})
-        parcel = await a.parcels.send("dev", None)
+        parcel = await a.send(None)
         with self.assertRaisesRegex(NotPrepared, "install git-lfs"):
             await b.receive(parcel)
 

@@ -19,8 +19,12 @@ INTEGRATION = "bantou-integration"
 FILES = {"a.txt": "a\n", "b.txt": "b\n"}
 
 
+def files_in(worktree):
+    return {name: (worktree / name).read_text() for name in git(worktree, "ls-files").split()}
+
+
 class LandingTestCase(TestCase):
-    timeout = 120
+    timeout = 60
 
     def setUp(self):
         self.root = scratch(self)
@@ -72,12 +76,14 @@ class LandingTestCase(TestCase):
 
     async def place(self, agent):
         definition = next(each for each in self.core.config.current.agents if each.name == agent)
-        return await self.core.directories.prepare(
-            agent, definition, "http://127.0.0.1:1", None, unannounced
-        )
+        return await self.core.directories.prepare(agent, definition, "http://127.0.0.1:1", None)
 
-    async def worktree(self, agent):
-        return (await self.place(agent)).cwd
+    async def worktree(self, agent, subject=""):
+        """As it is made ready for a turn. What the agent would be told is left in `note`."""
+        own, places = await self.place(agent), self.core.workplaces
+        place = await places.provide(agent, subject, own.env, unannounced)
+        self.note = place and await places.refresh(subject, place)
+        return place.cwd if place else own.directory
 
     async def draft(self, owner, files, paths=None, **more):
         commit(await self.worktree(owner), files)
@@ -104,6 +110,33 @@ class LandingTestCase(TestCase):
         self.assertEqual(capsule["status"], "merged", capsule)
         return capsule
 
+    async def task(self, assignee="dev", title="Do it", **more):
+        return (await self.call("task.create", "lead", title=title, assignee=assignee, **more))[
+            "id"
+        ]
+
+    async def hand_in(self, task, files=None, agent="dev"):
+        """Commits the files in the task's worktree, and runs `submit`."""
+        if files:
+            commit(await self.worktree(agent, task), files)
+        made = await self.call("capsule.submit", agent, task=task)
+        return await self.capsule(made["id"])
+
+    async def done(self, files):
+        """A task from start to landing. Returns its capsule."""
+        capsule = await self.approve((await self.hand_in(await self.task(), files))["id"])
+        self.assertEqual(capsule["status"], "merged", capsule)
+        return capsule
+
+    async def reject(self, id, comment="Add a test"):
+        return await self.call("capsule.review", "qa", id=id, verdict="reject", comment=comment)
+
+    async def new_tasks_files(self):
+        return files_in(await self.worktree("ann", await self.task("ann")))
+
+    async def problems(self):
+        return "\n".join((await self.ask("health.check"))["problems"])
+
     async def capsule(self, id):
         return await self.ask("capsule.get", id=id)
 
@@ -116,6 +149,9 @@ class LandingTestCase(TestCase):
 
     def tip(self):
         return git(self.repo, "rev-parse", INTEGRATION)
+
+    def landed_names(self):
+        return git(self.repo, "ls-tree", "-r", "--name-only", INTEGRATION).split()
 
     def on_the_branch(self, path, branch=INTEGRATION):
         return git(self.repo, "show", f"{branch}:{path}")

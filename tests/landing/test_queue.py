@@ -1,9 +1,8 @@
 import os
 
-from bantou_tx.board import queue
+from bantou_tx.board import paths, queue
 from bantou_tx.board.capsules import CAPSULES
 from bantou_tx.errors import Conflict, Forbidden, Invalid
-from bantou_tx.landing import paths
 from tests.landing.fixture import INTEGRATION, LandingTestCase
 from tests.support.board import capsule_params
 from tests.support.git import commit, git, new_repo, write
@@ -18,7 +17,7 @@ class Landing(LandingTestCase):
         head = git(self.repo, "rev-parse", "HEAD")
         task = (await self.call("task.create", "lead", title="t", assignee="dev"))["id"]
         id = await self.submitted("dev", {"a.txt": "new\n"}, taskId=task)
-        self.assertIn(f"git diff {INTEGRATION}...", await self.mail("qa"))
+        self.assertIn(f"git diff {head[:12]} ", await self.mail("qa"))
         self.assertEqual((self.tip(), await self.status(task)), (head, "review"))
 
         capsule = await self.approve(id)
@@ -33,9 +32,9 @@ class Landing(LandingTestCase):
     async def test_a_conflict_and_a_failed_check_go_back_with_their_output(self):
         await self.start({"check": "cat a.txt; ! grep -q bad a.txt"})
         theirs = await self.worktree("ann")
+        id = await self.submitted("ann", {"a.txt": "ann's\n"}, ["*.txt"])
         await self.landed("dev", {"a.txt": "dev's\n"})
         tip = self.tip()
-        id = await self.submitted("ann", {"a.txt": "ann's\n"})
         self.assertEqual((await self.approve(id))["status"], "open")
         self.assertRegex(await self.mail("ann"), r"(?s)conflicts.*dev's.*ann's")
 
@@ -84,7 +83,8 @@ class Landing(LandingTestCase):
 
     async def test_a_check_is_ended_at_its_time_limit(self):
         begun = self.root / "begun"
-        await self.start({"check": f"echo so far; >'{begun}'; sleep 600", "timeoutMs": 2000})
+        check = f"grep -q a a.txt && exit; echo so far; >'{begun}'; sleep 600"
+        await self.start({"check": check, "timeoutMs": 2000})
         id = await self.submitted("dev", {"a.txt": "1"})
         await self.ask("capsule.review", "qa", id=id, verdict="approve")
         await eventually(begun.exists)
@@ -188,6 +188,7 @@ class NoWayRound(LandingTestCase):
         id = await self.submitted("dev", {"a.txt": "1"})
         await self.call("capsule.review", "qa", id=id, verdict="reject", comment="Add a test")
         self.assertIn("qa says: Add a test", await self.mail("dev"))
+        commit(await self.worktree("dev"), {"a.txt": "2"})
         self.assertEqual((await self.submit(id))["stage"], "review")
 
     async def test_a_capsule_is_a_plain_record_unless_git_root_has_its_branch(self):
@@ -215,13 +216,11 @@ class PickingUp(LandingTestCase):
         commit(ahead, {"b.txt": "lead's"})
         await self.landed("dev", {"a.txt": "landed"})
 
-        pick_up, tip = self.core.directories.pick_up, self.tip()
+        notes = [await self.worktree(name) and self.note for name in ("ann", "qa", "lead")]
         self.assertEqual(
-            [await pick_up(n, tip) for n in ("ann", "qa", "lead")], [False, False, True]
+            [f"git merge {INTEGRATION}" in note for note in notes], [True, True, False]
         )
         self.assertEqual(git(clashing, "rev-parse", "HEAD"), own)
         self.assertEqual(git(clashing, "status", "--porcelain"), "")
         self.assertEqual((dirty / "a.txt").read_text(), "uncommitted")
         self.assertEqual([(ahead / f"{n}.txt").read_text() for n in "ab"], ["landed", "lead's"])
-        # With nothing new, nothing is waited for.
-        self.assertTrue(self.successResultOf(pick_up("lead", tip)))

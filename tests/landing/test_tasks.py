@@ -63,7 +63,7 @@ class Checks(LandingTestCase):
             worktree={"setup": dump},
             broker={"port": 0, "discovery": "off", "token": "hush-4"},
         )
-        await self.landed("dev", {"a.txt": "1"}, taskId=await self.task(dump))
+        await self.landed("dev", {"a.txt": "1"}, taskId=await self.task(f"{dump}; true"))
         text = seen.read_text()
         self.assertEqual([text.count("HARMLESS=kept"), text.count("WANTED_TOKEN=given")], [4, 4])
         self.assertNotIn("hush", text)
@@ -80,7 +80,7 @@ class AutoCommit(LandingTestCase):
         write(self.repo, {"a.txt": "staged"})
         git(self.repo, "add", "a.txt")
         index = (self.repo / ".git/index").read_bytes()
-        write((await self.place("dev")).writable[0], {"output/résumé 1.md": "found"})
+        write((await self.place("dev")).directory, {"output/résumé 1.md": "found"})
         title = f"`touch {self.root}/x` $(touch {self.root}/x) \"'"
 
         await self.finish(title)

@@ -12,6 +12,7 @@ from bantou_tx.agents.views.live import Live
 from bantou_tx.board.tasks import TASKS, WORKABLE
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Config
+from bantou_tx.daemon.core import open_workplaces
 from bantou_tx.mail import mailbox
 from bantou_tx.operations import (
     artifacts,
@@ -33,6 +34,7 @@ from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.operations.parameters import Parameters
 from bantou_tx.store import journal
 from bantou_tx.workspace.layout import Layout
+from tests.support.runner import new_git
 from tests.support.store import RuleTestCase, new_clock, open_store, scratch
 
 OPERATIONS = declared_in(
@@ -110,8 +112,10 @@ class CoreTestCase(TestCase):
         self.clock = new_clock()
         self.layout = Layout(Config(workspace=str(scratch(self))))
         self.store = open_store(self, self.clock, self.layout.store)
-        parts = (self.layout, Live(self.clock), LiveConfig(Config(), {}))
-        self.dispatcher = Dispatcher(OPERATIONS, self.store, Host(), *parts)
+        config = LiveConfig(Config(), {})
+        parts = (self.layout, Live(self.clock), config)
+        places = open_workplaces(self.store, Host(), config, self.layout, new_git(self))
+        self.dispatcher = Dispatcher(OPERATIONS, self.store, Host(), *parts, places, places.base)
         await self.store.write(enrol)
 
     async def call(self, name, caller=None, /, **params):

@@ -1,7 +1,7 @@
 import os
 import random
 
-from bantou_tx.agents import directory, turns
+from bantou_tx.agents import directory, sessions, turns
 from bantou_tx.agents.guards import approvals, ledger
 from bantou_tx.board.search.index import catch_up
 from bantou_tx.mail import mailbox
@@ -197,7 +197,7 @@ class Logs(RetentionTestCase):
 
     async def test_a_running_turns_log_goes_only_once_the_turn_has_ended(self):
         path = self.log("logs/dev/s.jsonl", size=2 * MB)
-        await self.write(directory.set_session, "dev", "claude", "s")
+        await self.write(sessions.keep, "dev", "claude", "s")
         turn = await self.write(begin, session_id="s", log=str(path))
         await self.limit(logsMb=1)
         self.assertEqual(self.left(), ["logs/dev/s.jsonl"])

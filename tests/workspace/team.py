@@ -1,18 +1,21 @@
 import subprocess
+from types import SimpleNamespace
 
 import msgspec
 from twisted.internet.defer import Deferred
 from twisted.trial.unittest import TestCase
 
+from bantou_tx.agents.host import Host
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import AgentConfig, Config
+from bantou_tx.daemon.core import open_workplaces
 from bantou_tx.errors import Refusal
 from bantou_tx.workspace.agent_directories import AgentDirectories
 from bantou_tx.workspace.layout import Layout
 from tests.config.files import agent
 from tests.support.git import ISOLATED
 from tests.support.runner import new_git, unannounced
-from tests.support.store import scratch
+from tests.support.store import open_store, scratch
 
 URL = "http://127.0.0.1:1/agent/it's-secret"
 
@@ -41,12 +44,19 @@ class DirectoriesTestCase(TestCase):
         self.layout = Layout(config)
         self.layout.create()
         live, git = LiveConfig(config, self.env), new_git(self, config.git_root, self.env)
-        self.directories = AgentDirectories(live, self.layout, git)
+        store = open_store(self, git.runner.clock, scratch(self) / "bantou.db")
+        self.directories = AgentDirectories(live, self.layout)
+        self.workplaces = open_workplaces(store, Host(), live, self.layout, git)
 
     def prepare(self, name="dev", template=None, url=URL, guide=None, **fields):
         definition = msgspec.convert(agent(template or name, **fields), AgentConfig)
-        return Deferred.fromCoroutine(
-            self.directories.prepare(name, definition, url, guide, unannounced)
+        return Deferred.fromCoroutine(self._prepare(name, definition, url, guide))
+
+    async def _prepare(self, name, definition, url, guide):
+        own = await self.directories.prepare(name, definition, url, guide)
+        place = await self.workplaces.provide(name, "", own.env, unannounced)
+        return SimpleNamespace(
+            **msgspec.structs.asdict(own), cwd=place.cwd if place else own.directory
         )
 
     async def refusal(self, *args, **fields):

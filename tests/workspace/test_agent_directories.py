@@ -39,10 +39,10 @@ class Directory(DirectoriesTestCase):
 
     async def test_the_fingerprint_follows_its_files(self):
         place = await self.prepare()
-        before = await self.directories.fingerprint("dev")
-        self.assertEqual(await self.directories.fingerprint("dev"), before)
+        before = await self.workplaces.fingerprint("dev", "")
+        self.assertEqual(await self.workplaces.fingerprint("dev", ""), before)
         write(place.cwd, {"output/report.md": ""})
-        self.assertNotEqual(await self.directories.fingerprint("dev"), before)
+        self.assertNotEqual(await self.workplaces.fingerprint("dev", ""), before)
         self.assertEqual(await self.directories.diff("dev"), "")
 
 

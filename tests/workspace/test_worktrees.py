@@ -29,7 +29,7 @@ class Worktrees(RepositoryTestCase):
         before = self.users_state()
         place = await self.prepare()
         self.assertEqual(place.cwd, self.layout.worktree("dev"))
-        self.assertEqual(place.writable, (self.layout.agent_dir("dev"),))
+        self.assertEqual(place.directory, self.layout.agent_dir("dev"))
         self.assertEqual(shell(place, f"{COMMIT}; cat a.txt"), "a")
         self.assertEqual(git(self.repo, "log", "-1", "--format=%an", "bantou/dev"), "dev-agent")
         self.assertEqual(self.users_state(), before)
@@ -63,7 +63,7 @@ class Worktrees(RepositoryTestCase):
         self.assertIn("bantou/dev", await self.refusal())
         git(self.repo, "switch", "--detach", "main")
         self.assertEqual(shell(await self.prepare(), "cat earlier.txt"), "earlier")
-        self.assertIn("+earlier", await self.directories.diff("dev"))
+        self.assertIn("+earlier", await self.workplaces.diff("dev", ""))
 
     async def test_a_checkout_that_was_cut_off_is_set_aside_and_made_again(self):
         pid, hook = scratch(self) / "pid", self.repo / ".git/hooks/post-checkout"
@@ -117,9 +117,9 @@ class Building(RepositoryTestCase):
 class Changes(RepositoryTestCase):
     async def test_the_fingerprint_changes_with_each_kind_of_work_and_only_then(self):
         place = await self.prepare()
-        seen = [await self.directories.fingerprint("dev")]
+        seen = [await self.workplaces.fingerprint("dev", "")]
         shell(place, "git status; echo ignored > .env")
-        self.assertEqual([await self.directories.fingerprint("dev")], seen)
+        self.assertEqual([await self.workplaces.fingerprint("dev", "")], seen)
         for work in (
             "echo 1 >> a.txt",
             "echo 2 >> a.txt",
@@ -129,7 +129,7 @@ class Changes(RepositoryTestCase):
             "touch ../../agents/dev/output/report.md",
         ):
             shell(place, work)
-            seen.append(await self.directories.fingerprint("dev"))
+            seen.append(await self.workplaces.fingerprint("dev", ""))
         self.assertEqual(len(set(seen) - {None}), 7)
 
     async def test_the_diff_holds_all_of_the_agents_work_and_leaves_its_index_alone(self):
@@ -139,7 +139,7 @@ class Changes(RepositoryTestCase):
         index = self.repo / ".git/worktrees/dev/index"
         before = index.read_bytes()
         self.start()
-        diff = await self.directories.diff("dev")
+        diff = await self.workplaces.diff("dev", "")
         for expected in "+work", "+edit", "+new", "b/新.txt":
             self.assertIn(expected, diff)
         self.assertNotIn("users.txt", diff)
@@ -147,6 +147,6 @@ class Changes(RepositoryTestCase):
 
     async def test_a_huge_diff_is_cut(self):
         shell(await self.prepare(), "yes 0123456789 | head -c 3000000 > huge.txt")
-        diff = await self.directories.diff("dev")
+        diff = await self.workplaces.diff("dev", "")
         self.assertIn("bytes left out", diff)
         self.assertLess(len(diff), 1_100_000)

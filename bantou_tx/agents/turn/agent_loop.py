@@ -100,34 +100,37 @@ class AgentLoop(Routine):
             return wait
         self._stays_cold = False
         try:
-            launch = await self._launch()
+            subject = await self.role.next_subject()
+            launch = await self._launch(subject)
         except Refusal as refusal:
             return await store.write_with_retry(self._back_off, str(refusal))
         if launch is None or services.is_stopping:
             return Wait()
-        begun = await store.write_with_retry(self._begin, choices(launch, services.host.name))
+        options = choices(launch, services.host.name)
+        begun = await store.write_with_retry(self._begin, options, subject)
         if isinstance(begun, Lease):
             await self._take_turn(begun)
             self.wake()
             return Wait()
-        if begun.wants_fresh and not (services.is_stopping or self._stays_cold):
+        if begun.wants_fresh and not (subject or services.is_stopping or self._stays_cold):
             services.pool.start_ahead(self.role.address, launch)
         return begun
 
-    async def _launch(self) -> Launch | None:
+    async def _launch(self, subject: str) -> Launch | None:
         """Preparing may take so long that the config is reloaded meanwhile."""
         while True:
             config = self._services.config.current
-            launch = await self._preparation.run(partial(self._services.host.launch, self.role))
+            launching = partial(self._services.host.launch, self.role, subject)
+            launch = await self._preparation.run(launching)
             if config is self._services.config.current:
                 return launch
 
     def _reason_to_wait(self, tx: Transaction) -> Wait | None:
         return leases.reason_to_wait(tx, directory.get(tx, self.role.address))
 
-    def _begin(self, tx: Transaction, options: list[Choice]) -> Lease | Wait:
+    def _begin(self, tx: Transaction, options: list[Choice], subject: str) -> Lease | Wait:
         disk.guard(tx, self._services.config.current)
-        return leases.begin(tx, self.role, options)
+        return leases.begin(tx, self.role, options, subject)
 
     def _back_off(self, tx: Transaction, why: str) -> Wait:
         if entry := directory.get(tx, self.role.address):

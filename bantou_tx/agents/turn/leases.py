@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from bantou_tx.agents import directory, turns
+from bantou_tx.agents import directory, sessions, subjects, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import budgets, chains, holds
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, SPLITS_THE_BATCH, Fate
@@ -36,22 +36,27 @@ def reason_to_wait(tx: Transaction, entry: AgentRecord | None) -> Wait | None:
     return Wait(hold.until, held=True) if hold else None
 
 
-def begin(tx: Transaction, role: Role, choices: list[Choice]) -> Lease | Wait:
+def begin(tx: Transaction, role: Role, choices: list[Choice], subject: str) -> Lease | Wait:
+    """The choices were prepared for `subject`. If the mail has changed since, it says to retry."""
     entry = directory.get(tx, role.address)
     if wait := reason_to_wait(tx, entry):
-        resumes = directory.session(tx, role.address, choices[0].launch.runtime)
+        resumes = sessions.has_any(tx, role.address, choices[0].launch.runtime)
         return structs.replace(wait, wants_fresh=False) if resumes else wait
     assert entry
     choice = _choose(tx, entry, choices)
     if isinstance(choice, Wait):
         return choice
     waiting = mailbox.peek(tx, entry.address, role.batch)
-    if moot := [message for message in waiting if role.is_moot(tx, message)]:
+    if moot := [message for message in waiting if subjects.is_moot(tx, message)]:
         mailbox.move(tx, moot, "settled")
     messages = chains.hold_endless(tx, [message for message in waiting if message not in moot])
-    if waiting and not messages:
+    messages = subjects.leading(tx, messages, subject)
+    if (waiting or subject) and not messages:
         return Wait(tx.now)
-    return _open(tx, role, entry, choice, _narrow(tx, messages))
+    if subjects.runner_of(tx, subject):
+        # The task's last assignee is still in its worktree. The end of that turn wakes this one.
+        return Wait()
+    return _open(tx, role, entry, choice, _narrow(tx, messages), subject)
 
 
 def self_start(tx: Transaction, entry: AgentRecord) -> int | None:
@@ -93,10 +98,16 @@ def _narrow(tx: Transaction, messages: list[Message]) -> list[Message]:
 
 
 def _open(
-    tx: Transaction, role: Role, entry: AgentRecord, choice: Choice, messages: list[Message]
+    tx: Transaction,
+    role: Role,
+    entry: AgentRecord,
+    choice: Choice,
+    messages: list[Message],
+    subject: str,
 ) -> Lease:
     launch = choice.launch
     turn = Turn(0, entry.address, launch.runtime, launch.model, choice.account, tx.now)
+    turn.subject = subject
     chains.link(tx, turn, messages)
     if messages and (previous := turns.get(tx, messages[0].turn)) and previous.outcome:
         turn.retries = previous.retries + (CONSEQUENCES[previous.outcome].fate is Fate.RETRY)
@@ -104,7 +115,7 @@ def _open(
     role.brief(tx, lease)
     if entry.note:
         lease.prompt += f"\n\n{entry.note}"
-    turn.session_id = directory.session(tx, entry.address, launch.runtime)
+    turn.session_id = sessions.get(tx, entry.address, launch.runtime, subject)
     turn.resumed = turn.session_id is not None
     turns.start(tx, entry, turn, messages)
     return lease
@@ -113,7 +124,7 @@ def _open(
 def unrun(tx: Transaction, entry: AgentRecord, messages: list[Message]) -> Turn:
     """A turn for messages that are to be settled without running."""
     turn = Turn(0, entry.address, entry.runtime, None, "", tx.now)
-    turn.session_id = directory.session(tx, entry.address, entry.runtime)
+    turn.session_id = sessions.get(tx, entry.address, entry.runtime)
     turns.start(tx, entry, turn, messages)
     return turn
 
@@ -125,7 +136,7 @@ def launched(
     if turn := turns.unfinished(tx, turn_id):
         turn.session_id, turn.log, turn.log_start = session_id, log, log_start
         turns.save(tx, turn)
-        directory.set_session(tx, turn.agent, turn.runtime, session_id)
+        sessions.keep(tx, turn.agent, turn.runtime, session_id, turn.subject)
         tx.record("turn.launched", turn.agent, id=turn.id, session=session_id)
         role.launched(tx, turn)
 

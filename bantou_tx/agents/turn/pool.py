@@ -63,6 +63,13 @@ class Pool:
         if agent in self._idle:
             self.dismiss(self._idle.pop(agent)[0])
 
+    def evict_sessions(self, ids: list[str]) -> list[str]:
+        """Returns the agents whose idle processes had them."""
+        agents = [agent for agent, (process, _) in self._idle.items() if process.resumes in ids]
+        for agent in agents:
+            self.evict(agent)
+        return agents
+
     def dismiss(self, process: AgentProcess) -> None:
         self._background.run(self._stop(process))
 

@@ -2,12 +2,13 @@
 
 from msgspec import Struct, json
 
-from bantou_tx.agents import directory, team, turns
+from bantou_tx.agents import directory, sessions, subjects, team, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import alerts, approvals, budgets, holds, ledger, setbacks
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, Fate, Outcome
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turns import Turn
+from bantou_tx.board.tasks import TASKS
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import Message
 from bantou_tx.runtimes.events import Finished, Spend
@@ -45,6 +46,7 @@ def settle(tx: Transaction, role: Role, turn_id: int, report: TurnReport) -> boo
             message.seen_in = turn.id
     done = _dispose(tx, role, turn, leased, report)
     approvals.withdraw(tx, turn.id)
+    _wake_successor(tx, turn)
     if entry is None:
         alerts.bury(tx, [m for m in leased if m not in done], f"{turn.agent} was removed")
         return False
@@ -52,7 +54,7 @@ def settle(tx: Transaction, role: Role, turn_id: int, report: TurnReport) -> boo
     role.conclude(tx, turn, done)
     if entry.kind != "cap" and entry.template is None:
         team.remove(tx, entry.address)
-    return directory.session(tx, turn.agent, turn.runtime) is not None
+    return sessions.get(tx, turn.agent, turn.runtime, turn.subject) is not None
 
 
 def _record(tx: Transaction, turn: Turn, entry: AgentRecord | None, report: TurnReport) -> None:
@@ -73,6 +75,16 @@ def _record(tx: Transaction, turn: Turn, entry: AgentRecord | None, report: Turn
         ledger.charge(tx, turn, report.spends)
     told = {"outcome": turn.outcome, "story": turn.story, "progress": turn.progress}
     tx.record("turn.finished", turn.agent, id=turn.id, **told)
+
+
+def _wake_successor(tx: Transaction, turn: Turn) -> None:
+    """It may have waited for this turn to leave the worktree."""
+    if subjects.is_review(turn.subject):
+        successor: str | None = subjects.reviewed(tx, turn.subject).reviewer
+    else:
+        successor = turn.subject and TASKS.get(tx, turn.subject).assignee
+    if successor and successor != turn.agent:
+        tx.record("agent.woken", successor)
 
 
 def _dispose(
@@ -128,9 +140,9 @@ def _look_ahead(
     is_over = is_answered or fate in (Fate.SETTLE, Fate.FAIL)
     # A new session that never got as far as a result may have an id that cannot be used again.
     is_unproven = fate is Fate.RETRY and not turn.resumed
-    if (
-        turn.outcome == "session_lost"
-        or is_unproven
-        or (is_over and entry.lifecycle != "idle_cached")
-    ):
-        directory.set_session(tx, entry.address, turn.runtime, None)
+    if turn.subject:
+        has_ended = not subjects.is_open(tx, turn.subject)
+    else:
+        has_ended = is_over and entry.lifecycle != "idle_cached"
+    if turn.outcome == "session_lost" or is_unproven or has_ended:
+        sessions.keep(tx, entry.address, turn.runtime, None, turn.subject)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from twisted.internet.defer import DeferredSemaphore
 
 from bantou_tx import times
-from bantou_tx.agents import directory
+from bantou_tx.agents import directory, sessions
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.outcomes import StopReason
 from bantou_tx.agents.role import Role
@@ -15,6 +15,7 @@ from bantou_tx.agents.turn.pool import Pool
 from bantou_tx.agents.turn.services import Services
 from bantou_tx.agents.views.live import Live
 from bantou_tx.board import is_progress
+from bantou_tx.board.tasks import ACTIVE
 from bantou_tx.concurrency import timers
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.mail import mailbox
@@ -23,7 +24,7 @@ from bantou_tx.runtimes.registry import Runtimes
 from bantou_tx.store import Change, Store, Transaction
 from bantou_tx.times import Timer
 
-WAKES = {"message.posted", "message.waiting", "agent.added"}
+WAKES = {"message.posted", "message.waiting", "agent.added", "agent.woken"}
 
 
 class Supervisor:
@@ -104,10 +105,19 @@ class Supervisor:
             if change.kind == "hold.released":
                 for agent in list(self._agents.values()):
                     agent.hold_lifted()
+            elif change.kind == "task.updated" and change.detail["to"] not in ACTIVE:
+                self._services.background.run(self._end_session(change.detail["task"]))
             elif address in self._agents:
                 self._concerns(self._agents[address], change)
             if (actor := self._running.get(change.turn or 0)) and actor.run and is_progress(change):
                 actor.run.changed_board = True
+
+    async def _end_session(self, task: str) -> None:
+        """Its worktree may serve another task, so nothing of this one may go on running there."""
+        store = self._services.store
+        if await store.read(sessions.is_kept, task):
+            for agent in self.pool.evict_sessions(await store.write(sessions.end, task)):
+                self.wake(agent)
 
     def _concerns(self, agent: AgentLoop, change: Change) -> None:
         detail = change.detail

@@ -15,38 +15,33 @@ if TYPE_CHECKING:
 STATUS = Argument(
     "--status", choices=("open", "in_review", "merged", "abandoned"), help="Its status."
 )
+GOAL = Argument("--goal", help="What the change achieves.")
 REVIEWER = Argument("--reviewer", help="Who reviews it.")
 FILTERS = (STATUS, Argument("--owner", dest="owner_agent", help="Its owner."), INITIATIVE, REVIEWER)
 
 
-def _fields(required: bool) -> tuple[Argument, ...]:
-    return (
-        Argument("--goal", required=required, help="What the change achieves."),
-        Argument("--owner", dest="owner_agent", required=required, help="Who makes it."),
-        Argument("--branch", required=required, help="The branch that holds it."),
-        Argument(
-            "--base", dest="base_commit", required=required, help="The branch's first parent."
-        ),
-        Argument(
-            "--paths",
-            dest="allowed_paths",
-            required=required,
-            metavar="FILE,…",
-            type=commas,
-            help="The files that it may touch.",
-        ),
-        Argument("--acceptance", required=required, help="When it is finished."),
-        REVIEWER,
-        INITIATIVE,
-        Argument("--task", dest="task_id", help="The task that it carries out."),
-        SUBSYSTEM,
-        SCOPE_TYPE,
-        Argument("--blocked-by", metavar="ID,…", type=commas, help="To merge first."),
-        Argument("--supersedes", help="The capsule that it replaces."),
-    )
-
-
-NEW, CHANGES = _fields(required=True), (STATUS, *_fields(required=False))
+FIELDS = (
+    GOAL,
+    Argument("--owner", dest="owner_agent", help="Who makes it."),
+    Argument("--branch", help="The branch that holds it."),
+    Argument("--base", dest="base_commit", help="The branch's first parent."),
+    Argument(
+        "--paths",
+        dest="allowed_paths",
+        metavar="FILE,…",
+        type=commas,
+        help="The files that it may touch.",
+    ),
+    Argument("--acceptance", help="When it is finished."),
+    REVIEWER,
+    INITIATIVE,
+    Argument("--task", dest="task_id", help="The task that it carries out."),
+    SUBSYSTEM,
+    SCOPE_TYPE,
+    Argument("--blocked-by", metavar="ID,…", type=commas, help="To merge first."),
+    Argument("--supersedes", help="The capsule that it replaces."),
+)
+CHANGES = (STATUS, *FIELDS)
 
 
 def _row(capsule: "Capsule") -> dict[str, object]:
@@ -62,10 +57,13 @@ def _row(capsule: "Capsule") -> dict[str, object]:
     }
 
 
-@command(*NEW)
+@command(*FIELDS)
 def create(client: Client, args: Namespace) -> None:
-    """Propose a change, and reserve its files."""
-    made = client.capsule_create(agent=me(), **given(args, NEW))
+    """Propose a change, and reserve its files.
+
+    With `gitRoot`, what you leave out is filled in. Without it, give the first six flags.
+    """
+    made = client.capsule_create(agent=me(), **given(args, FIELDS))
     text = one_line(f"Capsule {made['id']} created on {made['branch']} [{made['status']}]")
     if near := [f"{short(each['capsuleId'])}({each['level']})" for each in made["conflicts"]]:
         text += f"\nWeak conflicts: {', '.join(near)}"
@@ -98,6 +96,16 @@ def update(client: Client, args: Namespace) -> None:
     """Change a capsule."""
     changed = client.capsule_update(args.id, agent=me(), **given(args, CHANGES))
     show(args, changed, f"Capsule {changed['id']} updated [{changed['status']}]")
+
+
+@command(Argument("--task", help="Default: the task that your turn is about."), GOAL, REVIEWER)
+def hand_in(client: Client, args: Namespace) -> None:
+    """Hand in what you have committed, to be reviewed, checked and merged."""
+    capsule = client.capsule_submit(
+        task=args.task, goal=args.goal, reviewer=args.reviewer, agent=me()
+    )
+    text = f"Capsule {short(capsule['id'])} submitted to {capsule['reviewer']}."
+    show(args, capsule, f"{one_line(text)} End your turn: you are woken if it is sent back.")
 
 
 @command(ID)

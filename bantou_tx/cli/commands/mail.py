@@ -14,6 +14,7 @@ MESSAGE = TextArgument("message", help="The text; `-` reads it from standard inp
     Argument("to", help="An agent's name, `human` for the operator, or `name@host` elsewhere."),
     MESSAGE,
     Switch("--steer", help="Interrupt its turn, and go first."),
+    Argument("--task", help="The task that it is about, whose session then gets it."),
     Argument(
         "--type",
         type=str.lower,
@@ -30,6 +31,7 @@ def send(client: Client, args: Namespace) -> None:
         sender=me(),
         type=args.type,
         priority="steer" if args.steer else "normal",
+        task=args.task,
     )
     manner = f"{args.type}, {'steer' if args.steer else 'normal'}"
     show(args, sent, f"Message {sent['id']} {sent['status']} → {args.to} ({manner})")

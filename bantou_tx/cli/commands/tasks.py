@@ -30,7 +30,9 @@ FIELDS = (
     Argument("--check", help="A command that must pass first. Operator only."),
 )
 SCOPE = (
-    Argument("--path", metavar="FILE,…", type=commas, help="Files that no other task may have."),
+    Argument(
+        "--path", metavar="FILE,…", type=commas, help="Files that no task beside it may have."
+    ),
     Argument("--pattern", metavar="DIR,…", type=commas, help="Whole directories, likewise."),
 )
 FILTERS = (
@@ -108,7 +110,9 @@ CHANGES = (
 def update(client: Client, args: Namespace) -> None:
     """Change a task."""
     task = client.task_update(args.id, scope=_scope(args), agent=me(), **given(args, CHANGES))
-    show(args, task, f"Task {task['id']} updated [{task['status']}]")
+    show(
+        args, task, f"Task {task['id']} updated [{task['status']}]\n{task.get('note', '')}".strip()
+    )
 
 
 @command(ID, TextArgument("result", required=False, help="What came of it."))
@@ -128,7 +132,8 @@ def claim(client: Client, args: Namespace) -> None:
     task = client.task_claim(id=args.id, agent=args.agent or me())
     if task is None:
         raise Failed("no task is free")
-    show(args, task, one_line(f'Task {task["id"]} claimed: "{task["title"]}"'))
+    claimed = one_line(f'Task {task["id"]} claimed: "{task["title"]}"')
+    show(args, task, f"{claimed}\n{task.get('note', '')}".strip())
 
 
 @command(ID)

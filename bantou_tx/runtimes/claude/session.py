@@ -27,6 +27,7 @@ class ClaudeSession(CliSession):
     tiers: ClassVar = {"high": "opus", "standard": "sonnet"}
     log_in = ("auth", "login")
     check_login = ("auth", "status")
+    transcripts = ".claude/projects/*/{}.jsonl"
     payer = staticmethod(command.payer)
     translate = staticmethod(output.translate)
 

@@ -24,6 +24,7 @@ class CodexSession(CliSession):
     tier_aliases: ClassVar = {"opus": "high", "sonnet": "standard", "haiku": "standard"}
     log_in = ("login", "--device-auth")
     check_login = ("login", "status")
+    transcripts = ".codex/sessions/**/*{}.jsonl"
     payer = staticmethod(command.payer)
     translate = staticmethod(output.translate)
 

@@ -1,0 +1,107 @@
+"""Holds the landed capsules against the integration branch, after someone has moved it."""
+
+from collections.abc import Sequence
+
+from bantou_tx.board.capsules import Capsule
+from bantou_tx.git import merges
+from bantou_tx.git.repository import Repository
+
+MOST_CAPSULES = 1000
+"""The latest that are looked at."""
+MOST_SEARCHED = 50
+TRAILER = "Capsule"
+
+
+async def findings(
+    git: Repository, old: str, new: str, capsules: Sequence[Capsule]
+) -> dict[str, str | None]:
+    """By capsule: the commit that now holds it, or None if it is gone. Most are not mentioned."""
+    if not (capsules and await git.has(old)):
+        return {}
+    move = _Move(git, old, new, await git.changed_paths(old, new))
+    left = set((await git.ask("rev-list", old, f"^{new}", "--")).split())
+    carriers = await _carriers(git, old, new) if left else {}
+    paths_of = await _paths_of(git, [change_of(capsule) for capsule in capsules])
+    found: dict[str, str | None] = {}
+    touched = []
+    for capsule in capsules:
+        change, has_left = change_of(capsule), capsule.landed_commit in left
+        paths = paths_of.get(change, set())
+        if has_left and capsule.stage == "landed":
+            found[capsule.id] = carriers.get(capsule.id, new)
+        if paths.isdisjoint(move.changed):
+            continue
+        if capsule.stage == "dropped":
+            if await move.has_restored(change):
+                found[capsule.id] = change if await git.contains(new, change) else new
+        elif await move.has_undone(change) or (has_left and not await move.has_kept(change, paths)):
+            found[capsule.id] = None
+        else:
+            touched.append((capsule, paths))
+    for gone in [capsule for capsule in capsules if found.get(capsule.id, new) is None]:
+        # One that built on it cannot be looked for by itself.
+        differing = await git.changed_paths(f"{change_of(gone)}^", new)
+        for capsule, paths in touched:
+            is_earlier = await git.contains(str(gone.landed_commit), str(capsule.landed_commit))
+            if paths.isdisjoint(differing) and not is_earlier:
+                found[capsule.id] = None
+    return found
+
+
+def change_of(capsule: Capsule) -> str:
+    """A commit whose diff from its first parent is what landed."""
+    return capsule.landed_change or capsule.landed_commit or ""
+
+
+class _Move:
+    """The branch's move from `old` to `new`."""
+
+    def __init__(self, git: Repository, old: str, new: str, changed: list[str]) -> None:
+        self.changed = set(changed)
+        self._git, self._old, self._new = git, old, new
+
+    async def has_undone(self, change: str) -> bool:
+        """All of it, as by a revert. An edit to a part of it is not that."""
+        return await self._is_absent(change, self._new) and not await self._is_absent(
+            change, self._old
+        )
+
+    async def has_kept(self, change: str, paths: set[str]) -> bool:
+        """Whether a new history has had it at some point, as after a squash and a later edit."""
+        git, before = self._git, f"{change}^"
+        only = [f":(top,literal){path}" for path in sorted(paths)[:MOST_SEARCHED]]
+        options = (f"--max-count={MOST_SEARCHED}", self._new, f"^{self._old}", "--", *only)
+        for commit in dict.fromkeys([self._new, *(await git.ask("rev-list", *options)).split()]):
+            if (
+                paths.isdisjoint(await git.changed_paths(self._old, commit))
+                or await merges.is_applied(git, before, change, commit)
+                or await merges.is_applied(git, before, self._old, commit)
+            ):
+                return True
+        fork = await git.merge_base(self._old, self._new)
+        return fork is not None and await merges.is_applied(git, before, change, fork)
+
+    async def has_restored(self, change: str) -> bool:
+        git = self._git
+        if await git.contains(self._new, change) and not await git.contains(self._old, change):
+            return not await self._is_absent(change, self._new)
+        return await merges.is_applied(git, f"{change}^", change, self._new)
+
+    async def _is_absent(self, change: str, commit: str) -> bool:
+        return await merges.is_applied(self._git, change, f"{change}^", commit)
+
+
+async def _carriers(git: Repository, old: str, new: str) -> dict[str, str]:
+    """By capsule, the new commit that a rebase has made of its landing."""
+    form = f"--format=%H %(trailers:key={TRAILER},valueonly,separator=%x20)"
+    lines = (await git.ask("log", form, new, f"^{old}", "--")).splitlines()
+    return {id: commit for commit, *ids in map(str.split, lines) for id in ids}
+
+
+async def _paths_of(git: Repository, commits: list[str]) -> dict[str, set[str]]:
+    """Without the commits that git has pruned since."""
+    options = ("--no-walk", "--ignore-missing", "--diff-merges=first-parent", "--format=%x01%H")
+    listing = ("--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none", "-z")
+    text = await git.ask("log", *options, *listing, *filter(None, commits), "--")
+    entries = (entry.partition("\0") for entry in text.split("\x01")[1:])
+    return {commit: set(names.lstrip("\n").split("\0")) - {""} for commit, _, names in entries}

@@ -1,0 +1,267 @@
+"""The integration branch, which the user may move at any moment. All else asks here where it is."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from twisted.internet.defer import DeferredLock
+from twisted.logger import Logger
+
+from bantou_tx.agents.directory import in_team
+from bantou_tx.agents.guards import alerts, troubles
+from bantou_tx.agents.host import Host
+from bantou_tx.board import accounted, queue
+from bantou_tx.board.capsules import CAPSULES, Capsule
+from bantou_tx.config.live import LiveConfig
+from bantou_tx.errors import Conflict, Refusal
+from bantou_tx.git.repository import LEFT, CheckedOut, GitFailed, Repository
+from bantou_tx.store import Store, Transaction, facts
+from bantou_tx.work import audit, following
+from bantou_tx.work.users_branch import UsersBranch
+from bantou_tx.workspace.files import Stamp, stamp
+
+FOLLOWED = "landing.followed"
+
+log = Logger()
+
+
+class _Known(NamedTuple):
+    tip: str | None
+    tip_here: str | None
+    """In a fleet, where this host last left its own branch."""
+    followed: str | None
+    lands: bool
+
+
+class Base:
+    """Keeps the branch on top of the user's code, and the capsules' records true to the branch."""
+
+    def __init__(
+        self, store: Store, host: Host, config: LiveConfig, git: Repository, users_git: Repository
+    ) -> None:
+        self.git = git
+        self.branch = config.current.landing.branch
+        self.users = UsersBranch(store, config.current, users_git)
+        self._store = store
+        self._host = host
+        self._has_root = bool(config.current.git_root)
+        self._lock = DeferredLock()
+        self._tip: str | None = None
+        self._doubts = 0
+        self._stamps: dict[Path, Stamp | None] | None = None if self._has_root else {}
+        """Of the files that git changes when one of the two branches moves."""
+        if self._has_root:
+            store.watch(lambda _: self.doubt(), "branch.moved", "host.", "config.loaded")
+
+    def doubt(self) -> None:
+        """Has the next caller ask git, whatever the files say."""
+        self._stamps = None if self._has_root else {}
+        self._doubts += 1
+
+    async def current(self, fetch_within: int | None = None) -> str | None:
+        """The commit that new work starts from, or None without a repository.
+
+        While nothing has moved, this starts no process. A base on a remote is fetched first, unless
+        that was done in the last `fetch_within` ms.
+        """
+        if fetch_within is not None and self._has_root:
+            await self.users.fetch(fetch_within)
+        if not self._is_current():
+            async with self._lock:
+                if not self._is_current():
+                    await self._look()
+        return self._tip
+
+    async def refresh(self) -> None:
+        """For an answer about what has landed, which must come even while git is in trouble."""
+        if not self._is_current():
+            try:
+                await self.current()
+            except Refusal as refusal:
+                text = f"{self.branch} cannot be read, so what has landed is not known: {refusal}"
+                await troubles.note(self._store, "base", text)
+
+    async def open(self) -> str:
+        """The same, freshly fetched, and with the branch made if there is none."""
+        if (tip := await self.current(fetch_within=0)) is None:
+            raise GitFailed("rev-parse", "failed", f"{self.git.path} has no commit")
+        async with self._lock:
+            if not await self.git.tip_of(self.branch) and self._is_current():
+                await self.git.move(self.branch, None, tip)
+        return tip
+
+    async def advance(self, old: str, new: str, record: Callable[[Transaction], None]) -> bool:
+        """Lands a commit, unless the branch has moved meanwhile."""
+
+        def recorded(tx: Transaction) -> None:
+            if self._host.lands(tx):
+                _set_tip(tx, new)
+                record(tx)
+
+        async with self._lock:
+            await self._look()
+            if not old == self._tip == await self.git.tip_of(self.branch):
+                return False
+            # First, so that no host has a landing that the others cannot get.
+            await self._host.share_landed(new)
+            if new != old:
+                await self.git.move(self.branch, old, new)
+            await self._store.write_with_retry(recorded)
+            self._tip = new
+        return True
+
+    def _is_current(self) -> bool:
+        stamps = self._stamps
+        return stamps is not None and all(stamp(path) == seen for path, seen in stamps.items())
+
+    async def _look(self) -> None:
+        git, doubts, self._stamps = self.git, self._doubts, None
+        if not (await git.head() or await git.tip_of(self.branch)):
+            self._tip, self._stamps = None, {git.path / ".git": stamp(git.path / ".git")}
+            return
+        ref, shared = await self.users.ref(), await git.place("--git-common-dir")
+        names = ("packed-refs", "reftable/tables.list", f"refs/heads/{self.branch}", ref or "HEAD")
+        stamps = {shared / name: stamp(shared / name) for name in names}
+        known = await self._store.read(self._known)
+        base = (
+            (await git.ask("rev-list", "-1", "--ignore-missing", ref, "--") or None)
+            if ref
+            else None
+        )
+        tip = await git.tip_of(self.branch)
+        try:
+            tip = await self._adopt(tip, known)
+        except Refusal as refusal:
+            if known.lands:
+                raise
+            log.warn("cannot get what the fleet has landed: {why}", why=refusal)
+            self._tip = tip or base or await git.head()
+            return
+        self._tip, is_settled = tip or base or await git.head(), True
+        if known.lands and (tip or ref or known.tip):
+            is_settled = await self._catch_up(tip, base, known)
+        self._stamps = stamps if is_settled and doubts == self._doubts else None
+
+    def _known(self, tx: Transaction) -> _Known:
+        here = (facts.get(tx, facts.here(tx, name)) for name in ("landing.tip", FOLLOWED))
+        return _Known(queue.tip(tx), next(here), next(here), self._host.lands(tx))
+
+    async def _adopt(self, tip: str | None, known: _Known) -> str | None:
+        """In a fleet the store says where the branch is, unless this host was last to move it."""
+        git, agreed = self.git, known.tip
+        if agreed is None or (agreed == known.tip_here and (known.lands or tip == agreed)):
+            return tip
+        await self._host.fetch_work(agreed)
+        if not await git.has(agreed):
+            return tip
+        if tip and tip != known.tip_here and not await git.contains(agreed, tip):
+            await git.run("update-ref", f"{LEFT}/{self.branch}/{tip}", tip)
+        if tip != agreed:
+            await git.move(self.branch, tip, agreed)
+        await self._store.write(_set_tip_here, agreed)
+        return agreed
+
+    async def _catch_up(self, tip: str | None, base: str | None, known: _Known) -> bool:
+        """Says whether all is done that can be until a branch moves."""
+        git, name, trouble, is_settled = self.git, self.users.name, None, True
+        followed = known.followed
+        if name and not base:
+            trouble = f"{name} is not followed, since there is no such branch: mend landing.base"
+        elif base and tip is None:
+            followed = base
+        elif base and tip and (tip, base) != (known.tip, followed):
+            try:
+                self._tip, followed = await self._follow(tip, base, followed)
+            except following.Clash as clash:
+                trouble = _how_to_resolve(clash, self.branch, name, base)
+            except CheckedOut as error:
+                trouble, is_settled = (
+                    f"New work starts without the latest of {name}: {error}",
+                    False,
+                )
+        assert self._tip
+        found: dict[str, str | None] = {}
+        if known.tip and known.tip != self._tip:
+            capsules = await self._store.read(_landed_or_dropped)
+            found = await audit.findings(git, known.tip, self._tip, capsules)
+            for capsule in capsules:
+                if found.get(capsule.id, "") is None and await git.has(
+                    head := str(capsule.head_commit)
+                ):
+                    await git.run("update-ref", f"{LEFT}/dropped/{capsule.short_id}", head)
+        if known.tip != self._tip:
+            try:
+                await self._host.share_landed(self._tip)
+            except GitFailed as error:
+                trouble = f"The other hosts cannot get {self.branch}: {error}"
+        await self._store.write(self._record, self._tip, followed, found, trouble)
+        return is_settled
+
+    async def _follow(self, tip: str, base: str, followed: str | None) -> tuple[str, str | None]:
+        git = self.git
+        new = await following.follow(git, tip, base, followed, self.users.name)
+        if new != tip:
+            try:
+                await git.move(self.branch, tip, new)
+            except GitFailed:
+                if await git.tip_of(self.branch) == tip:
+                    raise
+                raise Conflict(f"{self.branch} has just been moved; try again") from None
+        reached = await git.merge_base(new, base)
+        # A landing that they have merged is not their commit, which a reset would take away.
+        ours = await self._store.read(accounted.among, [reached or ""])
+        return new, followed if followed and new == tip and ours else reached
+
+    def _record(
+        self,
+        tx: Transaction,
+        tip: str,
+        followed: str | None,
+        found: dict[str, str | None],
+        trouble: str | None,
+    ) -> None:
+        if not self._host.lands(tx):
+            return
+        _set_tip(tx, tip)
+        accounted.add(tx, followed)
+        facts.put(tx, facts.here(tx, FOLLOWED), followed)
+        troubles.report(tx, "base", trouble)
+        gone = []
+        for id, commit in found.items():
+            capsule = CAPSULES.get(tx, id)
+            if commit:
+                queue.relocate(tx, capsule, commit, audit.change_of(capsule), in_team)
+            elif capsule.stage == "landed":
+                queue.drop(tx, capsule, in_team)
+                gone.append(f"- {capsule.short_id} {capsule.goal[:100]}")
+        if gone:
+            lines = [f"{self.branch} no longer holds these capsules, so they count as dropped:"]
+            lines += [*gone[:50], "`bantou capsule approve ID` lands one again."]
+            alerts.alert(tx, "dropped", None, "\n".join(lines))
+
+
+def _set_tip(tx: Transaction, tip: str) -> None:
+    queue.set_tip(tx, tip)
+    _set_tip_here(tx, tip)
+
+
+def _set_tip_here(tx: Transaction, tip: str) -> None:
+    facts.put(tx, facts.here(tx, "landing.tip"), tip)
+
+
+def _landed_or_dropped(tx: Transaction) -> list[Capsule]:
+    return [
+        each
+        for stage in ("landed", "dropped")
+        for each in queue.latest_at(tx, stage, audit.MOST_CAPSULES)
+    ]
+
+
+def _how_to_resolve(clash: following.Clash, branch: str, name: str, base: str) -> str:
+    rebase = f"git rebase --onto {base[:12]} {clash.start[:12]} {branch}" if clash.start else ""
+    return (
+        f"{name} conflicts with what has landed on {branch}: {clash}. Until you resolve that, new"
+        f" work starts without the latest of {name}. Merge one into the other"
+        + (f", or run `{rebase}` and switch back" if rebase else "")
+        + f". `git branch -f {branch} {base[:12]}` gives up what has landed."
+    )
