@@ -1,7 +1,8 @@
 """The three ports: what each serves, who gets in, and the record of where they are."""
 
 import os
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 from msgspec import json
@@ -118,5 +119,13 @@ class Ports:
             "config": config,
             **self._core.urls,
         }
-        write_atomically(path, json.encode(addresses))
-        self._parts.callback(path.unlink, missing_ok=True)
+        recorded = json.encode(addresses)
+        write_atomically(path, recorded)
+        self._parts.callback(_withdraw, path, recorded)
+
+
+def _withdraw(path: Path, recorded: bytes) -> None:
+    """If the workspace was removed and made again, the file is another daemon's."""
+    with suppress(FileNotFoundError):
+        if path.read_bytes() == recorded:
+            path.unlink()
