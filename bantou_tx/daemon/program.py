@@ -113,16 +113,20 @@ class Program(Service):
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda n, _: self._reactor.callFromThread(self._signalled, n))
         _allow_more_files()
+        self._daemon.lost.addCallback(self._fail)
         try:
             await self._daemon.start()
             _spare_the_collector()
         except Exception as error:
             if not isinstance(error, StartupError | StoreUnavailable | OSError):
                 log.failure("the daemon could not start")
-            print(f"bantou: {one_line(str(error))}", file=sys.__stderr__, flush=True)
-            self._has_failed = True
-            atexit.register(os._exit, 1)
-            self._end()
+            self._fail(str(error))
+
+    def _fail(self, why: str) -> None:
+        print(f"bantou: {one_line(why)}", file=sys.__stderr__, flush=True)
+        self._has_failed = True
+        atexit.register(os._exit, 1)
+        self._end()
 
     def _signalled(self, number: int) -> None:
         if self._is_ending:

@@ -56,6 +56,8 @@ class Daemon(Service):
         self.urls: dict[str, str] = {}
         self.started: Deferred[None] = Deferred()
         """Fires once `startService` has brought it up, or fails with the StartupError."""
+        self.lost: Deferred[str] = Deferred()
+        """Fires with the reason if its store or lock is removed. It can then only be stopped."""
         self._reactor, self._clock = reactor, clock or WallClock(reactor)
         self._loaded = loaded
         self._environ = environ
@@ -122,11 +124,18 @@ class Daemon(Service):
         config = LiveConfig(self._loaded.config, self._environ)
         layout = Layout(config.current)
         layout.create()
-        self._parts.callback(lock.hold(layout).release)
+        self._parts.enter_context(lock.hold(layout))
         token = tokens.load_or_create(layout.token)
         store = open_store(self._reactor, self._clock, config.current, layout)
         self._parts.push_async_callback(store.close)
+        store.held_files.add(layout.lock)
+        store.lost.addCallback(self._report_loss)
         return Core(self._reactor, self._clock, config, store, token, self.urls)
+
+    def _report_loss(self, why: str) -> None:
+        log.error("{why}", why=why)
+        if not self.lost.called:
+            self.lost.callback(why)
 
     async def _start_parts(self, *parts: Part) -> None:
         for part in parts:

@@ -45,16 +45,13 @@ def copy_store(config: Config, now: int) -> dict[str, int]:
     from bantou_tx.store.postgres.copying import copy
     from bantou_tx.store.postgres.database import PostgresDatabase
 
-    held = lock.hold(layout)
-    try:
+    with lock.hold(layout):
         database = PostgresDatabase(config.store, name_of(config)).migrate()
         with closing(database), database.writing(now) as tx:
             counts = copy(layout.store, tx)
             _adopt(tx, membership.Introduction(identity_of(layout), config.fleet.lease_ms))
         layout.store.rename(layout.store.with_name(f"bantou-copied-{now}.db"))
         return counts
-    finally:
-        held.release()
 
 
 def _adopt(tx: Transaction, introduction: membership.Introduction) -> None:

@@ -47,6 +47,7 @@ def carry_out(mission: Mission) -> Outcome:
             with open(path, "a", encoding="utf-8", opener=_private) as file:
                 Printer(file, config.log.format, config.log.level)(event)
 
+    mission.daemon.lost.addCallback(mission.stop)
     observer: Any = append
     globalLogPublisher.addObserver(observer)
     try:

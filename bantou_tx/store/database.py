@@ -58,5 +58,16 @@ class Database:
         finally:
             self._connection.rollback()
 
+    def empty_wal(self) -> None:
+        """Move what the WAL holds into the file that is open, whatever their names now lead to."""
+        self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def save_as(self, path: Path) -> None:
+        """It reads the file that is open, so it also saves one that has been removed."""
+        path.parent.mkdir(0o700, exist_ok=True)
+        path.touch(0o600, exist_ok=False)
+        with closing(sqlite3.connect(path)) as copy:
+            self._connection.backup(copy)
+
     def close(self) -> None:
         self._connection.close()

@@ -15,6 +15,7 @@ from bantou_tx import times
 from bantou_tx.concurrency import timers
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.store.database import Database
+from bantou_tx.store.held_files import HeldFiles
 from bantou_tx.store.transaction import Change, Transaction
 
 P = ParamSpec("P")
@@ -50,6 +51,11 @@ class Store:
         self.path = path
         self.keeps_retrying = True
         """A daemon that is stopping clears this."""
+        self.held_files = HeldFiles()
+        """Once one of these is removed or replaced, every write fails."""
+        self.lost: Deferred[str] = Deferred()
+        """Then this fires, with what to tell the operator."""
+        self._loss = ""
         self._reactor = reactor
         self._clock = clock
         self._watches: list[Watch] = []
@@ -86,7 +92,7 @@ class Store:
             try:
                 return await self.write(rule, *args, **kwargs)
             except StoreUnavailable as error:
-                if not self.keeps_retrying:
+                if self._loss or not self.keeps_retrying:
                     raise
                 failures += 1
                 pause = timers.backoff(1, failures, LONGEST_PAUSE_SECONDS)
@@ -118,7 +124,9 @@ class Store:
         return self._stopped
 
     def _open_writer(self) -> Database:
-        return Database.open(self.path)
+        database = Database.open(self.path)
+        self.held_files.add(self.path, Path(f"{self.path}-wal"))
+        return database
 
     def _open_reader(self) -> Database:
         return Database(self.path, read_only=True)
@@ -153,7 +161,7 @@ class Store:
         try:
             outcomes, changes = self._write(database, jobs)
         except Exception as error:
-            if len(jobs) == 1 or isinstance(error, self.fails_whole_commit):
+            if len(jobs) == 1 or self._loss or isinstance(error, self.fails_whole_commit):
                 failures = [_failure(error) for _ in jobs]
                 self._reactor.callFromThread(self._deliver, jobs, failures, [])
             else:
@@ -164,8 +172,31 @@ class Store:
             self._reactor.callFromThread(self._deliver, jobs, outcomes, changes)
 
     def _write(self, database: Database, jobs: list[Job]) -> tuple[list[object], list[Change]]:
+        if self._loss:
+            raise StoreUnavailable(self._loss)
         with database.writing(times.now(self._clock)) as tx:
-            return [_outcome(tx.attempt, job.rule, tx) for job in jobs], tx.changes
+            outcomes = [_outcome(tx.attempt, job.rule, tx) for job in jobs]
+        # After the commit: a file that has its name now had it while it was written.
+        if lost := self.held_files.lost():
+            self._loss = f"{lost[0]} was removed or replaced while the daemon ran"
+            self._loss += f", so it accepts nothing more; {self._salvage(database, lost)}"
+            self._reactor.callFromThread(self.lost.callback, self._loss)
+            raise StoreUnavailable(self._loss)
+        return outcomes, tx.changes
+
+    def _salvage(self, database: Database, lost: list[Path]) -> str:
+        """Keep what was accepted before the loss, and say how to carry on with it."""
+        try:
+            if self.is_a_file:
+                # A WAL that stayed behind would be played into the store that replaced ours.
+                database.empty_wal()
+            if self.path not in lost:
+                return "start it again"
+            saved = self.path.with_name(f"bantou-saved-{times.now(self._clock)}.db")
+            database.save_as(saved)
+        except (OSError, sqlite3.Error) as error:
+            return f"its store could not be saved: {error}"
+        return f"to carry on, rename {saved} to {self.path.name} and start it again"
 
     def _read_all(self, database: Database) -> None:
         while job := self._reads.get():

@@ -1,6 +1,8 @@
 """One daemon per workspace."""
 
+import fcntl
 import os
+from contextlib import ExitStack
 
 import filelock
 
@@ -10,13 +12,16 @@ from bantou_tx.workspace.files import write_atomically
 from bantou_tx.workspace.layout import Layout
 
 
-def hold(layout: Layout) -> filelock.BaseFileLock:
-    """Held until `release()`, so long as the result is kept. No child inherits it."""
-    lock = filelock.FileLock(layout.lock, mode=0o600, thread_local=False)
+def hold(layout: Layout) -> ExitStack:
+    """Held until `close()`, so long as the result is kept. No child inherits it."""
     try:
-        lock.acquire(blocking=False)
-        write_atomically(layout.lock_holder, b"%d\n" % os.getpid())
-    except filelock.Timeout:
+        with ExitStack() as held:
+            _lock_directory(layout, held)
+            lock = filelock.FileLock(layout.lock, mode=0o600, thread_local=False)
+            held.enter_context(lock.acquire(blocking=False))
+            write_atomically(layout.lock_holder, b"%d\n" % os.getpid())
+            return held.pop_all()
+    except (filelock.Timeout, BlockingIOError):
         raise StartupError(
             one_line(
                 f"the workspace {layout.root} is in use by another daemon (pid {_holder(layout)});"
@@ -24,9 +29,20 @@ def hold(layout: Layout) -> filelock.BaseFileLock:
             )
         ) from None
     except OSError as error:
-        lock.release()
         raise layout.unwritable(error.strerror) from None
-    return lock
+
+
+def _lock_directory(layout: Layout, held: ExitStack) -> None:
+    """Removing the lock's file does not lift this one."""
+    directory = os.open(layout.root, os.O_RDONLY)
+    held.callback(os.close, directory)
+    try:
+        fcntl.flock(directory, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise
+    except OSError:
+        # NFS locks only what is open for writing. The file's lock serves there.
+        pass
 
 
 def _holder(layout: Layout) -> str:

@@ -44,12 +44,12 @@ class Workspace(SynchronousTestCase):
 
     def test_a_second_daemon_is_told_the_firsts_pid(self):
         layout = created(scratch(self))
-        self.addCleanup(lock.hold(layout).release)
+        self.addCleanup(lock.hold(layout).close)
         self.assertIn(f"pid {os.getpid()}", str(self.assertRaises(StartupError, lock.hold, layout)))
 
     def test_a_child_does_not_inherit_the_lock(self):
         layout = created(scratch(self))
-        self.addCleanup(lock.hold(layout).release)
+        self.addCleanup(lock.hold(layout).close)
         listing = subprocess.run(
             [
                 "sh",
