@@ -40,7 +40,7 @@ class Calls:
     ) -> None:
         """The first call finds the daemon: at `url` or WANMAN_URL, or by a workspace.
 
-        That is `config`'s, the nearest `.wanman/`, or the default config's. Last comes port 3120.
+        That is `config`'s, the nearest project's, or the default config's. Last comes port 3120.
         `token` or BANTOU_TOKEN goes only to a daemon that is named by its URL.
         `ca` or BANTOU_CA is the PEM file that signs an `https` daemon's certificate.
         """

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bantou_tx.client.address import Address
 from bantou_tx.client.errors import ClientError, NoDaemon
-from bantou_tx.config import places
+from bantou_tx.config import places, projects
 from bantou_tx.errors import StartupError
 
 TEAM_CONFIG = "agents.json"
@@ -15,15 +15,18 @@ LAST_RESORT = "http://127.0.0.1:3120"
 
 
 def nearest_project() -> Path | None:
-    """The nearest directory of ours with a `.wanman/`, or this one if it has an `agents.json`."""
+    """This directory if it has an `agents.json`, or else the nearest that has a workspace."""
     try:
         here = Path.cwd()
     except FileNotFoundError:
         return None
+    upwards = (here, *here.parents)
     # A worktree lies inside its team's workspace, and may have a copy of the config.
+    if project := next(filter(None, map(projects.project_of, upwards)), None):
+        return project
     if places.TEAM_WORKSPACE not in here.parts and _is_ours(here / TEAM_CONFIG):
         return here
-    return next((d for d in (here, *here.parents) if _is_ours(d / places.TEAM_WORKSPACE)), None)
+    return next(filter(_is_project, upwards), None)
 
 
 def project_config() -> Path | None:
@@ -54,31 +57,38 @@ def address_in(workspace: Path) -> Address:
     raise NoDaemon(f"no daemon is running in {workspace}")
 
 
+def _is_project(directory: Path) -> bool:
+    if _is_ours(directory / places.TEAM_WORKSPACE):
+        return True
+    return projects.project_of(projects.workspace_for(directory, os.environ)) is not None
+
+
 def _project_workspace() -> Path | None:
     if (project := nearest_project()) is None:
         return None
-    workspace, config = project / places.TEAM_WORKSPACE, project / TEAM_CONFIG
+    workspace, config = projects.workspace_for(project, os.environ), project / TEAM_CONFIG
     if (workspace / places.ADDRESSES_FILE).exists():
         return workspace
     if not config.exists():
         return workspace if (workspace / places.TOKEN_FILE).exists() else None
     try:
-        workspace = _workspace_of(config)
+        named = places.named_workspace(config, places.read_document(config, os.environ), os.environ)
     except StartupError:
         # Other programs have an agents.json too.
-        if not workspace.exists():
-            return None
-    return workspace if workspace.exists() else None
+        named = None
+    if named:
+        return named if named.exists() else None
+    return workspace if _is_project(project) else None
 
 
 def _default_workspace() -> Path | None:
     config = places.default_config_path()
-    workspace = _workspace_of(config) if config.exists() else places.default_workspace()
+    workspace = _workspace_of(config) if config.exists() else places.data_directory(os.environ)
     return workspace if (workspace / places.ADDRESSES_FILE).exists() else None
 
 
 def _workspace_of(config: Path) -> Path:
-    return places.workspace_of(config, places.read_document(config, os.environ), os.environ)
+    return projects.workspace_of(config, places.read_document(config, os.environ), os.environ)
 
 
 def _is_locked(workspace: Path) -> bool:

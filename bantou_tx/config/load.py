@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from bantou_tx.config import constraints, places, schema, shape, variables
+from bantou_tx.config import constraints, places, projects, schema, shape, variables
 from bantou_tx.config.places import BadConfig, Document, Environ
 from bantou_tx.text import phrases
 from bantou_tx.text.escaping import one_line
@@ -20,19 +20,24 @@ class Loaded(msgspec.Struct, frozen=True):
     """None when the daemon runs on defaults."""
     warnings: list[str]
     is_team: bool
+    project: Path | None = None
+    """The directory for which the workspace was chosen. None if the config names it."""
 
 
 def load(path: Path | None, environ: Environ) -> Loaded:
     """`None` means the default path, or defaults if nothing is there. Raises StartupError."""
     path = _file_to_read(path, environ)
     if path is None:
-        return from_document({"workspace": str(places.default_workspace())}, None, environ)
+        return from_document({"workspace": str(places.data_directory(environ))}, None, environ)
     return from_document(places.read_document(path, environ), path, environ)
 
 
 def from_document(document: Document, path: Path | None, environ: Environ) -> Loaded:
     """As if `document` had been read from `path`."""
+    project = path.parent.resolve() if path and "workspace" not in document else None
     warnings = _prepare_file(document, path, environ) if path else []
+    if project:
+        _adopt_agent_directories(document, project)
     try:
         warnings += variables.apply(document, environ)
     except ValueError as error:
@@ -51,7 +56,7 @@ def from_document(document: Document, path: Path | None, environ: Environ) -> Lo
         constraints.check(config)
     except ValueError as error:
         raise BadConfig(path or "defaults", error) from None
-    return Loaded(config, path, warnings, is_team="agents" in document)
+    return Loaded(config, path, warnings, "agents" in document, project)
 
 
 def _file_to_read(path: Path | None, environ: Environ) -> Path | None:
@@ -67,7 +72,7 @@ def _prepare_file(document: Document, path: Path, environ: Environ) -> list[str]
         warnings = _check(document, environ)
     except ValueError as error:
         raise BadConfig(path, error) from None
-    document["workspace"] = str(places.workspace_of(path, document, environ))
+    document["workspace"] = str(projects.workspace_of(path, document, environ))
     if "agents" in document:
         _adopt_project_directories(document, path.parent)
     return [one_line(f"{path}: {warning}") for warning in warnings]
@@ -113,6 +118,12 @@ def _adopt_project_directories(document: Document, project: Path) -> None:
     for key, name in ("roleGuides", "agents"), ("skills", "skills"):
         if os.path.isdir(project / name):
             document.setdefault(key, str(project / name))
+
+
+def _adopt_agent_directories(document: Document, project: Path) -> None:
+    """Guides that were put in `.wanman/agents/` are read and edited there."""
+    if not document.get("workspaceRoot") and (agents := projects.own_agents(project)):
+        document["workspaceRoot"] = str(agents)
 
 
 def _inherit_session(document: Document) -> None:

@@ -1,6 +1,9 @@
-"""Where the config and the workspace are. Every CLI call loads this, so it imports little."""
+"""Where the config and the user's data are. Every CLI call loads this, so it imports little."""
 
 import os
+import re
+import sys
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +16,10 @@ TEAM_WORKSPACE = ".wanman"
 ADDRESSES_FILE = "daemon.json"
 TOKEN_FILE = "token"
 LOCK_FILE = "daemon.lock"
+HOLDER_FILE = "daemon.lock.pid"
+STORE_FILE = "bantou.db"
+LOG_FILE = "daemon.log"
+REPORTS = "deliverables"
 MOST_BYTES = 4 * 1024 * 1024
 
 Document = dict[str, Any]
@@ -38,10 +45,20 @@ def default_config_path(environ: Environ = os.environ) -> Path:
     return expand_home(environ.get("WANMAN_CONFIG") or "~/.config/bantou/config.json", environ)
 
 
-def default_workspace() -> Path:
-    import platformdirs
+def data_directory(environ: Environ) -> Path:
+    """It is also the workspace of a daemon that has no config."""
+    # platformdirs gives the same, but only for `os.environ`.
+    if os.path.isabs(named := environ.get("XDG_DATA_HOME", "")):
+        return Path(named, "bantou")
+    usual = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    return home(environ) / usual / "bantou"
 
-    return platformdirs.user_data_path("bantou")
+
+def place_of(directory: Path, environ: Environ) -> Path:
+    """Where in the data directory the files go that must not lie in `directory`."""
+    directory = directory.resolve()
+    name = "-".join(re.findall(r"\w+", directory.name, re.ASCII))[:40] or "project"
+    return data_directory(environ) / "projects" / f"{name}-{zlib.crc32(bytes(directory)):08x}"
 
 
 def read_document(path: Path, environ: Environ) -> Document:
@@ -59,11 +76,12 @@ def read_document(path: Path, environ: Environ) -> Document:
         raise BadConfig(path, error) from None
 
 
-def workspace_of(path: Path, document: Document, environ: Environ) -> Path:
+def named_workspace(path: Path, document: Document, environ: Environ) -> Path | None:
+    """None for a team that leaves the choice to us."""
     if "workspace" not in document:
         if "agents" not in document:
             raise BadConfig(path, 'needs "workspace" (an absolute path) or "agents" (a team)')
-        return path.absolute().parent.resolve() / TEAM_WORKSPACE
+        return None
     named = document["workspace"]
     if isinstance(named, str) and (workspace := expand_home(named, environ)).is_absolute():
         return workspace

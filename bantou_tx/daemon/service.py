@@ -25,6 +25,7 @@ from bantou_tx.daemon.core import Core
 from bantou_tx.daemon.ports import Ports
 from bantou_tx.fleet.host import FleetHost
 from bantou_tx.fleet.opening import open_store
+from bantou_tx.git.repository import Repository
 from bantou_tx.processes.families import Finding, end_marked
 from bantou_tx.store import Transaction, facts
 from bantou_tx.text.logs import say
@@ -36,8 +37,9 @@ from bantou_tx.upkeep.indexing import Indexing
 from bantou_tx.upkeep.metrics import MetricsEndpoint
 from bantou_tx.upkeep.retention import Retention
 from bantou_tx.work.reminders import Reminders
-from bantou_tx.workspace import lock, tokens
+from bantou_tx.workspace import lock, reconnecting, tokens
 from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.project_links import ProjectLinks
 
 log = Logger()
 
@@ -89,6 +91,7 @@ class Daemon(Service):
             # Recovery already raises alerts.
             await self._start_parts(core.notifier, core.mirror)
             findings = await self._end_orphans()
+            links = await self._join_project()
             await self._apply_config()
             await self._start_parts(core.landing, core.broker)
             await core.server_peer.register()
@@ -99,6 +102,8 @@ class Daemon(Service):
             await Ports(core, self._loaded, self._parts).open(hooks, metrics)
             if before_work:
                 await before_work()
+            if links:
+                await deferToThread(links.refresh)
             await self._set_to_work()
             say("daemon.ready")
             self._parts = self._parts.pop_all()
@@ -131,6 +136,19 @@ class Daemon(Service):
         store.held_files.add(layout.lock)
         store.lost.addCallback(self._report_loss)
         return Core(self._reactor, self._clock, config, store, token, self.urls)
+
+    async def _join_project(self) -> ProjectLinks | None:
+        """For a workspace that was chosen for a project, and lies outside it."""
+        core, project = self.core, self._loaded.project
+        if project is None or core.layout.root.parent == project:
+            return None
+        links = ProjectLinks(project, core.layout)
+        await deferToThread(links.claim)
+        self._parts.push_async_callback(deferToThread, links.refresh)
+        if root := core.config.current.git_root:
+            git = Repository(core.runner, lambda: core.config.child_env, Path(root))
+            await reconnecting.reconnect(git, core.layout)
+        return links
 
     def _report_loss(self, why: str) -> None:
         log.error("{why}", why=why)

@@ -5,18 +5,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
 from twisted.logger import LogEvent, globalLogPublisher
 
 from bantou_tx.concurrency.blocking import block_on, global_reactor
+from bantou_tx.config import places
 from bantou_tx.errors import StartupError
-from bantou_tx.missions import plan
+from bantou_tx.missions import plan, report
 from bantou_tx.missions.hooks import Hook, Hooks
 from bantou_tx.missions.mission import Mission
 from bantou_tx.missions.options import Options
 from bantou_tx.missions.report import Outcome
 from bantou_tx.text.logs import Printer
-
-LOG_FILE = "daemon.log"
 
 
 def run(
@@ -39,7 +39,7 @@ def run(
 def carry_out(mission: Mission) -> Outcome:
     """The first Ctrl-C stops it cleanly. The second is a crash, which loses nothing either."""
     config = mission.plan.config
-    path = Path(config.workspace, LOG_FILE)
+    path = Path(config.workspace, places.LOG_FILE)
 
     def append(event: LogEvent) -> None:
         # The daemon makes the workspace, and only once the preflight has passed.
@@ -51,9 +51,14 @@ def carry_out(mission: Mission) -> Outcome:
     observer: Any = append
     globalLogPublisher.addObserver(observer)
     try:
-        return block_on(mission.run(), mission.stop)
+        outcome = block_on(mission.run(), mission.stop)
     finally:
         globalLogPublisher.removeObserver(observer)
+    kept = Path(config.workspace, places.REPORTS)
+    if kept.is_dir() and kept != mission.plan.output:
+        # The report's own directory may lie in a checkout, where `git clean` removes it.
+        report.write(structs.replace(outcome, output=str(kept)), mission.daemon.core.layout.agents)
+    return outcome
 
 
 def _private(name: str, flags: int) -> int:

@@ -9,9 +9,9 @@ from msgspec import Struct, structs
 
 from bantou_tx.agents.guards import budgets
 from bantou_tx.client.discovery import TEAM_CONFIG
-from bantou_tx.config import places, schema
+from bantou_tx.config import places, projects, schema
 from bantou_tx.config.load import Loaded
-from bantou_tx.config.places import TEAM_WORKSPACE, Environ
+from bantou_tx.config.places import Environ
 from bantou_tx.errors import StartupError
 from bantou_tx.git.repository import Repository
 from bantou_tx.missions import teams
@@ -96,8 +96,7 @@ def for_run(goal: str, options: Options, environ: Environ) -> Plan:
     output = _path(options.output or "deliverables", environ) / f"{words}-{name}".lstrip("-")
     path = _path(options.config, environ) if options.config else project / TEAM_CONFIG
     team = path if options.config or path.exists() else None
-    workspace = output / TEAM_WORKSPACE
-    loaded = teams.read(team, set(), workspace, {**environ, **options.variables()})
+    loaded = teams.read(team, set(), output, {**environ, **options.variables()})
     root = loaded.config.git_root or (project if loaded.path == teams.BUILT_IN else None)
     try:
         found = _survey(Path(root), environ) if root else None
@@ -113,19 +112,20 @@ def for_run(goal: str, options: Options, environ: Environ) -> Plan:
 
 def for_takeover(path: str, goal: str | None, options: Options, environ: Environ) -> Plan:
     project = _directory(path, environ)
-    found, workspace = _survey(project, environ), project / TEAM_WORKSPACE
+    found = _survey(project, environ)
     if not found.root.samefile(project):
         raise StartupError(f"{project} is not a repository, but a part of {found.root}; name that")
-    earlier = _earlier_terms(workspace)
+    team = _path(options.config, environ) if options.config else None
+    loaded = teams.read(team, found.traits, project, {**environ, **options.variables()})
     if goal is None:
+        earlier = _earlier_terms(loaded)
         goal = earlier.goal if earlier else found.goal()
     _require_goal(goal)
-    team = _path(options.config, environ) if options.config else None
-    loaded = teams.read(team, found.traits, workspace, {**environ, **options.variables()})
     if loaded.config.worktree.branch_prefix.rstrip("/") in found.branches:
         # Git cannot have both `bantou` and `bantou/dev`.
         loaded = structs.replace(loaded, config=teams.on_own_branches(loaded.config, "team"))
-    output = _path(options.output, environ) if options.output else workspace / "deliverables"
+    reports = Path(loaded.config.workspace, places.REPORTS)
+    output = _path(options.output, environ) if options.output else reports
     return _plan(goal, loaded, options, environ, output, found)
 
 
@@ -142,12 +142,13 @@ def _plan(
     output: Path,
     found: Survey | None,
 ) -> Plan:
-    config = teams.with_options(teams.isolated(loaded.config), options)
+    loaded = _with_own_guides(structs.replace(loaded, config=teams.isolated(loaded.config)))
+    config = teams.with_options(loaded.config, options)
     if found:
         config = teams.with_check(config, found.testing, options, environ)
     elif options.check or config.landing.push:
         raise StartupError("--check, --push and --pr need a git repository with a commit")
-    earlier = _earlier_terms(Path(config.workspace))
+    earlier = _earlier_terms(loaded)
     if earlier and earlier.goal != goal:
         earlier = None
     terms = Terms(goal, _limit(options, config.budget.total, earlier))
@@ -161,6 +162,18 @@ def _plan(
     return Plan(terms, loaded, options, dict(environ), output, found, earlier is not None)
 
 
+def _with_own_guides(loaded: Loaded) -> Loaded:
+    """Guides that the user has put in `.wanman/agents/` serve. Those that wanman wrote do not."""
+    project, ours = loaded.project, Path(loaded.config.workspace, "agents")
+    if not project or (theirs := projects.own_agents(project)) in (None, ours):
+        return loaded
+    if projects.was_taken_over_by_wanman(project):
+        warning = f"{theirs} is wanman's and is not used; this team's guides are in {ours}"
+        return structs.replace(loaded, warnings=[*loaded.warnings, warning])
+    config = structs.replace(loaded.config, workspace_root=str(theirs))
+    return structs.replace(loaded, config=config)
+
+
 def _limit(options: Options, configured: schema.Limit, earlier: Terms | None) -> schema.Limit:
     before = earlier.limit if earlier else configured
     usd = options.budget or before.usd or DEFAULT_USD
@@ -168,7 +181,11 @@ def _limit(options: Options, configured: schema.Limit, earlier: Terms | None) ->
     return schema.Limit(usd, tokens or max(round(usd * TOKENS_PER_DOLLAR), 1))
 
 
-def _earlier_terms(workspace: Path) -> Terms | None:
+def _earlier_terms(loaded: Loaded) -> Terms | None:
+    workspace = Path(loaded.config.workspace)
+    if loaded.project and projects.is_inherited(workspace, loaded.project):
+        # What that mission has done is not in this repository.
+        return None
     try:
         return msgspec.json.decode((workspace / TERMS_FILE).read_bytes(), type=Terms)
     except (OSError, msgspec.DecodeError):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from bantou_tx.config import constraints, places, schema
+from bantou_tx.config import constraints, places, projects, schema
 from bantou_tx.config.load import Loaded, from_document
 from bantou_tx.config.places import BadConfig, Environ
 from bantou_tx.missions.check_detection import DetectedCheck
@@ -26,7 +26,7 @@ TOOLCHAINS = {
 _PLAIN_COMMAND = re.compile(schema.COMMAND_PATTERN)
 
 
-def read(path: Path | None, traits: set[str], workspace: Path, environ: Environ) -> Loaded:
+def read(path: Path | None, traits: set[str], project: Path, environ: Environ) -> Loaded:
     """A file with no agents gives its settings to the built-in team. Its `path` names the team."""
     document = places.read_document(path, environ) if path else {}
     source = path if path and "agents" in document else BUILT_IN
@@ -39,10 +39,11 @@ def read(path: Path | None, traits: set[str], workspace: Path, environ: Environ)
         document["agents"] = [agent for agent in agents if _is_wanted(agent, traits)]
     # A mission has a store of its own.
     document.pop("store", None)
+    workspace = projects.workspace_for(project, environ)
     loaded = from_document(document | {"workspace": str(workspace)}, path or BUILT_IN, environ)
     if not loaded.config.agents:
         raise BadConfig(source, "a mission needs an agent; the first one leads")
-    return structs.replace(loaded, path=source)
+    return structs.replace(loaded, path=source, project=project)
 
 
 def _is_wanted(agent: object, traits: set[str]) -> bool:

@@ -15,14 +15,20 @@ CAP_FILES = ("state.json", "logs/")
 """What the daemon itself writes in a cap's directory."""
 
 
+def hide_from_git(directory: Path) -> None:
+    make_private_directory(directory)
+    if not (ignore := directory / ".gitignore").exists():
+        write_atomically(ignore, b"*\n")
+
+
 class Layout:
     """Names and ids must be checked before they come here."""
 
     def __init__(self, config: Config) -> None:
         self.root = Path(config.workspace)
-        self.store = self.root / "bantou.db"
+        self.store = self.root / places.STORE_FILE
         self.lock = self.root / places.LOCK_FILE
-        self.lock_holder = self.root / "daemon.lock.pid"
+        self.lock_holder = self.root / places.HOLDER_FILE
         self.token = self.root / places.TOKEN_FILE
         self.addresses = self.root / places.ADDRESSES_FILE
         self.caps = self.root / "caps"
@@ -46,11 +52,10 @@ class Layout:
         return self.root / "logs" / name
 
     def create(self) -> None:
-        ignore = self.root / ".gitignore"
         try:
             make_private_directory(self.root)
-            if self.root.name == places.TEAM_WORKSPACE and not ignore.exists():
-                write_atomically(ignore, b"*\n")
+            if self.root.name == places.TEAM_WORKSPACE:
+                hide_from_git(self.root)
             make_private_directory(self.caps)
             make_private_directory(self.workers)
         except OSError as error:

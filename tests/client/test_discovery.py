@@ -26,6 +26,7 @@ class DiscoveryTests(SynchronousTestCase):
         (workspace / "daemon.json").write_text(json.dumps({"pid": os.getpid(), "rpc": url}))
         (workspace / "token").write_text(f"token of {workspace.name}\n")
         (workspace / "daemon.lock").touch()
+        (workspace / "bantou.db").touch()
         if is_alive:
             self.enterContext(filelock.FileLock(workspace / "daemon.lock"))
 
@@ -33,7 +34,7 @@ class DiscoveryTests(SynchronousTestCase):
         config = self.root / "config.json"
         config.write_text(json.dumps({"workspace": str(self.root / "named")}))
         self.assertEqual(Client().address().port, 3120)
-        self.occupy(places.default_workspace(), "http://127.0.0.1:1")
+        self.occupy(places.data_directory(os.environ), "http://127.0.0.1:1")
         self.assertEqual(Client().address().port, 1)
         self.occupy(self.project / ".wanman", "http://127.0.0.1:2")
         self.assertEqual(Client().address().port, 2)
@@ -56,7 +57,7 @@ class DiscoveryTests(SynchronousTestCase):
 
     def test_a_stale_record_means_no_daemon_though_its_pid_and_port_are_in_use(self):
         server = serve(self)
-        self.occupy(places.default_workspace(), server.url)
+        self.occupy(places.data_directory(os.environ), server.url)
         self.occupy(self.project / ".wanman", server.url, is_alive=False)
         error = self.assertRaises(NoDaemon, Client().agent_list)
         self.assertIn(str(self.project / ".wanman"), str(error))

@@ -6,7 +6,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bantou_tx.config import places, schema
+from bantou_tx.config import schema
 from bantou_tx.config.load import load
 from bantou_tx.errors import StartupError
 from tests.config.files import ConfigTestCase, agent, team
@@ -16,7 +16,7 @@ from tests.support.git import write
 class Finding(ConfigTestCase):
     def test_with_no_file_at_the_default_path_defaults_apply(self):
         loaded = load(None, {"HOME": str(self.home)})
-        self.assertEqual(loaded.config, schema.Config(workspace=str(places.default_workspace())))
+        self.assertEqual(loaded.config, schema.Config(workspace=f"{self.home}/.local/share/bantou"))
         self.assertEqual((loaded.path, loaded.is_team), (None, False))
 
     def test_the_default_path_is_read_and_wanman_config_outranks_it(self):
@@ -32,10 +32,25 @@ class Finding(ConfigTestCase):
             error = self.assertRaises(StartupError, load, path, environ)
             self.assertIn(f"{self.path}: cannot read the config: No such file", str(error))
 
-    def test_a_team_has_its_workspace_beside_the_file(self):
+    def test_a_team_has_its_workspace_in_the_data_directory(self):
         loaded = self.load(team())
-        self.assertEqual(loaded.config.workspace, str(self.home / ".wanman"))
+        self.assertStartsWith(loaded.config.workspace, f"{self.home}/.local/share/bantou/projects/")
         self.assertTrue(loaded.is_team)
+        workspace = self.load(team(), XDG_DATA_HOME="/data").config.workspace
+        self.assertStartsWith(workspace, "/data/bantou/projects/")
+
+    def test_a_wanman_directory_that_a_daemon_has_used_stays_the_workspace(self):
+        for name in ("bantou.db", "daemon.lock.pid"):
+            write(self.home, {f".wanman/{name}": ""})
+            self.assertEqual(self.load(team()).config.workspace, str(self.home / ".wanman"))
+            (self.home / ".wanman" / name).unlink()
+
+    def test_guides_that_were_put_in_the_wanman_directory_are_used_there(self):
+        write(self.home, {".wanman/agents/dev/AGENT.md": "Mine.", ".wanman/agents.json": "{}"})
+        self.assertEqual(self.load(team()).config.workspace_root, f"{self.home}/.wanman/agents")
+
+    def assertStartsWith(self, text, start):
+        self.assertEqual(text[: len(start)], start)
 
     def test_a_workspace_is_required_and_absolute(self):
         self.assertIn('needs "workspace"', self.refusal({}))
@@ -43,9 +58,9 @@ class Finding(ConfigTestCase):
         self.assertEqual(self.load({"workspace": "~/w"}).config.workspace, f"{self.home}/w")
 
     def test_finding_the_workspace_loads_no_library(self):
-        script = "import sys, bantou_tx.config.places; print(*sys.modules)"
+        script = "import sys, bantou_tx.config.projects; print(*sys.modules)"
         modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-        self.assertFalse({"msgspec", "twisted", "platformdirs"} & set(modules))
+        self.assertFalse({"msgspec", "twisted"} & set(modules))
 
 
 class Keys(ConfigTestCase):

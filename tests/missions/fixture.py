@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+from bantou_tx.config import projects
 from tests.support.clis import clean_env, session_config
 from tests.support.daemon import BIN, DaemonTestCase
 from tests.support.git import write
@@ -35,7 +36,7 @@ class MissionTestCase(DaemonTestCase):
         super().setUp()
         self.project = self.root / "project"
         self.project.mkdir()
-        self.env = clean_env(self.root / "home")
+        self.env = clean_env(self.root / "home") | {"XDG_DATA_HOME": str(self.root / "data")}
         self.config = self.root / "settings.json"
         self.configure()
 
@@ -44,6 +45,9 @@ class MissionTestCase(DaemonTestCase):
         settings = session_config(self.model, self.root / "home")
         settings |= {"permissionMode": "acceptEdits", "warm": {"max": 0}, **(session or {})}
         write(self.root, {self.config.name: json.dumps({"session": settings, **more})})
+
+    def workspace_of(self, project):
+        return projects.workspace_for(project, self.env)
 
     def spawn(self, *arguments, **options):
         self._said = self.root / "said"
