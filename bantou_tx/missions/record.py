@@ -37,7 +37,7 @@ def begin(tx: Transaction, plan: Plan, tip: str | None, trial: str) -> MissionRe
     """Hand a new goal to the lead, with the check's first result, or take the same goal up."""
     _clear_setbacks(tx)
     earlier: MissionRecord | None = msgspec.convert(facts.get(tx, "mission"), MissionRecord | None)
-    if earlier and earlier.goal == plan.terms.goal:
+    if earlier and earlier.goal == plan.terms.goal and plan.carries_on:
         record = earlier
         _change_status(tx, record, "abandoned", "active")
     else:
