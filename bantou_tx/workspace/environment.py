@@ -21,6 +21,8 @@ NO_KEY = "none"
 _USERS_OWN = {
     *REPOSITORY_VARIABLES,
     *("GIT_CONFIG_GLOBAL", "NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "PWD", "OLDPWD"),
+    # Poetry and uv install into the virtualenv that these name.
+    *("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"),
 }
 
 
