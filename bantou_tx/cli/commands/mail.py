@@ -39,8 +39,10 @@ def send(client: Client, args: Namespace) -> None:
 
 @command(MESSAGE)
 def escalate(client: Client, args: Namespace) -> None:
-    """Steer the agent named `ceo`."""
-    sent = client.agent_send("ceo", payload=args.message, sender=me(), priority="steer")
+    """Steer the agent named `ceo`, or `lead` in a team that has no `ceo`."""
+    names = {agent["name"] for agent in client.iter_agent_list()}
+    to = "lead" if "lead" in names and "ceo" not in names else "ceo"
+    sent = client.agent_send(to, payload=args.message, sender=me(), priority="steer")
     show(args, sent, f"Escalated to CEO: {sent['id']} ({sent['status']})")
 
 
