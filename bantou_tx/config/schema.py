@@ -185,6 +185,10 @@ class Budget(Section, frozen=True):
 class AgentConfig(Settings, frozen=True, kw_only=True):
     name: Annotated[Name, Meta(description="Letters, digits, `_` and `-`; 64 at most.")]
     system_prompt: Annotated[str, Meta(description="The agent's role.")]
+    starter_guide: Annotated[
+        Literal["lead", "dev", "reviewer", "writer", "ops"] | None,
+        Meta(description="The bundled guide that it starts with, if `roleGuides` has none for it."),
+    ] = None
     lifecycle: Annotated[Lifecycle, Meta(description="When it runs, and what it remembers.")]
     model: Annotated[Text, Meta(description="`high`, `standard` or a model's name.")]
     runtime: Annotated[RuntimeName, Meta(description="The CLI that runs it.")] = "claude"
@@ -214,6 +218,9 @@ class AgentConfig(Settings, frozen=True, kw_only=True):
 
 
 class Worktree(Section, frozen=True):
+    virtualenv: Annotated[
+        str, Meta(description="Your Python virtualenv; each one gets its own on top of that.")
+    ] = ""
     copy: Annotated[
         tuple[Text, ...], Meta(description="Patterns of untracked files to copy into a new one.")
     ] = ()
