@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from bantou_tx.config import constraints, places, projects, schema, shape, variables
+from bantou_tx.config import constraints, places, projects, schema, shape, variables, virtualenv
 from bantou_tx.config.places import BadConfig, Document, Environ
 from bantou_tx.text import phrases
 from bantou_tx.text.escaping import one_line
@@ -56,7 +56,9 @@ def from_document(document: Document, path: Path | None, environ: Environ) -> Lo
         constraints.check(config)
     except ValueError as error:
         raise BadConfig(path or "defaults", error) from None
-    return Loaded(config, path, warnings, "agents" in document, project)
+    return Loaded(
+        virtualenv.applied(config, environ), path, warnings, "agents" in document, project
+    )
 
 
 def _file_to_read(path: Path | None, environ: Environ) -> Path | None:
@@ -122,6 +124,9 @@ def _adopt_project_directories(document: Document, project: Path) -> None:
 
 def _adopt_agent_directories(document: Document, project: Path) -> None:
     """Guides that were put in `.wanman/agents/` are read and edited there."""
+    is_starter = any("starterGuide" in agent for agent in document["agents"])
+    if is_starter and projects.was_taken_over_by_wanman(project):
+        return
     if not document.get("workspaceRoot") and (agents := projects.own_agents(project)):
         document["workspaceRoot"] = str(agents)
 
@@ -146,6 +151,8 @@ def _anchor_paths(document: Document, environ: Environ) -> None:
     for key in PATH_KEYS:
         if document.get(key):
             document[key] = anchored(document[key])
+    if (worktree := document.get("worktree", {})).get("virtualenv"):
+        worktree["virtualenv"] = anchored(worktree["virtualenv"])
     listeners = [document.get(section, {}) for section in ("broker", "mcp", "rpc")]
     for files in (*listeners, *(listener.get("tls") or {} for listener in listeners)):
         files |= {key: anchored(files[key]) for key in ("ca", "cert", "key") if files.get(key)}

@@ -1,11 +1,15 @@
 """How a project is tested, as far as its files tell."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
+from bantou_tx.config import virtualenv
+from bantou_tx.config.places import Environ
 from bantou_tx.missions.tree import Tree
 
 
@@ -38,6 +42,31 @@ def detect(tree: Tree, languages: Sequence[str]) -> DetectedCheck | None:
     own = [FINDERS[language] for language in languages if language in FINDERS]
     finders = [*own[:1], _entry_point, *own[1:], _cmake, _unittest]
     return next(filter(None, (find(tree) for find in dict.fromkeys(finders))), None)
+
+
+def find_virtualenv(checkout: Path, environ: Environ) -> Path | None:
+    """One in the checkout, and of those the active one. Otherwise the active one."""
+    active = [Path(named)] if os.path.isabs(named := environ.get("VIRTUAL_ENV", "")) else []
+    candidates = (
+        *(path for path in active if path.resolve().is_relative_to(checkout)),
+        *(checkout / name for name in virtualenv.NAMES),
+        *active,
+    )
+    needed = ("pyvenv.cfg", "bin/python")
+    return next((c for c in candidates if all(os.path.exists(c / n) for n in needed)), None)
+
+
+def in_virtualenv(found: DetectedCheck, path: Path) -> DetectedCheck | None:
+    """The check, run by the worktrees' copy of that virtualenv. None if it lacks the runner."""
+    needs_pytest = found.command.endswith(" pytest")
+    if needs_pytest and not any(path.glob("lib/*/site-packages/pytest")):
+        return None
+    python = f"{virtualenv.name_in_worktrees(path)}/bin/python"
+    if needs_pytest:
+        return DetectedCheck(f"{python} -m pytest")
+    if found.command.startswith("python3 "):
+        return DetectedCheck(found.command.replace("python3", python, 1))
+    return found
 
 
 def _entry_point(tree: Tree) -> DetectedCheck | None:

@@ -13,12 +13,10 @@ from bantou_tx.config import places, projects, schema
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.places import Environ
 from bantou_tx.errors import StartupError
-from bantou_tx.git.repository import Repository
 from bantou_tx.missions import teams
 from bantou_tx.missions.options import Options
 from bantou_tx.missions.survey import Survey, survey
-from bantou_tx.missions.tree import NoCommit, Tree
-from bantou_tx.processes.runner import blocking_runner
+from bantou_tx.missions.tree import NoCommit
 
 DEFAULT_USD = 20
 TOKENS_PER_DOLLAR = 250_000
@@ -99,7 +97,7 @@ def for_run(goal: str, options: Options, environ: Environ) -> Plan:
     loaded = teams.read(team, set(), output, {**environ, **options.variables()})
     root = loaded.config.git_root or (project if loaded.path == teams.BUILT_IN else None)
     try:
-        found = _survey(Path(root), environ) if root else None
+        found = survey(Path(root), environ) if root else None
     except NoCommit:
         if loaded.config.git_root:
             raise
@@ -112,7 +110,7 @@ def for_run(goal: str, options: Options, environ: Environ) -> Plan:
 
 def for_takeover(path: str, goal: str | None, options: Options, environ: Environ) -> Plan:
     project = _directory(path, environ)
-    found = _survey(project, environ)
+    found = survey(project, environ)
     if not found.root.samefile(project):
         raise StartupError(f"{project} is not a repository, but a part of {found.root}; name that")
     team = _path(options.config, environ) if options.config else None
@@ -129,11 +127,6 @@ def for_takeover(path: str, goal: str | None, options: Options, environ: Environ
     return _plan(goal, loaded, options, environ, output, found)
 
 
-def _survey(path: Path, environ: Environ) -> Survey:
-    with blocking_runner() as runner:
-        return survey(Tree(Repository(runner, lambda: environ, path)))
-
-
 def _plan(
     goal: str,
     loaded: Loaded,
@@ -144,8 +137,9 @@ def _plan(
 ) -> Plan:
     loaded = _with_own_guides(structs.replace(loaded, config=teams.isolated(loaded.config)))
     config = teams.with_options(loaded.config, options)
+    config = structs.replace(config, git_root=str(found.root) if found else "")
     if found:
-        config = teams.with_check(config, found.testing, options, environ)
+        config = teams.with_check(config, found, options, environ)
     elif options.check or config.landing.push:
         raise StartupError("--check, --push and --pr need a git repository with a commit")
     earlier = _earlier_terms(loaded)
@@ -155,7 +149,6 @@ def _plan(
     config = structs.replace(
         config,
         goal=goal,
-        git_root=str(found.root) if found else "",
         budget=structs.replace(config.budget, total=terms.limit),
     )
     loaded = structs.replace(loaded, config=config)

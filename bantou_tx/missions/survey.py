@@ -6,9 +6,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from bantou_tx.config.places import Environ
+from bantou_tx.git.repository import Repository
 from bantou_tx.missions import check_detection
 from bantou_tx.missions.check_detection import DetectedCheck
 from bantou_tx.missions.tree import Tree
+from bantou_tx.processes.runner import blocking_runner
 
 EXTENSIONS = {
     "Python": "py",
@@ -58,6 +61,7 @@ class Survey(Struct, frozen=True):
     files: int
     languages: list[str]
     testing: DetectedCheck | None
+    virtualenv: Path | None
     ci: list[str]
     guides: list[str]
     has_docs: bool
@@ -90,8 +94,15 @@ class Survey(Struct, frozen=True):
         return f"Move {name} forward. {tests}, and then {work}. Keep its public interface."
 
 
-def survey(tree: Tree) -> Survey:
+def survey(path: Path, environ: Environ) -> Survey:
+    """Of the repository that contains `path`. It blocks, and may raise NoCommit."""
+    with blocking_runner() as runner:
+        return _survey(Tree(Repository(runner, lambda: environ, path)), environ)
+
+
+def _survey(tree: Tree, environ: Environ) -> Survey:
     languages = _languages(tree.paths)
+    testing, virtualenv = _testing(tree, languages, environ)
     guides = sorted(
         (GUIDES.index(match[1].lower()), len(match[0]), match[0])
         for match in filter(None, map(_GUIDE.fullmatch, tree.paths))
@@ -104,12 +115,25 @@ def survey(tree: Tree) -> Survey:
         remotes=tree.lines("remote"),
         files=len(tree.paths),
         languages=languages,
-        testing=check_detection.detect(tree, languages),
+        testing=testing,
+        virtualenv=virtualenv,
         ci=[name for start, name in CI.items() if any(path.startswith(start) for path in of_ci)],
         guides=[path for *_, path in guides],
         has_docs=any(path.startswith(("docs/", "doc/")) for path in tree.paths),
         roadmap=_open_items(tree, [(GUIDES[rank], path) for rank, _, path in guides]),
     )
+
+
+def _testing(
+    tree: Tree, languages: list[str], environ: Environ
+) -> tuple[DetectedCheck | None, Path | None]:
+    """The check, and the user's virtualenv if that can run it."""
+    found = check_detection.detect(tree, languages)
+    path = check_detection.find_virtualenv(tree.root, environ) if "Python" in languages else None
+    if not (found and path):
+        return found, path
+    inside = check_detection.in_virtualenv(found, path)
+    return (inside, path) if inside else (found, None)
 
 
 def _languages(paths: list[str]) -> list[str]:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from bantou_tx.config import constraints, places, projects, schema
+from bantou_tx.config import constraints, places, projects, schema, virtualenv
 from bantou_tx.config.load import Loaded, from_document
 from bantou_tx.config.places import BadConfig, Environ
 from bantou_tx.missions.check_detection import DetectedCheck
 from bantou_tx.missions.options import Options
+from bantou_tx.missions.survey import Survey
 
 BUILT_IN = Path(__file__).with_name("team") / "agents.json"
 REMOTE = "origin"
@@ -80,29 +81,41 @@ def on_own_branches(config: schema.Config, name: str) -> schema.Config:
 
 
 def with_check(
-    config: schema.Config, found: DetectedCheck | None, options: Options, environ: Environ
+    config: schema.Config, survey: Survey, options: Options, environ: Environ
 ) -> schema.Config:
     """The check is --check, else the config's, else the detected one. Agents may run it unasked."""
-    found = found or DetectedCheck("")
+    found, worktree = survey.testing or DetectedCheck(""), config.worktree
     check = config.landing.check or found.command if options.check is None else options.check
-    home = places.home(environ)
-    env = {
-        name: str(home / directory)
-        for name, directory in TOOLCHAINS.items()
-        if name not in environ and (home / directory).is_dir()
-    } | found.env
-    steps = (step.strip() for step in check.split("&&"))
-    commands = tuple(filter(_PLAIN_COMMAND.match, steps))
-    setup = config.worktree.setup or (found.setup if check == found.command else ())
-    return structs.replace(
+    env, commands = check_environment(found, environ), commands_in(check)
+    is_ours = check == found.command
+    # With its own setup for its own check, a config says how its Python is made.
+    if survey.virtualenv and not worktree.virtualenv and (is_ours or not worktree.setup):
+        worktree = structs.replace(worktree, virtualenv=str(survey.virtualenv))
+    config = structs.replace(
         config,
         landing=structs.replace(config.landing, check=check, env=env | config.landing.env),
-        worktree=structs.replace(config.worktree, setup=setup),
+        worktree=structs.replace(worktree, setup=worktree.setup or found.setup * is_ours),
         agents=tuple(
             structs.replace(agent, commands=agent.commands + commands, env=env | agent.env)
             for agent in config.agents
         ),
     )
+    return virtualenv.applied(config, environ)
+
+
+def check_environment(found: DetectedCheck, environ: Environ) -> dict[str, str]:
+    """What the check needs, whether the queue runs it or an agent."""
+    home = places.home(environ)
+    return {
+        name: str(home / directory)
+        for name, directory in TOOLCHAINS.items()
+        if name not in environ and (home / directory).is_dir()
+    } | found.env
+
+
+def commands_in(check: str) -> tuple[str, ...]:
+    """Those of its steps that are plain enough to allow."""
+    return tuple(filter(_PLAIN_COMMAND.match, (step.strip() for step in check.split("&&"))))
 
 
 def with_options(config: schema.Config, options: Options) -> schema.Config:

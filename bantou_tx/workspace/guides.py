@@ -8,6 +8,7 @@ from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
 
 GUIDE = "AGENT.md"
+STARTER_GUIDES = Path(__file__).parent.with_name("missions") / "team" / "agents"
 MOST_BYTES = 1024 * 1024
 
 
@@ -22,6 +23,9 @@ class OwnDirectory:
             self._sources += [layout.agent_dir(template) / file for file in (GUIDE, "CLAUDE.md")]
         if config.role_guides:
             self._sources.append(Path(config.role_guides, template, GUIDE))
+        for agent in config.agents:
+            if agent.name == template and agent.starter_guide:
+                self._sources.append(STARTER_GUIDES / agent.starter_guide / GUIDE)
 
     @property
     def landmarks(self) -> list[Path]:

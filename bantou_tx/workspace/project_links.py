@@ -29,6 +29,8 @@ class ProjectLinks:
         """Make the project and the workspace name each other."""
         project, root = self._project, self._layout.root
         self._say_what_has_changed()
+        if (theirs := projects.own_agents(project)) not in (None, self._layout.agents):
+            log.warn("{theirs} is not used; see {ours}", theirs=theirs, ours=self._layout.agents)
         _write_path(root / projects.PROJECT_FILE, project)
         for name in ("agents", places.REPORTS):
             make_private_directory(root / name)
