@@ -92,7 +92,7 @@ class Store:
             try:
                 return await self.write(rule, *args, **kwargs)
             except StoreUnavailable as error:
-                if self._loss or not self.keeps_retrying:
+                if not self.keeps_retrying:
                     raise
                 failures += 1
                 pause = timers.backoff(1, failures, LONGEST_PAUSE_SECONDS)

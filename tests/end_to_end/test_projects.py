@@ -148,6 +148,15 @@ class Missions(ProjectTestCase):
         self.ends_with(4, process)
         self.assertTrue((self.repo / ".wanman/deliverables/report.md").exists())
 
+    def test_a_mission_that_loses_its_store_stops_and_says_why(self):
+        self.model.script = lambda request: "[[wait:lost]][[say:ok]]"
+        process = self.spawn("takeover", self.repo)
+        self.model.wait_for("A new mission", PATIENCE)
+        (self.workspace_of(self.repo) / "bantou.db").unlink()
+        self.model.release("lost")
+        self.assertEqual(process.wait(PATIENCE), 130)
+        self.assertRegex(self.said, "Stopped: .*bantou.db was removed or replaced")
+
     def test_the_report_of_a_run_outlasts_git_clean(self):
         self.project = self.repo
         self.bantou(4, "run", "Think", "--loops", "1")
