@@ -34,10 +34,15 @@ def main() -> None:
     (own_packages / "0-bantou.pth").write_bytes(b"".join(bytes(each) + b"\n" for each in entries))
     for pattern in REDIRECTS:
         for file in packages.glob(pattern):
-            text = _moved(file.read_bytes(), {users: users, checkout: worktree})
+            text = _moved(file.read_bytes(), {users: users, _top(checkout): _top(worktree)})
             (own_packages / file.name).write_bytes(text)
     for program in (users / "bin").iterdir():
         _adopt(program, own / "bin" / program.name)
+
+
+def _top(directory: Path) -> Path:
+    """In a monorepo, the packages beside this one may be installed as editable too."""
+    return next((d for d in (directory, *directory.parents) if (d / ".git").exists()), directory)
 
 
 def _adopt(program: Path, own: Path) -> None:
