@@ -25,7 +25,7 @@ async def clean(reactor: Any, workspace: Path, dry_run: bool) -> Cleaned:
     if not layout.store.is_file():
         raise StartupError(f"there is no store in {workspace}; a fleet's daemon must be running")
     async with AsyncExitStack() as held:
-        held.callback(lock.hold(layout).release)
+        held.enter_context(lock.hold(layout))
         store, runner = Store(layout.store, reactor, reactor), Runner(reactor, reactor)
         held.push_async_callback(store.close)
         held.push_async_callback(runner.close)

@@ -1,9 +1,11 @@
 """Whether git runs, and can give each agent a worktree."""
 
+import os
 from pathlib import Path
 
 from bantou_tx.config.schema import Config
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
+from bantou_tx.git import merges
 from bantou_tx.git.repository import GitFailed, Repository
 
 CHECK = "git"
@@ -17,6 +19,8 @@ async def check(git: Repository, config: Config) -> list[Finding]:
         if config.git_root:
             return [fail(CHECK, f"{text}, and gitRoot needs it", "install git")]
         return [warn(CHECK, f"{text}, so no cap can be given a repo", "install git")]
+    if config.git_root and (lack := await merges.lacking_version(git)):
+        return [fail(CHECK, lack, "upgrade git")]
     return [ok(CHECK, version), *([await _root(git, config)] if config.git_root else [])]
 
 
@@ -37,4 +41,25 @@ async def _root(git: Repository, config: Config) -> Finding:
         branch = min(clashes).removeprefix("refs/heads/")
         text = f"the branch {branch} in {root} is in the way of the agents' branches"
         return fail(CHECK, text, "rename it, or set worktree.branchPrefix")
-    return ok(CHECK, f"new worktrees branch from {head[:7]} in {root}")
+    prefix = await git.ask("rev-parse", "--show-prefix")
+    if prefix and not await git.ask("ls-tree", "HEAD"):
+        text = f"gitRoot is the folder {prefix} of its repository, and none of that is committed"
+        return fail(CHECK, text, 'commit it, or correct "gitRoot"')
+    return await _filters(git) or ok(CHECK, f"new worktrees branch from {head[:7]} in {root}")
+
+
+async def _filters(git: Repository) -> Finding | None:
+    """A checkout needs each filter that the repository uses, such as git-crypt or LFS."""
+    configured = await git.run(
+        "config", "--name-only", "--get-regexp", r"^filter\..*\.required$", may_say_no=True
+    )
+    for key in configured.decode(errors="replace").split():
+        name = key.removeprefix("filter.").removesuffix(".required")
+        listed = await git.run("ls-files", "-z", "--full-name", f":(top,attr:filter={name})")
+        try:
+            if path := os.fsdecode(listed.partition(b"\0")[0]):
+                await git.run("cat-file", "--filters", f":0:{path}", most_output=1024)
+        except GitFailed as error:
+            text = f"no worktree can be checked out, since the filter {name} fails: {error.stderr}"
+            return fail(CHECK, text, f"install {name} on the daemon's PATH, or unlock it")
+    return None

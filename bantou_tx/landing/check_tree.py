@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
+from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.git import locks
 from bantou_tx.git.repository import GitFailed, Repository
@@ -34,6 +35,9 @@ class CheckTree:
         self, config: LiveConfig, layout: Layout, git: Repository, worktrees: Worktrees
     ) -> None:
         self.path = layout.worktree(CHECK_TREE)
+        if _is_in_the_checkout(layout.root, Path(config.current.git_root)):
+            # Node and others look upwards for what a project lacks, and would find the user's.
+            self.path = places.place_of(layout.root, config.environ) / CHECK_TREE
         self.home = layout.home(CHECK_TREE)
         self._config = config
         self._git = git.with_settings({"core.sparseCheckout": "false"})
@@ -79,6 +83,13 @@ class CheckTree:
             "clean", "-ffdxq", *(f"--exclude={each}" for each in self._config.current.landing.keep)
         )
         await self._worktrees.submodules.fill(here, is_ours=True)
+
+
+def _is_in_the_checkout(workspace: Path, git_root: Path) -> bool:
+    tops = (each for each in (git_root, *git_root.parents) if (each / ".git").exists())
+    return git_root.is_absolute() and workspace.resolve().is_relative_to(
+        next(tops, git_root).resolve()
+    )
 
 
 def _empty(directory: Path, kept: Iterable[tuple[str, ...]]) -> None:

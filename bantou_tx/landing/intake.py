@@ -37,11 +37,14 @@ class Intake:
         self._host = host
         self._base = workplaces.base
         self._submodules = workplaces.worktrees.submodules
+        self._has_looked_for_commits = False
 
     async def step(self) -> int | None:
         store, git, trouble = self._store, self._base.git, None
         for capsule in await store.read(queue.at_stage, "new"):
             await store.write(_classify, capsule, await git.tip_of(capsule.branch) is not None)
+        if not self._has_looked_for_commits:
+            await self._return_those_without_commits()
         for capsule in await store.read(queue.at_stage, "submitted"):
             try:
                 await self._take(capsule)
@@ -53,6 +56,17 @@ class Intake:
                 trouble = f"Capsule {capsule.short_id} waits to be looked at: {error}"
         await troubles.note(store, "intake", trouble)
         return times.now(git.runner.clock) + RETRY_AFTER if trouble else None
+
+    async def _return_those_without_commits(self) -> None:
+        """The repository may have been replaced by a fresh clone."""
+        for stage in ("review", "approved", "landing") if self._host.is_alone else ():
+            for capsule in await self._store.read(queue.at_stage, stage):
+                if await self._base.current() and not await self._base.git.has(
+                    str(capsule.head_commit)
+                ):
+                    why = "Its commit is no longer in the repository: make the change again."
+                    await self._store.write(send_back, capsule, Unfit("git", why))
+        self._has_looked_for_commits = True
 
     async def _take(self, capsule: Capsule) -> None:
         store = self._store

@@ -16,8 +16,12 @@ async def findings(
     git: Repository, old: str, new: str, capsules: Sequence[Capsule]
 ) -> dict[str, str | None]:
     """By capsule: the commit that now holds it, or None if it is gone. Most are not mentioned."""
-    if not (capsules and await git.has(old)):
+    if not capsules:
         return {}
+    if not await git.has(old):
+        # The repository is a fresh clone, and only its history can vouch for a landing.
+        there = set((await git.ask("rev-list", new, "--")).split())
+        return {each.id: None for each in capsules if each.landed_commit not in there}
     move = _Move(git, old, new, await git.changed_paths(old, new))
     left = set((await git.ask("rev-list", old, f"^{new}", "--")).split())
     carriers = await _carriers(git, old, new) if left else {}
