@@ -3,6 +3,7 @@ BIN := .venv/bin
 TESTS ?= tests
 SEED ?= 1
 KILLS ?= 1000
+STEPS ?= 1200
 
 .PHONY: crash-test run test lint generated benchmark
 
@@ -26,6 +27,7 @@ benchmark: .venv/.dev
 
 crash-test: .venv/.dev
 	$(BIN)/python -m crashtest --seed $(SEED) --kills $(KILLS)
+	$(BIN)/python -m crashtest.work --seed $(SEED) --steps $(STEPS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import structs
 
-from bantou_tx.board import scopes, stalls, tasks
+from bantou_tx.board import capsules, scopes, stalls, tasks
 from bantou_tx.board.records import edited
 from bantou_tx.board.tasks import ACTIVE, ASSIGNED, READY, Task
 from bantou_tx.errors import Conflict
@@ -40,6 +40,8 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
             tell(tx, new, ASSIGNED, sender, in_team)
     elif old.status not in AT_WORK and new.status in AT_WORK and by not in (new.assignee, SYSTEM):
         tell(tx, new, ASSIGNED, sender, in_team)
+    if has_moved and new.status == "failed":
+        capsules.withdraw_those_of(tx, new.id, by)
     if has_moved and new.status in ("blocked", "failed") and is_own_doing and in_team(tx, by):
         _tell_creator(tx, new, f"{by} says: {new.result or 'no reason given'}", in_team)
     for task in ready:

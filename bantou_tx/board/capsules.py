@@ -3,6 +3,8 @@
 import posixpath
 from typing import Literal
 
+from msgspec import structs
+
 from bantou_tx.board import dependencies, reservations, tasks
 from bantou_tx.board.records import Record, ScopeType, Table, edited, short, transition
 from bantou_tx.board.reservations import Key
@@ -75,6 +77,14 @@ def update(tx: Transaction, old: Capsule, new: Capsule, by: str) -> Capsule:
     if old.stage == "review" != new.stage and old.reviewer == mailbox.HUMAN:
         _withdraw_request(tx, old)
     return CAPSULES.update(tx, old, new)
+
+
+def withdraw_those_of(tx: Transaction, task: str, by: str) -> None:
+    """The work of a task that is given up does not land. It stays on its branch."""
+    for each in CAPSULES.select(tx, "task_id = ?", task):
+        if each.stage not in (None, "landing") and each.status in ACTIVE:
+            unpinned = {"stage": None, "head_commit": None, "approved_by": None}
+            update(tx, each, structs.replace(each, status="abandoned", **unpinned), by)
 
 
 def neighbours(tx: Transaction, capsule: Capsule) -> list[str]:

@@ -152,7 +152,9 @@ def send_back(
             assignments.notify(tx, HUMAN, "capsule_blocked", text, in_team)
         return capsule
     set_task(tx, capsule, "in_progress", in_team)
-    to = task.assignee if task and task.assignee else capsule.owner_agent
+    # With its task over, or nobody's, no turn would start in the worktree that has it.
+    otherwise = HUMAN if capsule.branch.endswith(task_branch("", work)) else capsule.owner_agent
+    to = task.assignee if task and task.assignee else otherwise
     again = "bantou submit" if capsule.paths_from else f"bantou capsule submit {name}"
     text = f"Capsule {name} is sent back. Mend it, commit, and run `{again}`.\n{why}"
     about = task.id if task and task.assignee else None

@@ -24,6 +24,12 @@ async def clear_stale(checkout: Path) -> None:
             await deferToThread(_clear, checkout.resolve())
 
 
+async def clear_stale_ref(git_dir: Path, branch: str) -> None:
+    with suppress(OSError):
+        lock = git_dir / "refs" / "heads" / f"{branch}.lock"
+        await deferToThread(_remove, [lock], _checkouts_of(git_dir))
+
+
 def _clear(checkout: Path) -> None:
     own = checkout / ".git"
     if own.is_dir():

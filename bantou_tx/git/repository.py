@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from bantou_tx.errors import Conflict, Refusal
+from bantou_tx.git import locks
 from bantou_tx.processes.runner import Runner
 from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import MINUTE
@@ -178,4 +179,13 @@ class Repository(Struct, frozen=True):
     async def move(self, branch: str, old: str | None, new: str) -> None:
         """In one step, and only if the branch is still at `old`."""
         await self.require_not_checked_out(branch)
-        await self.run("update-ref", "-m", "bantou", f"refs/heads/{branch}", new, old or "")
+        update = ("-m", "bantou", f"refs/heads/{branch}", new, old or "")
+        try:
+            await self.run("update-ref", *update)
+        except GitFailed:
+            await locks.clear_stale_ref(await self.place("--git-common-dir"), branch)
+            await self.run("update-ref", *update)
+
+    async def has_been_at(self, branch: str, commit: str) -> bool:
+        """As far as its reflog tells."""
+        return commit in await self.ask("rev-list", "--walk-reflogs", f"refs/heads/{branch}", "--")

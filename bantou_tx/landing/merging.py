@@ -81,6 +81,8 @@ class Merger:
         store, base, head = self._store, self._base, str(capsule.head_commit)
         await self._host.fetch_work(head)
         tip = await base.open()
+        if capsule.stage == "landing" and await self._finish_cut_off(capsule, tip):
+            return
         if gone := await store.read(queue.blockers, capsule):
             names = short(blocker.id for blocker in gone)
             raise Unfit("blocked", f"It waits for {names}, which will not land: drop that link.")
@@ -91,8 +93,6 @@ class Merger:
             await base.git.require_not_checked_out(base.branch)
             new = landed = await self._merge(capsule, change, is_mergeable)
             await self._check(new, change)
-        elif capsule.stage == "landing" and await self._has_moved_for(capsule, tip):
-            new, landed = tip, capsule.landed_change or tip
         else:
             new, landed = tip, await merges.stand_in(base.git, head, await self._start_of(capsule))
         left = await self._left(capsule, head)
@@ -105,8 +105,6 @@ class Merger:
     async def _change_of(self, capsule: Capsule, head: str, tip: str) -> tuple[OwnChange, bool]:
         """Also says whether its commits can join the branch's history as they are."""
         git = self._base.git
-        if capsule.stage == "landing" and await self._has_moved_for(capsule, tip):
-            return OwnChange(tip, tip, tip, [], []), False
         change = await own_change.of(self._store, git, head, tip)
         if not await git.contains(change.onto, head):
             return change, change.onto == tip
@@ -117,10 +115,16 @@ class Merger:
             change, tree=merged.tree, conflicts=merged.conflicts, paths=changed
         ), False
 
-    async def _has_moved_for(self, capsule: Capsule, tip: str) -> bool:
-        """A crash may have come between the move and its record."""
+    async def _finish_cut_off(self, capsule: Capsule, tip: str) -> bool:
+        """A crash may have come between the move and its record. Says whether it did."""
         git, meant = self._base.git, capsule.landed_change or str(capsule.head_commit)
-        return await git.has(meant) and await merges.is_applied(git, f"{meant}^", meant, tip)
+        if not await git.has(meant):
+            return False
+        if not (await git.contains(tip, meant) or await git.has_been_at(self._base.branch, meant)):
+            return False
+        left = await self._left(capsule, str(capsule.head_commit))
+        await self._base.record_past(meant, partial(_record, capsule, meant, meant, left))
+        return True
 
     async def _start_of(self, capsule: Capsule) -> str:
         """Intake pins it. One that was in review before it did has any text there."""

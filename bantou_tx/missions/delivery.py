@@ -1,6 +1,7 @@
 """What git and the check say of a mission's work, before it starts and before it is called done."""
 
 from bantou_tx.agents import directory, subjects
+from bantou_tx.agents.role import Role
 from bantou_tx.board.capsules import CAPSULES
 from bantou_tx.board.tasks import ACTIVE
 from bantou_tx.errors import Refusal, StartupError
@@ -11,11 +12,12 @@ from bantou_tx.missions.record import MissionRecord
 from bantou_tx.store import Store, Transaction
 from bantou_tx.work import users_branch
 from bantou_tx.work.workplaces import Leftovers, Workplaces
+from bantou_tx.workspace.problems import SetupFailed
 
 WHAT_TO_SET = (
-    "Nothing was spent. The check gets a fresh checkout, an empty HOME and no secrets. Give another"
-    " command with --check, or in the --config file set worktree.setup to install what it needs,"
-    " worktree.copy for untracked files, or landing.env for variables."
+    "the check cannot run, so nothing was spent. It gets a fresh checkout, an empty HOME and no"
+    " secrets. Give another command with --check, or in the --config file set worktree.setup to"
+    " install what it needs, worktree.copy for untracked files, or landing.env for variables."
 )
 
 
@@ -30,7 +32,7 @@ class Delivery:
         self._checker = checker
         self._check = plan.config.landing.check
 
-    async def try_out(self) -> str:
+    async def try_out(self, lead: Role) -> str:
         """Says how the setup and the check do on the code as it is. Raises StartupError."""
         if not self._plan.carries_on:
             await self._store.write(users_branch.pin, None)
@@ -38,16 +40,22 @@ class Delivery:
         try:
             await self._base.git.require_not_checked_out(self._base.branch)
             tip = str(await self._base.current(fetch_within=0))
-            if not (self._check or self._plan.config.worktree.setup):
+            if not self._check:
+                await lead.next_subject()
+                await lead.launch(subjects.OWN, _unannounced)
                 return ""
-            failure = await self._checker.of_commit(self._check or "true", tip, may_recall=True)
+            failure = await self._checker.of_commit(self._check, tip, may_recall=True)
+        except SetupFailed as error:
+            raise StartupError(
+                f"{error}\nthe setup fails, so nothing was spent: mend worktree.setup"
+            ) from None
         except Refusal as refusal:
             raise StartupError(str(refusal)) from None
         if failure and not failure.has_run:
-            raise StartupError(f"the check cannot run. {failure.text}\n{WHAT_TO_SET}")
+            raise StartupError(f"{failure.text}\n{WHAT_TO_SET}")
         if failure:
             return f"The check fails on the code as it is. {failure.text}"
-        return "The check passes on the code as it is." if self._check else "The setup works."
+        return "The check passes on the code as it is."
 
     async def tip(self) -> str | None:
         return await self._base.open() if self._plan.survey else None
@@ -79,3 +87,7 @@ class Delivery:
             found.append((name, subjects.OWN, any(each.status != "merged" for each in capsules)))
         over = (task for task in record.tasks(tx, mission) if task.status not in ACTIVE)
         return found + [("", task.id, task.status == "failed") for task in over]
+
+
+async def _unannounced(what: str) -> None:
+    """No turn waits for it yet."""

@@ -101,7 +101,7 @@ class Mission:
             return
         if plan.config.landing.check:
             self._tell("trying the setup and the check, before anything is spent")
-        self._trying = Deferred.fromCoroutine(self._delivery.try_out())
+        self._trying = Deferred.fromCoroutine(self._delivery.try_out(core.role_of(plan.lead)))
         try:
             self._trial = await self._trying
         except CancelledError:

@@ -92,12 +92,6 @@ class Base:
 
     async def advance(self, old: str, new: str, record: Callable[[Transaction], None]) -> bool:
         """Lands a commit, unless the branch has moved meanwhile."""
-
-        def recorded(tx: Transaction) -> None:
-            if self._host.lands(tx):
-                _set_tip(tx, new)
-                record(tx)
-
         async with self._lock:
             await self._look()
             if not old == self._tip == await self.git.tip_of(self.branch):
@@ -106,9 +100,23 @@ class Base:
             await self._host.share_landed(new)
             if new != old:
                 await self.git.move(self.branch, old, new)
-            await self._store.write_with_retry(recorded)
+            await self._store.write_with_retry(self._record_move, new, record)
             self._tip = new
         return True
+
+    async def record_past(self, commit: str, record: Callable[[Transaction], None]) -> None:
+        """For a landing that was not recorded. What the user has done since then counts."""
+        async with self._lock:
+            self.doubt()
+            await self._store.write(self._record_move, commit, record)
+            await self._look()
+
+    def _record_move(
+        self, tx: Transaction, commit: str, record: Callable[[Transaction], None]
+    ) -> None:
+        if self._host.lands(tx):
+            _set_tip(tx, commit)
+            record(tx)
 
     def _is_current(self) -> bool:
         stamps = self._stamps

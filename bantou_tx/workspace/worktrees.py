@@ -117,7 +117,7 @@ class Worktrees:
         if branch and await git.tip_of(branch):
             await git.require_not_checked_out(branch)
         elif branch:
-            await git.run("branch", "--no-track", branch, start)
+            await git.move(branch, None, start)
         at = (str(path), branch) if branch else ("--detach", str(path), start)
         await git.run("worktree", "add", "--quiet", "--no-checkout", *at)
 

@@ -50,6 +50,13 @@ class RunTests(SynchronousTestCase):
         for promise, breach in breaches.items():
             self.assertRegex(output, rf"BROKEN  {promise} .*(\n .*)*{breach}")
 
+    def test_the_work_is_as_safe_as_the_mail(self):
+        command = [sys.executable, "-m", "crashtest.work", "--seed=1", "--steps=72"]
+        env = os.environ | {"TMPDIR": str(scratch(self))}
+        done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertRegex(done.stdout, r"(?s)kill 4.*landings: [1-9]")
+
 
 class IndependenceTests(SynchronousTestCase):
     def test_the_checker_imports_only_the_standard_library(self):

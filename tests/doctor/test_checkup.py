@@ -21,6 +21,16 @@ class CheckupTests(DoctorTestCase):
         self.git("commit", "-qm", "first", "--allow-empty")
         daemon.configure({"gitRoot": str(path)})
 
+    def test_a_filter_that_no_checkout_gets_past_is_named(self):
+        daemon = self.new_daemon({"agents": [member("dev")]})
+        self.repository(daemon)
+        (self.root / "repo/.gitattributes").write_text("* filter=vault\n")
+        self.git("add", ".")
+        self.git("commit", "-qm", "Encrypt")
+        self.git("config", "filter.vault.smudge", "no-such-vault")
+        self.git("config", "filter.vault.required", "true")
+        self.assertIn("the filter vault fails", self.doctor(daemon)["git"])
+
     def test_a_sound_team_passes_and_nothing_is_spent_or_created(self):
         agents = [member("dev"), member("qa", runtime="codex"), member("far", apiKey="made-up-2")]
         daemon = self.new_daemon({"agents": agents})

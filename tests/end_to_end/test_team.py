@@ -8,11 +8,12 @@ from tests.support.waiting import until
 
 class TeamTests(DaemonTestCase):
     def work(self, request):
-        """Each writes a file, commits it and closes its task, with only the default permissions."""
+        """Each writes a file, commits it and submits it, with only the default permissions."""
         name = request.api
-        task = re.findall(r'"taskId":"([0-9a-f-]+)"', "".join(request.prompts))[0]
+        if approval := re.search(r"`bantou (capsule approve [^`]+)`", request.prompt):
+            return f"[[bash:wanman {approval[1]}]]"
         if name == "claude":
-            path = self.daemon.workspace / "worktree" / name / "claude.txt"
+            path = self.daemon.workspace / "worktree/task.1/claude.txt"
             edit = Reply(tool="Write", input={"file_path": str(path), "content": "design"})
         else:
             edit = Reply(bash="echo built > codex.txt")
@@ -20,7 +21,7 @@ class TeamTests(DaemonTestCase):
             edit,
             Reply(bash=f"git add {name}.txt"),
             Reply(bash=f"git commit -m 'Work of {name}'"),
-            Reply(bash=f"wanman task done {task[:8]} finished"),
+            Reply(bash="wanman submit"),
         ]
         if name == "claude" and not any("[steer/" in prompt for prompt in request.prompts):
             return Reply("thinking", wait="never")
@@ -32,6 +33,7 @@ class TeamTests(DaemonTestCase):
         repo = new_repo(self)
         (repo / "README.md").write_text("the user's own edit")
         agents = [member(name, runtime=name) for name in ("claude", "codex")]
+        agents.append(member("reviewer"))
         self.model.script = self.work
         config = {"agents": agents, "gitRoot": str(repo), "session": {"permissionMode": "auto"}}
         daemon = self.start(config)
@@ -46,10 +48,8 @@ class TeamTests(DaemonTestCase):
         daemon.start()
         until(lambda: daemon.rpc("task.get", id=build)["status"] == "done")
 
-        for name in ("claude", "codex"):
-            self.assertEqual(
-                git(repo, "log", "-1", "--format=%s", f"bantou/{name}"), f"Work of {name}"
-            )
+        landed = git(repo, "log", "--no-merges", "--format=%s", "main..bantou-integration")
+        self.assertEqual(landed.splitlines(), ["Work of codex", "Work of claude"])
         self.assertEqual(daemon.outcomes("claude")[0], "steered")
         self.assertEqual(daemon.outcomes("codex", finished=2), ["cut_off", "completed"])
         self.assertEqual([turn for turn in daemon.turns() if turn.get("denied")], [])

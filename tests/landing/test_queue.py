@@ -111,6 +111,30 @@ class Landing(LandingTestCase):
         await self.start({"check": "false"})
         self.assertEqual(((await self.capsule(id))["status"], self.tip()), ("merged", new))
 
+    async def test_a_landing_that_was_cut_off_and_then_dropped_by_the_user_stays_dropped(self):
+        await self.start()
+        capsule = await self.landed("dev", {"c.txt": "1"})
+        old = git(self.repo, "rev-parse", "main")
+
+        def unrecord(tx):
+            meant = {"status": "in_review", "landed_change": capsule["landedCommit"]}
+            queue.move(tx, CAPSULES.get(tx, capsule["id"]), "landing", "test", **meant)
+            queue.set_tip(tx, old)
+
+        await self.core.landing.stop()
+        await self.core.store.write(unrecord)
+        git(self.repo, "branch", "-f", INTEGRATION, old)
+        await self.start()
+        self.assertEqual(
+            ((await self.capsule(capsule["id"]))["stage"], self.tip()), ("dropped", old)
+        )
+
+    async def test_a_lock_that_a_killed_git_left_on_the_branch_is_removed(self):
+        await self.start()
+        id = await self.submitted("dev", {"c.txt": "1"})
+        write(self.repo, {f".git/refs/heads/{INTEGRATION}.lock": ""})
+        self.assertEqual((await self.approve(id))["status"], "merged")
+
     async def test_a_branch_that_the_user_has_checked_out_does_not_move(self):
         await self.start()
         id = await self.submitted("dev", {"a.txt": "1"})

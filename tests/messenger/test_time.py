@@ -14,8 +14,8 @@ class SweepTests(BrokerTestCase):
     async def wait_out(self, seconds):
         """Waits until the next sweep is this far off, and lets it come."""
         # A routine waits a minute at a time, and its timer carries the time that is due.
-        due = [(times.now(self.clock) + seconds * times.SECOND,)]
-        await eventually(lambda: [t.args for t in self.clock.getDelayedCalls()] == due)
+        due = [times.now(self.clock) + seconds * times.SECOND]
+        await eventually(lambda: [t.args[0] for t in self.clock.getDelayedCalls()] == due)
         self.clock.advance(seconds)
 
     def test_an_empty_broker_keeps_no_timer(self):

@@ -41,7 +41,7 @@ class Run(MissionTestCase):
         self.model.wait_for(lambda request: name_of(request) == "dev", PATIENCE)
         os.killpg(process.pid, signal.SIGINT)
         self.assertIn("Run it again to carry on", self.ends_with(130, process))
-        self.assertIn("is assigned (dev)", self.left("report.md"))
+        self.assertIn("is in_progress (dev)", self.left("report.md"))
 
         self.model.release("dev")
         said = self.bantou(0, "run", GOAL)
@@ -67,7 +67,7 @@ class Run(MissionTestCase):
         self.configure(agents=[member("boss")], gitRoot=str(self.project))
         said = self.bantou(3, "run", GOAL)
         self.assertIn("2 reminders changed nothing", said)
-        self.assertRegex(said, r"Open: boss has commits on \S+ in no capsule: a.txt")
+        self.assertRegex(said, r"Open: boss has commits that have not landed \(a.txt\)")
         self.assertEqual(sum("gone quiet" in each.prompt for each in self.model.requests), 2)
 
         self.model.script = lambda request: bash()
@@ -79,8 +79,11 @@ class Run(MissionTestCase):
     def test_an_agent_that_keeps_failing_leaves_it_stuck(self):
         git(self.project, "init")
         commit(self.project, {"a.txt": "a"})
-        self.configure(worktree={"setup": "echo no compiler; false"})
-        said = self.bantou(3, "run", GOAL, "--error-limit", "2")
+        self.configure(
+            worktree={"setup": 'test -z "$WANMAN_AGENT_NAME" || { echo no compiler; false; }'}
+        )
+        self.assertIn("mend worktree.setup", self.bantou(1, "run", GOAL))
+        said = self.bantou(3, "run", GOAL, "--check", "true", "--error-limit", "2")
         self.assertRegex(said, r"Stuck: lead has failed \d times in a row: .*no compiler")
 
     def test_the_budget_binds_codex_and_spans_runs(self):

@@ -28,8 +28,7 @@ SUMS = "def add(a, b):\n    return sum((a, b))\n"
 class Team:
     """Scripts the model. `dev` fails the check once, and `dev-2` clashes with it."""
 
-    def __init__(self, workspace):
-        self.workspace = workspace
+    def __init__(self):
         self.both_at_work = threading.Barrier(2, timeout=PATIENCE)
         self.results = []
 
@@ -40,14 +39,11 @@ class Team:
             return self.lead(prompt)
         if name == "reviewer":
             return bash(*re.findall(r"`(bantou capsule approve [^`]+)`", prompt))
-        if sent_back := re.search(r"Capsule (\w+) is sent back", prompt):
-            return self.mend(name, sent_back[1], "conflicts" in prompt)
-        if task := re.search(r'"taskId":"([\w-]+)"', prompt):
-            if request.step == 0:
-                self.both_at_work.wait()
-            made = re.search(r"(\w{8}) +open", "\n".join(request.results))
-            return self.begin(name, task[1], made and made[1])
-        return bash()
+        if "is sent back" in prompt:
+            return self.mend(request, "conflicts" in prompt)
+        if request.step == 0:
+            self.both_at_work.wait()
+        return self.begin(request, name)
 
     def lead(self, prompt):
         if "A new mission" not in prompt:
@@ -58,26 +54,25 @@ class Team:
             "bantou task create Use sum --assign dev-2",
         )
 
-    def edit(self, name, text):
-        path = str(self.workspace / "worktree" / name / "calc.py")
+    def edit(self, request, text):
+        path = re.search(r"/\S+/worktree/task\.\d", json.dumps(request.body))[0] + "/calc.py"
         read = f"[[tool:Read {json.dumps({'file_path': path})}]]"
         return f"{read}[[tool:Write {json.dumps({'file_path': path, 'content': text})}]]"
 
-    def begin(self, name, task, capsule):
-        text, paths = (WRONG, "calc.py") if name == "dev" else (SUMS, "*.py")
-        # The second is submitted once the first has landed, so that it conflicts.
-        gate = "" if name == "dev" else "[[wait:landed]]"
-        create = (
-            f"bantou capsule create --goal 'Work of {name}' --owner {name} --branch bantou/{name}"
-            f" --base HEAD --paths '{paths}' --acceptance 'Tests pass' --task {task}"
-        )
-        steps = f"[[bash:git commit -am Change]][[bash:{create}]][[bash:bantou capsule mine]]{gate}"
-        return self.edit(name, text) + steps + bash(f"bantou capsule submit {capsule}")
+    def begin(self, request, name):
+        edit = self.edit(request, WRONG if name == "dev" else SUMS)
+        if name == "dev":
+            return edit + bash("git commit -am Change", "bantou submit")
+        # As wanman's guides teach it, and once the first has landed, so that it conflicts.
+        made = re.search(r"(\w{8}) +open", "\n".join(request.results))
+        create = f"bantou capsule create --branch bantou/{name} --base HEAD --paths calc.py"
+        steps = f"[[bash:git commit -am Change]][[bash:{create}]][[bash:bantou capsule mine]][[wait:landed]]"
+        return edit + steps + bash(f"bantou capsule submit {made and made[1]}")
 
-    def mend(self, name, capsule, conflicts):
+    def mend(self, request, conflicts):
         merge = "[[bash:git merge bantou-integration]]" if conflicts else "[[wait:killed]]"
-        steps = bash(TESTS, "git commit -am Mend", f"bantou capsule submit {capsule}")
-        return merge + self.edit(name, SUMS if conflicts else RIGHT) + steps
+        steps = bash(TESTS, "git commit -am Mend", "bantou submit")
+        return merge + self.edit(request, SUMS if conflicts else RIGHT) + steps
 
 
 class Takeover(MissionTestCase):
@@ -98,11 +93,13 @@ class Takeover(MissionTestCase):
         roles = json.loads(teams.BUILT_IN.read_text())
         roles["agents"][2]["runtime"] = "codex"
         self.configure(**roles)
-        team = self.model.script = Team(self.workspace_of(repo))
+        team = self.model.script = Team()
+        workspace = self.workspace_of(repo)
 
         first = self.spawn("takeover", repo)
         self.wait_until(lambda: "sent back for a failed check" in self.said, first)
         self.assertIn("$20 or 5,000,000 tokens in all", self.said)
+        self.assertIn("The check fails on the code as it is", self.said)
         self.assertIn("The check runs code that the agents wrote", self.said)
         with Client(re.search(r"dashboard is at (\S+)/", self.said)[1]) as client:
             self.assertEqual(len(client.task_list()["tasks"]), 2)
@@ -119,24 +116,24 @@ class Takeover(MissionTestCase):
         self.assertIn("(carrying on)", said)
         self.assertIn("sent back for a conflict", said)
         self.assertEqual(git(repo, "show", "bantou-integration:calc.py"), SUMS.strip())
-        picked_up = (team.workspace / "worktree/reviewer/calc.py").read_text()
-        self.assertEqual(picked_up, RIGHT)
+        self.assertEqual((workspace / "worktree/reviewer.review/calc.py").read_text(), SUMS)
         self.assertEqual(users_own(), before)
         self.assertEqual(git(repo, "status", "--porcelain"), "MM calc.py\n?? notes.txt")
         self.assertEqual([each for each in team.results if "Denied" in each], [])
         self.assertTrue(any("Ran 1 test" in each and "OK" in each for each in team.results))
-        self.assertEqual(list((team.workspace / "home/dev").glob(".ssh")), [])
+        self.assertEqual(list((workspace / "home/dev").glob(".ssh")), [])
         self.assertNotIn("Traceback", (repo / ".wanman/daemon.log").read_text())
         report = (repo / ".wanman/deliverables/report.md").read_text()
-        self.assertRegex(report, r"\| Work of dev-2 \| merged \| dev-2 \| reviewer \|")
+        self.assertRegex(report, r"\| Use sum \| merged \| dev-2 \| reviewer \|")
         self.assertRegex(report, r"\| dev \| \d+ \| \$")
 
-        write(team.workspace, {"worktree/dev/draft.txt": "uncommitted"})
         whole, calls = snapshot(repo), len(self.model.requests)
         self.bantou(0, "takeover", repo, "--dry-run")
         self.assertEqual(snapshot(repo), whole)
-        self.assertIn("dev has uncommitted files", self.bantou(0, "takeover", repo))
+        self.bantou(0, "takeover", repo)
         self.assertEqual(len(self.model.requests), calls)
+        write(workspace, {"worktree/dev/draft.txt": "uncommitted"})
+        self.assertIn("dev has uncommitted files (draft.txt)", self.bantou(3, "takeover", repo))
 
     def test_what_is_wrong_is_reported_before_anything_is_written(self):
         repo, empty = new_repo(self, FILES), self.root / "empty"

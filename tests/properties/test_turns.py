@@ -42,7 +42,7 @@ class Team(Promise):
     def begin(self, name, wait):
         self.tx.now += wait
         self.note_new_mail()
-        lease = leases.begin(self.tx, self.roles[name], CHOICES)
+        lease = leases.begin(self.tx, self.roles[name], CHOICES, "")
         is_spent = self.spent[name, ledger.day_of(self.tx.now)] >= DAILY_TOKENS
         if not isinstance(lease, Lease):
             self.note_held(name)

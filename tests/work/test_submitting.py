@@ -113,6 +113,14 @@ class Submitting(LandingTestCase):
         git(tree, "revert", "--no-edit", "HEAD")
         self.assertEqual((await self.call("task.update", "dev", **done))["status"], "done")
 
+    async def test_the_work_of_a_task_that_is_given_up_does_not_land(self):
+        await self.start()
+        capsule = await self.hand_in(task := await self.task(), {"c.txt": "1"})
+        await self.call("task.update", "lead", id=task, status="failed")
+        await self.refused(Conflict, "capsule.review", "qa", id=capsule["id"], verdict="approve")
+        await self.call("task.update", "lead", id=task, status="in_progress")
+        self.assertEqual((await self.hand_in(task))["stage"], "review")
+
     async def test_a_landing_does_not_finish_a_task_that_has_more(self):
         await self.start()
         capsule = await self.hand_in(task := await self.task(), {"c.txt": "1"})

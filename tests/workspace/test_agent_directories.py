@@ -43,7 +43,7 @@ class Directory(DirectoriesTestCase):
         self.assertEqual(await self.workplaces.fingerprint("dev", ""), before)
         write(place.cwd, {"output/report.md": ""})
         self.assertNotEqual(await self.workplaces.fingerprint("dev", ""), before)
-        self.assertEqual(await self.directories.diff("dev"), "")
+        self.assertEqual(await self.workplaces.diff("dev", ""), "")
 
 
 class Home(DirectoriesTestCase):

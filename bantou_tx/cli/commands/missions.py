@@ -104,7 +104,10 @@ def _start(args: Namespace, make_plan: Callable[[Options], Plan]) -> int:
 
         outcome = watch(plan)
     except (StartupError, Refusal) as error:
-        raise Failed(str(error)) from None
+        *details, last = str(error).split("\n")
+        for line in details:
+            note(line)
+        raise Failed(last) from None
     show(args, msgspec.to_builtins(outcome), "\n".join(_summary(outcome)))
     return outcome.exit_code
 
