@@ -92,7 +92,7 @@ class Intake:
         if not change.paths:
             raise Unfit("empty", f"{capsule.branch} has no committed change that {branch} lacks.")
         last, still_stands = await submissions.judged_before(
-            store, git, returns.work_of(capsule), head
+            store, git, returns.work_of(capsule), head, change.onto
         )
         if last and still_stands:
             raise Unfit("unchanged", submissions.unchanged(last))

@@ -76,7 +76,7 @@ async def submit(store: Store, workplaces: Workplaces, caller: Caller, params: S
     title = await here.ask("log", "-1", "--format=%s")
     open_one = await store.read(_open_capsule, work, branch)
     key = work.task.id if work.task else open_one.id if open_one else ""
-    last, still_stands = await submissions.judged_before(store, base.git, key, head)
+    last, still_stands = await submissions.judged_before(store, base.git, key, head, change.onto)
     if last and still_stands and not (open_one and open_one.status == "in_review"):
         raise Conflict(f"Not submitted. {submissions.unchanged(last)}")
     return await store.write(_hand_in, by, work, branch, head, change.paths, title, params)

@@ -10,13 +10,16 @@ MOST_SHOWN = 8000
 
 
 async def judged_before(
-    store: Store, git: Repository, work: str, head: str
+    store: Store, git: Repository, work: str, head: str, onto: str
 ) -> tuple[Return | None, bool]:
-    """The return of these very files, if that was the last. And whether its cause still stands."""
+    """The return of this very change, if that was the last. And whether its cause still stands."""
     last, basis = await store.read(lambda tx: (returns.last_judged(tx, work), queue.basis(tx)))
     if not (last and last.head and last.reason in ("review", "check", "conflict")):
         return None, False
     if not await git.has(last.head) or await git.tree_of(last.head) != await git.tree_of(head):
+        return None, False
+    # A merge that keeps these files as they were undoes what it merged, and so is another change.
+    if await git.merge_base(onto, last.head) != await git.merge_base(onto, head):
         return None, False
     return last, last.reason == "review" or last.basis == basis
 

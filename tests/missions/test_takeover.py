@@ -66,7 +66,8 @@ class Team:
         # As wanman's guides teach it, and once the first has landed, so that it conflicts.
         made = re.search(r"(\w{8}) +open", "\n".join(request.results))
         create = f"bantou capsule create --branch bantou/{name} --base HEAD --paths calc.py"
-        steps = f"[[bash:git commit -am Change]][[bash:{create}]][[bash:bantou capsule mine]][[wait:landed]]"
+        steps = f"[[bash:git commit -am Change]][[bash:{create}]][[bash:bantou capsule mine]]"
+        steps += "[[wait:landed]]"
         return edit + steps + bash(f"bantou capsule submit {made and made[1]}")
 
     def mend(self, request, conflicts):
