@@ -40,7 +40,7 @@ def _of_agents(tx: Transaction, change: Change) -> str | None:
         case "agent.added":
             return f"{who} joins the team"
         case "alert.raised":
-            return str(detail["text"])
+            return str(detail["text"]).partition("\n")[0]
         case "approval.asked" if detail["status"] != "allowed":
             asks = "asks" if detail["status"] == "pending" else "is not allowed"
             return f"{who} {asks} to use {detail['tool']}: {detail['subject']}"

@@ -79,8 +79,8 @@ class History:
             self._judge_step()
             if step % STEPS_PER_REST == 0 or step == steps:
                 self._rest()
-            if self.judge.breaches:
-                break
+                if self.judge.breaches:
+                    break
         self._ended = Counter(each["status"] for each in self._tasks())
         self._stages = Counter(each.get("stage") for each in self._call("capsule.list")["capsules"])
         self._daemon.terminate()
