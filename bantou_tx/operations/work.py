@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, structs
 
-from bantou_tx.agents import directory, subjects
+from bantou_tx.agents import directory, subjects, turns
 from bantou_tx.agents.directory import in_team
 from bantou_tx.board import capsules, checks, paths, queue, tasks
 from bantou_tx.board.capsules import ACTIVE, CAPSULES, Capsule
@@ -56,7 +56,8 @@ async def submit(store: Store, workplaces: Workplaces, caller: Caller, params: S
     if dirty := await uncommitted(here):
         raise Conflict(
             f"Not submitted, since these are not committed: {paths.listed(list(dirty))}. Commit"
-            " what belongs to the change, and remove the rest or add it to .gitignore"
+            " what belongs to the change, and remove the rest or add it to .gitignore."
+            " Then submit again"
         )
     if not (branch := await here.current_branch()):
         own = workplaces.branch_of(work.owner, work.subject)
@@ -90,7 +91,7 @@ def _work_of(tx: Transaction, by: str, named: str | None) -> _Work:
         raise Conflict("a review submits nothing: approve the capsule, or reject it")
     if not (named or in_team(tx, by)):
         raise Invalid('"task" is missing: only an agent in a turn can leave it out')
-    meant = named or subject or tasks.current(tx, by)
+    meant = named or subject or _begun_in_place(tx, by)
     task = TASKS.require(tx, meant) if meant else None
     if task is None:
         return _Work(by, subjects.OWN, None)
@@ -107,6 +108,13 @@ def _work_of(tx: Transaction, by: str, named: str | None) -> _Work:
         # Its task has a worktree of its own, so what is in this one belongs to no task.
         return _Work(by, subjects.OWN, None)
     return _Work(owner, holder, task)
+
+
+def _begun_in_place(tx: Transaction, agent: str) -> str | None:
+    """The task that a turn in the agent's own worktree is most likely about."""
+    mail = turns.delivered(tx, directory.running_turn(tx, agent) or 0)
+    named = set(filter(None, map(tasks.named_in, mail)))
+    return named.pop() if len(named) == 1 else tasks.current(tx, agent)
 
 
 def _open_capsule(tx: Transaction, work: _Work, branch: str) -> Capsule | None:

@@ -78,10 +78,14 @@ class Reminders(Routine):
 
 
 def all_left(tx: Transaction) -> Iterator[Left]:
-    return filter(None, (left_by(tx, agent) for agent in tx.column(_IDLE)))
+    return filter(None, (_first_left(tx, agent) for agent in tx.column(_IDLE)))
 
 
 def left_by(tx: Transaction, agent: str) -> Left | None:
+    return _first_left(tx, agent) if tx.row(f"{_IDLE} AND address = ?", agent) else None
+
+
+def _first_left(tx: Transaction, agent: str) -> Left | None:
     """The first of an idle agent's reviews and tasks that nothing else will move."""
     newest = turns.last(tx, agent)
     for work, subject in _standing(tx, agent):

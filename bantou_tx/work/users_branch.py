@@ -40,6 +40,8 @@ class UsersBranch:
     async def ref(self) -> str | None:
         if base := self._landing.base:
             self.name = base
+            if self._fetched_at is None:
+                await self.fetch(unless_within=0)
             return (FETCHED if await self._remote_of(base) else "refs/heads/") + base
         name = await self._store.read(pinned)
         is_unknown = name is None or (name and not await self._git.tip_of(name))

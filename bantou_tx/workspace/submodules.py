@@ -144,9 +144,11 @@ async def _listed(git: Repository, commit: str, parent_url: str) -> list[Submodu
         if section == key or settings.get(f"{section}.update") == "none":
             continue
         with suppress(GitFailed):
-            pointer = await git.ask("rev-parse", "--verify", f"{commit}:{path}")
-            url = _resolved(settings.get(f"{section}.url", ""), parent_url)
-            found.append(Submodule(section.removeprefix("submodule."), path, url, pointer))
+            entry = (await git.ask("ls-tree", "--full-tree", commit, "--", path)).split()
+            # The file may still list one that has since become a plain directory.
+            if entry[1:2] == ["commit"]:
+                url = _resolved(settings.get(f"{section}.url", ""), parent_url)
+                found.append(Submodule(section.removeprefix("submodule."), path, url, entry[2]))
     return found
 
 

@@ -122,6 +122,8 @@ class Following(UserTestCase):
         commit(theirs, {"b.txt": "forced\n"})
         await self.assert_new_work_has(TWO | {"b.txt": "forced\n"})
         self.assertEqual(git(self.repo, "rev-parse", "origin/main"), tracked)
+        raised = "SELECT count(*) FROM journal WHERE kind = 'alert.raised'"
+        self.assertEqual(await self.core.store.read(lambda tx: tx.value(raised)), 0)
         theirs.rename(theirs.with_name("gone"))
         await self.new_tasks_files()
         self.assertIn("origin/main cannot be fetched", await self.problems())
