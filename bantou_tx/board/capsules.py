@@ -45,6 +45,12 @@ class Capsule(Record, frozen=True):
     landed_change: str | None = None
     """A commit whose diff is what landed, if that is not `landedCommit`."""
 
+    @property
+    def pinned_base(self) -> str | None:
+        """Submitting pins it. Before that, or in an earlier release, it may be any text."""
+        base, head = self.base_commit, self.head_commit or ""
+        return base if len(base) == len(head) and base.isalnum() and base != head else None
+
 
 CAPSULES = Table("capsules", "capsule", Capsule, key="seq")
 

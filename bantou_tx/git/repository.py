@@ -150,8 +150,11 @@ class Repository(Struct, frozen=True):
     async def tree_of(self, commit: str) -> str:
         return await self.ask("rev-parse", "--verify", f"{commit}^{{tree}}")
 
+    async def commit_at(self, revision: str) -> str | None:
+        return await self.ask("rev-list", "-1", "--ignore-missing", revision, "--") or None
+
     async def has(self, commit: str) -> bool:
-        return bool(await self.ask("rev-list", "-1", "--ignore-missing", commit, "--"))
+        return await self.commit_at(commit) is not None
 
     async def commit(self, tree: str, message: str, *parents: str) -> str:
         """It is on no branch. `tree` may be a commit."""

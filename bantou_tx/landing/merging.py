@@ -6,8 +6,6 @@ whose change the branch already holds is only recorded.
 
 from functools import partial
 
-from msgspec import structs
-
 from bantou_tx import times
 from bantou_tx.agents.directory import in_team
 from bantou_tx.agents.guards import alerts, troubles
@@ -63,19 +61,17 @@ class Merger:
             except StoreUnavailable:
                 raise
             except (Refusal, OSError) as error:
-                self._stalls_in_a_row = (
-                    1 if isinstance(error, CheckedOut) else self._stalls_in_a_row + 1
-                )
-                due = times.now(clock) + timers.backoff(
-                    RETRY_AFTER, self._stalls_in_a_row, 10 * times.MINUTE
-                )
-                self._stalled[capsule.id] = (
-                    due,
-                    f"Capsule {capsule.short_id} waits to land: {error}",
-                )
+                self._stall(capsule, error)
         due, trouble = min(self._stalled.values(), default=(0, None))
         await troubles.note(store, "landing", trouble)
         return due or None
+
+    def _stall(self, capsule: Capsule, error: Exception) -> None:
+        """A try may cost two runs of the setup, so they back off. Looking at a checkout is free."""
+        self._stalls_in_a_row = 1 if isinstance(error, CheckedOut) else self._stalls_in_a_row + 1
+        pause = timers.backoff(RETRY_AFTER, self._stalls_in_a_row, 10 * times.MINUTE)
+        why = f"Capsule {capsule.short_id} waits to land: {error}"
+        self._stalled[capsule.id] = times.now(self._base.git.runner.clock) + pause, why
 
     async def _land(self, capsule: Capsule) -> None:
         store, base, head = self._store, self._base, str(capsule.head_commit)
@@ -94,12 +90,12 @@ class Merger:
             new = landed = await self._merge(capsule, change, is_mergeable)
             await self._check(new, change)
         else:
-            new, landed = tip, await merges.stand_in(base.git, head, await self._start_of(capsule))
+            new, landed = tip, await merges.stand_in(base.git, head, _start_of(capsule))
         left = await self._left(capsule, head)
         landing = await store.write(_commit_to, capsule, landed)
-        if landing and not await base.advance(
-            tip, new, partial(_record, landing, new, landed, left)
-        ):
+        if landing is None:
+            return
+        if not await base.advance(tip, new, partial(_record, landing, new, landed, left)):
             await store.write(_release, landing)
 
     async def _change_of(self, capsule: Capsule, head: str, tip: str) -> tuple[OwnChange, bool]:
@@ -109,11 +105,9 @@ class Merger:
         if not await git.contains(change.onto, head):
             return change, change.onto == tip
         # Its commits are there, or were. But a later commit may have undone its change.
-        merged = await merges.apply(git, await self._start_of(capsule), head, tip)
+        merged = await merges.apply(git, _start_of(capsule), head, tip)
         changed = await git.changed_paths(tip, merged.tree)
-        return structs.replace(
-            change, tree=merged.tree, conflicts=merged.conflicts, paths=changed
-        ), False
+        return OwnChange(tip, change.onto, merged.tree, merged.conflicts, changed), False
 
     async def _finish_cut_off(self, capsule: Capsule, tip: str) -> bool:
         """A crash may have come between the move and its record. Says whether it did."""
@@ -126,12 +120,6 @@ class Merger:
         await self._base.record_past(meant, partial(_record, capsule, meant, meant, left))
         return True
 
-    async def _start_of(self, capsule: Capsule) -> str:
-        """Intake pins it. One that was in review before it did has any text there."""
-        git, start, head = self._base.git, capsule.base_commit, str(capsule.head_commit)
-        is_pinned = len(start) == len(head) and start.isalnum() and await git.has(start)
-        return start if is_pinned and start != head else f"{head}^"
-
     async def _merge(self, capsule: Capsule, change: OwnChange, is_mergeable: bool) -> str:
         git, head = self._base.git, str(capsule.head_commit)
         carried = await carried_by(self._store, git, capsule, head)
@@ -139,9 +127,8 @@ class Merger:
         if is_mergeable:
             return await git.commit(change.tree, _message(capsule), change.tip, head)
         # As a squash, since its history would bring back what the user has dropped.
-        return await (await git.as_author_of(head)).commit(
-            change.tree, _message(capsule), change.tip
-        )
+        author = await git.as_author_of(head)
+        return await author.commit(change.tree, _message(capsule), change.tip)
 
     async def _check(self, merged: str, change: OwnChange) -> None:
         command, branch = self._config.current.landing.check, self._base.branch
@@ -169,6 +156,10 @@ class Merger:
             "Commit that and run `bantou submit`, or else remove it and run `bantou task done`."
         )
         return f"Its worktree also has {left}. {advice}" if left else ""
+
+
+def _start_of(capsule: Capsule) -> str:
+    return capsule.pinned_base or f"{capsule.head_commit}^"
 
 
 def _waiting(tx: Transaction) -> list[Capsule]:

@@ -61,10 +61,7 @@ async def capsule_diff(
         return Diff(diff="")
     if other := host.elsewhere(policy):
         raise Conflict(f"capsules land on {other}: ask that daemon")
-    is_pinned = (
-        len(capsule.base_commit) == len(capsule.head_commit) and capsule.base_commit.isalnum()
-    )
-    start = capsule.base_commit if is_pinned else f"refs/heads/{policy.branch}"
+    start = capsule.pinned_base or f"refs/heads/{policy.branch}"
     return Diff(diff=await changes.show(git, f"{start}...{capsule.head_commit}"))
 
 

@@ -131,11 +131,7 @@ class Base:
         names = ("packed-refs", "reftable/tables.list", f"refs/heads/{self.branch}", ref or "HEAD")
         stamps = {shared / name: stamp(shared / name) for name in names}
         known = await self._store.read(self._known)
-        base = (
-            (await git.ask("rev-list", "-1", "--ignore-missing", ref, "--") or None)
-            if ref
-            else None
-        )
+        base = await git.commit_at(ref) if ref else None
         tip = await git.tip_of(self.branch)
         try:
             tip = await self._adopt(tip, known)
@@ -183,20 +179,10 @@ class Base:
             except following.Clash as clash:
                 trouble = _how_to_resolve(clash, self.branch, name, base)
             except CheckedOut as error:
-                trouble, is_settled = (
-                    f"New work starts without the latest of {name}: {error}",
-                    False,
-                )
+                trouble = f"New work starts without the latest of {name}: {error}"
+                is_settled = False
         assert self._tip
-        found: dict[str, str | None] = {}
-        if known.tip and known.tip != self._tip:
-            capsules = await self._store.read(_landed_or_dropped)
-            found = await audit.findings(git, known.tip, self._tip, capsules)
-            for capsule in capsules:
-                if found.get(capsule.id, "") is None and await git.has(
-                    head := str(capsule.head_commit)
-                ):
-                    await git.run("update-ref", f"{LEFT}/dropped/{capsule.short_id}", head)
+        found = await self._audit(known.tip, self._tip) if known.tip else {}
         if known.tip != self._tip:
             try:
                 await self._host.share_landed(self._tip)
@@ -204,6 +190,14 @@ class Base:
                 trouble = f"The other hosts cannot get {self.branch}: {error}"
         await self._store.write(self._record, self._tip, followed, found, trouble)
         return is_settled
+
+    async def _audit(self, old: str, new: str) -> dict[str, str | None]:
+        capsules = await self._store.read(_landed_or_dropped) if old != new else []
+        found = await audit.findings(self.git, old, new, capsules)
+        for capsule in (each for each in capsules if found.get(each.id, new) is None):
+            if await self.git.has(head := str(capsule.head_commit)):
+                await self.git.run("update-ref", f"{LEFT}/dropped/{capsule.short_id}", head)
+        return found
 
     async def _follow(self, tip: str, base: str, followed: str | None) -> tuple[str, str | None]:
         git = self.git
