@@ -167,7 +167,7 @@ class Base:
 
     async def _catch_up(self, tip: str | None, base: str | None, known: _Known) -> bool:
         """Says whether all is done that can be until a branch moves."""
-        git, name, trouble, is_settled = self.git, self.users.name, None, True
+        name, trouble, is_settled = self.users.name, None, True
         followed = known.followed
         if name and not base:
             trouble = f"{name} is not followed, since there is no such branch: mend landing.base"
