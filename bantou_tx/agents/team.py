@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from itertools import count
 
-from bantou_tx.agents import directory, turns
+from bantou_tx.agents import directory, subjects, turns
 from bantou_tx.agents.guards import alerts, holds
 from bantou_tx.board import tasks
 from bantou_tx.config import schema
 from bantou_tx.errors import Invalid, OverLimit, Refusal
 from bantou_tx.mail import mailbox
-from bantou_tx.mail.mailbox import HUMAN, SYSTEM
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM, Message
 from bantou_tx.store import Transaction
 
 MOST_AGENTS = 2000
@@ -59,9 +59,21 @@ def destroy(tx: Transaction, name: str) -> bool:
     turns.request_stop(tx, name, "stopped")
     directory.remove(tx, name)
     holds.release(tx, "paused", "backoff", "turn_budget", scope=name)
-    tasks.release(tx, name)
+    by = (turn := turns.get(tx, tx.turn)) and turn.agent
+    for task in tasks.release(tx, name):
+        if task.created_by != by and directory.in_team(tx, task.created_by):
+            text = (
+                f'{name} was destroyed, so task {task.short_id} is nobody\'s: "{task.title[:200]}"'
+            )
+            mailbox.post(tx, task.created_by, SYSTEM, "task_released", text, about=task.id)
     while waiting := mailbox.peek(tx, name, 1000):
-        stale = [message for message in waiting if tasks.is_stale(tx, message)]
+        stale = [message for message in waiting if _is_for_the_role(tx, message)]
         mailbox.move(tx, stale, "settled")
         alerts.bury(tx, [m for m in waiting if m not in stale], f"{name} was destroyed")
     return True
+
+
+def _is_for_the_role(tx: Transaction, message: Message) -> bool:
+    """Whoever takes the task or the review over is told anew."""
+    is_review = message.sender == SYSTEM and subjects.is_review(message.about or "")
+    return is_review or tasks.is_stale(tx, message)

@@ -1,7 +1,7 @@
 """Commits that are no part of a new change: past tips of the integration branch, and what landed.
 
 A branch that was cut from such a commit keeps it after the user has dropped it. Knowing them is
-what keeps it from coming back with that branch.
+what keeps it from coming back with that branch. The marks of `work/copies.py` are kept here too.
 """
 
 from collections.abc import Sequence

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import structs
 
-from bantou_tx.board import capsules, scopes, stalls, tasks
+from bantou_tx.board import capsules, dependencies, scopes, stalls, tasks
 from bantou_tx.board.records import edited
 from bantou_tx.board.tasks import ACTIVE, ASSIGNED, READY, Task
 from bantou_tx.errors import Conflict
@@ -42,6 +42,7 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
         tell(tx, new, ASSIGNED, sender, in_team)
     if has_moved and new.status == "failed":
         capsules.withdraw_those_of(tx, new.id, by)
+        _warn_of_dependants(tx, new, {by, new.created_by if is_own_doing else by}, in_team)
     if has_moved and new.status in ("blocked", "failed") and is_own_doing and in_team(tx, by):
         _tell_creator(tx, new, f"{by} says: {new.result or 'no reason given'}", in_team)
     for task in ready:
@@ -67,6 +68,19 @@ def _tell_creator(tx: Transaction, task: Task, why: str, in_team: InTeam) -> Non
         * (task.status != "failed")
     )
     notify(tx, to, f"task_{task.status}", text, in_team, task.id)
+
+
+def _warn_of_dependants(tx: Transaction, failed: Task, knowing: set[str], in_team: InTeam) -> None:
+    """They would wait for ever, and only whoever made them can change that."""
+    waiting = (tasks.TASKS.get(tx, id) for id in dependencies.dependants(tx, failed.id))
+    for task in waiting:
+        if task.status in ACTIVE and task.created_by not in knowing:
+            text = (
+                f"Task {task.short_id} waits for task {failed.short_id}, which has failed:"
+                f" {failed.result or 'no reason given'}\nHave that one done again, change this"
+                " one's --after, or set it to failed."
+            )
+            notify(tx, task.created_by, "task_stranded", text, in_team, task.id)
 
 
 def _require_free(tx: Transaction, task: Task) -> None:

@@ -20,6 +20,8 @@ from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.store import Transaction, facts
 
 REVIEW = "review:"
+RED_BASE = "base"
+"""The reason for a return when the integration branch fails the check by itself."""
 DROPPED = "Its change was dropped from the integration branch"
 
 
@@ -151,15 +153,40 @@ def send_back(
             text = f"Capsule {name} of {capsule.owner_agent} gets no further. {text}"
             assignments.notify(tx, HUMAN, "capsule_blocked", text, in_team)
         return capsule
+    if task and not _has_a_worker(tx, task, in_team):
+        assignments.hand_up(tx, task, f"Nobody is there to mend capsule {name}. {why}", in_team)
+        return capsule
     set_task(tx, capsule, "in_progress", in_team)
-    # With its task over, or nobody's, no turn would start in the worktree that has it.
+    # With its task over, no turn would start in the worktree that has it.
     otherwise = HUMAN if capsule.branch.endswith(task_branch("", work)) else capsule.owner_agent
-    to = task.assignee if task and task.assignee else otherwise
+    to = str(task.assignee) if task else otherwise
     again = "bantou submit" if capsule.paths_from else f"bantou capsule submit {name}"
     text = f"Capsule {name} is sent back. Mend it, commit, and run `{again}`.\n{why}"
-    about = task.id if task and task.assignee else None
-    assignments.notify(tx, to, "capsule_returned", text, in_team, about)
+    if reason == RED_BASE:
+        text = (
+            f"Capsule {name} cannot land. If it is meant to mend this failure, try again and run"
+            f" `{again}`. If not, end your turn: it is tried again when the branch moves."
+            f"\n{why}"
+        )
+    assignments.notify(tx, to, "capsule_returned", text, in_team, task.id if task else None)
     return capsule
+
+
+def retry_on_a_new_base(tx: Transaction, in_team: InTeam) -> None:
+    for capsule in to_retry(tx):
+        last = returns.of(tx, returns.work_of(capsule))[-1]
+        approve(tx, capsule, str(last.head), str(last.approved_by), in_team)
+
+
+def to_retry(tx: Transaction) -> list[Capsule]:
+    """Those that failed along with the branch, which has moved since."""
+    drafts = ((each, returns.of(tx, returns.work_of(each))[-1:]) for each in at_stage(tx, "draft"))
+    return [
+        capsule
+        for capsule, latest in drafts
+        for last in latest
+        if (last.reason, last.capsule) == (RED_BASE, capsule.id) and last.basis != basis(tx)
+    ]
 
 
 def land(
@@ -172,10 +199,13 @@ def land(
     tx.record("capsule.landed", capsule.owner_agent, capsule=capsule.id, commit=commit)
     task = task_of(tx, capsule)
     text = f"Capsule {capsule.short_id} has landed as {commit[:12]}: {capsule.goal}"
-    if task and task.assignee and left and not checks.unlanded(tx, task):
-        set_task(tx, capsule, "in_progress", in_team)
+    if task and left and not checks.unlanded(tx, task):
         text += f"\nTask {task.short_id} is not done yet. {left}"
-        assignments.notify(tx, task.assignee, "capsule_landed", text, in_team, task.id)
+        if _has_a_worker(tx, task, in_team):
+            set_task(tx, capsule, "in_progress", in_team)
+            assignments.notify(tx, str(task.assignee), "capsule_landed", text, in_team, task.id)
+        else:
+            assignments.hand_up(tx, task, text, in_team)
         return
     if task:
         _finish(tx, task, commit, in_team)
@@ -225,6 +255,10 @@ def set_task(
     if task := task_of(tx, capsule, is_revived):
         changed = checks.gated(task, structs.replace(task, status=status))
         assignments.update(tx, task, changed, SYSTEM, SYSTEM, in_team)
+
+
+def _has_a_worker(tx: Transaction, task: Task, in_team: InTeam) -> bool:
+    return task.assignee == HUMAN or in_team(tx, task.assignee or "")
 
 
 def _finish(tx: Transaction, task: Task, commit: str, in_team: InTeam) -> None:

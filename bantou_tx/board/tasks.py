@@ -115,12 +115,14 @@ def unassign(tx: Transaction, task: Task, by: str) -> Task:
     return save(tx, task, structs.replace(task, assignee=None, status=status), by)[0]
 
 
-def release(tx: Transaction, agent: str) -> None:
+def release(tx: Transaction, agent: str) -> list[Task]:
     """Free the work of an agent that is gone. What it handed in for review stays in its name."""
-    for status in ACTIVE:
-        if status != "review":
-            for task in TASKS.select(tx, "assignee = ? AND status = ?", agent, status):
-                unassign(tx, task, SYSTEM)
+    return [
+        unassign(tx, task, SYSTEM)
+        for status in ACTIVE
+        if status != "review"
+        for task in TASKS.select(tx, "assignee = ? AND status = ?", agent, status)
+    ]
 
 
 def next_free(tx: Transaction) -> Task | None:

@@ -1,5 +1,6 @@
 """Runs a command line, and turns whatever goes wrong into one line and an exit code."""
 
+import errno
 import io
 import os
 import sys
@@ -48,6 +49,9 @@ def _run(program: str, words: list[str]) -> int | None:
         try:
             return parser.command.run(client, args)
         except NoDaemon as error:
+            if os.strerror(errno.EPERM) in str(error):
+                advice = "a sandbox may be in the way: run this as a command of its own"
+                raise Failed(f"{error}; {advice}") from None
             start = f"bantou --config {args.config}" if args.config else "bantou"
             raise Failed(f"{error}; start one with `{start}`") from None
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -178,6 +179,14 @@ class Repository(Struct, frozen=True):
                     f"{branch} is checked out in {first.removeprefix('worktree ')}, so it cannot"
                     " move; switch to another branch there, or run `git switch --detach`"
                 )
+        shared = await self.place("--git-common-dir")
+        for name in (
+            *shared.glob("rebase-*/head-name"),
+            *shared.glob("worktrees/*/rebase-*/head-name"),
+        ):
+            with suppress(FileNotFoundError):
+                if name.read_bytes().strip() == os.fsencode(f"refs/heads/{branch}"):
+                    raise CheckedOut(f"{branch} is being rebased, so it cannot move; finish that")
 
     async def move(self, branch: str, old: str | None, new: str) -> None:
         """In one step, and only if the branch is still at `old`."""

@@ -12,10 +12,10 @@ from bantou_tx.board.capsules import Capsule
 from bantou_tx.concurrency.routine import RETRY_AFTER
 from bantou_tx.errors import Conflict, Refusal, StoreUnavailable
 from bantou_tx.git.repository import Repository
-from bantou_tx.mail.mailbox import SYSTEM
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.operations import reviews
 from bantou_tx.store import Store, Transaction
-from bantou_tx.work import own_change, submissions
+from bantou_tx.work import copies, own_change, submissions
 from bantou_tx.work.workplaces import Workplaces
 
 MOST_LISTED = 1000
@@ -45,6 +45,8 @@ class Intake:
             await store.write(_classify, capsule, await git.tip_of(capsule.branch) is not None)
         if not self._has_looked_for_commits:
             await self._return_those_without_commits()
+        if await store.read(_without_a_reviewer):
+            await store.write(_find_reviewers)
         for capsule in await store.read(queue.at_stage, "submitted"):
             try:
                 await self._take(capsule)
@@ -96,6 +98,8 @@ class Intake:
         )
         if last and still_stands:
             raise Unfit("unchanged", submissions.unchanged(last))
+        if why := await copies.objection(store, git, head, change):
+            raise Unfit("removed", why)
         carried = await carried_by(store, git, capsule, head)
         await require_within_paths(capsule, carried, change.paths)
         if why := await self._submodules.unfetchable(tip, change.tree):
@@ -139,6 +143,18 @@ def send_back(tx: Transaction, seen: Capsule, unfit: Unfit) -> None:
 def _classify(tx: Transaction, seen: Capsule, is_real: bool) -> None:
     if capsule := queue.as_it_stands(tx, seen):
         queue.move(tx, capsule, "draft" if is_real else None, SYSTEM)
+
+
+def _without_a_reviewer(tx: Transaction) -> list[Capsule]:
+    in_review = queue.at_stage(tx, "review")
+    return [each for each in in_review if each.reviewer != HUMAN and not in_team(tx, each.reviewer)]
+
+
+def _find_reviewers(tx: Transaction) -> None:
+    if policy := queue.policy(tx):
+        for capsule in _without_a_reviewer(tx):
+            reviewer = reviews.default_reviewer(tx, policy, capsule)
+            queue.move(tx, capsule, "submitted", SYSTEM, reviewer=reviewer)
 
 
 def _lacks_a_branch(tx: Transaction, capsule: Capsule) -> None:

@@ -46,6 +46,8 @@ class Merger:
 
     async def step(self) -> int | None:
         store, clock = self._store, self._base.git.runner.clock
+        if await store.read(queue.to_retry):
+            await store.write(queue.retry_on_a_new_base, in_team)
         approved = {capsule.id for capsule in await store.read(_waiting)}
         self._stalled = {
             id: stall
@@ -68,8 +70,10 @@ class Merger:
 
     def _stall(self, capsule: Capsule, error: Exception) -> None:
         """A try may cost two runs of the setup, so they back off. Looking at a checkout is free."""
-        self._stalls_in_a_row = 1 if isinstance(error, CheckedOut) else self._stalls_in_a_row + 1
-        pause = timers.backoff(RETRY_AFTER, self._stalls_in_a_row, 10 * times.MINUTE)
+        pause = 5 * times.SECOND
+        if not isinstance(error, CheckedOut):
+            self._stalls_in_a_row += 1
+            pause = timers.backoff(RETRY_AFTER, self._stalls_in_a_row, 10 * times.MINUTE)
         why = f"Capsule {capsule.short_id} waits to land: {error}"
         self._stalled[capsule.id] = times.now(self._base.git.runner.clock) + pause, why
 
@@ -79,6 +83,7 @@ class Merger:
         tip = await base.open()
         if capsule.stage == "landing" and await self._finish_cut_off(capsule, tip):
             return
+        await base.git.require_not_checked_out(base.branch)
         if gone := await store.read(queue.blockers, capsule):
             names = short(blocker.id for blocker in gone)
             raise Unfit("blocked", f"It waits for {names}, which will not land: drop that link.")
@@ -86,7 +91,6 @@ class Merger:
         if change.conflicts:
             raise Unfit("conflict", await submissions.conflict(base.git, change, base.branch))
         if change.paths:
-            await base.git.require_not_checked_out(base.branch)
             new = landed = await self._merge(capsule, change, is_mergeable)
             await self._check(new, change)
         else:
@@ -145,7 +149,7 @@ class Merger:
                 lambda tx: alerts.alert(tx, "red_base", None, text, once=change.tip)
             )
         why += f" To see what was checked, run `{change.merge_command(branch)}`."
-        raise Unfit("check", f"{why} {failure.text}")
+        raise Unfit(queue.RED_BASE if without else "check", f"{why} {failure.text}")
 
     async def _left(self, capsule: Capsule, head: str) -> str:
         task = await self._store.read(queue.task_of, capsule)

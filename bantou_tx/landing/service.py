@@ -22,7 +22,7 @@ from bantou_tx.work.workplaces import Workplaces
 from bantou_tx.workspace.layout import Layout
 
 Step = Callable[[], Awaitable[int | None]]
-FOLLOWS = ("task.", "capsule.", "turn.finished", "agent.placed", "branch.moved")
+FOLLOWS = ("task.", "capsule.", "turn.finished", "agent.placed", "agent.removed", "branch.moved")
 
 
 class Landing:
@@ -108,8 +108,8 @@ class Landing:
                 if has_root and change.detail["from"] != change.detail["to"] == "done":
                     self._outputs.note_done(change.detail["task"])
                     self._committing.wake()
-            elif has_root and change.kind == "turn.finished":
-                # A submission that was in transit has arrived.
+            elif has_root and change.kind in ("turn.finished", "agent.removed"):
+                # A submission that was in transit has arrived, or a reviewer has left.
                 self._intake.wake()
             elif change.kind == "agent.placed":
                 self._checking.wake()
@@ -118,3 +118,4 @@ class Landing:
                 self._merging.wake()
             elif has_root and change.kind in ("capsule.landed", "branch.moved"):
                 self._publishing.wake()
+                self._merging.wake()

@@ -14,6 +14,8 @@ RETURNED = {
     "paths": "files outside its paths",
     "review": "its reviewer's objection",
     "empty": "having no change",
+    "base": "a check that fails without it too",
+    "removed": "a commit that you have removed",
     "unchanged": "being unchanged",
     "submodule": "a submodule's unpublished commit",
 }

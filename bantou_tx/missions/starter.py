@@ -20,7 +20,10 @@ def document(project: Path, runtime: str, environ: Environ) -> Document:
     """It blocks."""
     team = places.read_document(teams.BUILT_IN, environ)
     try:
-        found = survey(project, environ)
+        # A folder of a monorepo is a project if it has tests of its own.
+        found = survey(project, environ, only_folder=True)
+        if not found.testing:
+            found = survey(project, environ)
     except NoCommit:
         found = None
     check = (found and found.testing) or DetectedCheck("")

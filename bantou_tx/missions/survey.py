@@ -94,10 +94,10 @@ class Survey(Struct, frozen=True):
         return f"Move {name} forward. {tests}, and then {work}. Keep its public interface."
 
 
-def survey(path: Path, environ: Environ) -> Survey:
+def survey(path: Path, environ: Environ, only_folder: bool = False) -> Survey:
     """Of the repository that contains `path`. It blocks, and may raise NoCommit."""
     with blocking_runner() as runner:
-        return _survey(Tree(Repository(runner, lambda: environ, path)), environ)
+        return _survey(Tree(Repository(runner, lambda: environ, path), only_folder), environ)
 
 
 def _survey(tree: Tree, environ: Environ) -> Survey:

@@ -16,11 +16,13 @@ class NoCommit(StartupError):
 class Tree:
     """The paths in HEAD, whose files are read from git when they are asked for."""
 
-    def __init__(self, git: Repository) -> None:
-        """Reads the repository that contains `git.path`."""
+    def __init__(self, git: Repository, only_folder: bool = False) -> None:
+        """Reads the repository that contains `git.path`, or only that folder of it."""
         try:
             self.root: Path = block_on(git.place("--show-toplevel"))
             self.git = git.at(self.root)
+            if only_folder:
+                self.root, self.git = git.path, git
             if not block_on(git.head()):
                 raise NoCommit(f"{self.root} has no commit for the agents to start from; make one")
             listing = block_on(self.git.ask("ls-tree", "-r", "-z", "--name-only", "HEAD"))
@@ -46,7 +48,7 @@ class Tree:
 
     def _text(self, path: str) -> str:
         try:
-            blob = block_on(self.git.run("cat-file", "blob", f"HEAD:{path}"))
+            blob = block_on(self.git.run("cat-file", "blob", f"HEAD:./{path}"))
         except GitFailed:
             # It is a submodule.
             return ""

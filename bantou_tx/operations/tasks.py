@@ -255,9 +255,10 @@ def _led_on(tx: Transaction, task: Task, by: str, is_started: bool) -> StartedTa
 
 
 def _call_off(tx: Transaction, old: Task, new: Task, by: str) -> None:
-    """The new assignee needs the task's worktree and session."""
-    if new.assignee != old.assignee != by and subjects.runner_of(tx, old.id) == old.assignee:
-        turns.request_stop(tx, str(old.assignee), "steered")
+    """Someone else has ended the task, or given it to another, while its turn runs."""
+    is_over = new.assignee != old.assignee or new.status not in tasks.ACTIVE
+    if is_over and (worker := subjects.runner_of(tx, old.id)) not in (None, by):
+        turns.request_stop(tx, str(worker), "steered")
 
 
 def _compare(task: Task, params: UpdateTask) -> None:

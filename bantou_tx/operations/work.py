@@ -16,7 +16,7 @@ from bantou_tx.operations import reviews
 from bantou_tx.operations.board_params import Signature, Word
 from bantou_tx.operations.declare import ANYONE, Caller, Params, operation
 from bantou_tx.store import Store, Transaction
-from bantou_tx.work import own_change, submissions
+from bantou_tx.work import copies, own_change, submissions
 from bantou_tx.work.base import Base
 from bantou_tx.work.workplaces import Workplaces
 from bantou_tx.workspace.progress import uncommitted
@@ -74,6 +74,8 @@ async def submit(store: Store, workplaces: Workplaces, caller: Caller, params: S
         raise Conflict(
             f"Not submitted. {await submissions.conflict(base.git, change, base.branch)}"
         )
+    if why := await copies.objection(store, base.git, head, change):
+        raise Conflict(f"Not submitted. {why}")
     title = await here.ask("log", "-1", "--format=%s")
     open_one = await store.read(_open_capsule, work, branch)
     key = work.task.id if work.task else open_one.id if open_one else ""
@@ -98,9 +100,9 @@ def _work_of(tx: Transaction, by: str, named: str | None) -> _Work:
     if in_team(tx, by) and task.assignee != by:
         raise Forbidden(f'Task {task.short_id} is submitted by its assignee, "{task.assignee}"')
     if task.status not in tasks.ACTIVE:
-        name = task.short_id
         raise Conflict(
-            f"Task {name} is {task.status}: first `bantou task update {name} --status in_progress`"
+            f"Task {task.short_id} is {task.status}, so no more work on it is wanted: end your"
+            f" turn. If you think that is wrong, tell {task.created_by}"
         )
     owner = task.assignee or by
     holder = subjects.holding(tx, owner, task)

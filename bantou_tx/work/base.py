@@ -16,7 +16,7 @@ from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Conflict, Refusal
 from bantou_tx.git.repository import LEFT, CheckedOut, GitFailed, Repository
 from bantou_tx.store import Store, Transaction, facts
-from bantou_tx.work import audit, following
+from bantou_tx.work import audit, copies, following
 from bantou_tx.work.users_branch import UsersBranch
 from bantou_tx.workspace.files import Stamp, stamp
 
@@ -188,6 +188,9 @@ class Base:
                 await self._host.share_landed(self._tip)
             except GitFailed as error:
                 trouble = f"The other hosts cannot get {self.branch}: {error}"
+        if known.tip not in (None, self._tip) and await self.git.has(str(known.tip)):
+            removed = await copies.marks(self.git, str(known.tip), self._tip)
+            await self._store.write(accounted.add, *removed)
         await self._store.write(self._record, self._tip, followed, found, trouble)
         return is_settled
 

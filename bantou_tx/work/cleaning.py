@@ -77,6 +77,8 @@ class Cleaning:
         agent, is_review = path.name.removesuffix(".review"), path.name.endswith(".review")
         try:
             why = await self._store.read(self._use_of, agent, progress.task)
+            if not why and (progress.stage == "adding" or not (path / ".git").exists()):
+                why = "it was never finished, and you may delete it"
             if not (why or is_review):
                 why = await self._work_in(here, agent, progress.task)
             if why:
@@ -99,8 +101,6 @@ class Cleaning:
         return None
 
     async def _work_in(self, here: Repository, agent: str, task: str) -> str | None:
-        if self._places.existing(agent, task) is None:
-            return "it is not a whole worktree"
         if await here.has("MERGE_HEAD") or not await here.current_branch():
             return "it is on no branch, or in the middle of a merge or rebase"
         left = await self._places.leftovers_here(agent, task)

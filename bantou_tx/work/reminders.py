@@ -7,7 +7,7 @@ from bantou_tx import times
 from bantou_tx.agents import subjects, turns
 from bantou_tx.agents.directory import in_team
 from bantou_tx.agents.host import Host
-from bantou_tx.board import assignments, checks, queue, stalls, tasks
+from bantou_tx.board import assignments, checks, queue, returns, stalls, tasks
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.tasks import REMINDER, TASKS, Task
 from bantou_tx.concurrency.routine import Routine
@@ -116,8 +116,17 @@ def _standing(tx: Transaction, agent: str) -> Iterator[tuple[Task | Capsule, str
         ready = "" if status == "in_progress" else "AND unmet_dependencies = 0"
         where = f"assignee = ? AND status = ? {ready} ORDER BY place LIMIT ?"
         for task in TASKS.select(tx, where, agent, status, MOST_PER_AGENT):
-            if not (checks.is_queued(tx, task) or task.checking or tasks.has_open_parts(tx, task)):
+            if not _is_moved_by_others(tx, task):
                 yield task, subjects.of_task(tx, task)
+
+
+def _is_moved_by_others(tx: Transaction, task: Task) -> bool:
+    if checks.is_queued(tx, task) or task.checking or tasks.has_open_parts(tx, task):
+        return True
+    # The operator has an alert about that.
+    return any(last.reason == queue.RED_BASE for last in returns.of(tx, task.id)[-1:]) and bool(
+        checks.unlanded(tx, task)
+    )
 
 
 def _awaits_an_answer(tx: Transaction, turn: turns.Turn) -> bool:
@@ -155,7 +164,9 @@ def _remind_of_review(tx: Transaction, left: Left, capsule: Capsule) -> None:
         text = f"{left.agent} gives no verdict on capsule {name}. {_last_words(left)}\nRun {how}."
         mailbox.post(tx, HUMAN, SYSTEM, "review_blocked", text)
     else:
-        text = f"Capsule {name} still waits for your verdict: run {how}."
+        text = f"Capsule {name} still waits for your verdict: {capsule.goal[:200]}"
+        diff = f"git diff {capsule.base_commit[:12]} {capsule.head_commit}"
+        text += f"\nRead it with `{diff}`. Then run {how}."
         mailbox.post(tx, left.agent, SYSTEM, "review_reminder", text, about=review)
 
 

@@ -14,7 +14,7 @@ async def judged_before(
 ) -> tuple[Return | None, bool]:
     """The return of this very change, if that was the last. And whether its cause still stands."""
     last, basis = await store.read(lambda tx: (returns.last_judged(tx, work), queue.basis(tx)))
-    if not (last and last.head and last.reason in ("review", "check", "conflict")):
+    if not (last and last.head and last.reason in ("review", "check", "conflict", queue.RED_BASE)):
         return None, False
     if not await git.has(last.head) or await git.tree_of(last.head) != await git.tree_of(head):
         return None, False

@@ -129,7 +129,8 @@ class Workplaces:
         )
 
     async def _make(self, agent: str, subject: str, env: Mapping[str, str]) -> Workplace:
-        start = str(await self.base.current(fetch_within=0))
+        # A task's prompts name the integration branch, so from then on it must exist.
+        start = await self.base.open() if subject else str(await self.base.current(fetch_within=0))
         path, worktrees, note = await self.reserve(agent, subject), self.worktrees, ""
         self._picked_up.pop(path, None)
         async with self._locks[path]:

@@ -16,6 +16,8 @@ QUIET = {
     "DISABLE_ERROR_REPORTING": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
 }
+NO_HOOK_INSTALLS = {"HUSKY": "0", "HUSKY_SKIP_INSTALL": "1", "SKIP_INSTALL_SIMPLE_GIT_HOOKS": "1"}
+"""`npm install` in a worktree would otherwise replace the hooks of the user's checkout."""
 NO_KEY = "none"
 
 _USERS_OWN = {
@@ -50,7 +52,7 @@ def ceilings(layout: Layout) -> str:
 def away_from_home(base: Mapping[str, str]) -> dict[str, str]:
     """Without the variables that would lead a program back to the user's own files."""
     user_home = places.home(base)
-    env = {name: value for name, value in base.items() if name not in _USERS_OWN}
+    env = NO_HOOK_INSTALLS | {name: value for name, value in base.items() if name not in _USERS_OWN}
     for name in [name for name in env if name.startswith("XDG_")]:
         entries = env.pop(name).split(":")
         outside = [entry for entry in entries if not Path(entry).is_relative_to(user_home)]

@@ -75,7 +75,9 @@ class LandingTestCase(TestCase):
         return str(caught.exception)
 
     async def place(self, agent):
-        definition = next(each for each in self.core.config.current.agents if each.name == agent)
+        definition = next(
+            each for each in self.core.config.current.agents if agent.startswith(each.name)
+        )
         return await self.core.directories.prepare(agent, definition, "http://127.0.0.1:1", None)
 
     async def worktree(self, agent, subject=""):

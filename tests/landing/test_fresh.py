@@ -56,11 +56,22 @@ class Fresh(LandingTestCase):
         await self.start({"check": "true"}, worktree={"setup": "test ! -f c.txt"})
         self.assertIn("worktree.setup", (await self.outcome({"c.txt": ""}))["feedback"])
 
-    async def test_a_base_that_fails_by_itself_is_said_to(self):
+    async def test_a_base_that_fails_by_itself_is_said_to_and_its_mending_lets_the_change_land(
+        self,
+    ):
         await self.start({"check": "test -f mend.txt"})
-        self.assertIn("by itself", (await self.outcome({"c.txt": ""}))["feedback"])
+        capsule = await self.outcome({"c.txt": ""})
+        self.assertIn("by itself", capsule["feedback"])
         self.assertIn("fails its check", await self.mail("human"))
-        await self.done({"mend.txt": ""})
+        commit(self.repo, {"mend.txt": ""})
+        await self.call("task.list")
+        self.assertEqual(await self.status(capsule["taskId"]), "done")
+
+    async def test_an_install_is_told_to_leave_the_users_hooks_alone(self):
+        husky = 'test "$HUSKY" = 0 || git config core.hooksPath .husky/_'
+        await self.start({"check": "true"}, worktree={"setup": husky})
+        await self.done({"a.txt": "1"})
+        self.assertNotIn("hooksPath", (self.repo / ".git/config").read_text())
 
     async def test_an_unlocked_git_crypt_repository_is_unlocked_for_agents_and_checks(self):
         if not shutil.which("git-crypt"):

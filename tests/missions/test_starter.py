@@ -5,13 +5,13 @@ import re
 import subprocess
 import venv
 
-from bantou_tx.missions import plan
+from bantou_tx.missions import plan, starter
 from bantou_tx.missions.options import Options
 from bantou_tx.workspace.guides import STARTER_GUIDES
 from tests.missions.fixture import MissionTestCase, bash, name_of, snapshot
 from tests.missions.test_plan import NODE
 from tests.support.daemon import BIN, ROOT, merged
-from tests.support.git import git, new_repo, write
+from tests.support.git import commit, git, new_repo, write
 from tests.support.waiting import PATIENCE, until
 
 FILES = {
@@ -87,6 +87,16 @@ class Starter(MissionTestCase):
         for name, guide in (("ceo", lead), ("dev", "The project's guide.")):
             daemon.settled(daemon.send(name, "[[say:ok]]"))
             self.assertIn(guide.strip(), self.model.requests[-1].system)
+
+    def test_a_folder_of_a_monorepo_with_tests_of_its_own_is_the_git_root(self):
+        commit(self.repo, {"apps/web/Makefile": "test:\n", "team/notes.md": ""})
+        made = [
+            starter.document(self.repo / each, "claude", self.env) for each in ("apps/web", "team")
+        ]
+        found = [(each["gitRoot"], each["landing"]["check"]) for each in made]
+        self.assertEqual(
+            found, [(str(self.repo / "apps/web"), "make test"), (str(self.repo), CHECK)]
+        )
 
     def test_init_and_takeover_agree(self):
         self.repo = new_repo(self, {"package.json": NODE, "package-lock.json": "", "a.js": ""})

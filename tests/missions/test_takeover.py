@@ -39,7 +39,7 @@ class Team:
             return self.lead(prompt)
         if name == "reviewer":
             return bash(*re.findall(r"`(bantou capsule approve [^`]+)`", prompt))
-        if "is sent back" in prompt:
+        if "capsule_returned" in prompt:
             return self.mend(request, "conflicts" in prompt)
         if request.step == 0:
             self.both_at_work.wait()
@@ -98,7 +98,7 @@ class Takeover(MissionTestCase):
         workspace = self.workspace_of(repo)
 
         first = self.spawn("takeover", repo)
-        self.wait_until(lambda: "sent back for a failed check" in self.said, first)
+        self.wait_until(lambda: "sent back for a check that fails" in self.said, first)
         self.assertIn("$20 or 5,000,000 tokens in all", self.said)
         self.assertIn("The check fails on the code as it is", self.said)
         self.assertIn("The check runs code that the agents wrote", self.said)

@@ -165,6 +165,39 @@ class Dropping(UserTestCase):
         )
         self.assertEqual(await self.stages(), ["landed", "dropped"])
 
+    async def test_what_a_rebase_has_copied_back_is_refused_until_it_is_taken_off(self):
+        await self.two_landings()
+        commit(self.repo, {"secret.txt": "hush", "kept.txt": ""})
+        tree = await self.worktree("dev", task := await self.task())
+        commit(tree, {"e.txt": ""})
+        self.user("rm secret.txt", "commit --amend --no-edit")
+        await self.stages()
+        git(tree, "rebase", INTEGRATION)
+        refusal = await self.refused(Conflict, "capsule.submit", "dev", task=task)
+        self.assertIn("in secret.txt", refusal)
+        by_hand = (await self.call("capsule.create", "dev", taskId=task))["id"]
+        self.assertIn("in secret.txt", (await self.submit(by_hand))["feedback"])
+        git(tree, *refusal.split("`")[1].split()[1:])
+        await self.approve((await self.hand_in(task))["id"])
+        self.assertEqual(self.landed_names(), [f"{name}.txt" for name in (*"abcde", "kept")])
+
+    async def test_the_queue_waits_while_the_user_rebases_the_branch(self):
+        await self.two_landings()
+        git(self.repo, "-c", "sequence.editor=sed -i 1ibreak", "rebase", "-i", "main", INTEGRATION)
+        capsule = await self.approve((await self.hand_in(await self.task(), {"e.txt": ""}))["id"])
+        self.assertEqual(capsule["stage"], "approved")
+        self.user("rebase --continue", "switch main")
+        self.clock.advance(5)
+        await self.at_rest()
+        self.assertEqual((await self.stages(), self.landed_names()[-1]), (["landed"] * 2, "e.txt"))
+
+    async def test_whoever_made_a_task_that_waits_for_a_dropped_one_is_told(self):
+        await self.two_landings()
+        later = await self.task(dependsOn=[self.second["taskId"]])
+        self.user(f"branch -f {INTEGRATION} main")
+        await self.stages()
+        self.assertIn(f"Task {later[:8]} waits for task", await self.mail("lead"))
+
     async def test_a_revert_drops_it_and_an_edit_does_not(self):
         await self.two_landings()
         self.user(f"switch {INTEGRATION}", "revert --no-edit -m 1 HEAD")
@@ -184,7 +217,7 @@ class Dropping(UserTestCase):
         self.user(f"branch -D {INTEGRATION}")
         self.assertEqual(await self.stages(), ["dropped", "dropped"])
         await self.assert_new_work_has({})
-        self.user(f"branch {INTEGRATION} {tip}")
+        self.user(f"branch -f {INTEGRATION} {tip}")
         self.assertEqual(await self.stages(), ["landed", "landed"])
         self.assertEqual(await self.status(self.first["taskId"]), "done")
 

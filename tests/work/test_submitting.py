@@ -210,6 +210,22 @@ class Reviewing(LandingTestCase):
         self.assertEqual((await self.mail("dev")).count("is not done"), 2)
         self.assertRegex(await self.mail("human"), r"(?s)sent back 3 times.*exited with 1")
 
+    async def test_no_work_is_left_when_its_owner_or_its_reviewer_is_destroyed(self):
+        await self.start()
+        for template in ("dev", "qa"):
+            await self.call("agent.spawn", template=template)
+        task, unbegun = await self.task("dev-2"), await self.task("dev-2")
+        commit(await self.worktree("dev-2", task), {"c.txt": "1"})
+        capsule = await self.call("capsule.submit", "dev-2", task=task, reviewer="qa-2")
+        for name in ("dev-2", "qa-2"):
+            await self.call("agent.destroy", name=name)
+        self.assertIn(f"Review capsule {capsule['id'][:8]}", await self.mail("qa"))
+        await self.reject(capsule["id"])
+        self.assertEqual((await self.status(task), await self.mail("human")), ("blocked", ""))
+        self.assertRegex(
+            await self.mail("lead"), rf"(?s){unbegun[:8]} is nobody's.*Nobody is there"
+        )
+
     async def test_a_conflict_is_shown_when_it_is_submitted(self):
         await self.start()
         tree = await self.worktree("dev", task := await self.task())

@@ -117,6 +117,15 @@ class Routing(TurnsTestCase):
         daemon.send("dev", "Hurry", priority="steer")
         self.assertIn("heron", self.answered("Hurry").prompts[0])
 
+    def test_giving_a_task_up_ends_its_turn(self):
+        daemon = self.team()
+        task = self.task("Slowly [[wait:never]]")
+        self.model.wait_for("Slowly")
+        daemon.rpc("task.update", id=task, status="failed")
+        self.assertEqual(daemon.outcomes("dev", finished=1), ["steered"])
+        until(lambda: daemon.why("dev")["queued"] == 0)
+        self.assertEqual(len(self.model.requests), 1)
+
     def test_a_message_after_a_squash_merge_and_more_commits_sees_the_new_code(self):
         daemon = self.team(landing={"reviewer": "human"})
         daemon.settled(daemon.send("dev", f"[[bash:{ADD.format('one')}]]"))

@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 from bantou_tx.cli.board import ID, INITIATIVE, SCOPE_TYPE, SUBSYSTEM, short
-from bantou_tx.cli.declare import Argument, TextArgument, command, commas, given, me
-from bantou_tx.cli.output import show, show_table
-from bantou_tx.client import Client
+from bantou_tx.cli.declare import Argument, Failed, TextArgument, command, commas, given, me
+from bantou_tx.cli.output import note, show, show_table
+from bantou_tx.client import Client, Refused
 from bantou_tx.text.escaping import one_line
 
 TYPE_CHECKING = False
@@ -42,6 +42,7 @@ FIELDS = (
     Argument("--supersedes", help="The capsule that it replaces."),
 )
 CHANGES = (STATUS, *FIELDS)
+HAND_IN = (Argument("--task", help="Default: the task that your turn is about."), GOAL, REVIEWER)
 
 
 def _row(capsule: "Capsule") -> dict[str, object]:
@@ -98,12 +99,16 @@ def update(client: Client, args: Namespace) -> None:
     show(args, changed, f"Capsule {changed['id']} updated [{changed['status']}]")
 
 
-@command(Argument("--task", help="Default: the task that your turn is about."), GOAL, REVIEWER)
+@command(*HAND_IN)
 def hand_in(client: Client, args: Namespace) -> None:
     """Hand in what you have committed, to be reviewed, checked and merged."""
-    capsule = client.capsule_submit(
-        task=args.task, goal=args.goal, reviewer=args.reviewer, agent=me()
-    )
+    try:
+        capsule = client.capsule_submit(agent=me(), **given(args, HAND_IN))
+    except Refused as refusal:
+        why, _, details = str(refusal).partition("\n")
+        for line in details.splitlines():
+            note(f"  {line}")
+        raise Failed(why) from None
     text = f"Capsule {short(capsule['id'])} submitted to {capsule['reviewer']}."
     show(args, capsule, f"{one_line(text)} End your turn: you are woken if it is sent back.")
 
