@@ -153,13 +153,14 @@ def send_back(
             text = f"Capsule {name} of {capsule.owner_agent} gets no further. {text}"
             assignments.notify(tx, HUMAN, "capsule_blocked", text, in_team)
         return capsule
-    if task and not _has_a_worker(tx, task, in_team):
+    worker = task.assignee if task and _has_a_worker(tx, task, in_team) else None
+    # Only a turn about its task starts in a task's worktree.
+    if not (worker or capsule.branch.endswith(task_branch("", work))):
+        worker = capsule.owner_agent if in_team(tx, capsule.owner_agent) or not task else None
+    if task and not worker:
         assignments.hand_up(tx, task, f"Nobody is there to mend capsule {name}. {why}", in_team)
         return capsule
     set_task(tx, capsule, "in_progress", in_team)
-    # With its task over, no turn would start in the worktree that has it.
-    otherwise = HUMAN if capsule.branch.endswith(task_branch("", work)) else capsule.owner_agent
-    to = str(task.assignee) if task else otherwise
     again = "bantou submit" if capsule.paths_from else f"bantou capsule submit {name}"
     text = f"Capsule {name} is sent back. Mend it, commit, and run `{again}`.\n{why}"
     if reason == RED_BASE:
@@ -168,7 +169,8 @@ def send_back(
             f" `{again}`. If not, end your turn: it is tried again when the branch moves."
             f"\n{why}"
         )
-    assignments.notify(tx, to, "capsule_returned", text, in_team, task.id if task else None)
+    about = task.id if task and task.assignee == worker else None
+    assignments.notify(tx, worker or HUMAN, "capsule_returned", text, in_team, about)
     return capsule
 
 

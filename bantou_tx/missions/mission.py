@@ -97,6 +97,8 @@ class Mission:
     async def _try_out(self) -> None:
         core, plan = self.daemon.core, self.plan
         self._delivery = Delivery(core.store, plan, core.workplaces, core.landing.checker)
+        if not plan.carries_on:
+            await core.store.write(record.withdraw_earlier, plan.lead)
         if not plan.survey:
             return
         if plan.config.landing.check:

@@ -78,6 +78,13 @@ def _open(tx: Transaction, plan: Plan, tip: str | None, trial: str) -> MissionRe
     return record
 
 
+def withdraw_earlier(tx: Transaction, lead: str) -> None:
+    """The lead must not be sent after a goal that a new one replaces."""
+    mail = mailbox.peek(tx, lead, 1000)
+    ours = ((HUMAN, "mission"), (SYSTEM, "reminder"))
+    mailbox.move(tx, [each for each in mail if (each.sender, each.kind) in ours], "settled")
+
+
 def _clear_setbacks(tx: Transaction) -> None:
     """The operator has had the chance to mend what made the last run stop."""
     holds.release(tx, "backoff", "logged_out")

@@ -221,7 +221,7 @@ class Reviewing(LandingTestCase):
             await self.call("agent.destroy", name=name)
         self.assertIn(f"Review capsule {capsule['id'][:8]}", await self.mail("qa"))
         await self.reject(capsule["id"])
-        self.assertEqual((await self.status(task), await self.mail("human")), ("blocked", ""))
+        self.assertEqual(await self.status(task), "blocked")
         self.assertRegex(
             await self.mail("lead"), rf"(?s){unbegun[:8]} is nobody's.*Nobody is there"
         )

@@ -14,7 +14,8 @@ def follow(changes: list[Change]) -> None:
     for change in changes:
         detail, agent = change.detail, change.agent or ""
         if change.kind == "alert.raised":
-            log.warn("alert: {text}", text=detail["text"], event="alert.raised")
+            # The rest, such as a check's output, is in the inbox.
+            log.warn("alert: {text}", text=detail["text"].partition("\n")[0], event=change.kind)
         elif change.kind == "approval.asked":
             text = "{agent} asked for {tool} (approval {id}): {status}"
             log.info(text, agent=agent, event=change.kind, **detail)
