@@ -90,6 +90,8 @@ class TeamAgent:
         """The agent whose session its turn takes over."""
 
     async def next_subject(self) -> str:
+        if self._config.current.headless:
+            return subjects.OWN
         self._template, self._guide, subject = await self._store.read(self._look_ahead)
         return subject
 
@@ -106,7 +108,7 @@ class TeamAgent:
     async def launch(self, subject: str, announce: Announce) -> Launch | None:
         name, config = self.address, self._config.current
         definition = next((each for each in config.agents if each.name == self._template), None)
-        if config.headless or definition is None:
+        if definition is None:
             return None
         url = self._url_of(name)
         own = await self._directories.prepare(name, definition, url, self._guide)
