@@ -174,7 +174,9 @@ class TeamAgent:
         )
 
     def _start(self, tx: Transaction, task: Task) -> Task:
-        if task.status not in ("pending", "assigned") or task.unmet_dependencies:
+        earlier = subjects.workers_on(tx, task.id) if task.status == "blocked" else []
+        is_handed_on = earlier and self.address not in earlier
+        if not (task.status in ("pending", "assigned") or is_handed_on) or task.unmet_dependencies:
             return task
         return tasks.save(tx, task, structs.replace(task, status="in_progress"), SYSTEM)[0]
 

@@ -64,9 +64,9 @@ def _tell_creator(tx: Transaction, task: Task, why: str, in_team: InTeam) -> Non
         f'Task {name} of {task.assignee or "nobody"}, "{task.title[:200]}", is {task.status}.'
         f"\n{why}\nTo go on, `bantou task update {name} --status in_progress`, with a better"
         " --desc or another --assign."
-        + " To give it up, `--status failed`."
-        * (task.status != "failed")
     )
+    if task.status != "failed":
+        text += " To give it up, `--status failed`."
     notify(tx, to, f"task_{task.status}", text, in_team, task.id)
 
 

@@ -23,6 +23,7 @@ class Referee:
         self._mission = mission
         self._reminders = 0
         self._failed_check: list[str] = []
+        self._is_checked = False
 
     def follow(self, changes: list[Change]) -> None:
         for change in changes:
@@ -48,11 +49,12 @@ class Referee:
 
     async def _in_git(self) -> list[str]:
         """The check is run only when nothing else stands in the way of the ending."""
-        self._failed_check = []
+        self._failed_check, self._is_checked = [], False
         try:
             left = await self._delivery.leftovers(self._mission)
             if not (left or await self._store.read(verdict.open_items, self._mission)):
                 self._failed_check = await self._delivery.failed_check()
+                self._is_checked = True
         except Refusal as refusal:
             self._failed_check, left = [f"What is delivered cannot be checked: {refusal}"], []
         return left + self._failed_check
@@ -84,16 +86,16 @@ class Referee:
         if activity == "busy":
             return None, False
         items = verdict.open_items(tx, self._mission) + unlanded
+        if not (items or self._is_checked):
+            # The last item has only just been closed, which brings another look.
+            return None, False
         if isinstance(activity, Verdict):
             # The last turn may have finished the work and used up the budget.
             found = verdict.when_quiet(tx, self._mission, items, reminders=0)
             return (found if found and found.ending == "done" else activity), False
         found = verdict.when_quiet(tx, self._mission, items, reminders)
-        if (
-            items
-            and record.initiative(tx, self._mission).status != "abandoned"
-            and remind(tx, at_once=True)
-        ):
+        is_given_up = record.initiative(tx, self._mission).status == "abandoned"
+        if items and not is_given_up and remind(tx, at_once=True):
             return None, False
         if found is None:
             record.remind(tx, self._mission, self._plan.lead, items)

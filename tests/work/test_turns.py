@@ -65,6 +65,7 @@ class OnEachRuntime:
         task = self.task("Remember the heron. [[bash:echo draft > draft.txt]]")
         other = self.task("Forget the crane.")
         daemon.turns("dev", finished=2)
+        daemon.rpc("task.update", id=task, status="blocked")
         daemon.stop()
         daemon.start()
         daemon.settled(daemon.send("dev", "Aside [[bash:git branch --show-current; ls]]"))
@@ -74,6 +75,7 @@ class OnEachRuntime:
         )
         taken_over = self.answered("Go on")
         self.assertIn("draft", taken_over.results[0])
+        self.assertIn("(in_progress)", taken_over.prompt)
         history = "".join(taken_over.prompts)
         self.assertEqual(
             [word in history for word in ("heron", "crane", "Aside")], [True, False, False]
