@@ -73,8 +73,13 @@ class Judge:
     def _check_landings(self):
         log = self._user.git("reflog", "--format=%H|%T|%P|%gs|%s", BRANCH, "--", check=False) or ""
         passed = (self._record / "passed").read_text()
-        for new, old in pairwise(line.split("|") for line in log.splitlines()):
+        seen = set()
+        for old, new in pairwise(line.split("|") for line in reversed(log.splitlines())):
             commit, tree, parents, mover, subject = new
+            seen.add(old[0])
+            # A return to a commit that the user has merged follows their branch, and lands nothing.
+            if commit in seen:
+                continue
             if mover == "bantou" and subject.startswith("Land:") and parents.startswith(old[0]):
                 self.landings.add(commit)
                 if tree not in passed:
