@@ -14,7 +14,7 @@ from twisted.internet.threads import deferToThread
 from bantou_tx.concurrency.latch import Latch
 from bantou_tx.processes import families
 from bantou_tx.processes.families import Family, ProcessId
-from bantou_tx.processes.spawning import SpawnedProcess
+from bantou_tx.processes.spawning import Enclosure, SpawnedProcess
 from bantou_tx.processes.watchdog import Watchdog
 
 KILL_SECONDS = 1.0
@@ -45,13 +45,18 @@ class Child(SpawnedProcess):
         self._keeps_workers = keeps_workers
 
     def start(
-        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], has_input: bool = True
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        has_input: bool = True,
+        sandbox: Enclosure | None = None,
     ) -> None:
         env = {**env, "PWD": os.path.abspath(cwd), families.MARK: self.mark}
         older = set(psutil.pids())
         # The daemon may die before it learns the pid. The mark is then enough.
         self._watchdog.watch(ProcessId(0, 0, self.mark, self._keeps_workers))
-        self.spawn(argv, cwd, env, has_input)
+        self.spawn(argv, cwd, env, has_input, sandbox)
         if not self.pid:
             self._watchdog.forget(self.mark)
             self.ended.set()

@@ -11,7 +11,9 @@ from twisted.internet.defer import gatherResults
 from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.blocking import block_on, global_reactor
 from bantou_tx.processes.child import Child
+from bantou_tx.processes.spawning import Enclosure
 from bantou_tx.processes.watchdog import Watchdog
+from bantou_tx.text.masking import Mask, MaskedStream
 from bantou_tx.times import SECOND, Clock
 
 MOST_OUTPUT = 1024 * 1024
@@ -36,11 +38,15 @@ class Completed(Struct, frozen=True):
 class Runner:
     """The children that are alive, and their watchdog."""
 
-    def __init__(self, reactor: Any, clock: Clock, owner: str = "command") -> None:
+    def __init__(
+        self, reactor: Any, clock: Clock, owner: str = "command", mask: Mask | None = None
+    ) -> None:
         """`clock` times the commands, and `owner` is in their marks."""
         self.reactor = reactor
         self.clock = clock
         self.owner = owner
+        self.mask = mask or Mask()
+        """For all output that is meant to be read."""
         self._watchdog = Watchdog(reactor)
         self._children: set[Child] = set()
 
@@ -58,12 +64,14 @@ class Runner:
         env: Mapping[str, str],
         timeout_ms: int,
         most_output: int = MOST_OUTPUT,
+        sandbox: Enclosure | None = None,
     ) -> Completed:
         """Longer output loses its middle. Even if cancelled, it waits until nothing is left."""
         stdout, stderr = _Output(most_output), _Output(min(most_output, MOST_OUTPUT))
+        masked = MaskedStream(self.mask, stderr.add)
         child = self.child(self.owner, stdout.add, keeps_workers=False)
-        child.on_stderr = stderr.add
-        child.start(argv, cwd, env, has_input=False)
+        child.on_stderr = masked.feed
+        child.start(argv, cwd, env, False, sandbox)
         timeout = self.clock.callLater(timeout_ms / SECOND, child.stop)
         try:
             await child.is_ending.wait()
@@ -71,20 +79,27 @@ class Runner:
             timed_out = not timeout.active()
             timers.cancel(timeout)
             await child.stop()
-        code = 127 if child.exit_code is None else child.exit_code
+        masked.end()
+        code = 127 if child.launch_error or child.exit_code is None else child.exit_code
         said = child.launch_error or stderr.kept().decode(errors="replace")
         return Completed(code if code >= 0 else 128 - code, stdout.kept(), said, timed_out)
 
     async def failure_of(
-        self, script: str, cwd: Path, env: Mapping[str, str], timeout_ms: int, most_output: int
+        self,
+        script: str,
+        cwd: Path,
+        env: Mapping[str, str],
+        timeout_ms: int,
+        most_output: int,
+        sandbox: Enclosure | None = None,
     ) -> tuple[str, str] | None:
         """Runs a shell script. If that fails, it gives the way it ended, and its output."""
-        argv = ("/bin/sh", "-c", f"exec 2>&1\n{script}")
-        done = await self.run(argv, cwd, env, timeout_ms, most_output)
+        argv = ("/bin/sh", "-c", f"exec >&2\n{script}")
+        done = await self.run(argv, cwd, env, timeout_ms, most_output, sandbox)
         if not done.has_failed:
             return None
         late = f"took longer than {timeout_ms / SECOND:g} s"
-        output = (done.stdout + done.stderr).strip().replace("\0", "")
+        output = done.stderr.strip().replace("\0", "")
         return late if done.timed_out else f"exited with {done.code}", output
 
     async def close(self) -> None:

@@ -3,10 +3,10 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from twisted.internet.error import ConnectionDone
 from twisted.internet.protocol import ProcessProtocol
@@ -26,6 +26,29 @@ def plain(output: bytes) -> str:
     return _TERMINAL_CODES.sub("", output.decode(errors="replace"))
 
 
+class Command(NamedTuple):
+    """All that is spawned, with the launcher in it."""
+
+    argv: list[str]
+    env: Mapping[str, str]
+    descriptors: Mapping[int, int] = {}
+    close: Callable[[], object] = lambda: None
+    """To be called once it has exited."""
+
+
+class Enclosure(Protocol):
+    """See `sandbox/sandbox.py`."""
+
+    def around(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Command: ...
+
+    def failure_in(self, stderr: str) -> str:
+        """Why it could not be set up, or nothing if the command has run."""
+
+
+def launched(argv: Sequence[str], cwd: Path, addresses: Iterable[str] = ()) -> list[str]:
+    return [sys.executable, "-I", "-S", launcher.__file__, " ".join(addresses), str(cwd), *argv]
+
+
 class SpawnedProcess(ProcessProtocol):
     """The pipes to one process, and how it exited. `Child` adds what that process starts."""
 
@@ -38,25 +61,36 @@ class SpawnedProcess(ProcessProtocol):
         self.exit_code: int | None = None
         """Minus the signal's number if a signal ended it."""
         self.launch_error = ""
-        self.on_stderr: Callable[[bytes], None] = self._keep_tail
+        self.on_stderr: Callable[[bytes], None] = lambda data: None
         self._reactor = reactor
         self._on_output = on_output
         self._stderr = b""
+        self._sandbox: Enclosure | None = None
 
     def spawn(
-        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], has_input: bool = True
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        has_input: bool = True,
+        sandbox: Enclosure | None = None,
     ) -> None:
-        command = [sys.executable, "-I", "-S", launcher.__file__, str(cwd), *argv]
+        self._sandbox = sandbox
         try:
+            command = (
+                sandbox.around(argv, cwd, env) if sandbox else Command(launched(argv, cwd), env)
+            )
+            self.exited.wait().addCallback(lambda _: command.close())
             # A closed pipe is not the same: ripgrep, for one, would search it.
             with open(os.devnull) as nothing:
                 stdin = "w" if has_input else nothing.fileno()
+                pipes = {0: stdin, 1: "r", 2: "r", launcher.FAILURE_FD: "r"}
                 self._reactor.spawnProcess(
                     self,
-                    sys.executable,
-                    [os.fsencode(word) for word in command],
-                    {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
-                    childFDs={0: stdin, 1: "r", 2: "r", launcher.FAILURE_FD: "r"},
+                    command.argv[0],
+                    [os.fsencode(word) for word in command.argv],
+                    {os.fsencode(name): os.fsencode(value) for name, value in command.env.items()},
+                    childFDs={**pipes, **command.descriptors},
                 )
         except (OSError, TypeError, ValueError) as error:
             # Twisted's text for a bad argument would quote the whole environment.
@@ -79,6 +113,7 @@ class SpawnedProcess(ProcessProtocol):
         if childFD == 1:
             self._on_output(data)
         elif childFD == 2:
+            self._keep_tail(data)
             self.on_stderr(data)
         else:
             self.launch_error += data.decode(errors="replace")
@@ -97,6 +132,10 @@ class SpawnedProcess(ProcessProtocol):
                 if number and (rest := os.read(pipe.fileno(), PIPE_CAPACITY)):
                     self.childDataReceived(number, rest)
             pipe.connectionLost(Failure(ConnectionDone()))
+        if self._sandbox and self.exit_code:
+            self.launch_error = self.launch_error or self._sandbox.failure_in(self.stderr)
+            # A sandbox reports a signal as a shell does.
+            self.exit_code = 128 - self.exit_code if self.exit_code > 128 else self.exit_code
         self.exited.set()
 
     def _keep_tail(self, data: bytes) -> None:

@@ -4,6 +4,7 @@ import hmac
 import re
 import socket
 from collections.abc import Callable, Sequence
+from copy import copy
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_network
@@ -67,6 +68,7 @@ class Gate:
         self.bind = listener.bind
         self.address = _resolve(name, listener.bind)
         self._token = token
+        self._only_agent: str | None = None
         self._token_required = token_required
         self._has_cookie = has_cookie
         self._is_signed = is_signed
@@ -85,6 +87,12 @@ class Gate:
         self.advice = self._advice_for("192.168.1.0/24")
         """The config line that lets other machines in."""
 
+    def only_for(self, agent: str) -> "Gate":
+        """For the connections from that agent's sandbox, where no other way in counts."""
+        gate = copy(self)
+        gate._only_agent = agent
+        return gate
+
     def admits_address(self, ip: str) -> bool:
         """Whether a client at this address can reach the port and has some way in."""
         peer = parse_address(ip)
@@ -101,7 +109,14 @@ class Gate:
                 text = "a page from another site may not call this port: Origin must equal Host"
                 raise Rejection(403, "foreign_origin", text)
         if self._agent_paths and (path := AGENT_PATH.fullmatch(target)):
-            return Admission(b"/" + path[2], self._agent_with(path[1]))
+            agent = self._agent_with(path[1])
+            if self._only_agent in (None, agent):
+                return Admission(b"/" + path[2], agent)
+        if self._only_agent:
+            text = (
+                f"unauthorized: from this sandbox only {self._only_agent} gets in, by $WANMAN_URL"
+            )
+            raise Rejection(401, "unauthorized", text)
         if self._has_token(headers) or self._is_open(method, target):
             return Admission(target)
         if self._has_cookie and self._has_cookie(headers):

@@ -130,6 +130,11 @@ class Listening(ServerFactory):
             channel.unwelcome = Rejection(503, "over_limit", text)
         return _Connection(self, self._wrap(channel) if self._wrap else channel, pool)
 
+    def serve_sandbox(self, agent: str) -> Any:
+        """The protocol for a connection from that agent's sandbox, which counts and closes it."""
+        channel = Channel(self._clock, self._gate.only_for(agent), self._site, End(LOOPBACK, 0))
+        return _Connection(self, channel, set())
+
     def _abort_all(self) -> None:
         for connection in [*self._local, *self._remote]:
             connection.transport.abortConnection()
