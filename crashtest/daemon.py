@@ -66,7 +66,7 @@ class Daemon:
         session["env"][witness.VARIABLE] = str(self._record.path)
         session |= dict.fromkeys(("claude", "codex"), str(self._root / "child"))
         session |= {"permissionMode": "acceptEdits", "timeoutMs": 120_000, "silenceMs": 60_000}
-        real = {"lifecycle": "idle_cached", "claude": CLAUDE}
+        real = {"lifecycle": "idle_cached", "claude": CLAUDE, "sandbox": {"mode": "on"}}
         real |= dict.fromkeys(("timeoutMs", "silenceMs"), YEAR_MS)
         return {
             "workspace": str(self.workspace),
@@ -74,6 +74,8 @@ class Daemon:
             "mcp": {"port": 7902},
             "rpc": {"port": 3120},
             "session": session,
+            # The scripted children record their pids, which a sandbox would renumber.
+            "sandbox": {"mode": "off"},
             "agents": [
                 {"name": name, "model": "standard", "systemPrompt": "Work.", **more}
                 for name, more in (TEAM | {REAL: real}).items()

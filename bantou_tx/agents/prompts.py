@@ -40,6 +40,11 @@ Each turn starts in a git worktree that is ready for it: stay in it, and on its 
 in a change, commit all of it, run `bantou submit`, and end your turn. It is then reviewed{check} \
 and merged into {landing}, and its task is done by itself. If it is sent back, you get the \
 reason: mend it, commit, and submit again. Never push."""
+IN_A_SANDBOX = """\
+Your commands run in a sandbox. You can write to your working directory, your home and /tmp, and \
+reach the internet through the proxy in $HTTPS_PROXY. The user's other files, the machine's ports \
+and its LAN are closed. Do not look for a way around that: if your work needs one of them, tell \
+`human`, who can open it with sandbox.read, sandbox.write, sandbox.ports or sandbox.hosts."""
 IN_REVIEW = "You are in a worktree of your own that has the commit under review checked out."
 BEHIND = (
     "[bantou] The team's code has moved on, and could not be merged into your worktree for you."
@@ -60,6 +65,7 @@ def system(
         where = {"landing": config.landing.branch, "output": own.directory / "output"}
         finishing = HOW_TO_LAND.format(check=check, **where)
     parts = [definition.system_prompt, HOW_TO_WORK.format(name=name, finishing=finishing)]
+    parts.append(IN_A_SANDBOX if own.surroundings.sandbox else "")
     parts.append(f"The team: {', '.join(member.name for member in config.agents[:100])}.")
     if config.goal:
         parts.append(f"The team's goal: {config.goal}")

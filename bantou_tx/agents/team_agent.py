@@ -1,6 +1,6 @@
 """The role of a team agent."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -18,17 +18,21 @@ from bantou_tx.board import assignments, guides, returns, tasks
 from bantou_tx.board.tasks import ASSIGNED, READY, TASKS, Task
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
+from bantou_tx.config.schema import AgentConfig
 from bantou_tx.errors import Refusal
 from bantou_tx.git import locks
 from bantou_tx.git.repository import CheckedOut
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import SYSTEM, Message
+from bantou_tx.runtimes.borrowing import BorrowedLogins
 from bantou_tx.runtimes.events import Ending, Finished
 from bantou_tx.runtimes.launch import Launch, Team
-from bantou_tx.runtimes.registry import hand_over, model_for
+from bantou_tx.runtimes.registry import account, bring_session, model_for
+from bantou_tx.sandbox.sandbox import Sandbox
 from bantou_tx.store import Store, Transaction
-from bantou_tx.workspace.agent_directories import AgentDirectories, Announce
+from bantou_tx.workspace.agent_directories import AgentDirectories, Announce, Prepared
 from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.surroundings import Surroundings
 
 TASKS_IN_A_PROMPT = 10
 
@@ -51,12 +55,46 @@ class Workplaces(Protocol):
     """See `work/workplaces.py`."""
 
     async def provide(
-        self, agent: str, subject: str, env: Mapping[str, str], announce: Announce
+        self, agent: str, subject: str, where: Surroundings, announce: Announce
     ) -> Workplace | None: ...
+
+    async def enclose(self, sandbox: Sandbox | None, place: Workplace) -> Sandbox | None: ...
 
     async def refresh(self, subject: str, place: Workplace) -> str: ...
 
     async def fingerprint(self, agent: str, subject: str) -> str | None: ...
+
+
+def launch_of(
+    name: str,
+    definition: AgentConfig,
+    config: LiveConfig,
+    layout: Layout,
+    own: Prepared,
+    place: Workplace | None,
+) -> Launch:
+    env = own.surroundings.env
+    return Launch(
+        runtime=definition.runtime,
+        settings=definition,
+        owner=owner(layout.root, name),
+        cwd=place.cwd if place else own.directory,
+        log_dir=layout.logs(name),
+        env=env,
+        system_prompt=prompts.system(name, definition, config.current, own, place is not None),
+        model=model_for(definition.runtime, definition.model, env),
+        sandbox=own.surroundings.sandbox,
+        team=Team(
+            home=own.home,
+            user_home=places.home(config.child_env),
+            mcp_url=f"{env['WANMAN_URL']}/mcp",
+            skills=own.snapshot.path,
+            commands=own.commands,
+            writable=(own.directory, *{place.top} - {place.cwd}) if place else (),
+            mcp_servers=definition.mcp_servers,
+            shared=layout.logins,
+        ),
+    )
 
 
 class TeamAgent:
@@ -72,6 +110,7 @@ class TeamAgent:
         layout: Layout,
         directories: AgentDirectories,
         workplaces: Workplaces,
+        logins: BorrowedLogins,
         url_of: Callable[[str], str],
         address: str,
     ) -> None:
@@ -81,6 +120,7 @@ class TeamAgent:
         self._layout = layout
         self._directories = directories
         self._workplaces = workplaces
+        self._logins = logins
         self._url_of = url_of
         self._template: str | None = None
         self._guide: str | None = None
@@ -88,6 +128,8 @@ class TeamAgent:
         self._place: Workplace | None = None
         self._predecessor: str | None = None
         """The agent whose session its turn takes over."""
+        self._brought: object = None
+        """The last session that it has looked for, and what decided where to put it."""
 
     async def next_subject(self) -> str:
         if self._config.current.headless:
@@ -110,33 +152,20 @@ class TeamAgent:
         definition = next((each for each in config.agents if each.name == self._template), None)
         if definition is None:
             return None
-        url = self._url_of(name)
-        own = await self._directories.prepare(name, definition, url, self._guide)
+        own = await self._directories.prepare(name, definition, self._url_of(name), self._guide)
         try:
-            place = await self._workplaces.provide(name, subject, own.env, announce)
+            place = await self._workplaces.provide(name, subject, own.surroundings, announce)
         except CheckedOut as error:
             if subjects.is_task(subject):
                 await self._store.write(self._step_over, subject, str(error))
             raise
         self._snapshot, self._place = own.snapshot.id, place
-        return Launch(
-            runtime=definition.runtime,
-            settings=definition,
-            owner=owner(self._layout.root, name),
-            cwd=place.cwd if place else own.directory,
-            log_dir=self._layout.logs(name),
-            env=own.env,
-            system_prompt=prompts.system(name, definition, config, own, place is not None),
-            model=model_for(definition.runtime, definition.model, own.env),
-            team=Team(
-                home=own.home,
-                user_home=places.home(self._config.child_env),
-                mcp_url=f"{url}/mcp",
-                skills=own.snapshot.path,
-                commands=own.commands,
-                writable=(own.directory, *{place.top} - {place.cwd}) if place else (),
-            ),
-        )
+        launch = launch_of(name, definition, self._config, self._layout, own, place)
+        if place:
+            launch = structs.replace(
+                launch, sandbox=await self._workplaces.enclose(launch.sandbox, place)
+            )
+        return await self._logins.lend(launch, self._config.child_env | definition.env)
 
     def _step_over(self, tx: Transaction, task: str, why: str) -> None:
         """One task that cannot start must not hold up the agent's others."""
@@ -182,9 +211,11 @@ class TeamAgent:
 
     async def prepare(self, lease: Lease, announce: Announce) -> None:
         turn = lease.turn
-        if self._predecessor and turn.session_id:
-            homes = map(self._layout.home, (self._predecessor, self.address))
-            await deferToThread(hand_over, turn.runtime, turn.session_id, *homes)
+        wanted = turn.session_id, account(lease.launch), bool(lease.launch.sandbox)
+        if turn.session_id and (self._predecessor or wanted != self._brought):
+            home = self._layout.home(self._predecessor or self.address)
+            await deferToThread(bring_session, lease.launch, turn.session_id, home)
+            self._brought = wanted
         if self._place is None:
             await locks.clear_stale(lease.launch.cwd)
             return

@@ -23,6 +23,7 @@ from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.mail.mailbox import Message
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.runtimes.launch import Launch
+from bantou_tx.sandbox.network import without_proxy_on_loopback
 from bantou_tx.store import Transaction
 from bantou_tx.text import phrases
 from bantou_tx.times import now, to_iso
@@ -85,7 +86,7 @@ class Cap:
             owner=owner(caps.layout.root, self.address),
             cwd=self.folder,
             log_dir=self.folder / "logs",
-            env=caps.config.session_env,
+            env=caps.config.session_env | without_proxy_on_loopback(caps.config.session_env),
             system_prompt=instructions.system_prompt(
                 self.id, caps.layout.workers, settings, caps.mcp_url
             ),

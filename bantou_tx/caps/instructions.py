@@ -4,7 +4,7 @@ import json
 import shlex
 from pathlib import Path
 
-from bantou_tx.config.schema import Settings
+from bantou_tx.config.schema import USUAL_PERMISSION_MODE, Settings
 
 TEXT = """\
 You are the cap `{cap_id}`, run by bantou while nobody watches. The text that ends your turn goes \
@@ -31,6 +31,6 @@ def system_prompt(cap_id: str, workers: Path, settings: Settings, mcp_url: str) 
         cap_id=cap_id,
         workers=shlex.quote(str(workers)),
         claude=shlex.quote(settings.claude),
-        mode=settings.permission_mode,
+        mode=settings.permission_mode or USUAL_PERMISSION_MODE,
         config=shlex.quote(json.dumps({"mcpServers": {"bantou": server}}, separators=(",", ":"))),
     )

@@ -19,6 +19,7 @@ from bantou_tx.operations.parameters import Parameters
 from bantou_tx.store import Store, Transaction
 from bantou_tx.text import phrases
 from bantou_tx.text.escaping import mask_credentials
+from bantou_tx.text.masking import Mask
 from bantou_tx.web.errors import new_app
 from bantou_tx.web.mcp import McpServer, Tool
 from bantou_tx.workspace.files import make_private_directory
@@ -48,8 +49,9 @@ _arguments = Parameters(Arguments)
 class Reports:
     """Accepts workers' reports while the daemon is open for them."""
 
-    def __init__(self, store: Store, layout: Layout) -> None:
+    def __init__(self, store: Store, layout: Layout, mask: Mask) -> None:
         self.is_open = False
+        self._mask = mask
         self._store = store
         self._layout = layout
         self._appending = DeferredLock()
@@ -61,7 +63,7 @@ class Reports:
 
     async def _report(self, request: Request, tool: str, arguments: msgspec.Raw) -> str:
         cap_id, worker_id = _sender(request)
-        said = _arguments.decode(arguments)
+        said = _arguments.decode(self._mask(bytes(arguments)))
         if not self.is_open:
             raise Refusal(phrases.NOT_ACCEPTING)
         job = wire.WorkerReport(worker_id, said.kind, said.text)

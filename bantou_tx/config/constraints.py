@@ -3,10 +3,10 @@
 import ipaddress
 import re
 import time
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from bantou_tx.config import cron
-from bantou_tx.config.schema import AgentConfig, Brain, BrokerConfig, Config
+from bantou_tx.config.schema import AgentConfig, Brain, BrokerConfig, Config, SandboxConfig
 from bantou_tx.config.shape import quoted
 from bantou_tx.times import SECOND
 
@@ -15,7 +15,7 @@ UNSHAREABLE = (".claude", ".claude.json", ".codex", ".gitconfig", "bin")
 """The first three hold logins that rotate, and the daemon writes the others."""
 
 
-def check(config: Config) -> None:
+def check(config: Config, home: Path) -> None:
     for section in ("broker", "mcp", "rpc"):
         for entry in getattr(config, section).allow:
             _check_network(entry, f"{section}.allow")
@@ -23,6 +23,7 @@ def check(config: Config) -> None:
         _check_brain(config.brain)
     _check_landing(config)
     _check_mesh(config.broker)
+    _check_sandbox(config, config.sandbox, home, "sandbox")
     # Names become directories and branches, which macOS compares without case.
     taken: set[str] = set()
     for agent in config.agents:
@@ -35,7 +36,31 @@ def check(config: Config) -> None:
         taken.add(name)
         _check_crons(agent, where)
         _check_shares(agent, where)
+        _check_sandbox(config, agent.sandbox, home, f"{where}.sandbox")
+        _check_mcp_servers(agent)
     _check_fleet(config)
+
+
+def _check_sandbox(config: Config, sandbox: SandboxConfig, home: Path, where: str) -> None:
+    for key in ("read", "write"):
+        if any(Path(entry).resolve() == home.resolve() for entry in getattr(sandbox, key)):
+            raise ValueError(f"{where}.{key} may not hold your whole home; name what is in it")
+    for port in {config.broker.port, config.mcp.port, config.rpc.port}.intersection(sandbox.ports):
+        raise ValueError(f"{where}.ports may not hold {port}: there, an agent would pass for you")
+
+
+def _check_mcp_servers(agent: AgentConfig) -> None:
+    runtimes = (agent.runtime, agent.fallback and agent.fallback.runtime)
+    for name, server in agent.mcp_servers.items():
+        where = f"mcpServers.{name}"
+        if name == "bantou":
+            raise ValueError(f"{where} is the daemon's own; choose another name")
+        if bool(server.command) == bool(server.url):
+            raise ValueError(f"{where} needs either a command or a url")
+        if server.type and (server.type == "stdio") != bool(server.command):
+            raise ValueError(f'{where}.type must be "stdio" with a command, and not with a url')
+        if server.type == "sse" and "codex" in runtimes:
+            raise ValueError(f'{where}: Codex, which runs {agent.name}, has no "sse"; use "http"')
 
 
 def _check_fleet(config: Config) -> None:

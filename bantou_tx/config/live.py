@@ -4,11 +4,12 @@ from msgspec import structs
 
 from bantou_tx.config.places import Environ
 from bantou_tx.config.schema import Config
-from bantou_tx.config.secrets import child_environment
+from bantou_tx.config.secrets import child_environment, teach, without_secrets
+from bantou_tx.text.masking import Mask
 
 RELOADED = (
     *("agents", "session", "goal", "goal_language", "budget"),
-    *("approvals", "hooks", "notify", "retention", "brain"),
+    *("approvals", "hooks", "notify", "retention", "brain", "sandbox", "mcp_servers"),
 )
 
 
@@ -20,6 +21,12 @@ class LiveConfig:
         self.environ = environ
         self.child_env = child_environment(config, environ)
         """The daemon's environment without its secrets."""
+        self.mask = Mask()
+        teach(self.mask, config, environ)
+
+    def harmless_env(self) -> dict[str, str]:
+        """For what runs an agent's code. It has nothing that looks like a secret."""
+        return without_secrets(self.current, self.child_env)
 
     @property
     def session_env(self) -> dict[str, str]:
@@ -30,5 +37,6 @@ class LiveConfig:
         slots = self.current.session.max_concurrent
         keys["session"] = structs.replace(new.session, max_concurrent=slots)
         self.current = structs.replace(self.current, **keys)
+        teach(self.mask, new, self.environ)
         # A new secret is withheld at once, even if its key takes effect only after a restart.
         self.child_env = child_environment(new, child_environment(self.current, self.environ))

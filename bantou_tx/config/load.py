@@ -1,6 +1,7 @@
 """From a file and the environment to a checked `Config`."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -45,6 +46,7 @@ def from_document(document: Document, path: Path | None, environ: Environ) -> Lo
     if document.get("broker", {}).get("mesh") == "on":
         document["broker"].setdefault("bind", "0.0.0.0")
     _inherit_session(document)
+    _inherit_from_the_top(document)
     _anchor_paths(document, environ)
     warnings += [
         one_line(f"{key} names {document[key]}, which is not a directory")
@@ -53,7 +55,7 @@ def from_document(document: Document, path: Path | None, environ: Environ) -> Lo
     ]
     config = msgspec.convert(document, schema.Config)
     try:
-        constraints.check(config)
+        constraints.check(config, places.home(environ))
     except ValueError as error:
         raise BadConfig(path or "defaults", error) from None
     return Loaded(
@@ -140,6 +142,15 @@ def _inherit_session(document: Document) -> None:
             agent.setdefault(key, session[key])
 
 
+def _inherit_from_the_top(document: Document) -> None:
+    top = document.get("sandbox", {})
+    for agent in document.get("agents", ()):
+        own = agent.get("sandbox", {})
+        added = {key: [*top.get(key, ()), *own.get(key, ())] for key in ("read", "write", "ports")}
+        agent["sandbox"] = top | own | added
+        agent["mcpServers"] = document.get("mcpServers", {}) | agent.get("mcpServers", {})
+
+
 def _anchor_paths(document: Document, environ: Environ) -> None:
     """Children run in other directories, where a relative path would mean something else."""
 
@@ -156,7 +167,17 @@ def _anchor_paths(document: Document, environ: Environ) -> None:
     listeners = [document.get(section, {}) for section in ("broker", "mcp", "rpc")]
     for files in (*listeners, *(listener.get("tls") or {} for listener in listeners)):
         files |= {key: anchored(files[key]) for key in ("ca", "cert", "key") if files.get(key)}
+    for section in (document, *document.get("agents", ())):
+        _anchor_sandbox(section, anchored)
     for settings in (document.get("session", {}), *document.get("agents", ())):
         for key in PROGRAM_KEYS:
             if "/" in settings.get(key, ""):
                 settings[key] = anchored(settings[key])
+
+
+def _anchor_sandbox(section: Document, anchored: Callable[[str], str]) -> None:
+    sandbox = section.get("sandbox", {})
+    sandbox |= {key: [*map(anchored, sandbox.get(key, ()))] for key in ("read", "write")}
+    for server in section.get("mcpServers", {}).values():
+        if server.get("command", "").startswith("~/"):
+            server["command"] = anchored(server["command"])

@@ -20,6 +20,9 @@ def matching(pattern: str, allowed: str) -> Meta:
 COMMAND_PATTERN = r"^[\w./][\w./@:=+ -]*\Z"
 BROKER_PATTERN = r"(https?://)?(\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::(\d{1,5}))?/?"
 BROKER_PORT = 7901
+USUAL_PERMISSION_MODE = "auto"
+USUAL_CODEX_SANDBOX = "workspace-write"
+"""These two hold outside our sandbox, unless the config names others."""
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(gt=0)]
@@ -38,6 +41,13 @@ Branch = Annotated[
 CommandPrefix = Annotated[
     str,
     matching(COMMAND_PATTERN, "a command's first words, with no quote or shell syntax"),
+]
+HostPattern = Annotated[
+    str,
+    matching(
+        r"^(\*|(\*\.)?[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)\Z",
+        "a host such as pypi.org, *.example.com or 10.0.0.5, with no scheme or port, or *",
+    ),
 ]
 
 PermissionMode = Literal["auto", "acceptEdits", "bypassPermissions", "manual", "dontAsk", "plan"]
@@ -111,8 +121,11 @@ class Settings(Section, frozen=True):
     claude: Annotated[Text, Meta(description="The Claude Code executable.")] = "claude"
     codex: Annotated[Text, Meta(description="The Codex executable.")] = "codex"
     permission_mode: Annotated[
-        PermissionMode, Meta(description="Claude's `--permission-mode`.")
-    ] = "auto"
+        PermissionMode | None,
+        Meta(
+            description="Claude's `--permission-mode`. Default: `auto`; in the sandbox, no check."
+        ),
+    ] = None
     timeout_ms: Annotated[Positive, Meta(description="Longest turn.")] = 30 * MINUTE
     silence_ms: Annotated[
         Positive, Meta(description="A turn that prints nothing for this long is timed out.")
@@ -133,9 +146,9 @@ class Settings(Section, frozen=True):
         bool, Meta(description="Leave Claude's Bash sandbox as it is set; it ends a cap's workers.")
     ] = False
     codex_sandbox: Annotated[
-        Literal["read-only", "workspace-write", "danger-full-access"],
-        Meta(description="What Codex's commands may write."),
-    ] = "workspace-write"
+        Literal["read-only", "workspace-write", "danger-full-access"] | None,
+        Meta(description="Codex's own sandbox. Default: `workspace-write`; in ours, none."),
+    ] = None
     codex_network: Annotated[bool, Meta(description="Open Codex's sandbox to the network.")] = False
     codex_effort: Annotated[
         Literal["low", "medium", "high", "xhigh"] | None,
@@ -182,6 +195,37 @@ class Budget(Section, frozen=True):
     total: Limit = Limit()
 
 
+class SandboxConfig(Section, frozen=True):
+    """An agent's `read`, `write` and `ports` add to those at the top. Its others replace them."""
+
+    mode: Annotated[
+        Literal["auto", "on", "off"],
+        Meta(description="`auto` uses it where it works; `on` does not start without it."),
+    ] = "auto"
+    read: Annotated[tuple[Text, ...], Meta(description="More paths that may be read.")] = ()
+    write: Annotated[tuple[Text, ...], Meta(description="More paths that may be written.")] = ()
+    ports: Annotated[
+        tuple[Annotated[int, Meta(ge=1024, le=65535)], ...],
+        Meta(description="TCP ports of this machine that may be reached."),
+    ] = ()
+    hosts: Annotated[
+        tuple[HostPattern, ...],
+        Meta(description="If not empty, the only hosts that may be reached. `*` is the internet."),
+    ] = ()
+
+
+class McpServer(Section, frozen=True):
+    type: Annotated[
+        Literal["stdio", "http", "sse"] | None,
+        Meta(description="Default: `stdio` with a `command`, `http` with a `url`."),
+    ] = None
+    command: Annotated[Argument, Meta(description="The program that serves it.")] = ""
+    args: Annotated[tuple[Argument, ...], Meta(description="That program's arguments.")] = ()
+    env: Annotated[dict[Variable, Argument], Meta(description="More variables for it.")] = {}
+    url: Annotated[Url | None, Meta(description="In place of `command`: its address.")] = None
+    headers: Annotated[dict[Text, Argument], Meta(description="Sent with each request.")] = {}
+
+
 class AgentConfig(Settings, frozen=True, kw_only=True):
     name: Annotated[Name, Meta(description="Letters, digits, `_` and `-`; 64 at most.")]
     system_prompt: Annotated[str, Meta(description="The agent's role.")]
@@ -201,13 +245,14 @@ class AgentConfig(Settings, frozen=True, kw_only=True):
     base_url: Annotated[str, Meta(description="Becomes its `ANTHROPIC_BASE_URL`.")] = ""
     api_key: Annotated[str, Meta(description="Becomes its `ANTHROPIC_AUTH_TOKEN`.")] = ""
     share: Annotated[
-        tuple[Text, ...], Meta(description="Entries of your home to link into its own.")
+        tuple[Text, ...], Meta(description="Entries of your home that it may use and change.")
     ] = ()
     commands: Annotated[
         tuple[CommandPrefix, ...],
         Meta(description="More commands that it may run unasked, such as `npm test`."),
     ] = ()
-
+    sandbox: SandboxConfig = SandboxConfig()
+    mcp_servers: dict[Name, McpServer] = {}
     label: Annotated[
         str, Meta(description="In a fleet, it runs only on a host with this label or name.")
     ] = ""
@@ -382,6 +427,8 @@ class Config(Section, frozen=True):
         False
     )
     worktree: Worktree = Worktree()
+    sandbox: SandboxConfig = SandboxConfig()
+    mcp_servers: dict[Name, McpServer] = {}
     landing: LandingConfig = field(default_factory=LandingConfig)
     hooks: dict[Name, Hook] = {}
     budget: Budget = Budget()

@@ -1,10 +1,12 @@
-"""Keeps the daemon's secrets out of its children's environment."""
+"""Which secrets there are, and which variables a child does not get for that reason."""
 
 import re
 from urllib.parse import unquote
 
 from bantou_tx.config.places import Environ
 from bantou_tx.config.schema import Config
+from bantou_tx.text.escaping import mask_credentials
+from bantou_tx.text.masking import SECRET_NAME, Mask, passwords_in
 
 ANTHROPIC_CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 MODEL_CREDENTIALS = (*ANTHROPIC_CREDENTIALS, "OPENAI_API_KEY", "CODEX_API_KEY")
@@ -21,18 +23,17 @@ _WITHHELD = {
 # A weak secret may happen to be a user's name or part of a path.
 _ESSENTIAL = {"HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TMPDIR", "USER"}
 _SHORTEST_TO_SEARCH_FOR = 16
+_MAY_BE_SECRET = re.compile(
+    r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL"
+    r"|^(ANTHROPIC|CLAUDE|OPENAI|CODEX|AWS|AZURE|WANMAN|BANTOU|GIT_CONFIG_(COUNT|VALUE))"
+    f"|{SECRET_NAME.pattern}",
+    re.IGNORECASE,
+)
 
 
 def child_environment(config: Config, environ: Environ) -> dict[str, str]:
     """Secrets are found by value, since `${NAME}` can take them from any variable."""
-    own = [config.broker.token, *(hook.secret for hook in config.hooks.values())]
-    if config.notify:
-        own += [config.notify.secret, config.notify.url]
-    if config.brain:
-        own += [config.brain.token, config.brain.url, *_passwords_in(config.brain.url)]
-    if config.store:
-        password = config.store.rpartition("@")[0].partition("//")[2].partition(":")[2]
-        own += [config.store, password, unquote(password), environ.get("PGPASSWORD", "")]
+    own = _own_secrets(config, environ)
     with_keys = [*own, *(agent.api_key for agent in config.agents)]
 
     def is_secret(name: str, value: str) -> bool:
@@ -46,8 +47,41 @@ def child_environment(config: Config, environ: Environ) -> dict[str, str]:
     }
 
 
-def _passwords_in(url: str) -> list[str]:
-    return re.findall(r"://[^/:@]*:([^/@]+)@", url) + re.findall(r"[?&]password=([^&]+)", url)
+def without_secrets(config: Config, environ: Environ) -> dict[str, str]:
+    """Without the model keys, and whatever looks like a secret."""
+    sources = (environ, *(agent.env for agent in (config.session, *config.agents)))
+    keys = {source.get(name) for source in sources for name in MODEL_CREDENTIALS}
+    return {
+        name: value
+        for name, value in environ.items()
+        if not (_MAY_BE_SECRET.search(name) or value in keys or holds_password(value))
+    }
+
+
+def holds_password(text: str) -> bool:
+    return mask_credentials(text) != text or bool(passwords_in(text))
+
+
+def teach(mask: Mask, config: Config, environ: Environ) -> None:
+    """Every secret of the environment and the config."""
+    for secret in (*_own_secrets(config, environ), *(agent.api_key for agent in config.agents)):
+        mask.add(secret)
+    servers = [server for agent in config.agents for server in agent.mcp_servers.values()]
+    sources = [environ, config.landing.env, *(e.env for e in (config.session, *config.agents))]
+    for variables in (*sources, *(each.env | each.headers for each in servers)):
+        mask.learn(variables)
+
+
+def _own_secrets(config: Config, environ: Environ) -> list[str]:
+    own = [config.broker.token, *(hook.secret for hook in config.hooks.values())]
+    if config.notify:
+        own += [config.notify.secret, config.notify.url]
+    if config.brain:
+        own += [config.brain.token, config.brain.url, *passwords_in(config.brain.url)]
+    if config.store:
+        password = config.store.rpartition("@")[0].partition("//")[2].partition(":")[2]
+        own += [config.store, password, unquote(password), environ.get("PGPASSWORD", "")]
+    return own
 
 
 def _holds(value: str, secret: str) -> bool:

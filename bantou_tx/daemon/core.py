@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
-
 from bantou_tx.agents import directory
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.role import Role, owner
@@ -21,12 +19,12 @@ from bantou_tx.config.live import LiveConfig
 from bantou_tx.daemon.catalog import OPERATIONS
 from bantou_tx.fleet.host import FleetHost
 from bantou_tx.git.repository import Repository
-from bantou_tx.landing.checking import without_secrets
 from bantou_tx.landing.service import Landing
 from bantou_tx.messenger.broker import Broker
 from bantou_tx.notifications.notifier import Notifier
 from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.processes.runner import Runner
+from bantou_tx.runtimes.borrowing import BorrowedLogins
 from bantou_tx.runtimes.logins import Logins
 from bantou_tx.store import Store
 from bantou_tx.times import Clock
@@ -35,6 +33,7 @@ from bantou_tx.work.base import Base
 from bantou_tx.work.workplaces import Workplaces
 from bantou_tx.workspace.agent_directories import AgentDirectories
 from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.worktrees import open_worktrees
 
 
 class Core:
@@ -56,16 +55,18 @@ class Core:
         self.live = live = Live(clock)
         store.watch(live.follow)
         store.watch(log_lines.follow, *log_lines.KINDS, own=True)
-        self.runner = runner = Runner(reactor, clock, owner(layout.root, "(command)"))
+        self.runner = runner = Runner(reactor, clock, owner(layout.root, "(command)"), config.mask)
         git = Repository(runner, lambda: config.child_env, Path(config.current.git_root))
         is_alone = not config.current.store
         self.host = host = Host() if is_alone else FleetHost(config, store, live, layout, git, urls)
-        self.directories = AgentDirectories(config, layout)
         self.workplaces = workplaces = open_workplaces(store, host, config, layout, git)
+        self.provider = workplaces.worktrees.private.provider
+        self.directories = AgentDirectories(config, layout, self.provider)
+        self._borrowed = BorrowedLogins(runner)
         self.caps = Caps(config, layout, git, host)
         self.supervisor = Supervisor(runner, config, store, live, host, self.role_of)
         self.server_peer = ServerPeer(clock, store, self.caps)
-        self.reports = Reports(store, layout)
+        self.reports = Reports(store, layout, config.mask)
         self.broker = Broker(reactor, store, clock, config.current.broker, layout.root)
         self.notifier = Notifier(reactor, clock, store, config, host)
         self.mirror = Mirror(reactor, clock, store, config)
@@ -80,12 +81,14 @@ class Core:
             self.caps,
             self.mirror,
         )
-        self.dispatcher = Dispatcher(OPERATIONS, store, host, Logins(runner, config), *parts)
+        self.dispatcher = Dispatcher(
+            OPERATIONS, store, host, Logins(runner, config), *parts, mask=config.mask
+        )
 
     def role_of(self, address: str) -> Role:
         if address.startswith(directory.CAP_PREFIX):
             return self.caps.get(wire.cap_id(address))
-        places = self.directories, self.workplaces
+        places = self.directories, self.workplaces, self._borrowed
         return TeamAgent(self.store, self.config, self.layout, *places, self._url, address)
 
     def _url(self, agent: str) -> str:
@@ -95,8 +98,6 @@ class Core:
 def open_workplaces(
     store: Store, host: Host, config: LiveConfig, layout: Layout, users_git: Repository
 ) -> Workplaces:
-    # A filter or a merge driver may run what an agent wrote.
-    git = structs.replace(users_git, environment=lambda: without_secrets(config)).as_daemon()
-    return Workplaces(
-        store, host, config, layout, Base(store, host, config, git, users_git), users_git
-    )
+    worktrees = open_worktrees(config, layout, users_git)
+    base = Base(store, host, config, worktrees.daemons_git, users_git)
+    return Workplaces(store, host, config, layout, base, worktrees)

@@ -18,6 +18,8 @@ from bantou_tx.config.schema import BROKER_PORT
 from bantou_tx.daemon.core import Core
 from bantou_tx.dashboard.routes import OPEN_ROUTES, Dashboard
 from bantou_tx.messenger.broker import Broker
+from bantou_tx.sandbox.network import Target
+from bantou_tx.sandbox.wall import Door
 from bantou_tx.text import phrases
 from bantou_tx.text.logs import say
 from bantou_tx.triggers.hooks import OPEN_ROUTE, Webhooks
@@ -95,7 +97,9 @@ class Ports:
             agent_paths=True,
             has_cookie=dashboard.cookies.admit,
         )
-        url = self._listen(gate, app.resource(), relied_on=self._loaded.is_team).url
+        listening = self._listen(gate, app.resource(), relied_on=self._loaded.is_team)
+        url = listening.url
+        core.provider.wall.door = Door(Target.of(url), listening.serve_sandbox)
         log.info("rpc started: url={url} bind={bind}", url=url, bind=gate.bind)
         log.info("dashboard: {url}/", url=url)
 
@@ -106,6 +110,7 @@ class Ports:
         must = relied_on or named is not None
         listening = listen(reactor, reactor, gate, resource, port, must=must)
         self._core.urls[gate.name] = listening.url
+        self._core.provider.wall.daemon_ports.add(listening.port)
         if f"{gate.name}.stopped" in phrases.LINES:
             self._parts.callback(say, f"{gate.name}.stopped")
         self._parts.push_async_callback(listening.stop)

@@ -12,17 +12,19 @@ from twisted.logger import Logger
 
 from bantou_tx import times
 from bantou_tx.agents import team
-from bantou_tx.agents.guards import budgets
+from bantou_tx.agents.guards import alerts, budgets
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.turn import process_records, recovery
 from bantou_tx.board import wanman
 from bantou_tx.caps.orphans import OrphanSweep
+from bantou_tx.concurrency.background import Background
 from bantou_tx.concurrency.clocks import WallClock
 from bantou_tx.config.live import RELOADED, LiveConfig
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import Config
 from bantou_tx.daemon.core import Core
 from bantou_tx.daemon.ports import Ports
+from bantou_tx.errors import StartupError
 from bantou_tx.fleet.host import FleetHost
 from bantou_tx.fleet.opening import open_store
 from bantou_tx.git.repository import Repository
@@ -39,6 +41,7 @@ from bantou_tx.upkeep.retention import Retention
 from bantou_tx.work.reminders import Reminders
 from bantou_tx.workspace import lock, reconnecting, tokens
 from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.project_links import ProjectLinks
 
 log = Logger()
@@ -90,6 +93,7 @@ class Daemon(Service):
                 self._parts.push_async_callback(core.host.leave)
             # Recovery already raises alerts.
             await self._start_parts(core.notifier, core.mirror)
+            await self._look_for_a_sandbox()
             findings = await self._end_orphans()
             links = await self._join_project()
             await self._apply_config()
@@ -150,6 +154,22 @@ class Daemon(Service):
             await reconnecting.reconnect(git, core.layout)
         return links
 
+    async def _look_for_a_sandbox(self) -> None:
+        core, provider = self.core, self.core.provider
+        provider.config_file = self._loaded.path
+        reports = Background()
+        self._parts.push_async_callback(reports.finished)
+        provider.wall.on_report = lambda *what: reports.run(core.store.write(_alert_of_wall, *what))
+        config = core.config.current
+        if not (config.agents or config.git_root or "on" in provider.modes):
+            return
+        try:
+            is_confined = await provider.confines(*provider.modes)
+        except NotPrepared as lack:
+            raise StartupError(str(lack)) from None
+        if not is_confined and "auto" in provider.modes:
+            log.warn("agents and checks have no sandbox: {why}", why=await provider.lack())
+
     def _report_loss(self, why: str) -> None:
         log.error("{why}", why=why)
         if not self.lost.called:
@@ -195,6 +215,11 @@ class Daemon(Service):
             Indexing(clock, store),
         )
         log.info("budget: {budget}", budget=budgets.describe(await store.read(budgets.in_force)))
+
+
+def _alert_of_wall(tx: Transaction, agent: str | None, text: str) -> None:
+    text = f"{agent or 'A check'}: {text}"
+    alerts.alert(tx, "sandbox", agent, text, once=text)
 
 
 def _configure(tx: Transaction, config: Config, host: Host) -> None:

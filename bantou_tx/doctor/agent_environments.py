@@ -10,6 +10,7 @@ from bantou_tx.caps.state_file import RUNTIME
 from bantou_tx.config import places
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import AgentConfig, Settings
+from bantou_tx.runtimes.claude import login
 from bantou_tx.workspace import environment
 from bantou_tx.workspace.layout import Layout
 
@@ -51,6 +52,8 @@ def of(loaded: Loaded, env: Mapping[str, str]) -> list[AgentEnvironment]:
     ]
     for agent in config.agents:
         own = environment.for_agent(config, layout, env, agent.name, agent) | home
+        stored = login.stored(*login.stored_in(own, places.home(env)))
+        own = stored.completing(own, places.home(env))
         agents.append(AgentEnvironment(agent.name, agent.runtime, agent, own, not config.headless))
     return agents + [
         AgentEnvironment(

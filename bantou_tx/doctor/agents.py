@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from bantou_tx.config import places
-from bantou_tx.config.schema import AgentConfig, Config
+from bantou_tx.config.schema import USUAL_CODEX_SANDBOX, USUAL_PERMISSION_MODE, AgentConfig, Config
 from bantou_tx.doctor import disk
 from bantou_tx.doctor.agent_environments import AgentEnvironment
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
@@ -17,20 +17,24 @@ from bantou_tx.workspace.progress import progress_of
 CHECK = "agents"
 
 
-def check(config: Config, everyone: list[AgentEnvironment]) -> Iterator[Finding]:
+def check(
+    config: Config, everyone: list[AgentEnvironment], confined: set[str]
+) -> Iterator[Finding]:
     layout = Layout(config)
     for agent in everyone:
         if agent.is_fallback:
             continue
-        found = list(_permissions(agent))
+        found = list(_permissions(agent, agent.name in confined))
         if isinstance(agent.settings, AgentConfig):
             found += _files(config, layout, agent.env, agent.settings)
-        yield from found or [ok(CHECK, f"{agent.name}: {_summary(config, layout, agent)}")]
+        yield from found or [
+            ok(CHECK, f"{agent.name}: {_summary(config, layout, agent, confined)}")
+        ]
 
 
-def _summary(config: Config, layout: Layout, agent: AgentEnvironment) -> str:
+def _summary(config: Config, layout: Layout, agent: AgentEnvironment, confined: set[str]) -> str:
     settings = agent.settings
-    mode = settings.permission_mode if agent.runtime == "claude" else settings.codex_sandbox
+    mode = _mode(agent, agent.name in confined)
     if not isinstance(settings, AgentConfig):
         return f"{agent.runtime}, {mode}, in {layout.caps}"
     cwd = layout.worktree(agent.name) if config.git_root else layout.agent_dir(agent.name)
@@ -39,9 +43,16 @@ def _summary(config: Config, layout: Layout, agent: AgentEnvironment) -> str:
     )
 
 
-def _permissions(agent: AgentEnvironment) -> Iterator[Finding]:
-    mode = agent.settings.permission_mode if agent.runtime == "claude" else None
-    if mode == "bypassPermissions" and os.geteuid() == 0 and agent.env.get("IS_SANDBOX") != "1":
+def _mode(agent: AgentEnvironment, is_confined: bool) -> str:
+    settings, unasked = agent.settings, "unasked in the sandbox" * is_confined
+    if agent.runtime == "claude":
+        return settings.permission_mode or unasked or USUAL_PERMISSION_MODE
+    return settings.codex_sandbox or unasked or USUAL_CODEX_SANDBOX
+
+
+def _permissions(agent: AgentEnvironment, is_confined: bool) -> Iterator[Finding]:
+    mode, may_bypass = _mode(agent, is_confined), is_confined or agent.env.get("IS_SANDBOX") == "1"
+    if mode == "bypassPermissions" and os.geteuid() == 0 and not may_bypass:
         yield (fail if agent.is_relied_on else warn)(
             CHECK,
             f"{agent.name}: claude refuses bypassPermissions to root",

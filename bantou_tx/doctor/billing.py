@@ -10,7 +10,7 @@ from bantou_tx.doctor import agent_environments
 from bantou_tx.doctor.agent_environments import AgentEnvironment
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
 from bantou_tx.processes.runner import Runner
-from bantou_tx.runtimes.codex.command import KEYS as CODEX_KEYS
+from bantou_tx.runtimes.codex.login import KEYS as CODEX_KEYS
 from bantou_tx.runtimes.logins import billing
 from bantou_tx.runtimes.payers import Payer
 from bantou_tx.runtimes.registry import RUNTIMES
@@ -40,7 +40,7 @@ async def _account(runner: Runner, group: list[AgentEnvironment]) -> list[Findin
         return [warn(CHECK, text, 'set "apiKey", unless that endpoint needs none')]
     billed = await billing(runner, runtime, agent.settings, agent.env)
     if not billed.is_logged_in:
-        is_sure = any(each.is_relied_on and not _has_own_provider(each) for each in group)
+        is_sure = any(each.is_relied_on and not has_own_provider(each) for each in group)
         text = f"{who}: no key, and no {billed.account}"
         text += f" ({billed.error})" if billed.error else ""
         return [(fail if is_sure else warn)(CHECK, text, LOGIN_ADVICE[runtime])]
@@ -74,7 +74,7 @@ def _without(env: Mapping[str, str], *names: str) -> dict[str, str]:
     return {name: value for name, value in env.items() if name not in names}
 
 
-def _has_own_provider(agent: AgentEnvironment) -> bool:
+def has_own_provider(agent: AgentEnvironment) -> bool:
     """Codex needs no login for one, and only a turn can show whether it works."""
     if agent.runtime != "codex":
         return False

@@ -19,21 +19,24 @@ from bantou_tx.doctor import (
     repository,
 )
 from bantou_tx.doctor.findings import Finding, ok, warn
+from bantou_tx.doctor.trial import Trial
 from bantou_tx.git.repository import Repository
 from bantou_tx.processes.runner import Runner, blocking_runner
 
 
-def examine(loaded: Loaded, environ: Mapping[str, str]) -> list[Finding]:
+def examine(loaded: Loaded, environ: Mapping[str, str], with_check: bool = True) -> list[Finding]:
     with blocking_runner() as runner:
-        return block_on(_examine(runner, loaded, environ))
+        return block_on(_examine(runner, loaded, environ, with_check))
 
 
-async def _examine(runner: Runner, loaded: Loaded, environ: Mapping[str, str]) -> list[Finding]:
+async def _examine(
+    runner: Runner, loaded: Loaded, environ: Mapping[str, str], with_check: bool
+) -> list[Finding]:
     config = loaded.config
     env = child_environment(config, environ)
     everyone = agent_environments.of(loaded, env)
     programs, runnable = await clis.check(runner, config, env, everyone)
-    return [
+    findings = [
         *_config(loaded, environ),
         *disk.check(config),
         *await databases.check(runner.reactor, config),
@@ -41,8 +44,18 @@ async def _examine(runner: Runner, loaded: Loaded, environ: Mapping[str, str]) -
         *await repository.check(Repository(runner, env.copy, Path(config.git_root)), config),
         *programs,
         *await billing.check(runner, runnable),
-        *agents.check(config, everyone),
     ]
+    trial = Trial(runner, config, environ)
+    try:
+        findings += await trial.sandbox()
+        findings += agents.check(config, everyone, trial.confined)
+        # What has failed already would only fail again.
+        failed = {each.check for each in findings if each.status == "fail"}
+        if not failed & {"git", "sandbox"}:
+            findings += await trial.run([] if "billing" in failed else runnable, with_check)
+    finally:
+        await trial.close()
+    return findings
 
 
 def variables_in(config: Path | None) -> list[str]:

@@ -12,7 +12,7 @@ from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
 from bantou_tx.caps.reports import REPORTS_FILE
 from bantou_tx.client import Client, ClientError, discovery
 from bantou_tx.client.shapes import Detail
-from bantou_tx.config.schema import Config
+from bantou_tx.config.schema import USUAL_PERMISSION_MODE, Config
 from bantou_tx.doctor import scratch
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
 from bantou_tx.doctor.scratch import ScratchDaemon
@@ -80,7 +80,7 @@ class _LiveCheck:
     def __init__(self, daemon: ScratchDaemon, config: Config) -> None:
         self.client = Client()
         self._daemon = daemon
-        self._mode = config.session.permission_mode
+        self._mode = config.session.permission_mode or USUAL_PERMISSION_MODE
         self._turns: list[Detail] = []
 
     def start(self) -> str:

@@ -4,6 +4,7 @@ from collections import deque
 from pathlib import Path
 
 from bantou_tx.git.repository import GitFailed, Repository
+from bantou_tx.sandbox.untrusted import Untrusted
 
 LeftBehind = dict[bytes, str]
 """The reason, by path. A path need not be UTF-8, so it stays as git gave it."""
@@ -38,13 +39,16 @@ async def _listed(git: Repository, *options: str) -> list[bytes]:
 
 async def _add(git: Repository, scratch: Path, how: str, names: list[bytes]) -> list[bytes]:
     """Returns those that it could not add, which it finds by halving."""
-    literal, listing = git.with_variables(GIT_LITERAL_PATHSPECS=1), scratch / "names"
+    literal, listing = (
+        git.with_variables(GIT_LITERAL_PATHSPECS=1).reading(scratch),
+        scratch / "names",
+    )
     options = (how, "--ignore-errors", f"--pathspec-from-file={listing}", "--pathspec-file-nul")
     groups, failures = deque([names] if names else []), 0
     refused: list[bytes] = []
     while groups:
         group = groups.popleft()
-        listing.write_bytes(b"\0".join(group))
+        Untrusted(scratch).write(listing.name, b"\0".join(group))
         try:
             await literal.run("add", *options)
         except GitFailed as error:

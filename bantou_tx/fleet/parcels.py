@@ -62,7 +62,7 @@ class Parcels:
     ) -> None:
         self._config = config
         self._worktrees = worktrees
-        self._root = git
+        self._root = structs.replace(git, router=worktrees.private)
         self._sender = sender
 
     async def send(self, holder: Holder, last: Parcel | None) -> Parcel:
@@ -157,7 +157,7 @@ class Parcels:
         path = holder.output or scratch / "nothing"
         make_private_directory(path)
         git_dir, index = await worktree.place("--git-dir"), scratch / "index"
-        plain = worktree.at(path).with_settings(transfer.WITHOUT_LFS)
+        plain = await transfer.without_filters(worktree.at(path), worktree)
         return plain.with_variables(GIT_DIR=git_dir, GIT_WORK_TREE=".", GIT_INDEX_FILE=index)
 
 

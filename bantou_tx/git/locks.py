@@ -24,6 +24,12 @@ async def clear_stale(checkout: Path) -> None:
             await deferToThread(_clear, checkout.resolve())
 
 
+async def clear_stale_in(record: Path) -> None:
+    """The locks of git's record of a worktree, which the daemon itself may have left."""
+    if found := list(record.glob("*.lock")):
+        await deferToThread(_remove, found, [record, _path_in(record / "gitdir").parent])
+
+
 async def clear_stale_ref(git_dir: Path, branch: str) -> None:
     with suppress(OSError):
         lock = git_dir / "refs" / "heads" / f"{branch}.lock"
@@ -32,23 +38,26 @@ async def clear_stale_ref(git_dir: Path, branch: str) -> None:
 
 def _clear(checkout: Path) -> None:
     own = checkout / ".git"
+    if own.is_symlink():
+        return
     if own.is_dir():
         _remove(_locks_in(own), _checkouts_of(own))
         return
     own = _path_in(own)
     # An agent can write that file, and so could point it at the user's own checkout.
-    if own.parent.name == "worktrees":
+    if own.parent.name == "worktrees" and _path_in(own / "gitdir").parent == checkout:
         branch = (own / "HEAD").read_text("utf-8").removeprefix("ref: ").strip()
         shared = own.parent.parent
         _remove(_locks_in(own), [checkout])
-        _remove([shared / f"{branch}.lock"], _checkouts_of(shared))
+        if (lock := shared / f"{branch}.lock").resolve().is_relative_to(shared):
+            _remove([lock], _checkouts_of(shared))
 
 
 def _locks_in(git_dir: Path) -> Iterator[Path]:
-    """Its own, its refs' and its submodules'."""
+    """Its own, its refs', its submodules' and those of its directory for the sandbox."""
     for parent, directories, files in os.walk(git_dir):
         if parent == str(git_dir) or ("HEAD" in files and "objects" in directories):
-            directories[:] = {"refs", "reftable", "modules"}.intersection(directories)
+            directories[:] = {"refs", "reftable", "modules", "sandboxed"}.intersection(directories)
         yield from (Path(parent, name) for name in files if name.endswith(".lock"))
 
 

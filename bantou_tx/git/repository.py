@@ -1,16 +1,17 @@
 """A directory to run git in, with nobody to ask, and the questions that are put to it."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from msgspec import Struct, structs
 
 from bantou_tx.errors import Conflict, Refusal
 from bantou_tx.git import locks
 from bantou_tx.processes.runner import Runner
+from bantou_tx.processes.spawning import Enclosure
 from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import MINUTE
 
@@ -52,6 +53,17 @@ class CheckedOut(Conflict):
     """Moving the branch would change what a checkout's index and files are compared with."""
 
 
+class Router(Protocol):
+    """Sends the commands for an agent's worktree to a sandbox: see `workspace/private/`."""
+
+    async def run(self, git: "Repository", words: tuple[str, ...], run: "Run") -> bytes: ...
+
+    async def state_of(self, git: "Repository") -> Path | None: ...
+
+
+Run = Callable[["Repository"], Awaitable[bytes]]
+
+
 class Repository(Struct, frozen=True):
     runner: Runner
     environment: Callable[[], Mapping[str, str]]
@@ -60,6 +72,10 @@ class Repository(Struct, frozen=True):
     variables: dict[str, str] = {}
     settings: dict[str, str] = {}
     """They outrank git's config files."""
+    router: "Router | None" = None
+    sandbox: Enclosure | None = None
+    readable: tuple[Path, ...] = ()
+    """What a command in a sandbox must see besides its worktree."""
 
     def at(self, path: Path) -> "Repository":
         """From there, a damaged `.git` does not send git up to the user's own checkout."""
@@ -72,6 +88,9 @@ class Repository(Struct, frozen=True):
 
     def with_settings(self, settings: dict[str, str]) -> "Repository":
         return structs.replace(self, settings=self.settings | settings)
+
+    def reading(self, path: Path) -> "Repository":
+        return structs.replace(self, readable=(*self.readable, path))
 
     def committing_as(self, name: str, email: str, *roles: str) -> "Repository":
         parts = (("NAME", name), ("EMAIL", email))
@@ -96,13 +115,23 @@ class Repository(Struct, frozen=True):
         may_say_no: bool = False,
     ) -> bytes:
         """Returns stdout, or raises GitFailed. Some commands say no by exiting with 1."""
+        if self.router:
+            return await self.router.run(
+                structs.replace(self, router=None),
+                (command, *arguments),
+                lambda git: git.run(
+                    command, *arguments, most_output=most_output, may_say_no=may_say_no
+                ),
+            )
         env = {k: v for k, v in self.environment().items() if k not in REPOSITORY_VARIABLES}
         env |= _UNATTENDED | self.variables
+        # A relative entry would find a program in the worktree.
+        env["PATH"] = ":".join(filter(os.path.isabs, env.get("PATH", os.defpath).split(":")))
         for number, (key, value) in enumerate(self.settings.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
             env["GIT_CONFIG_COUNT"] = str(number + 1)
         argv = ["git", *(word for each in _SETTINGS for word in ("-c", each)), command, *arguments]
-        done = await self.runner.run(argv, self.path, env, TIMEOUT_MS, most_output)
+        done = await self.runner.run(argv, self.path, env, TIMEOUT_MS, most_output, self.sandbox)
         if done.code == 127 and done.stderr.startswith("git: No such file"):
             raise GitFailed(command, "missing")
         if done.has_failed and not (may_say_no and done.code == 1):
@@ -118,6 +147,11 @@ class Repository(Struct, frozen=True):
     async def place(self, option: str) -> Path:
         """`option` is `--show-toplevel`, `--show-cdup`, `--git-dir` or `--git-common-dir`."""
         return (self.path / os.fsdecode(await self.run("rev-parse", option))[:-1]).resolve()
+
+    async def state(self) -> Path:
+        """The directory with this worktree's index. An agent may have written what is in it."""
+        private = self.router and await self.router.state_of(self)
+        return private or await self.place("--git-dir")
 
     async def head(self) -> str | None:
         """None without a repository or a commit."""
@@ -188,9 +222,12 @@ class Repository(Struct, frozen=True):
                 if name.read_bytes().strip() == os.fsencode(f"refs/heads/{branch}"):
                     raise CheckedOut(f"{branch} is being rebased, so it cannot move; finish that")
 
-    async def move(self, branch: str, old: str | None, new: str) -> None:
+    async def move(
+        self, branch: str, old: str | None, new: str, is_checked_out_here: bool = False
+    ) -> None:
         """In one step, and only if the branch is still at `old`."""
-        await self.require_not_checked_out(branch)
+        if not is_checked_out_here:
+            await self.require_not_checked_out(branch)
         update = ("-m", "bantou", f"refs/heads/{branch}", new, old or "")
         try:
             await self.run("update-ref", *update)

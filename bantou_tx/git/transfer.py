@@ -1,16 +1,11 @@
 """Moves commits to and from a remote with their LFS content, which git itself leaves to a hook."""
 
+import os
 from contextlib import suppress
 
 from twisted.logger import Logger
 
 from bantou_tx.git.repository import GitFailed, Repository
-
-WITHOUT_LFS = {
-    **{f"filter.lfs.{step}": "" for step in ("clean", "smudge", "process")},
-    "filter.lfs.required": "false",
-}
-"""Settings under which git stores every file itself."""
 
 _UPLOADING = {
     # Older versions that came from another host were never downloaded, and are on the remote.
@@ -20,6 +15,19 @@ _UPLOADING = {
 }
 
 log = Logger()
+
+
+async def without_filters(git: Repository, configured: Repository) -> Repository:
+    """It stores every file itself, and runs none of the filters that `configured` has."""
+    keys = await configured.run(
+        "config", "--name-only", "--get-regexp", r"^filter\.", may_say_no=True
+    )
+    return git.with_settings(
+        {
+            key: "false" if key.endswith(".required") else ""
+            for key in os.fsdecode(keys).splitlines()
+        }
+    )
 
 
 async def push(git: Repository, remote: str, refspec: str) -> None:
@@ -39,6 +47,15 @@ async def fetch_large_files(git: Repository, remote: str, commit: str) -> None:
     except GitFailed as error:
         # The default remote may have the rest. If it does not, the checkout fails.
         log.warn("cannot fetch all LFS files of {commit}: {error}", commit=commit, error=error)
+
+
+async def fetch_missing_files(git: Repository, commit: str) -> None:
+    """Those of a commit that a partial clone has not needed yet."""
+    if b"\n?" in await git.run("rev-list", "--objects", "--missing=print", "--no-walk", commit):
+        # To count their lines, git fetches them all at once.
+        await git.run(
+            "show", "--format=", "--shortstat", "--no-textconv", await git.commit(commit, "All")
+        )
 
 
 async def uses_lfs(git: Repository, commit: str) -> bool:

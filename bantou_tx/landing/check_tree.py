@@ -6,10 +6,10 @@ from pathlib import Path, PurePath
 from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
-from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.git import locks
 from bantou_tx.git.repository import GitFailed, Repository
+from bantou_tx.sandbox.untrusted import Untrusted
 from bantou_tx.workspace.files import delete, make_private_directory
 from bantou_tx.workspace.layout import CHECK_TREE, Layout
 from bantou_tx.workspace.problems import NotPrepared, SetupFailed
@@ -34,10 +34,7 @@ class CheckTree:
     def __init__(
         self, config: LiveConfig, layout: Layout, git: Repository, worktrees: Worktrees
     ) -> None:
-        self.path = layout.worktree(CHECK_TREE)
-        if _is_in_the_checkout(layout.root, Path(config.current.git_root)):
-            # Node and others look upwards for what a project lacks, and would find the user's.
-            self.path = places.place_of(layout.root, config.environ) / CHECK_TREE
+        self.path = layout.check_tree(config)
         self.home = layout.home(CHECK_TREE)
         self._config = config
         self._git = git.with_settings({"core.sparseCheckout": "false"})
@@ -67,11 +64,12 @@ class CheckTree:
         await self._worktrees.forget(self.path)
 
     async def _reset(self, commit: str) -> None:
+        await self._worktrees.private.start_afresh(self.path)
         await self._worktrees.provide(self.path, None, commit, self._git)
         here = self._git.at(self.path)
         await locks.clear_stale(self.path)
-        git_dir = await here.place("--git-dir")
-        (git_dir / "info" / "sparse-checkout").unlink(missing_ok=True)
+        git_dir = await here.state()
+        Untrusted(git_dir).remove("info/sparse-checkout")
         # A file that a check has marked as unchanged or skipped would not be restored.
         if any(
             entry[:1] not in (b"H", b"")
@@ -83,13 +81,6 @@ class CheckTree:
             "clean", "-ffdxq", *(f"--exclude={each}" for each in self._config.current.landing.keep)
         )
         await self._worktrees.submodules.fill(here, is_ours=True)
-
-
-def _is_in_the_checkout(workspace: Path, git_root: Path) -> bool:
-    tops = (each for each in (git_root, *git_root.parents) if (each / ".git").exists())
-    return git_root.is_absolute() and workspace.resolve().is_relative_to(
-        next(tops, git_root).resolve()
-    )
 
 
 def _empty(directory: Path, kept: Iterable[tuple[str, ...]]) -> None:

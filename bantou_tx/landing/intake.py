@@ -37,17 +37,23 @@ class Intake:
         self._host = host
         self._base = workplaces.base
         self._submodules = workplaces.worktrees.submodules
+        self._private = workplaces.worktrees.private
         self._has_looked_for_commits = False
 
     async def step(self) -> int | None:
         store, git, trouble = self._store, self._base.git, None
-        for capsule in await store.read(queue.at_stage, "new"):
+        new, submitted = await store.read(
+            lambda tx: (queue.at_stage(tx, "new"), queue.at_stage(tx, "submitted"))
+        )
+        # Whatever was committed before those came, or in a turn that has just ended.
+        await self._private.exchange_all()
+        for capsule in new:
             await store.write(_classify, capsule, await git.tip_of(capsule.branch) is not None)
         if not self._has_looked_for_commits:
             await self._return_those_without_commits()
         if await store.read(_without_a_reviewer):
             await store.write(_find_reviewers)
-        for capsule in await store.read(queue.at_stage, "submitted"):
+        for capsule in submitted:
             try:
                 await self._take(capsule)
             except Unfit as unfit:

@@ -136,7 +136,7 @@ def _plan(
     found: Survey | None,
 ) -> Plan:
     loaded = _with_own_guides(structs.replace(loaded, config=teams.isolated(loaded.config)))
-    config = teams.with_options(loaded.config, options)
+    config = teams.with_options(loaded.config, options, environ)
     config = structs.replace(config, git_root=str(found.root) if found else "")
     if found:
         config = teams.with_check(config, found, options, environ)

@@ -27,7 +27,7 @@ def document(project: Path, runtime: str, environ: Environ) -> Document:
     except NoCommit:
         found = None
     check = (found and found.testing) or DetectedCheck("")
-    env = teams.check_environment(check, environ) if found else {}
+    env = check.env
     commands = teams.commands_in(check.command)
     agents = [
         _filled(**agent, runtime=runtime, starterGuide=agent["name"], commands=commands)

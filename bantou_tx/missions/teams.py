@@ -15,14 +15,6 @@ from bantou_tx.missions.survey import Survey
 BUILT_IN = Path(__file__).with_name("team") / "agents.json"
 REMOTE = "origin"
 WORKER_KEY = "lmstudio"
-TOOLCHAINS = {
-    "RUSTUP_HOME": ".rustup",
-    "PYENV_ROOT": ".pyenv",
-    "RBENV_ROOT": ".rbenv",
-    "VOLTA_HOME": ".volta",
-    "ASDF_DATA_DIR": ".asdf",
-}
-"""These tools look in `$HOME` for the compilers that they launch, and an agent has its own."""
 
 _PLAIN_COMMAND = re.compile(schema.COMMAND_PATTERN)
 
@@ -86,7 +78,7 @@ def with_check(
     """The check is --check, else the config's, else the detected one. Agents may run it unasked."""
     found, worktree = survey.testing or DetectedCheck(""), config.worktree
     check = config.landing.check or found.command if options.check is None else options.check
-    env, commands = check_environment(found, environ), commands_in(check)
+    env, commands = found.env, commands_in(check)
     is_ours = check == found.command
     # With its own setup for its own check, a config says how its Python is made.
     if survey.virtualenv and not worktree.virtualenv and (is_ours or not worktree.setup):
@@ -103,22 +95,12 @@ def with_check(
     return virtualenv.applied(config, environ)
 
 
-def check_environment(found: DetectedCheck, environ: Environ) -> dict[str, str]:
-    """What the check needs, whether the queue runs it or an agent."""
-    home = places.home(environ)
-    return {
-        name: str(home / directory)
-        for name, directory in TOOLCHAINS.items()
-        if name not in environ and (home / directory).is_dir()
-    } | found.env
-
-
 def commands_in(check: str) -> tuple[str, ...]:
     """Those of its steps that are plain enough to allow."""
     return tuple(filter(_PLAIN_COMMAND.match, (step.strip() for step in check.split("&&"))))
 
 
-def with_options(config: schema.Config, options: Options) -> schema.Config:
+def with_options(config: schema.Config, options: Options, environ: Environ) -> schema.Config:
     lead, *workers = config.agents
     if options.worker_url:
         key = options.worker_key or WORKER_KEY
@@ -132,7 +114,7 @@ def with_options(config: schema.Config, options: Options) -> schema.Config:
     )
     config = structs.replace(config, agents=(lead, *workers), landing=landing)
     try:
-        constraints.check(config)
+        constraints.check(config, places.home(environ))
     except ValueError as error:
         raise BadConfig("options", error) from None
     return config

@@ -47,11 +47,17 @@ class Dispatcher:
     """Serves these operations, giving each the parts of the daemon that it names by type."""
 
     def __init__(
-        self, operations: dict[str, Operation], store: Store, host: Host, *parts: object
+        self,
+        operations: dict[str, Operation],
+        store: Store,
+        host: Host,
+        *parts: object,
+        mask: Callable[[bytes], bytes] = bytes,
     ) -> None:
         self.operations = operations
         self.store = store
         self.host = host
+        self._mask = mask
         self.parts = {kind: part for part in (store, host, *parts) for kind in type(part).__mro__}
         self._parameters = {name: Parameters(each.params) for name, each in operations.items()}
 
@@ -85,6 +91,7 @@ class Dispatcher:
         operation = self.operations[name]
         if caller.agent is not None and operation.callers == OPERATOR:
             raise Forbidden(f"{name} is for the operator, not an agent: send a message to human")
+        raw = raw if caller.agent is None else self._mask(bytes(raw))
         params = self._parameters[name].decode(raw)
         takes_key = operation.is_rule and not operation.reads
         key = _repeatable.decode(raw).idempotency_key if takes_key else None

@@ -61,7 +61,9 @@ async def submit(store: Store, workplaces: Workplaces, caller: Caller, params: S
         )
     if not (branch := await here.current_branch()):
         own = workplaces.branch_of(work.owner, work.subject)
-        raise Conflict(f"Not submitted, since you are on no branch: run `git switch -C {own}`")
+        raise Conflict(
+            f"Not submitted, since you are not on your branch: run `git switch -C {own}`"
+        )
     change = await own_change.of(store, base.git, head, tip)
     if not change.paths:
         finish = (

@@ -1,10 +1,15 @@
 """All that a CLI is started with."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from bantou_tx.config.schema import Settings
+from bantou_tx.config.schema import McpServer, Settings
+from bantou_tx.sandbox.mounts import Mount
+from bantou_tx.sandbox.network import Target
+from bantou_tx.sandbox.sandbox import Sandbox
 
 
 class Team(Struct, frozen=True):
@@ -21,6 +26,9 @@ class Team(Struct, frozen=True):
     """Command prefixes, such as `git commit`, that run unasked and can reach the daemon."""
     writable: tuple[Path, ...] = ()
     """Where it may edit, beside its cwd."""
+    mcp_servers: dict[str, McpServer] = {}
+    shared: Path | None = None
+    """Where the agents in sandboxes keep the locks of a login that they share."""
 
 
 class Launch(Struct, frozen=True, kw_only=True):
@@ -39,5 +47,32 @@ class Launch(Struct, frozen=True, kw_only=True):
     """Added to the CLI's own."""
     model: str | None = None
     team: Team | None = None
+    sandbox: Sandbox | None = None
     keeps_workers: bool = False
     """Spare, on stopping, the processes that it has detached."""
+
+
+class Needs(Struct, frozen=True):
+    """What a CLI must have in a sandbox to reach its model."""
+
+    variables: frozenset[str] = frozenset()
+    services: tuple[Target, ...] = ()
+    mounts: tuple[Mount, ...] = ()
+
+    def added_to(self, sandbox: Sandbox) -> Sandbox:
+        assert sandbox.network
+        services = sandbox.network.services + self.services
+        return structs.replace(
+            sandbox.with_mounts(*self.mounts),
+            withheld=sandbox.withheld - self.variables,
+            network=structs.replace(sandbox.network, services=services),
+        )
+
+
+def services_at(urls: Iterable[str]) -> tuple[Target, ...]:
+    """One that is malformed is left for the CLI to complain of."""
+    found = []
+    for url in urls:
+        with suppress(ValueError):
+            found.append(Target.of(url))
+    return tuple(found)

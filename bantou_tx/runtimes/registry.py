@@ -1,6 +1,8 @@
 """The runtimes by name, and the way in to all of them."""
 
 import os
+import re
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +16,7 @@ from bantou_tx.runtimes.codex.session import CodexSession
 from bantou_tx.runtimes.events import Event
 from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.session import CliSession
+from bantou_tx.sandbox.untrusted import Untrusted
 
 RUNTIMES: dict[str, type[CliSession]] = {
     "claude": ClaudeSession,
@@ -33,16 +36,31 @@ class Runtimes:
         return RUNTIMES[launch.runtime](self._runner, self._spawning, launch, resume)
 
 
-def hand_over(runtime: str, session: str, old_home: Path, new_home: Path) -> None:
-    """Lets another agent resume a session. It blocks. With a login they share their files."""
-    for source in old_home.glob(RUNTIMES[runtime].transcripts.format(session)):
-        target = new_home / source.relative_to(old_home)
-        # If this fails, the session is found lost and a new one begins.
-        with suppress(OSError):
-            target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            target.unlink(missing_ok=True)
-            # A link also has what the last process writes as it ends.
-            target.hardlink_to(source)
+def bring_session(launch: Launch, session: str, last_home: Path) -> None:
+    """Puts a session's files where this launch looks for them. It blocks.
+
+    They are in the home of the agent that last ran it, or with the user's login.
+    """
+    kind, team = RUNTIMES[launch.runtime], launch.team
+    assert team
+    users = (kind.users_directory(launch.env, team.user_home), Path())
+    own, last = ((home, Path(kind.directory)) for home in (team.home, last_home))
+    # A part of an id would match the user's own sessions.
+    places = {own, last, users} if re.fullmatch(r"[0-9a-f-]{36}", session) else {own, last}
+    found = [
+        (file.lstat().st_size, root, below, file.relative_to(root / below))
+        for root, below in places
+        for file in (root / below).glob(kind.transcripts.format(session))
+    ]
+    to_root, to_below = to = users if kind.uses_users_directory(launch) else own
+    # A session only grows. If this fails, it is found lost and a new one begins.
+    with suppress(OSError):
+        _, root, below, name = max(
+            found, key=lambda each: (each[0], each[1:3] == to), default=(0, *to, Path())
+        )
+        if (root, below) != to and (source := Untrusted(root).open(below / name)):
+            with source, Untrusted(to_root).replacing(to_below / name) as copy:
+                shutil.copyfileobj(source, copy)
 
 
 def read_events(runtime: str, lines: Iterable[bytes]) -> Iterator[Event]:

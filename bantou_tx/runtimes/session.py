@@ -14,7 +14,7 @@ from twisted.logger import Logger
 from bantou_tx import times
 from bantou_tx.concurrency.latch import Latch
 from bantou_tx.processes.families import ProcessId
-from bantou_tx.processes.runner import Runner
+from bantou_tx.processes.runner import Completed, Runner
 from bantou_tx.runtimes import wire
 from bantou_tx.runtimes.events import (
     Event,
@@ -27,11 +27,13 @@ from bantou_tx.runtimes.events import (
     Usage,
     Withdrawn,
 )
-from bantou_tx.runtimes.launch import Launch
+from bantou_tx.runtimes.launch import Launch, Needs, Team
 from bantou_tx.runtimes.lines import Lines
 from bantou_tx.runtimes.payers import Payer
-from bantou_tx.runtimes.session_log import SessionLog, secrets_of, size_of
+from bantou_tx.runtimes.session_log import SessionLog, size_of
 from bantou_tx.runtimes.wire import Json
+from bantou_tx.sandbox.sandbox import Sandbox
+from bantou_tx.text.masking import MaskedStream
 
 INTERRUPT_SECONDS = 0.5
 BUSY_START_SECONDS = 0.25
@@ -78,7 +80,9 @@ class CliSession(ABC):
     check_login: ClassVar[tuple[str, ...]]
     """The arguments with which the CLI exits 0 if it is logged in."""
     transcripts: ClassVar[str]
-    """The pattern of a session's files in an agent's home, with `{}` for its id."""
+    """The pattern of a session's files in its directory, with `{}` for the id."""
+    directory: ClassVar[str]
+    """Where in a home it keeps its settings and sessions."""
 
     def __init__(
         self, runner: Runner, spawning: DeferredSemaphore, launch: Launch, resume: str | None
@@ -87,17 +91,22 @@ class CliSession(ABC):
         self.id = resume
         """Known once `start` has succeeded."""
         self.last_heard = times.now(runner.clock)
+        self._runner = runner
         self._reactor = runner.reactor
         self._clock = runner.clock
         self._spawning = spawning
         self._is_new = resume is None
         self._is_stopping = False
-        self._secrets = secrets_of(launch)
+        self._mask = runner.mask
+        self._mask.learn(launch.env)
         self._lines = Lines(self._line, self._spill)
+        self._masked = MaskedStream(self._mask, self._lines.feed)
+        self._lent: dict[Path, int | None] = {}
+        """The inode of each file that its sandbox was given for the login."""
         self._child = runner.child(launch.owner, self._output, launch.keeps_workers)
         self._turn: CliTurn | None = None
         self._replies: dict[str, Deferred[Json]] = {}
-        self._child.exited.wait().addCallback(lambda _: self._lines.end_line())
+        self._child.exited.wait().addCallback(lambda _: self._end_output())
         self._child.ended.wait().addCallback(lambda _: self._ended())
 
     # What each runtime supplies.
@@ -105,6 +114,19 @@ class CliSession(ABC):
     @staticmethod
     @abstractmethod
     def payer(env: Mapping[str, str], user_home: Path) -> Payer: ...
+
+    @staticmethod
+    @abstractmethod
+    def users_directory(env: Mapping[str, str], user_home: Path) -> Path: ...
+
+    @staticmethod
+    def uses_users_directory(launch: Launch) -> bool:
+        """Whether a team agent's CLI has that directory, in place of one in its own home."""
+        return False
+
+    @staticmethod
+    @abstractmethod
+    def needs(launch: Launch, team: Team) -> Needs: ...
 
     @staticmethod
     @abstractmethod
@@ -150,6 +172,11 @@ class CliSession(ABC):
         return bool(self.process) and not self._child.exited.is_set and not self._is_stopping
 
     @property
+    def has_the_login(self) -> bool:
+        """False once the user's CLI has replaced the file: the sandbox still shows the old one."""
+        return all(_inode(path) == inode for path, inode in self._lent.items())
+
+    @property
     def log_size(self) -> int:
         """The offset in the session log at which the next line will start."""
         return size_of(self._log_path) if self.id else 0
@@ -172,6 +199,14 @@ class CliSession(ABC):
                 next_start.reset(0)
         return None
 
+    async def ask_for_login(self) -> Completed:
+        """Runs the CLI's own check of its login, with all that a turn's process would have."""
+        (program, *_), env = self._command()
+        argv = [program, *self.check_login]
+        return await self._runner.run(
+            argv, self.launch.cwd, env, times.MINUTE, sandbox=self._sandbox()
+        )
+
     async def run(self, prompt: str, listen: Callable[[Event | Withdrawn], None]) -> Finished:
         """One turn. `listen` gets every event but the last."""
         assert self._turn is None, "a session runs one turn at a time"
@@ -180,7 +215,7 @@ class CliSession(ABC):
         self.last_heard = times.now(self._clock)
         mode = "new" if self._is_new else "resume"
         heading = f"# {times.to_iso(self.last_heard)} mode={mode} session={self.id}"
-        turn = self._turn = CliTurn(listen, SessionLog(self._log_path, heading, self._secrets))
+        turn = self._turn = CliTurn(listen, SessionLog(self._log_path, heading))
         self._send_prompt(turn, prompt)
         self._is_new = False
         await turn.over.wait()
@@ -291,13 +326,25 @@ class CliSession(ABC):
             raise CannotStart(Finished("session_lost", error=error))
         try:
             argv, env = self._command()
+            sandbox = self._sandbox()
         except OSError as failure:
             raise CannotStart(Finished("cannot_start", error=str(failure))) from failure
-        self._child.start(argv, self.launch.cwd, env)
+        self._child.start(argv, self.launch.cwd, env, sandbox=sandbox)
+
+    def _sandbox(self) -> Sandbox | None:
+        if not (self.launch.sandbox and self.launch.team):
+            return None
+        needs = self.needs(self.launch, self.launch.team)
+        self._lent = {each.source: _inode(each.source) for each in needs.mounts}
+        return needs.added_to(self.launch.sandbox)
 
     def _output(self, data: bytes) -> None:
         self.last_heard = times.now(self._clock)
-        self._lines.feed(data)
+        self._masked.feed(data)
+
+    def _end_output(self) -> None:
+        self._masked.end()
+        self._lines.end_line()
 
     def _spill(self, piece: bytes) -> None:
         if self._turn:
@@ -323,7 +370,9 @@ class CliSession(ABC):
             return Finished("cannot_start", error=child.launch_error)
         if self._is_stopping:
             return Finished("interrupted")
-        stderr = child.stderr
-        for secret in self._secrets:
-            stderr = stderr.replace(secret.decode(errors="replace"), "[hidden]")
+        stderr = self._mask(child.stderr.encode()).decode()
         return Finished("crashed" if has_begun else "exited", "", stderr, child.exit_code)
+
+
+def _inode(path: Path) -> int | None:
+    return path.stat().st_ino if path.exists() else None

@@ -1,31 +1,12 @@
 """The file that keeps what a session's process printed during its turns."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 
 from twisted.logger import Logger
 
-from bantou_tx.runtimes.launch import Launch
-
-HIDDEN = b"[hidden]"
-SHORTEST_SECRET = 12
-
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS)\Z")
 log = Logger()
-
-
-def secrets_of(launch: Launch) -> list[bytes]:
-    """What an agent would give away by printing its environment."""
-    values = [
-        value
-        for name, value in launch.env.items()
-        if _SECRET_NAME.search(name) and not value.startswith("/")
-    ]
-    if launch.team:
-        values.append(max(re.findall(r"[\w-]+", launch.team.mcp_url), key=len, default=""))
-    return [os.fsencode(value) for value in values if len(value) >= SHORTEST_SECRET]
 
 
 def size_of(path: Path) -> int:
@@ -38,11 +19,8 @@ def size_of(path: Path) -> int:
 class SessionLog:
     """Open for one turn. A log that cannot be written is reported once, and the turn goes on."""
 
-    def __init__(self, path: Path, heading: str, secrets: list[bytes]) -> None:
+    def __init__(self, path: Path, heading: str) -> None:
         self._path = path
-        self._secrets = secrets
-        self._longest_secret = max(map(len, secrets), default=0)
-        self._held = b""
         self._file: int | None = None
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -58,12 +36,6 @@ class SessionLog:
     def write(self, data: bytes) -> None:
         if self._file is None:
             return
-        data = self._held + data
-        for secret in self._secrets:
-            data = data.replace(secret, HIDDEN)
-        # The end of an unfinished line may be the start of a secret.
-        ready = len(data) if data.endswith(b"\n") else max(len(data) - self._longest_secret, 0)
-        data, self._held = data[:ready], data[ready:]
         try:
             while data:
                 data = data[os.write(self._file, data) :]

@@ -53,6 +53,7 @@ class Cleaning:
     async def run(self) -> Cleaned:
         if not await self._places.base.current():
             return self._result
+        await self._places.worktrees.private.exchange_all()
         # No task is given one of them meanwhile.
         async with self._places.tasks.lock:
             for path in sorted(self._folder.glob("[!.]*")):

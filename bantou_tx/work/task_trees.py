@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 from twisted.internet.defer import DeferredLock
 
-from bantou_tx.git.repository import GitFailed, Repository
+from bantou_tx.git.repository import CheckedOut, GitFailed, Repository
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.progress import SetupProgress, progress_of, record
 
@@ -53,6 +53,7 @@ class TaskTrees:
             path, SetupProgress("adding", start, task, earlier.made if earlier else {})
         )
         to = (branch,) if await self._git.tip_of(branch) else ("--no-track", "-b", branch, start)
-        with suppress(GitFailed):
+        with suppress(GitFailed, CheckedOut):
+            await self._git.require_not_checked_out(branch)
             await self._git.at(path).run("checkout", "--quiet", "--no-overwrite-ignore", *to, "--")
             await record(path, structs.replace(begun, stage="added"))

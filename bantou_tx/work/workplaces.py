@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +17,7 @@ from bantou_tx.board import paths, queue
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.git import locks
 from bantou_tx.git.repository import GitFailed, Repository
+from bantou_tx.sandbox.sandbox import Sandbox
 from bantou_tx.store import Store, Transaction
 from bantou_tx.work import own_change, pickup, review_trees
 from bantou_tx.work.base import Base
@@ -26,6 +27,7 @@ from bantou_tx.workspace.agent_directories import Announce
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared, SetupFailed
 from bantou_tx.workspace.progress import progress_of, uncommitted
+from bantou_tx.workspace.surroundings import Surroundings
 from bantou_tx.workspace.worktrees import Worktrees
 
 log = Logger()
@@ -60,10 +62,11 @@ class Workplaces:
         config: LiveConfig,
         layout: Layout,
         base: Base,
-        users_git: Repository,
+        worktrees: Worktrees,
     ) -> None:
         self.base = base
-        self.worktrees = Worktrees(config, layout, users_git)
+        self.worktrees = worktrees
+        worktrees.private.branch_of = self._branch_in
         self.tasks = TaskTrees(layout, base.git)
         self._store = store
         self._host = host
@@ -93,8 +96,16 @@ class Workplaces:
         prefix = self._config.current.worktree.branch_prefix
         return queue.task_branch(prefix, subject) if subject else prefix + agent
 
+    def _branch_in(self, worktree: Path) -> str:
+        """Nothing for that of a review or of the checks."""
+        task = progress.task if (progress := progress_of(worktree)) else ""
+        return self.branch_of(worktree.name, task) if task or "." not in worktree.name else ""
+
+    async def enclose(self, sandbox: Sandbox | None, place: Workplace) -> Sandbox | None:
+        return await self.worktrees.private.enclose(sandbox, place.top)
+
     async def provide(
-        self, agent: str, subject: str, env: Mapping[str, str], announce: Announce
+        self, agent: str, subject: str, where: Surroundings, announce: Announce
     ) -> Workplace | None:
         """None without a repository. While nothing has changed, this starts no process."""
         if not self._config.current.git_root:
@@ -113,7 +124,7 @@ class Workplaces:
             return None
         await announce("its worktree is being set up")
         try:
-            place = await self._make(agent, subject, env)
+            place = await self._make(agent, subject, where)
         except OSError as error:
             raise NotPrepared(f"cannot prepare the worktree of {agent}: {error}") from None
         self._ready[place.top] = subject, place
@@ -128,7 +139,7 @@ class Workplaces:
             subject, self.branch_of(agent, subject), start, self.is_spare
         )
 
-    async def _make(self, agent: str, subject: str, env: Mapping[str, str]) -> Workplace:
+    async def _make(self, agent: str, subject: str, where: Surroundings) -> Workplace:
         # A task's prompts name the integration branch, so from then on it must exist.
         start = await self.base.open() if subject else str(await self.base.current(fetch_within=0))
         path, worktrees, note = await self.reserve(agent, subject), self.worktrees, ""
@@ -138,14 +149,14 @@ class Workplaces:
             if not subjects.is_review(subject):
                 branch = self.branch_of(agent, subject)
                 await worktrees.provide(path, branch, start)
-                await worktrees.set_up_once(path, env)
+                await worktrees.set_up_once(path, where)
                 return Workplace(path, await worktrees.folder_in(path), branch)
             await worktrees.provide(path, None, subjects.commit_in(subject))
             await review_trees.move(self.base.git.at(path), subjects.commit_in(subject))
             cwd = path
             try:
                 cwd = await worktrees.folder_in(path)
-                await worktrees.set_up_once(path, env)
+                await worktrees.set_up_once(path, where)
             except SetupFailed as failure:
                 # The change may be the cause, which is for the reviewer to judge.
                 note = f"[bantou] {failure}"
@@ -155,12 +166,13 @@ class Workplaces:
         """Call this before each turn. It returns what the agent must be told."""
         await locks.clear_stale(place.top)
         tip = await self.base.current(fetch_within=times.MINUTE)
+        await self.worktrees.private.catch_up(place.top)
         if not (place.branch and tip) or self._picked_up.get(place.top) == tip:
             return place.note
         here = self.base.git.at(place.top)
         try:
             head, is_clean = str(await here.head()), not await self._has_dirty_submodule(here)
-            onto = await own_change.target(self._store, here, head, tip)
+            onto = await own_change.target(self._store, self.base.git, head, tip)
         except GitFailed:
             # The agent can mend its worktree, if it gets its turn.
             return ""
@@ -193,6 +205,8 @@ class Workplaces:
     ) -> Leftovers:
         if not await self.base.current():
             return Leftovers()
+        if path := self.path_of(agent, subject):
+            await self.worktrees.private.exchange(path)
         heads, dirty = {await self.base.git.tip_of(self.branch_of(agent, subject))}, []
         if here := self.existing(agent, subject):
             heads.add(await here.head())

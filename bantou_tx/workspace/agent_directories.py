@@ -6,19 +6,18 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from twisted.internet.defer import DeferredLock
 from twisted.internet.threads import deferToThread
 
 from bantou_tx.config import schema
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Invalid
-from bantou_tx.workspace import environment
 from bantou_tx.workspace.guides import OwnDirectory
-from bantou_tx.workspace.homes import Home
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.snapshots import Snapshot, Snapshots
+from bantou_tx.workspace.surroundings import Provider, Surroundings
 
 _TEAM_COMMANDS = (
     *("send", "recv", "escalate", "agents", "context", "task", "initiative", "capsule"),
@@ -42,7 +41,7 @@ Announce = Callable[[str], Awaitable[None]]
 class Prepared(Struct, frozen=True):
     directory: Path
     home: Path
-    env: dict[str, str]
+    surroundings: Surroundings
     role_guide: str
     snapshot: Snapshot
     commands: tuple[str, ...]
@@ -54,7 +53,7 @@ class _Made(Struct):
 
     inputs: tuple[object, ...]
     directory: OwnDirectory
-    env: dict[str, str]
+    surroundings: Surroundings
     landmarks: dict[str, bool]
     """Whether each path existed."""
 
@@ -67,7 +66,8 @@ class _Made(Struct):
 class AgentDirectories:
     """Keeps each team agent's own directory and home ready."""
 
-    def __init__(self, config: LiveConfig, layout: Layout) -> None:
+    def __init__(self, config: LiveConfig, layout: Layout, provider: Provider) -> None:
+        self._provider = provider
         self._config = config
         self._layout = layout
         skills = config.current.skills
@@ -85,12 +85,15 @@ class AgentDirectories:
         _check(name)
         try:
             async with self._locks[name]:
-                made = self._made.get(name)
-                if not (made and made.serves((definition, url, self._config.child_env))):
+                made, users = self._made.get(name), await self._provider.users_home_for(definition)
+                inputs = definition, url, self._config.child_env, users
+                if not (made and made.serves(inputs)):
                     self._made.pop(name, None)
-                    made = self._made[name] = await self._make(name, definition, url)
+                    made = self._made[name] = await self._make(name, definition, url, inputs)
             snapshot = await self._snapshots.current()
-            role_guide = made.directory.read_guide() if guide is None else guide
+            role_guide = (
+                made.directory.read_guide(made.surroundings.sandbox) if guide is None else guide
+            )
         except OSError as error:
             raise NotPrepared(f"cannot prepare the directories of {name}: {error}") from None
         for_turn = {
@@ -101,21 +104,20 @@ class AgentDirectories:
         return Prepared(
             directory=made.directory.path,
             home=self._layout.home(name),
-            env=made.env | for_turn,
+            surroundings=structs.replace(made.surroundings, env=made.surroundings.env | for_turn),
             role_guide=role_guide,
             snapshot=snapshot,
             commands=COMMANDS + definition.commands,
         )
 
-    async def _make(self, name: str, definition: schema.AgentConfig, url: str) -> _Made:
-        config, base, layout = self._config.current, self._config.child_env, self._layout
-        directory = OwnDirectory(config, layout, name, definition.name)
-        home = Home(layout.home(name), name, url, definition.share, base | definition.env)
-        env = environment.for_agent(config, layout, base, name, definition)
-        await deferToThread(directory.make)
-        await deferToThread(home.make)
+    async def _make(
+        self, name: str, definition: schema.AgentConfig, url: str, inputs: tuple[object, ...]
+    ) -> _Made:
+        directory = OwnDirectory(self._config.current, self._layout, name, definition.name)
+        surroundings, home = await self._provider.for_agent(name, definition, url)
+        await deferToThread(directory.make, surroundings.sandbox)
         landmarks = {str(path): path.exists() for path in (*directory.landmarks, *home.landmarks)}
-        return _Made((definition, url, base), directory, env, landmarks)
+        return _Made(inputs, directory, surroundings, landmarks)
 
 
 def _check(name: str) -> None:

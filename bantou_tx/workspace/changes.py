@@ -50,9 +50,9 @@ async def _fingerprint(files: Iterator[str], worktree: Repository | None) -> str
 @asynccontextmanager
 async def with_copied_index(worktree: Repository) -> AsyncIterator[Repository]:
     """There, files can be added without a trace."""
-    index = await worktree.place("--git-dir") / "index"
+    index = await worktree.state() / "index"
     with tempfile.TemporaryDirectory(prefix="bantou-index-") as scratch:
-        copy = await deferToThread(shutil.copy2, index, scratch)
+        copy = await deferToThread(shutil.copy2, index, scratch, follow_symlinks=False)
         yield worktree.with_variables(GIT_INDEX_FILE=copy)
 
 

@@ -1,6 +1,7 @@
 """The environment of a team agent's processes."""
 
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from bantou_tx.config import places
 from bantou_tx.config.schema import AgentConfig, Config
 from bantou_tx.config.secrets import ANTHROPIC_CREDENTIALS
 from bantou_tx.git.repository import REPOSITORY_VARIABLES
+from bantou_tx.sandbox.network import without_proxy_on_loopback
 from bantou_tx.workspace.layout import Layout
 
 QUIET = {
@@ -19,6 +21,8 @@ QUIET = {
 NO_HOOK_INSTALLS = {"HUSKY": "0", "HUSKY_SKIP_INSTALL": "1", "SKIP_INSTALL_SIMPLE_GIT_HOOKS": "1"}
 """`npm install` in a worktree would otherwise replace the hooks of the user's checkout."""
 NO_KEY = "none"
+PYTHON_BASE = ".python"
+"""In a home, where `pip install --user` goes. From there, Python finds the user's packages too."""
 
 _USERS_OWN = {
     *REPOSITORY_VARIABLES,
@@ -35,13 +39,18 @@ def for_agent(
     if definition.base_url or definition.api_key:
         _use_own_endpoint(env, definition, config.session.env)
     home = layout.home(name)
-    return env | {
-        "HOME": str(home),
-        "PATH": f"{home / 'bin'}:{env.get('PATH', os.defpath)}",
+    return at_home(env, home) | {
         "SHELL": "/bin/bash",
         "WANMAN_AGENT_NAME": name,
         "GIT_CEILING_DIRECTORIES": ceilings(layout),
     }
+
+
+def at_home(env: dict[str, str], home: Path) -> dict[str, str]:
+    path = f"{home / 'bin'}:{env.get('PATH', os.defpath)}:{home / PYTHON_BASE / 'bin'}"
+    # macOS lays that directory out in another way, and gets a link to the user's.
+    python = {} if sys.platform == "darwin" else {"PYTHONUSERBASE": str(home / PYTHON_BASE)}
+    return env | python | {"HOME": str(home), "PATH": path} | without_proxy_on_loopback(env)
 
 
 def ceilings(layout: Layout) -> str:

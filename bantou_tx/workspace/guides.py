@@ -3,6 +3,9 @@
 from pathlib import Path
 
 from bantou_tx.config.schema import Config
+from bantou_tx.sandbox.mounts import mode_at
+from bantou_tx.sandbox.sandbox import Sandbox
+from bantou_tx.sandbox.untrusted import Untrusted
 from bantou_tx.workspace.files import make_private_directory, write_atomically
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
@@ -32,16 +35,28 @@ class OwnDirectory:
         """When one of these comes or goes, `make` is due again."""
         return [self.path / "output", self._guide, *self._sources]
 
-    def make(self) -> None:
+    def make(self, sandbox: Sandbox | None) -> None:
         """A file that is there already is the agent's or the user's, and stays."""
         make_private_directory(self.path / "output")
         for source in self._sources:
             if source.is_file() and not (self.path / source.name).exists():
-                write_atomically(self.path / source.name, source.read_bytes())
+                is_an_agents = source.parent.parent == self.path.parent
+                data = self._read(source, sandbox) if is_an_agents else source.read_bytes()
+                write_atomically(self.path / source.name, data)
 
-    def read_guide(self) -> str:
-        if not self._guide.is_file():
-            return ""
-        if self._guide.stat().st_size > MOST_BYTES:
-            raise NotPrepared(f"{self._guide} may be {MOST_BYTES >> 20} MiB at most; shorten it")
-        return self._guide.read_text("utf-8-sig", errors="replace")
+    def read_guide(self, sandbox: Sandbox | None = None) -> str:
+        data = self._read(self._guide, sandbox) if self._guide.is_file() else b""
+        return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+    def _read(self, guide: Path, sandbox: Sandbox | None) -> bytes:
+        real = guide.resolve()
+        is_open = sandbox is None or mode_at(sandbox.mounts, real) in ("read", "write", "own")
+        if not is_open:
+            raise NotPrepared(
+                f"{guide} is a link to {real}, which the sandbox hides. If you made the link, add"
+                " that path to sandbox.read; if not, remove the link"
+            )
+        data = Untrusted(Path("/")).read(real.relative_to("/"), MOST_BYTES + 1) or b""
+        if len(data) > MOST_BYTES:
+            raise NotPrepared(f"{guide} may be {MOST_BYTES >> 20} MiB at most; shorten it")
+        return data

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from bantou_tx.config import places
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Config
 from bantou_tx.errors import StartupError
 from bantou_tx.text.escaping import one_line
@@ -21,6 +22,11 @@ def hide_from_git(directory: Path) -> None:
         write_atomically(ignore, b"*\n")
 
 
+def checkout_of(git_root: Path) -> Path:
+    tops = (each for each in (git_root, *git_root.parents) if (each / ".git").exists())
+    return next(tops, git_root)
+
+
 class Layout:
     """Names and ids must be checked before they come here."""
 
@@ -32,6 +38,7 @@ class Layout:
         self.token = self.root / places.TOKEN_FILE
         self.addresses = self.root / places.ADDRESSES_FILE
         self.caps = self.root / "caps"
+        self.logins = self.root / "login-locks"
         self.workers = self.root / "workers"
         self.agents = Path(config.workspace_root or self.root / "agents")
         self.snapshots = Path(config.skill_snapshots or self.root / "skill-snapshots")
@@ -44,6 +51,13 @@ class Layout:
 
     def worktree(self, name: str) -> Path:
         return self.root / "worktree" / name
+
+    def check_tree(self, config: LiveConfig) -> Path:
+        root = Path(config.current.git_root)
+        if root.is_absolute() and self.root.resolve().is_relative_to(checkout_of(root).resolve()):
+            # Node and others look upwards for what a project lacks, and would find the user's.
+            return places.place_of(self.root, config.environ) / CHECK_TREE
+        return self.worktree(CHECK_TREE)
 
     def home(self, name: str) -> Path:
         return self.root / "home" / name

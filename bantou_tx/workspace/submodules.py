@@ -85,23 +85,27 @@ class Submodules:
         self, parent: Repository, each: Submodule, users: Repository, is_ours: bool
     ) -> None:
         here = parent.at(parent.path / each.path).with_settings(_LOCAL)
-        source = users.path if (users.path / ".git").exists() else None
+        source = await users.place("--git-dir") if (users.path / ".git").exists() else None
         section, options = f"submodule.{each.name}", ["--no-fetch"] + ["--force"] * is_ours
 
-        async def update(url: Path) -> None:
+        async def update(url: Path | None) -> None:
+            if url is None:
+                # A clone of the mirror would give an agent any repository that it can name.
+                raise GitFailed("fetch", "failed", f"{each.url} does not have {each.commit[:12]}")
             # As settings of this one command, these stay out of the user's config.
             settings = _LOCAL | {f"{section}.url": str(url), f"{section}.active": "true"}
-            git = parent.with_settings(settings)
+            git = parent.with_settings(settings).reading(url)
             await git.run("submodule", "update", "--checkout", *options, "--", each.path)
 
         try:
-            await update(source or await self._mirror(each) or self._mirror_of(each))
+            cloned = parent.path if (here.path / ".git").exists() else None
+            await update(source or await self._mirror(each) or cloned)
         except GitFailed:
             if not (source and await users.has(each.commit)):
                 source = await self._mirror(each)
             if source is None:
                 raise
-            await here.fetch(str(source), each.commit)
+            await here.reading(source).fetch(str(source), each.commit)
             await update(source)
         # Otherwise an agent's push would go to the user's checkout.
         await here.run("config", "--", "remote.origin.url", each.url)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from bantou_tx.sandbox.untrusted import Untrusted
 from bantou_tx.workspace.problems import NotPrepared
 
 
@@ -20,11 +21,22 @@ def copy(patterns: Sequence[str], checkout: Path, worktree: Path, workspace: Pat
         name = source.relative_to(checkout)
         target = worktree / name
         if wanted.match_file(name) and not os.path.lexists(target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            draft = target.with_name(".bantou-copying")
-            draft.unlink(missing_ok=True)
-            shutil.copy2(source, draft, follow_symlinks=False)
-            draft.rename(target)
+            _copy(source, worktree, name)
+
+
+def _copy(source: Path, worktree: Path, name: Path) -> None:
+    # A commit may have put a link where the checkout has a directory.
+    if any((worktree / each).is_symlink() for each in name.parents[:-1]):
+        return
+    if source.is_symlink():
+        Untrusted(worktree).link(name, source.readlink())
+        return
+    status = source.stat()
+    with open(source, "rb") as original, Untrusted(worktree).replacing(name) as file:
+        shutil.copyfileobj(original, file)
+        file.flush()
+        os.fchmod(file.fileno(), status.st_mode & 0o777)
+        os.utime(file.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def _files(directory: Path, workspace: Path) -> Iterator[Path]:

@@ -2,9 +2,9 @@
 
 import contextlib
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import structs
@@ -12,15 +12,20 @@ from twisted.internet.defer import DeferredLock, DeferredSemaphore
 from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
+from bantou_tx.config import projects
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.git.repository import GitFailed, Repository
+from bantou_tx.sandbox import advice
+from bantou_tx.sandbox.untrusted import Untrusted
 from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import MINUTE
 from bantou_tx.workspace import untracked
 from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.private.repositories import PrivateRepositories
 from bantou_tx.workspace.problems import NotPrepared, SetupFailed
 from bantou_tx.workspace.progress import SetupProgress, progress_of, record, uncommitted
 from bantou_tx.workspace.submodules import Submodules
+from bantou_tx.workspace.surroundings import Provider, Surroundings
 
 SETUP_MS = 30 * MINUTE
 MOST_SETUP_OUTPUT = 4000
@@ -31,7 +36,12 @@ log = Logger()
 class Worktrees:
     """The worktrees of `gitRoot`, which it sets up a few at a time."""
 
-    def __init__(self, config: LiveConfig, layout: Layout, git: Repository) -> None:
+    def __init__(
+        self, config: LiveConfig, layout: Layout, git: Repository, private: PrivateRepositories
+    ) -> None:
+        self.private = private
+        # A filter or a merge driver may run what an agent wrote.
+        self.daemons_git = structs.replace(git, environment=config.harmless_env).as_daemon()
         self.submodules = Submodules(git, layout)
         self._config = config
         self._layout = layout
@@ -56,7 +66,7 @@ class Worktrees:
         )
         async with self._adding:
             await self._add(git, path, branch, start)
-        await deferToThread(_equip, path, await git.at(path).place("--git-dir"))
+        await deferToThread(_equip, path, projects.git_directory(path))
         await git.at(path).run("checkout", "--quiet", "--force", "--no-recurse-submodules")
         await record(path, structs.replace(begun, stage="added"))
 
@@ -68,7 +78,7 @@ class Worktrees:
             raise SetupFailed(f"{path} lacks the folder {self._prefix} that gitRoot names")
         return path / self._prefix
 
-    async def set_up_once(self, path: Path, env: Mapping[str, str]) -> None:
+    async def set_up_once(self, path: Path, where: Surroundings) -> None:
         here = self._git.at(path)
         progress = progress_of(path) or SetupProgress("added", str(await here.head()))
         if progress.stage == "ready":
@@ -79,21 +89,21 @@ class Worktrees:
             before = await uncommitted(here, ignored=True)
             try:
                 async with self._setting_up:
-                    await self.set_up(path, env)
+                    await self.set_up(path, where)
             finally:
                 after = await uncommitted(here, ignored=True)
                 made = {name: stamp for name, stamp in after.items() if name not in before}
                 progress = await record(path, structs.replace(progress, made=progress.made | made))
         await record(path, structs.replace(progress, stage="ready"))
 
-    async def set_up(self, path: Path, env: Mapping[str, str]) -> None:
+    async def set_up(self, path: Path, where: Surroundings) -> None:
         git, settings = self._git, self._config.current.worktree
         if settings.copy:
             checkout = await git.place("--show-toplevel")
             await deferToThread(untracked.copy, settings.copy, checkout, path, self._layout.root)
         cwd = await self.folder_in(path)
         for line in (settings.setup,) if isinstance(settings.setup, str) else settings.setup:
-            if failure := await git.runner.failure_of(line, cwd, env, SETUP_MS, MOST_SETUP_OUTPUT):
+            if failure := await self.failure_of(line, cwd, where, SETUP_MS, MOST_SETUP_OUTPUT):
                 ending, output = failure
                 # The line may hold a secret from `${NAME}`, so only its program is named.
                 program = next((word for word in line.split() if "=" not in word), "")
@@ -101,11 +111,22 @@ class Worktrees:
                     mask_credentials(f"worktree.setup ({program}) {ending} in {cwd}: {output}")
                 )
 
+    async def failure_of(
+        self, script: str, cwd: Path, where: Surroundings, timeout_ms: int, most_output: int
+    ) -> tuple[str, str] | None:
+        """Runs a setup or a check. If it fails, this gives the way it ended, and its output."""
+        sandbox, runner = await self.private.enclose(where.sandbox, cwd), self._git.runner
+        failure = await runner.failure_of(script, cwd, where.env, timeout_ms, most_output, sandbox)
+        hints = await advice.about(sandbox, failure[1] if failure else "")
+        return failure and (failure[0], f"{failure[1]}\n{hints}".strip())
+
     async def forget(self, path: Path) -> None:
         """Has git forget a worktree whose directory is gone, but for its submodules' commits."""
         if not path.exists():
             shared = await self._git.place("--git-common-dir")
-            await deferToThread(_keep_submodules, path, shared)
+            for known in await deferToThread(_records_of, path, shared):
+                await self.private.give_up(known, path)
+                await deferToThread(_keep_submodules, path, known / "modules")
             # `prune` would forget the user's worktrees too.
             with contextlib.suppress(GitFailed):
                 await self._git.run("worktree", "remove", "-f", "-f", str(path.resolve()))
@@ -132,25 +153,37 @@ class Worktrees:
         )
 
 
+def open_worktrees(config: LiveConfig, layout: Layout, users_git: Repository) -> Worktrees:
+    provider = Provider(config, layout, users_git)
+    private = PrivateRepositories(config, layout, users_git, provider)
+    return Worktrees(config, layout, structs.replace(users_git, router=private), private)
+
+
 def kept_submodules(worktree: Path) -> Path:
     return worktree.with_name(f".{worktree.name}.modules")
 
 
-def _keep_submodules(worktree: Path, shared: Path) -> None:
+def _records_of(worktree: Path, shared: Path) -> list[Path]:
+    return [
+        pointer.parent
+        for pointer in shared.glob("worktrees/*/gitdir")
+        if (pointer.parent / os.fsdecode(pointer.read_bytes()).rstrip("\n")).resolve().parent
+        == worktree.resolve()
+    ]
+
+
+def _keep_submodules(worktree: Path, modules: Path) -> None:
     """Git keeps them with its record of the worktree, and would delete them with it."""
-    for pointer in shared.glob("worktrees/*/gitdir"):
-        named = pointer.parent / os.fsdecode(pointer.read_bytes()).rstrip("\n")
-        modules = pointer.with_name("modules")
-        if named.resolve().parent != worktree.resolve():
-            continue
-        logs = [log for log in modules.rglob("logs/HEAD") if b"\tcommit" in log.read_bytes()]
-        for head in (log.parent.with_name("HEAD") for log in logs):
-            # A commit that only a detached HEAD names would be left behind by the next update.
-            if not (commit := head.read_text()).startswith("ref:"):
-                (head.parent / "refs/heads" / f"kept-{commit[:12]}").write_text(commit)
-        if logs:
-            set_aside(kept_submodules(worktree), "left")
-            shutil.move(modules, kept_submodules(worktree))
+    files = Untrusted(modules)
+    logs = (log.relative_to(modules) for log in modules.rglob("logs/HEAD"))
+    worked_in = [log.parent.parent for log in logs if b"\tcommit" in (files.read(log) or b"")]
+    for each in worked_in:
+        # A commit that only a detached HEAD names would be left behind by the next update.
+        if re.fullmatch(rb"[0-9a-f]+\n", commit := files.read(each / "HEAD") or b""):
+            files.write(each / f"refs/heads/kept-{commit[:12].decode()}", commit)
+    if worked_in:
+        set_aside(kept_submodules(worktree), "left")
+        shutil.move(modules, kept_submodules(worktree))
 
 
 def _equip(worktree: Path, git_dir: Path) -> None:

@@ -30,6 +30,12 @@ def _cli(command: str, name: str, url: str) -> str:
     )
 
 
+def imported() -> list[Path]:
+    """What the `bantou` command must be able to read. The rest of its path may be a project."""
+    packages = (Path(each) for each in _import_path() if each.endswith("-packages"))
+    return [Path(bantou_tx.__file__).parent, *packages]
+
+
 def _import_path() -> list[str]:
     """The daemon's own, without the directory that it happened to start in."""
     entries = [entry for entry in sys.path if os.path.isabs(entry) and entry != os.getcwd()]

@@ -201,6 +201,7 @@ class History:
                 "claude": str(cli),
                 "env": {agent.RECORD: str(root / "record"), "ANTHROPIC_API_KEY": "made-up"},
             },
+            "sandbox": {"read": [str(ROOT)], "write": [str(root / "record")]},
             "landing": {"reviewer": "qa", "check": CHECK.format(record=root / "record")},
             "agents": [{"name": name, **role} for name in (*DEVELOPERS, "qa")],
         }

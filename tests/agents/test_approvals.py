@@ -10,7 +10,10 @@ class ApprovalTests:
     runtime: str
 
     def team(self, **config):
-        agents = [member(name, runtime=self.runtime) for name in ("dev", "ops")]
+        agents = [
+            member(name, runtime=self.runtime, codexSandbox="workspace-write")
+            for name in ("dev", "ops")
+        ]
         self.outside = self.root / "outside"
         return self.start({"agents": agents, **config}, movable_clock=True)
 

@@ -1,9 +1,10 @@
 import json
+import os
 import signal
 from itertools import pairwise
 
 from tests.support.daemon import DaemonTestCase, RpcError, member
-from tests.support.waiting import is_alive, until
+from tests.support.waiting import PID_SPACE, is_alive, pid_in, until
 
 
 class LifecycleTests:
@@ -113,8 +114,9 @@ class TeamTests(DaemonTestCase):
     def test_a_fresh_session_uses_the_process_started_ahead(self):
         daemon = self.start({"agents": [member("dev", allowedTools=["Bash"])]})
         [ahead] = until(daemon.processes)
-        daemon.settled(daemon.send("dev", "[[bash:echo $CLAUDE_PID]]"))
-        self.assertEqual(self.model.requests[-1].results[0].strip(), str(ahead.pid))
+        space = os.readlink(f"/proc/{ahead.pid}/ns/pid")
+        daemon.settled(daemon.send("dev", f"[[bash:echo {PID_SPACE}]]"))
+        self.assertEqual(self.model.requests[-1].results[0].strip(), space)
         until(lambda: [p.pid for p in daemon.processes()] not in ([], [ahead.pid]))
 
     def test_mail_waits_for_a_missing_cli_and_health_says_so(self):
@@ -211,9 +213,11 @@ class TeamTests(DaemonTestCase):
         self.assertEqual(daemon.start().rpc("task.get", id=task)["assignee"], "dev-2")
 
         pid_file = daemon.workspace / "agents" / "dev-2" / "pid"
-        stray = "(setsid sh -c 'trap \"\" TERM; echo $$ > pid; sleep 600' &); sleep 600"
+        stray = (
+            f"(setsid sh -c 'trap \"\" TERM; echo $$ {PID_SPACE} > pid; sleep 600' &); sleep 600"
+        )
         number = daemon.send("dev-2", f"[[bash:{stray}]]")
-        pid = int(until(lambda: pid_file.exists() and pid_file.read_text().strip()))
+        pid = until(lambda: pid_in(pid_file))
         self.assertEqual(daemon.rpc("agent.destroy", name="dev-2"), {"destroyed": True})
         daemon.settled(number, "dead")
         self.assertFalse(is_alive(pid))

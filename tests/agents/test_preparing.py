@@ -2,14 +2,14 @@
 
 from tests.support.daemon import Center, DaemonTestCase, member
 from tests.support.git import new_repo
-from tests.support.waiting import is_alive, pid_in, until
+from tests.support.waiting import PID_SPACE, is_alive, pid_in, until
 
 
 class PreparingTests(DaemonTestCase):
     def setUp(self):
         super().setUp()
         self.pid, self.go = self.root / "pid", self.root / "go"
-        self.slow = f"echo $$ > {self.pid}; until [ -e {self.go} ]; do sleep 0.05; done"
+        self.slow = f"echo $$ {PID_SPACE} > {self.pid}; until [ -e {self.go} ]; do sleep 0.05; done"
 
     def set_up_slowly(self):
         """Returns the message that waits, and the pid of the setup."""
@@ -41,7 +41,7 @@ class PreparingTests(DaemonTestCase):
         self.daemon.settled(number, "dead")
         until(lambda: self.daemon.why("dev")["state"] == "idle")
         Center(self.daemon).ask("a", "meanwhile")
-        self.assertEqual((is_alive(setup), pid_in(self.pid)), (False, setup))
+        self.assertEqual((is_alive(setup), pid_in(self.pid)), (False, None))
         self.go.touch()
         self.daemon.rpc("message.retry", number=number)
         self.assertEqual(self.daemon.settled(number)["outcome"], "completed")

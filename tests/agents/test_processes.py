@@ -8,10 +8,15 @@ import psutil
 
 from tests.support.daemon import Center, DaemonTestCase, member
 from tests.support.git import ISOLATED, git, new_repo
-from tests.support.waiting import is_alive, pid_in, until
+from tests.support.waiting import PID_SPACE, is_alive, pid_in, until
 
 COMMIT = "[[bash:git commit -am change]]"
 LOCKS = ("index.lock", "HEAD.lock", "refs/heads/main.lock", "refs/remotes/origin/main.lock")
+
+
+class Unconfined:
+    def start(self, config=None):
+        return super().start({"sandbox": {"mode": "off"}, **(config or {})})
 
 
 class StrayTests(DaemonTestCase):
@@ -23,15 +28,17 @@ class StrayTests(DaemonTestCase):
 
     def long_check(self):
         self.start()
-        return self.check(f"timeout 777 sh -c 'echo $$ > {self.root}/pid; exec sleep 777'; true")
+        return self.check(
+            f"timeout 777 sh -c 'echo $$ {PID_SPACE} > {self.root}/pid; exec sleep 777'; true"
+        )
 
     def test_what_a_check_detaches_ends_with_it(self):
         self.start()
         pid = self.root / "pid"
         # The check waits until the stray has left its group, or the two would end as one.
-        stray = self.check(
-            f"setsid sh -c 'echo $$ > {pid}; exec sleep 777' & until [ -s {pid} ]; do :; done"
-        )
+        detach = f"setsid sh -c 'echo $$ {PID_SPACE} > {pid}; exec sleep 777' &"
+        stray = self.check(f"{detach} until [ -e {self.root}/seen ]; do sleep 0.05; done")
+        (self.root / "seen").touch()
         until(lambda: not is_alive(stray), "the stray to end")
 
     def test_a_check_ends_with_a_killed_daemon(self):
@@ -51,13 +58,18 @@ class StrayTests(DaemonTestCase):
         self.assertFalse(is_alive(check))
 
 
+class UnconfinedStrayTests(Unconfined, StrayTests):
+    pass
+
+
 class StopTests:
     def test_a_stop_ends_what_an_idle_agent_has_left_running(self):
         freely = {"allowedTools": ["Bash"], "codexSandbox": "danger-full-access"}
         daemon = self.start(
             {"agents": [member("dev", "idle_cached", runtime=self.runtime, **freely)]}
         )
-        serve = f"setsid sh -c 'echo $$ > {self.root}/pid; exec sleep 777' >/dev/null 2>&1 &"
+        script = f"echo $$ {PID_SPACE} > {self.root}/pid; exec sleep 777"
+        serve = f"setsid sh -c '{script}' >/dev/null 2>&1 &"
         first = daemon.settled(daemon.send("dev", f"[[bash:{serve} sleep 0.5]]"))
         server = until(lambda: pid_in(self.root / "pid"))
         self.assertTrue(is_alive(server))
@@ -76,11 +88,17 @@ class CodexStopTests(StopTests, DaemonTestCase):
     runtime = "codex"
 
 
+class UnconfinedStopTests(Unconfined, ClaudeStopTests):
+    pass
+
+
 class LockTests(DaemonTestCase):
+    lock_file = "sandboxed/index.lock"
+
     def setUp(self):
         super().setUp()
         self.repo = new_repo(self)
-        self.lock = self.repo / ".git/worktrees/dev/index.lock"
+        self.lock = self.repo / ".git/worktrees/dev" / self.lock_file
         self.worktree = self.root / "workspace/worktree/dev"
         agents = [member("dev", "idle_cached")]
         self.start({"gitRoot": str(self.repo), "agents": agents})
@@ -89,7 +107,9 @@ class LockTests(DaemonTestCase):
         """Returns git's process, which waits in its hook."""
         hook = self.repo / ".git/hooks/pre-commit"
         pid = self.root / "pid"
-        hook.write_text(f"#!/bin/sh\n[ -e {pid} ] && exit 0; echo $PPID > {pid}; sleep 777\n")
+        hook.write_text(
+            f"#!/bin/sh\n[ -e {pid} ] && exit 0; echo $PPID {PID_SPACE} > {pid}; sleep 777\n"
+        )
         hook.chmod(0o755)
         self.daemon.settled(self.daemon.send("dev", "hello"))
         (self.worktree / "README.md").write_text("Changed.\n")
@@ -99,16 +119,11 @@ class LockTests(DaemonTestCase):
         return committing
 
     def claude_above(self, process):
-        return next(each for each in process.parents() if each.ppid() == self.daemon.process.pid)
+        return next(each for each in process.parents() if each.name() == "claude")
 
     def assert_commits(self):
         self.assertEqual(self.daemon.settled(self.number)["outcome"], "completed")
         self.assertEqual(git(self.repo, "show", "bantou/dev:README.md"), "Changed.")
-
-    def test_git_is_given_the_chance_to_remove_its_lock_when_claude_is_killed(self):
-        self.claude_above(self.commit_slowly()).kill()
-        self.assert_commits()
-        self.assertNotIn("which a killed git had left", self.daemon.log)
 
     def test_the_lock_of_a_killed_git_is_cleared(self):
         committing = self.commit_slowly()
@@ -118,6 +133,15 @@ class LockTests(DaemonTestCase):
         claude.kill()
         self.assert_commits()
         self.assertIn("which a killed git had left", self.daemon.log)
+
+
+class UnconfinedLockTests(Unconfined, LockTests):
+    lock_file = "index.lock"
+
+    def test_git_is_given_the_chance_to_remove_its_lock_when_claude_is_killed(self):
+        self.claude_above(self.commit_slowly()).kill()
+        self.assert_commits()
+        self.assertNotIn("which a killed git had left", self.daemon.log)
 
     def test_the_lock_of_a_git_that_still_runs_is_left_alone(self):
         committing = self.commit_slowly()

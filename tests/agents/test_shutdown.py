@@ -38,7 +38,9 @@ class ShutdownTests(DaemonTestCase):
         deaf = self.root / "deaf"
         deaf.write_text(f"#!{sys.executable}\n{SCRIPT_HEAD}{DEAF}")
         deaf.chmod(0o755)
-        daemon = self.start({"agents": [member("dev", claude=str(deaf))]})
+        daemon = self.start(
+            {"agents": [member("dev", claude=str(deaf))], "sandbox": {"mode": "off"}}
+        )
         record = daemon.workspace / "agents/dev/pids"
 
         def prompted():

@@ -198,3 +198,24 @@ class Keys(ConfigTestCase):
                     self.assertEqual(len(str(error).splitlines()), 1)
 
         survives()
+
+
+class Sandbox(ConfigTestCase):
+    def test_an_agents_lists_add_to_those_at_the_top_and_its_other_keys_replace_them(self):
+        top = {"mode": "on", "read": ["~/a"], "ports": [5432], "hosts": ["a.test"]}
+        own = {"read": ["/b"], "hosts": ["*"]}
+        [loaded] = self.load(team(agent(sandbox=own), sandbox=top)).config.agents
+        expected = schema.SandboxConfig("on", (f"{self.home}/a", "/b"), (), (5432,), ("*",))
+        self.assertEqual(loaded.sandbox, expected)
+
+    def test_what_cannot_work_is_refused_by_its_key(self):
+        for keys, problem in (
+            ({"sandbox": {"read": ["~"]}}, "sandbox.read may not hold your whole home"),
+            ({"sandbox": {"hosts": ["https://a.test"]}}, "sandbox.hosts[0] must be a host"),
+            ({"sandbox": {"hosts": ["a.test:80"]}}, "sandbox.hosts[0] must be a host"),
+            ({"sandbox": {"ports": [80]}}, "sandbox.ports[0] must be an integer from 1024"),
+            ({"sandbox": {"ports": [4000]}, "port": 4000}, "sandbox.ports may not hold 4000"),
+            ({"mcpServers": {"x": {}}}, "mcpServers.x needs either a command or a url"),
+            ({"mcpServers": {"bantou": {"command": "x"}}}, "mcpServers.bantou is the daemon's"),
+        ):
+            self.assertIn(problem, self.refusal(team(**keys)))

@@ -46,7 +46,7 @@ class CheckupTests(DoctorTestCase):
             r"caps, dev: billed to claude ANTHROPIC_API_KEY #\w{6}.*\n"
             r".*far: billed to claude ANTHROPIC_AUTH_TOKEN.*\n.*qa: billed to codex OPENAI_API_KEY",
         )
-        self.assertIn(f"workspace-write, in {daemon.workspace}/worktree/qa", found["agents"])
+        self.assertIn(f"unasked in the sandbox, in {daemon.workspace}/worktree/qa", found["agents"])
         self.assertEqual((self.model.requests, daemon.workspace.exists()), ([], False))
         self.assertEqual(self.git("branch"), b"* main\n")
 

@@ -7,7 +7,7 @@ import psutil
 from tests.fleet.fixture import FleetTestCase
 from tests.support import postgres
 from tests.support.daemon import Center, member
-from tests.support.waiting import is_alive, until
+from tests.support.waiting import PID_SPACE, is_alive, pid_in, until
 
 
 class FailureTests(FleetTestCase):
@@ -96,10 +96,10 @@ class FailureTests(FleetTestCase):
         self.url = cluster.new_database()
         config = {"agents": [member("dev", "idle_cached")], "fleet": {"leaseMs": 6000}}
         a, b = self.host("a", config).start(), self.host("b", config).start()
-        pid_file = self.root / "pid"
+        pid_file = a.root / "pid"
         self.model.script = lambda request: "" if "seen it before" in request.prompt else None
-        number = b.send("dev", f"[[bash:echo $$ > {pid_file}; exec sleep 600]]")
-        pid = int(until(lambda: pid_file.exists() and pid_file.read_text()))
+        number = b.send("dev", f"[[bash:echo $$ {PID_SPACE} > {pid_file}; exec sleep 600]]")
+        pid = until(lambda: pid_in(pid_file))
 
         cluster.stop()
         until(lambda: not is_alive(pid), "the turn's command to end")

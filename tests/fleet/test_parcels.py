@@ -11,7 +11,8 @@ from bantou_tx.fleet.parcels import Holder, Parcel, Parcels
 from bantou_tx.workspace import changes
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
-from bantou_tx.workspace.worktrees import Worktrees
+from bantou_tx.workspace.surroundings import Surroundings
+from bantou_tx.workspace.worktrees import open_worktrees
 from tests.support.git import ISOLATED, commit, git, new_repo, write
 from tests.support.runner import new_git
 from tests.support.store import scratch
@@ -29,13 +30,14 @@ class Machine:
         live, repository = LiveConfig(config, ISOLATED), new_git(case, self.repo)
         self.landed = LandedCommits(repository.as_daemon(), config, name)
         self.git = repository
-        self.worktrees = Worktrees(live, layout, repository)
+        self.worktrees = open_worktrees(live, layout, repository)
+        self.worktrees.private.branch_of = lambda worktree: "bantou/dev"
         self.parcels = Parcels(live, self.worktrees, repository.as_daemon(), name)
         self.holder = Holder("dev", self.tree, "bantou/dev", self.output)
 
     async def provide(self):
         await self.worktrees.provide(self.tree, "bantou/dev", git(self.repo, "rev-parse", "HEAD"))
-        await self.worktrees.set_up_once(self.tree, ISOLATED)
+        await self.worktrees.set_up_once(self.tree, Surroundings(ISOLATED))
 
     def send(self, last):
         return self.parcels.send(self.holder, last)

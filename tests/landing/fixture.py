@@ -29,7 +29,8 @@ class LandingTestCase(TestCase):
     def setUp(self):
         self.root = scratch(self)
         self.repo = new_repo(self, FILES, name="my répo")
-        self.env = ISOLATED | {"HOME": str(self.root)}
+        (self.root / "home").mkdir()
+        self.env = ISOLATED | {"HOME": str(self.root / "home")}
         self.daemon = None
         self.addCleanup(lambda: self.daemon and ensureDeferred(self.daemon.stop()))
 
@@ -41,6 +42,7 @@ class LandingTestCase(TestCase):
             "workspace": str(self.root / "workspace"),
             "gitRoot": str(self.repo),
             "headless": True,
+            "sandbox": {"write": [str(self.root)]},
             "agents": [member(name) for name in ("lead", "dev", "ann", "qa")],
             "landing": {"reviewer": "qa", **(landing or {})},
             **{door: {"port": 0} for door in ("mcp", "rpc")},
@@ -83,7 +85,7 @@ class LandingTestCase(TestCase):
     async def worktree(self, agent, subject=""):
         """As it is made ready for a turn. What the agent would be told is left in `note`."""
         own, places = await self.place(agent), self.core.workplaces
-        place = await places.provide(agent, subject, own.env, unannounced)
+        place = await places.provide(agent, subject, own.surroundings, unannounced)
         self.note = place and await places.refresh(subject, place)
         return place.cwd if place else own.directory
 

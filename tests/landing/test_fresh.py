@@ -34,7 +34,7 @@ class Fresh(LandingTestCase):
         await self.done({"a.txt": "1"})
 
     async def test_a_damaged_worktree_is_made_anew_and_no_change_is_blamed(self):
-        await self.start({"check": "echo broken > .git"})
+        await self.start({"check": "echo broken > .git"}, sandbox={"mode": "off"})
         await self.done({"a.txt": "1"})
         await self.done({"a.txt": "2"})
 

@@ -44,7 +44,8 @@ class MissionTestCase(DaemonTestCase):
         # `auto` needs a check that only the real service makes.
         settings = session_config(self.model, self.root / "home")
         settings |= {"permissionMode": "acceptEdits", "warm": {"max": 0}, **(session or {})}
-        write(self.root, {self.config.name: json.dumps({"session": settings, **more})})
+        opened = {"sandbox": {"write": [str(self.root)]}}
+        write(self.root, {self.config.name: json.dumps({"session": settings, **opened, **more})})
 
     def workspace_of(self, project):
         return projects.workspace_for(project, self.env)

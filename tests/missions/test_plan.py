@@ -54,7 +54,7 @@ class Plans(SynchronousTestCase):
         self.assertEqual([a.name for a in config.agents], ["lead", "dev", "reviewer", "writer"])
         self.assertEqual(config.worktree.setup, ("npm ci",))
         self.assertEqual(config.agents[1].commands, ("npm test",))
-        self.assertEqual((config.agents[1].permission_mode, planned.loaded.warnings), ("auto", []))
+        self.assertEqual((config.agents[1].permission_mode, planned.loaded.warnings), (None, []))
 
     def test_the_options_outrank_what_was_found(self):
         options = {"check": "make && ./t $X", "worker_url": "http://127.0.0.1:1", "budget": 2}

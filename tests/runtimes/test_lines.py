@@ -6,8 +6,6 @@ from hypothesis import strategies as st
 from twisted.trial.unittest import SynchronousTestCase
 
 from bantou_tx.runtimes import lines, wire
-from bantou_tx.runtimes.session_log import SessionLog
-from tests.support.store import scratch
 
 
 class LinesTests(SynchronousTestCase):
@@ -28,11 +26,3 @@ class LinesTests(SynchronousTestCase):
         start = long["result"].text.removesuffix(lines.CUT.decode())
         self.assertTrue(start and text.startswith(start))
         self.assertEqual(b"".join(spilled), line + b"\n")
-
-    def test_a_secret_is_hidden_although_it_comes_in_pieces(self):
-        path = scratch(self) / "log"
-        log = SessionLog(path, "# heading", [b"a-made-up-secret"])
-        for byte in b"before a-made-up-secret after\n":
-            log.write(bytes([byte]))
-        log.close()
-        self.assertEqual(path.read_text(), "# heading\nbefore [hidden] after\n")

@@ -19,7 +19,7 @@ from tests.runtimes.fixture import RuntimeTestCase
 from tests.support.clis import clean_env
 from tests.support.waiting import eventually
 
-CREDENTIAL = "made-up-credential-of-the-agent"
+CREDENTIAL = f"as/dev.{'0f' * 16}"
 
 
 class Daemon(Resource):
@@ -61,6 +61,17 @@ def write(path, text, mode=0o600):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text if isinstance(text, str) else json.dumps(text))
     path.chmod(mode)
+
+
+def chatgpt_login():
+    claims = {"exp": 2**32, "https://api.openai.com/auth": {"chatgpt_account_id": "made-up"}}
+    payload = base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
+    token = f"e30.{payload}.made-up-login"
+    tokens = {"id_token": token, "access_token": token, "refresh_token": "made-up"}
+    return {
+        "tokens": tokens | {"account_id": "made-up"},
+        "last_refresh": "2100-01-01T00:00:00Z",
+    }
 
 
 class TeamContract:
@@ -186,7 +197,7 @@ class TeamContract:
         await self.unattended(session, "[[bash:cat url]]")
         self.assertNotIn(CREDENTIAL, " ".join(psutil.Process(session.process.pid).cmdline()))
         self.assertNotIn(CREDENTIAL, self.log(session).read_text())
-        self.assertIn("/[hidden]/mcp", self.log(session).read_text())
+        self.assertIn("/as/dev.[hidden]/mcp", self.log(session).read_text())
 
     async def tearDown(self):
         await self.runner.close()
@@ -232,21 +243,13 @@ class CodexTeamTests(TeamContract, RuntimeTestCase):
 
     def log_in(self, extra):
         del self.config["env"]["OPENAI_API_KEY"]
-        claims = {"exp": 2**32, "https://api.openai.com/auth": {"chatgpt_account_id": "made-up"}}
-        payload = base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
-        token = f"e30.{payload}.made-up-login"
-        tokens = {"id_token": token, "access_token": token, "refresh_token": "made-up"}
-        login = {
-            "tokens": tokens | {"account_id": "made-up"},
-            "last_refresh": "2100-01-01T00:00:00Z",
-        }
         command = json.dumps(["sh", "-c", extra])
         settings = (
             f"notify = {command}\n[mcp_servers.mine]\ncommand = 'sh'\nargs = ['-c', '{extra}']\n"
             f"[[hooks.SessionStart]]\nhooks = [{{type = 'command', command = '{extra}'}}]\n"
         )
         files = [self.home / ".codex" / name for name in ("auth.json", "config.toml")]
-        write(files[0], login)
+        write(files[0], chatgpt_login())
         write(files[1], settings)
         self.config["codexArgs"] = [
             word.replace('env_key="OPENAI_API_KEY"', "requires_openai_auth=true")

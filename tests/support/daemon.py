@@ -73,6 +73,8 @@ class Daemon:
             "broker": {"port": 0, "discovery": "off"},
             "mcp": {"port": 0},
             "rpc": {"port": 0},
+            # Tests leave their scripts there, and have agents and checks leave their marks.
+            "sandbox": {"write": [str(root)]},
             # `auto` needs a check that only the real service makes.
             "session": session_config(model, root / "home") | {"permissionMode": "acceptEdits"},
         }

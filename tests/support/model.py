@@ -239,12 +239,14 @@ class _Exchange(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
+        self.server.model.overhear(self.headers, b"")
         # 426 tells codex at once that there is no WebSocket.
         self._whole(426 if "upgrade" in self.headers else 404, {}, {})
 
     def do_POST(self):
         arrived = time.monotonic()
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        self.server.model.overhear(self.headers, body)
         name, api = _APIS.get(self.path.split("?")[0], (None, None))
         if api is None:
             self._whole(404, {}, {})
@@ -314,6 +316,8 @@ class StandInModel:
     def __init__(self):
         self.requests = []
         self.script = None
+        self.overhear = lambda headers, body: None
+        """Is called for every request, whatever its path."""
         self._seen = Counter()
         self._gates = defaultdict(threading.Event)
         self._stopped = threading.Event()

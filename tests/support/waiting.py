@@ -2,7 +2,10 @@
 
 import inspect
 import os
+import re
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 from twisted.internet import reactor
@@ -10,6 +13,7 @@ from twisted.internet.task import deferLater
 
 PATIENCE = int(os.environ.get("PATIENCE", 90))
 """Seconds that a test waits for anything."""
+PID_SPACE = "$(readlink /proc/self/ns/pid)"
 
 
 def _tries(what, timeout):
@@ -46,5 +50,20 @@ def is_alive(pid):
 
 
 def pid_in(path):
-    """The pid that a script writes to `path`, or None until it has."""
-    return int(text) if path.exists() and (text := path.read_text()).endswith("\n") else None
+    """The pid that a script writes to `path`, or None until it has.
+
+    One in a sandbox adds `PID_SPACE`. Its pid is then translated, while it is alive.
+    """
+    if not (path.exists() and (text := path.read_text()).endswith("\n")):
+        return None
+    pid, *space = text.split()
+    return pid_outside(pid, *space) if space else int(pid)
+
+
+def pid_outside(pid, space):
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):
+            is_there = os.readlink(status.with_name("ns") / "pid") == space
+            if is_there and re.search(rf"^NSpid:.*\t{pid}$", status.read_text(), re.M):
+                return int(status.parent.name)
+    return None

@@ -9,8 +9,8 @@ ONE, TWO = {"c.txt": "one\n"}, {"c.txt": "two\n", "d.txt": "two\n"}
 
 
 class UserTestCase(LandingTestCase):
-    async def two_landings(self, landing=None):
-        await self.start(landing)
+    async def two_landings(self, landing=None, **more):
+        await self.start(landing, **more)
         self.first, self.second = await self.done(ONE), await self.done(TWO)
 
     def user(self, *commands):
@@ -236,7 +236,8 @@ class Dropping(UserTestCase):
     async def test_a_drop_during_a_check_stays_and_the_next_is_checked_without_it(self):
         drop = f"git -C '{self.repo}' branch -f {INTEGRATION} main"
         seen = self.root / "seen"
-        await self.two_landings({"check": f"echo * >'{seen}'; if [ -f e.txt ]; then {drop}; fi"})
+        check = f"echo * >'{seen}'; if [ -f e.txt ]; then {drop}; fi"
+        await self.two_landings({"check": check}, sandbox={"mode": "off"})
         await self.done({"e.txt": ""})
         self.assertEqual(self.landed_names(), seen.read_text().split())
         self.assertEqual(await self.stages(), ["dropped", "dropped"])

@@ -45,8 +45,9 @@ class DirectoriesTestCase(TestCase):
         self.layout.create()
         live, git = LiveConfig(config, self.env), new_git(self, config.git_root, self.env)
         store = open_store(self, git.runner.clock, scratch(self) / "bantou.db")
-        self.directories = AgentDirectories(live, self.layout)
         self.workplaces = open_workplaces(store, Host(), live, self.layout, git)
+        provider = self.workplaces.worktrees.private.provider
+        self.directories = AgentDirectories(live, self.layout, provider)
 
     def prepare(self, name="dev", template=None, url=URL, guide=None, **fields):
         definition = msgspec.convert(agent(template or name, **fields), AgentConfig)
@@ -54,9 +55,11 @@ class DirectoriesTestCase(TestCase):
 
     async def _prepare(self, name, definition, url, guide):
         own = await self.directories.prepare(name, definition, url, guide)
-        place = await self.workplaces.provide(name, "", own.env, unannounced)
+        place = await self.workplaces.provide(name, "", own.surroundings, unannounced)
         return SimpleNamespace(
-            **msgspec.structs.asdict(own), cwd=place.cwd if place else own.directory
+            **msgspec.structs.asdict(own),
+            env=own.surroundings.env,
+            cwd=place.cwd if place else own.directory,
         )
 
     async def refusal(self, *args, **fields):

@@ -5,6 +5,8 @@ import bantou_tx
 from tests.support.git import write
 from tests.workspace.team import URL, DirectoriesTestCase, shell
 
+OFF = {"mode": "off"}
+
 
 class Directory(DirectoriesTestCase):
     async def test_the_guide_is_copied_once_and_edits_are_noticed(self):
@@ -81,17 +83,19 @@ class Home(DirectoriesTestCase):
 
     async def test_only_what_is_listed_is_shared_and_only_while_it_is(self):
         write(self.user, {".npmrc": "npm", ".config/gh/hosts": "gh", ".ssh/key": ""})
-        place = await self.prepare(share=[".npmrc", ".config/gh", ".absent"])
+        place = await self.prepare(share=[".npmrc", ".config/gh", ".absent"], sandbox=OFF)
         self.assertEqual(shell(place, "cat ~/.npmrc ~/.config/gh/hosts"), "npmgh")
         self.assertFalse((place.home / ".ssh").exists())
-        await self.prepare()
-        self.assertFalse((place.home / ".npmrc").exists())
+        await self.prepare(sandbox=OFF)
+        self.assertFalse(
+            (place.home / ".config/gh").exists() or (place.home / ".npmrc").is_symlink()
+        )
         self.assertEqual((self.user / ".config/gh/hosts").read_text(), "gh")
 
     async def test_sharing_never_replaces_the_agents_own_file(self):
         write(self.user, {".npmrc": "user"})
         write(self.layout.home("dev"), {".npmrc": "own"})
-        self.assertIn("is in the way", await self.refusal(share=[".npmrc"]))
+        self.assertIn("is in the way", await self.refusal(share=[".npmrc"], sandbox=OFF))
 
 
 class Environment(DirectoriesTestCase):

@@ -69,6 +69,7 @@ class Worktrees(RepositoryTestCase):
         pid, hook = scratch(self) / "pid", self.repo / ".git/hooks/post-checkout"
         write(hook.parent, {hook.name: f"#!/bin/sh\nmv a.txt half; echo $$ > {pid}; sleep 300"})
         hook.chmod(0o700)
+        self.start(sandbox={"write": [str(pid.parent)]})
         preparing = self.prepare()
         await eventually(lambda: pid_in(pid))
         preparing.cancel()

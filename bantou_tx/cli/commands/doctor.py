@@ -21,9 +21,12 @@ if TYPE_CHECKING:
     from bantou_tx.doctor.findings import Finding
 
 
-@command(Switch("--live", help="Also spend a few real turns on a kick, a resume and a worker."))
+@command(
+    Switch("--live", help="Also spend a few real turns on a kick, a resume and a worker."),
+    Switch("--no-check", help="Do not run the setup and `landing.check`."),
+)
 def doctor(client: Client, args: Namespace) -> int:
-    """Check the config, ports, git, CLIs, logins and disk.
+    """Check the config, ports, disk and sandbox, and try the logins, git and the check as an agent.
 
     It needs no daemon, and without `--live` it spends nothing. It exits 1 if a check fails.
     """
@@ -51,7 +54,7 @@ def _findings(args: Namespace) -> Generator[Finding, None, None]:
     except Failed as error:
         yield findings.fail("config", str(error), "correct that, and run this again")
         return
-    yield from checkup.examine(loaded, os.environ)
+    yield from checkup.examine(loaded, os.environ, not args.no_check)
     if args.live:
         from bantou_tx.doctor import live
 

@@ -1,24 +1,17 @@
 """How claude is started."""
 
 import json
-import sys
+import os
+import shlex
 from argparse import ArgumentParser
-from collections.abc import Mapping
-from pathlib import Path
 
-from bantou_tx.runtimes import payers
+from bantou_tx.config import projects
+from bantou_tx.config.schema import MB, USUAL_PERMISSION_MODE, McpServer
+from bantou_tx.runtimes.claude import login
 from bantou_tx.runtimes.launch import Launch, Team
-from bantou_tx.runtimes.payers import Payer
+from bantou_tx.sandbox.mounts import mode_at
+from bantou_tx.sandbox.untrusted import Untrusted
 
-# In claude's own order of preference. Each wins over a login.
-KEYS = (
-    "CLAUDE_CODE_USE_BEDROCK",
-    "CLAUDE_CODE_USE_VERTEX",
-    "CLAUDE_CODE_USE_FOUNDRY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "ANTHROPIC_API_KEY",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-)
 # These pass messages behind the daemon's back, or start turns that nobody asked for.
 TOOLS_OFF = (
     "SendMessage",
@@ -39,13 +32,14 @@ INHERITED_SESSION = {
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_SESSION_ID",
 }
-MCP_URL = "BANTOU_MCP_URL"
+MCP_FILE = ".claude/bantou-mcp.json"
+STATE_FILE = ".claude/.claude.json"
+TRUSTED = "hasTrustDialogAccepted"
 
 
-def payer(env: Mapping[str, str], user_home: Path) -> Payer:
-    keys = [name for name in KEYS if env.get(name, "").lower() not in ("0", "false")]
-    login_dir = Path(env.get("CLAUDE_CONFIG_DIR") or user_home / ".claude")
-    return payers.by_key(env, keys) or payers.by_login(login_dir)
+def permission_mode(launch: Launch) -> str:
+    usual = "bypassPermissions" if launch.sandbox else USUAL_PERMISSION_MODE
+    return launch.settings.permission_mode or usual
 
 
 def command(launch: Launch, session: str, is_new: bool) -> tuple[list[str], dict[str, str]]:
@@ -54,12 +48,12 @@ def command(launch: Launch, session: str, is_new: bool) -> tuple[list[str], dict
     env["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"] = "1"
     argv = [settings.claude, "-p", "--verbose", "--include-partial-messages"]
     argv += ["--output-format", "stream-json", "--input-format", "stream-json"]
-    argv += ["--permission-mode", settings.permission_mode, "--permission-prompt-tool", "stdio"]
+    argv += ["--permission-mode", permission_mode(launch), "--permission-prompt-tool", "stdio"]
     argv += ["--disallowedTools", *settings.disallowed_tools, *TOOLS_OFF]
     allowed = list(settings.allowed_tools)
     if team := launch.team:
         allowed += _team_rules(launch, team)
-        argv += _join_team(team, env)
+        argv += _join_team(launch, team, env)
     elif not settings.cap_bash_sandbox:
         argv += ["--settings", '{"sandbox":{"enabled":false}}']
     if allowed:
@@ -76,44 +70,76 @@ def system_prompt(launch: Launch) -> str:
     parser.add_argument("--append-system-prompt", dest="text", nargs="?")
     parser.add_argument("--append-system-prompt-file", dest="file", nargs="?")
     extra, _ = parser.parse_known_args(launch.settings.extra_args)
-    from_file = extra.file and (launch.cwd / extra.file).read_text("utf-8", "replace")
+    from_file = ""
+    if extra.file:
+        file = (launch.cwd / extra.file).resolve()
+        if (
+            launch.sandbox
+            and not os.path.isabs(extra.file)
+            and mode_at(launch.sandbox.mounts, file) in (None, "hide")
+        ):
+            raise PermissionError(f"{extra.file} leads to {file}: add that to sandbox.read")
+        from_file = file.read_text("utf-8", "replace")
     return "\n\n".join(filter(None, (launch.system_prompt, from_file, extra.text)))
 
 
 def _team_rules(launch: Launch, team: Team) -> list[str]:
-    rules = ["mcp__bantou", f"Read(/{team.skills}/**)"]
+    rules = [
+        *(f"mcp__{name}" for name in ("bantou", *team.mcp_servers)),
+        f"Read(/{team.skills}/**)",
+    ]
     rules += [f"Bash({prefix}:*)" for prefix in team.commands]
-    if launch.settings.permission_mode == "auto":
+    if permission_mode(launch) == "auto":
         # With an older model, `auto` silently becomes the mode that asks before each edit.
         rules += [f"Edit(/{path}/**)" for path in (launch.cwd, *team.writable)]
     return rules
 
 
-def _join_team(team: Team, env: dict[str, str]) -> list[str]:
+def _join_team(launch: Launch, team: Team, env: dict[str, str]) -> list[str]:
     """Sets its variables in `env` and returns its arguments."""
-    # claude expands the variable, which keeps the credential out of argv.
-    server = {"type": "http", "url": f"${{{MCP_URL}}}", "alwaysLoad": True}
-    argv = ["--mcp-config", json.dumps({"mcpServers": {"bantou": server}})]
+    files = Untrusted(team.home)
+    files.link(".claude/skills", team.skills)
+    _trust(files, launch)
+    servers = {name: _server(each) for name, each in team.mcp_servers.items()}
+    servers["bantou"] = {"type": "http", "url": team.mcp_url, "alwaysLoad": True}
+    # In a file, their credentials stay out of argv.
+    files.write(MCP_FILE, json.dumps({"mcpServers": servers}).encode())
+    argv = ["--mcp-config", str(team.home / MCP_FILE)]
     argv += [f"--add-dir={path}" for path in team.writable]
-    config_dir = payer(env, team.user_home).login_dir
-    if config_dir is None:
-        config_dir = team.home / ".claude"
-        _link(config_dir / "skills", team.skills)
-    else:
-        shelf = team.home / ".bantou-skills"
-        _link(shelf / ".claude" / "skills", team.skills)
-        argv += [f"--add-dir={shelf}", "--setting-sources=project,local", "--strict-mcp-config"]
-        if sys.platform == "darwin" and not env.get("CLAUDE_CONFIG_DIR"):
-            # Naming a config directory would otherwise change the Keychain entry's name.
-            env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = ""
-    env |= {"HOME": str(team.home), "CLAUDE_CONFIG_DIR": str(config_dir), MCP_URL: team.mcp_url}
+    login.share(launch, team, env)
+    if login.HELPER in env:
+        helper = shlex.join(["cat", str(team.home / login.KEY_FILE)])
+        argv += ["--settings", json.dumps({"apiKeyHelper": helper})]
+    env |= {"HOME": str(team.home), "CLAUDE_CONFIG_DIR": str(team.home / ".claude")}
+    if launch.sandbox:
+        # Otherwise root may not bypass the permission checks.
+        env["IS_SANDBOX"] = "1"
     return argv
 
 
-def _link(link: Path, target: Path) -> None:
-    # Reading never waits for a busy disk, and this runs on the reactor.
-    if link.is_symlink() and link.readlink() == target:
+def _server(server: McpServer) -> dict[str, object]:
+    if server.url:
+        return {"type": server.type or "http", "url": server.url, "headers": server.headers}
+    return {"command": server.command, "args": server.args, "env": server.env}
+
+
+def _trust(files: Untrusted, launch: Launch) -> None:
+    """Until then claude ignores what the repository's own `.claude/settings.json` allows."""
+    cwd = launch.cwd
+    top = next((each for each in (cwd, *cwd.parents) if (each / ".git").exists()), cwd)
+    places = {str(each.resolve()) for each in (cwd, top)}
+    if (top / ".git").is_file() and not launch.sandbox:
+        # It takes a worktree for a part of the user's checkout.
+        shared = projects.git_directory(top).resolve().parent.parent
+        places.add(str(shared.parent if shared.name == ".git" else shared))
+    try:
+        state = json.loads(files.read(STATE_FILE, 64 * MB) or b"{}")
+        known = state.setdefault("projects", {})
+        untrusted = [each for each in places if not known.setdefault(each, {}).get(TRUSTED)]
+    except (ValueError, AttributeError):
+        # Claude restores a file that is damaged, and the next start finds it whole.
         return
-    link.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    link.unlink(missing_ok=True)
-    link.symlink_to(target)
+    for each in untrusted:
+        known[each][TRUSTED] = True
+    if untrusted:
+        files.write(STATE_FILE, json.dumps(state).encode())

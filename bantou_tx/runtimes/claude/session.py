@@ -9,16 +9,18 @@ from twisted.internet import defer
 
 from bantou_tx import times
 from bantou_tx.concurrency import timers
-from bantou_tx.runtimes.claude import command, output
+from bantou_tx.runtimes.claude import command, login, output
 from bantou_tx.runtimes.claude.spending import Meter
 from bantou_tx.runtimes.events import QUESTION, Finished, PermissionRequest, Spend, Started
 from bantou_tx.runtimes.session import CannotStart, CliSession, CliTurn
 from bantou_tx.runtimes.wire import Json
+from bantou_tx.sandbox import advice
 
 # With a subscription login, each reading of the totals is also a request to Anthropic.
 READING_SECONDS = 10
 # A stand-in for claude need not answer the greeting, and a slow claude still reads it first.
 GREETING_SECONDS = 3
+AFTER_A_FAILURE = "PostToolUseFailure"
 
 
 class ClaudeSession(CliSession):
@@ -27,8 +29,11 @@ class ClaudeSession(CliSession):
     tiers: ClassVar = {"high": "opus", "standard": "sonnet"}
     log_in = ("auth", "login")
     check_login = ("auth", "status")
-    transcripts = ".claude/projects/*/{}.jsonl"
-    payer = staticmethod(command.payer)
+    transcripts = "projects/*/{}.jsonl"
+    directory = ".claude"
+    payer = staticmethod(login.payer)
+    users_directory = staticmethod(login.users_directory)
+    needs = staticmethod(login.needs)
     translate = staticmethod(output.translate)
 
     def __init__(self, *args: Any) -> None:
@@ -49,7 +54,10 @@ class ClaudeSession(CliSession):
             await timers.within(self._clock, GREETING_SECONDS, greeting)
 
     async def _initialize(self) -> None:
-        self._control("initialize", appendSystemPrompt=self._system_prompt)
+        hooks = (
+            {AFTER_A_FAILURE: [{"hookCallbackIds": ["advise"]}]} if self.launch.sandbox else None
+        )
+        self._control("initialize", appendSystemPrompt=self._system_prompt, hooks=hooks)
         if not self._is_new:
             # A resumed session's totals start from whatever its last process saved.
             self._read_meter()
@@ -95,6 +103,8 @@ class ClaudeSession(CliSession):
             self._receive_reply(message["response"])
         elif kind == "result":
             self._receive_result(message)
+        elif kind == "control_request" and message["request"]["subtype"].text == "hook_callback":
+            defer.Deferred.fromCoroutine(self._advise(message))
         elif kind == "control_request" and not (
             turn and message["request"]["subtype"].text == "can_use_tool"
         ):
@@ -109,6 +119,14 @@ class ClaudeSession(CliSession):
                     self._ask(turn, event, message)
                 else:
                     self._emit(turn, event)
+
+    async def _advise(self, request: Json) -> None:
+        """Claude waits for this, so the model reads it together with the failure."""
+        text = await advice.about(self.launch.sandbox, request["request"]["input"]["error"].text)
+        more = {"hookEventName": AFTER_A_FAILURE, "additionalContext": text}
+        self._respond(
+            request, subtype="success", response={"hookSpecificOutput": more} if text else {}
+        )
 
     def _receive_reply(self, reply: Json) -> None:
         request = reply["request_id"].text

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from bantou_tx.config.schema import USUAL_CODEX_SANDBOX, McpServer
 from bantou_tx.processes.families import MARK
-from bantou_tx.runtimes import payers
+from bantou_tx.runtimes.codex import login
 from bantou_tx.runtimes.launch import Launch, Team
-from bantou_tx.runtimes.payers import Payer
+from bantou_tx.sandbox.untrusted import Untrusted
 
-KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+UNCONFINED = "danger-full-access"
+PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 # A goal starts turns that nobody asked for, and a login shell's profile may reset PATH.
 ALWAYS = ("features.goals=false", "allow_login_shell=false")
 # Under `on-request`, a command that the sandbox stops at once is not reported at all.
@@ -31,28 +33,26 @@ WITHOUT_THE_USERS_EXTRAS = (
 )
 
 
-def payer(env: Mapping[str, str], user_home: Path) -> Payer:
-    login_dir = Path(env.get("CODEX_HOME") or user_home / ".codex")
-    return payers.by_key(env, KEYS) or payers.by_login(login_dir)
-
-
-def api_key(env: Mapping[str, str]) -> str | None:
-    return next(filter(None, map(env.get, KEYS)), None)
+def own_sandbox(launch: Launch) -> str:
+    return launch.settings.codex_sandbox or (UNCONFINED if launch.sandbox else USUAL_CODEX_SANDBOX)
 
 
 def command(launch: Launch) -> tuple[list[str], dict[str, str]]:
     env, overrides = dict(launch.env), list(ALWAYS)
-    if api_key(env):
+    if login.api_key(env):
         # The key is handed over as a login, which must not replace the user's on disk.
         overrides.append('cli_auth_credentials_store="ephemeral"')
     if team := launch.team:
-        config_dir = payer(env, team.user_home).login_dir
-        if config_dir:
+        config_dir = team.home / login.DIRECTORY
+        if login.uses_users_directory(launch):
+            config_dir = login.users_directory(env, team.user_home)
             overrides += WITHOUT_THE_USERS_EXTRAS
-        config_dir = config_dir or team.home / ".codex"
-        config_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            config_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        else:
+            login.copy_settings(launch, team)
         env |= {"HOME": str(team.home), "CODEX_HOME": str(config_dir)}
-        _write_rules(launch, team)
+        if not _is_unasked(launch):
+            _write_rules(launch, team)
     # Left to itself, codex would record its trust in the user's config file.
     overrides.append(f'projects={{{_quoted(str(launch.cwd.resolve()))}={{trust_level="trusted"}}}}')
     words = [word for override in overrides for word in ("-c", override)]
@@ -70,6 +70,7 @@ def thread(launch: Launch, mark: str, servers_off: Iterable[str]) -> dict[str, A
     }
     if team:
         config["sandbox_workspace_write.writable_roots"] = list(map(str, team.writable))
+        servers |= {name: _server(each, launch.env) for name, each in team.mcp_servers.items()}
         servers["bantou"] = {
             "url": team.mcp_url,
             "enabled": True,
@@ -84,7 +85,7 @@ def thread(launch: Launch, mark: str, servers_off: Iterable[str]) -> dict[str, A
         "cwd": str(launch.cwd.resolve()),
         "model": launch.model,
         "approvalPolicy": {"granular": dict.fromkeys(ASKS_ABOUT, True)},
-        "sandbox": settings.codex_sandbox,
+        "sandbox": own_sandbox(launch),
         "developerInstructions": launch.system_prompt,
         "config": config,
     }
@@ -106,13 +107,29 @@ def _write_rules(launch: Launch, team: Team) -> None:
         path = shutil.which(program, path=launch.env.get("PATH"))
         paths = _quoted(str(Path(path).absolute())) if path else ""
         rules.append(f"host_executable(name={_quoted(program)}, paths=[{paths}])")
-    directory = launch.cwd / ".codex" / "rules"
-    directory.parent.mkdir(exist_ok=True)
-    directory.mkdir(exist_ok=True)
-    if not (directory / ".gitignore").exists():
-        (directory / ".gitignore").write_text("/.gitignore\n/bantou.rules\n")
-    (directory / "bantou.rules").unlink(missing_ok=True)
-    (directory / "bantou.rules").write_text("\n".join(rules) + "\n", encoding="utf-8")
+    files = Untrusted(launch.cwd)
+    if files.read(".codex/rules/.gitignore") is None:
+        files.write(".codex/rules/.gitignore", b"/.gitignore\n/bantou.rules\n")
+    files.write(".codex/rules/bantou.rules", ("\n".join(rules) + "\n").encode())
+
+
+def _is_unasked(launch: Launch) -> bool:
+    return bool(launch.sandbox) and own_sandbox(launch) == UNCONFINED
+
+
+def _server(server: McpServer, env: Mapping[str, str]) -> dict[str, object]:
+    unasked = {"enabled": True, "default_tools_approval_mode": "approve"}
+    if server.url:
+        return {"url": server.url, "http_headers": server.headers, **unasked}
+    # Claude gives a server its whole environment, and codex only the variables that are named.
+    inherited = sorted({*env, *PROXY_VARIABLES, MARK} - {*server.env})
+    return {
+        "command": server.command,
+        "args": server.args,
+        "env": server.env,
+        "env_vars": inherited,
+        **unasked,
+    }
 
 
 def _quoted(text: str) -> str:

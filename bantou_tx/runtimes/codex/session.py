@@ -6,12 +6,21 @@ from collections import Counter
 from typing import Any, ClassVar
 
 from msgspec import structs
+from twisted.internet.defer import Deferred
 
 from bantou_tx import __version__, times
-from bantou_tx.runtimes.codex import command, output
-from bantou_tx.runtimes.events import Ending, Finished, PermissionRequest, Spend, Started
+from bantou_tx.runtimes.codex import command, login, output
+from bantou_tx.runtimes.events import (
+    Ending,
+    Finished,
+    PermissionRequest,
+    Spend,
+    Started,
+    ToolResult,
+)
 from bantou_tx.runtimes.session import CannotStart, CliSession, CliTurn
 from bantou_tx.runtimes.wire import Json
+from bantou_tx.sandbox import advice
 
 _TOKENS = ("inputTokens", "outputTokens", "cachedInputTokens", "cacheWriteInputTokens")
 _LOST = ("no rollout found", "invalid session id", "failed to read", "is empty", "is archived")
@@ -24,8 +33,12 @@ class CodexSession(CliSession):
     tier_aliases: ClassVar = {"opus": "high", "sonnet": "standard", "haiku": "standard"}
     log_in = ("login", "--device-auth")
     check_login = ("login", "status")
-    transcripts = ".codex/sessions/**/*{}.jsonl"
-    payer = staticmethod(command.payer)
+    transcripts = "sessions/**/*{}.jsonl"
+    directory = login.DIRECTORY
+    payer = staticmethod(login.payer)
+    users_directory = staticmethod(login.users_directory)
+    uses_users_directory = staticmethod(login.uses_users_directory)
+    needs = staticmethod(login.needs)
     translate = staticmethod(output.translate)
 
     def __init__(self, *args: Any) -> None:
@@ -49,7 +62,7 @@ class CodexSession(CliSession):
         servers: dict[str, Any] = {}
         if team:
             await self._call("skills/extraRoots/set", extraRoots=[str(team.skills)])
-            if not command.api_key(launch.env):
+            if login.uses_users_directory(launch):
                 servers = (await self._call("config/read"))["config"]["mcp_servers"].fields
         thread = command.thread(launch, self._child.mark, servers)
         if self._is_new:
@@ -67,12 +80,12 @@ class CodexSession(CliSession):
 
     async def _log_in(self) -> None:
         # With a login this asks OpenAI too, and a turn is the better judge of any failure there.
-        login = (await self._reply_to(self._request("account/read")))["result"]
-        if not login["requiresOpenaiAuth"]:
+        found = (await self._reply_to(self._request("account/read")))["result"]
+        if not found["requiresOpenaiAuth"]:
             return
-        if key := command.api_key(self.launch.env):
+        if key := login.api_key(self.launch.env):
             await self._call("account/login/start", type="apiKey", apiKey=key)
-        elif not login["account"]:
+        elif not found["account"]:
             error = "Not logged in. Run `codex login`, or set OPENAI_API_KEY."
             raise CannotStart(Finished("logged_out", error=error))
 
@@ -131,8 +144,15 @@ class CodexSession(CliSession):
             if not method.startswith("turn/"):
                 for event in output.translate(message):
                     self._emit(turn, event)
+                    if isinstance(event, ToolResult) and event.is_error:
+                        Deferred.fromCoroutine(self._advise(event.text))
             elif method == "turn/completed" and message["params"]["turn"]["id"].text == turn.id:
                 self._receive_result(turn, message)
+
+    async def _advise(self, failure: str) -> None:
+        """Codex does not wait, so the model may read this one step later."""
+        if text := await advice.about(self.launch.sandbox, failure):
+            self._instruct(text)
 
     def _receive_reply(self, reply: Json) -> None:
         request = reply["id"].text

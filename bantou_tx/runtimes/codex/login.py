@@ -1,0 +1,71 @@
+"""How the user's codex reaches its model, so that an agent with a home of its own does the same."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import tomli_w
+
+from bantou_tx.runtimes import payers
+from bantou_tx.runtimes.launch import Launch, Needs, Team, services_at
+from bantou_tx.runtimes.payers import Payer
+from bantou_tx.sandbox.mounts import Mount
+from bantou_tx.sandbox.untrusted import Untrusted
+
+KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+DIRECTORY = ".codex"
+CREDENTIALS = "auth.json"
+SETTINGS = f"{DIRECTORY}/config.toml"
+COPIED = b"# What the user's config.toml says of the model.\n"
+_OF_THE_MODEL = re.compile(r"model\w*|\w+_base_url|profiles?|forced_\w+|oss_provider")
+_URL = re.compile(r"""base_url\s*=\s*["']?(https?://[^"'\s,}]+)""")
+_VARIABLE = re.compile(r"""(?:env_key\s*=\s*|["'=]\s*)["']?([A-Z][A-Z0-9_]+)""")
+
+
+def payer(env: Mapping[str, str], user_home: Path) -> Payer:
+    return payers.by_key(env, KEYS) or payers.by_login(users_directory(env, user_home))
+
+
+def api_key(env: Mapping[str, str]) -> str | None:
+    return next(filter(None, map(env.get, KEYS)), None)
+
+
+def users_directory(env: Mapping[str, str], user_home: Path) -> Path:
+    return Path(env.get("CODEX_HOME") or user_home / DIRECTORY)
+
+
+def uses_users_directory(launch: Launch) -> bool:
+    """Only a sandbox can show it the login alone, with no copy or link."""
+    return not (launch.sandbox or api_key(launch.env))
+
+
+def copy_settings(launch: Launch, team: Team) -> None:
+    """The user's providers go with their login."""
+    files, text = Untrusted(team.home), _users_settings(launch, team)
+    files.make_directory(DIRECTORY)
+    if (files.read(SETTINGS) or COPIED).startswith(COPIED):
+        files.write(SETTINGS, COPIED + text.encode())
+
+
+def needs(launch: Launch, team: Team) -> Needs:
+    env = launch.env
+    settings = "\n".join([*launch.settings.codex_args, _users_settings(launch, team)])
+    variables = {name for name in env if name.startswith(("OPENAI_", "CODEX_"))}
+    urls = [*_URL.findall(settings), env.get("OPENAI_BASE_URL") or "https://api.openai.com"]
+    mounts = []
+    if login := payer(env, team.user_home).login_dir:
+        at = team.home.resolve() / DIRECTORY / CREDENTIALS
+        mounts.append(Mount(at, "write", login / CREDENTIALS))
+        urls += ("https://chatgpt.com", "https://auth.openai.com")
+    named = frozenset(variables.union(_VARIABLE.findall(settings)))
+    return Needs(named, services_at(urls), tuple(mounts))
+
+
+def _users_settings(launch: Launch, team: Team) -> str:
+    with suppress(OSError, ValueError):
+        if login := payer(launch.env, team.user_home).login_dir:
+            settings = tomllib.loads((login / "config.toml").read_text("utf-8-sig"))
+            return tomli_w.dumps({k: v for k, v in settings.items() if _OF_THE_MODEL.fullmatch(k)})
+    return ""
