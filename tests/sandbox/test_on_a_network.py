@@ -1,0 +1,48 @@
+"""Runs `on_a_network.py` as root and as a plain user."""
+
+import os
+import subprocess
+import sys
+
+from twisted.trial.unittest import SynchronousTestCase
+
+from tests.support.daemon import ROOT
+from tests.support.store import scratch
+
+
+class AsRoot(SynchronousTestCase):
+    who = "root"
+    if sys.platform != "linux":
+        skip = "the sandbox needs Linux"
+
+    def passes(self, case):
+        namespaces = [
+            "unshare",
+            "--net",
+            "--mount",
+            "--pid",
+            "--fork",
+            "--mount-proc",
+            "--kill-child",
+        ]
+        namespaces += ["--map-root-user"] * bool(os.geteuid())
+        world = ["-m", "tests.sandbox.world", self.who, f"tests.sandbox.on_a_network.{case}"]
+        done = subprocess.run(
+            [*namespaces, sys.executable, *world, scratch(self)],
+            cwd=ROOT,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertIn("PASSED (successes=", done.stdout)
+
+    def test_honest_work_succeeds(self):
+        self.passes("Work")
+
+    def test_every_escape_fails(self):
+        self.passes("Escapes")
+
+
+class AsAPlainUser(AsRoot):
+    who = "user"
