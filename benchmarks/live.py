@@ -34,7 +34,9 @@ def output(bench):
     cues, port = bench.scratch() / "cues", free_port()
     os.mkfifo(cues)
     session = scripted.session(bench, STAMP_EACH_CUE.format(cues=str(cues)))
-    daemon = bench.daemon({"agents": [member("dev")], "session": session}).start()
+    daemon = bench.daemon(
+        {"agents": [member("dev")], "session": session, "sandbox": {"write": [str(cues)]}}
+    ).start()
     bare = bench.serve([sys.executable, "-m", "benchmarks.bare_echo", str(port)], port)
     subscriber, echo = (
         bench.enter_context(closing(WebSocket(url))) for url in (daemon.urls["rpc"], bare)
