@@ -44,6 +44,7 @@ _LEFT_OUT = re.compile(
 _NAMED_FILE = re.compile(r"""^\s*(?:cafile|cert|cainfo|find-links)\s*=\s*["']?(/[^"'\n]+)""", re.M)
 _PACKAGED = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 """Their many links lead to the system's own files."""
+_LIBRARIES = ("lib", "libexec", "pkg/tool", "codex-resources")
 MOST_LINKS = 10
 
 
@@ -122,7 +123,7 @@ def _installation(directory: Path) -> Path | None:
     above = directory.parent
     if directory.name == "shims":
         return above
-    has_libraries = any(os.path.isdir(above / each) for each in ("lib", "libexec", "pkg/tool"))
+    has_libraries = any(os.path.isdir(above / each) for each in _LIBRARIES)
     is_one = directory.name in ("bin", "sbin", "condabin") and has_libraries
     return (
         above if is_one and above.name != ".local" and not os.path.exists(above / ".git") else None
