@@ -5,6 +5,8 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 from twisted.internet import reactor
@@ -12,6 +14,7 @@ from twisted.protocols.policies import WrappingFactory
 from twisted.web.resource import Resource
 from twisted.web.server import Site
 
+from bantou_tx.runtimes.claude import command, login
 from bantou_tx.runtimes.events import PermissionRequest, ToolCall
 from bantou_tx.runtimes.launch import Team
 from bantou_tx.runtimes.registry import account
@@ -223,6 +226,15 @@ class ClaudeTeamTests(TeamContract, RuntimeTestCase):
         write(self.home / ".claude.json", servers)
         write(self.home / ".claude/.claude.json", servers)
         return [*files, self.home / ".claude.json"]
+
+    def test_on_macos_its_home_leads_to_the_users_keychain_under_the_usual_name(self):
+        self.log_in("true")
+        write(self.home / "Library/Keychains/login.keychain-db", "")
+        self.patch(login, "sys", SimpleNamespace(platform="darwin"))
+        _, env = command.command(self.launch(), "id", is_new=True)
+        self.assertEqual(env["CLAUDE_SECURESTORAGE_CONFIG_DIR"], "")
+        keychains = Path(env["HOME"], "Library/Keychains")
+        self.assertEqual(keychains.resolve(), self.home / "Library/Keychains")
 
     async def test_a_call_that_auto_mode_cannot_check_does_not_fail_the_turn(self):
         finished = await self.unattended(await self.started(), "[[bash:wanman other]] [[say:Hm.]]")

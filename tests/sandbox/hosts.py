@@ -22,6 +22,7 @@ THIS_MACHINE, LAN = "192.168.77.2", "192.168.77.1"
 INTERNET, LINK_LOCAL = "198.51.100.10", "169.254.77.1"
 REGISTRY, BEHIND_THE_PROXY = "registry.test", "far.test"
 """This machine cannot look the second one up."""
+LOGINS = "platform.claude.com"
 PROXY = f"http://ann:pr0xy-passw0rd@{LAN}:3128"
 DIRECTORY = "MADE_UP_HOSTS"
 
@@ -85,14 +86,22 @@ class Proxy(Files):
         if self.headers["Proxy-Authorization"] != f"Basic {login}":
             self.send_error(407)
             return
-        if self.path != f"{BEHIND_THE_PROXY}:443":
+        if not (port := {f"{BEHIND_THE_PROXY}:443": 8443, f"{LOGINS}:443": 9443}.get(self.path)):
             self.send_error(403)
             return
-        with socket.create_connection((INTERNET, 8443)) as far:
+        with socket.create_connection((INTERNET, port)) as far:
             self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
             other = {far: self.connection, self.connection: far}
             while data := (ready := select.select([*other], [], [])[0][0]).recv(65536):
                 other[ready].sendall(data)
+
+
+class Logins(Files):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        renewed = {"access_token": "renewed-login", "refresh_token": "next", "expires_in": 28800}
+        body = json.dumps(renewed | {"scope": "user:inference"}).encode()
+        self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n" + body)
 
 
 def serve(port, handler, tls=None):
@@ -115,6 +124,7 @@ def main(directory):
         commit(top / "tiny", {"answer": "git 42\n"})
         git(top / "tiny", "update-server-info")
         serve(port, functools.partial(Files, directory=top), authority.issue(name))
+    serve(9443, Logins, authority.issue(LOGINS))
     serve(80, functools.partial(Files, directory=directory / REGISTRY))
     serve(3128, Proxy)
     names = f"127.0.0.1 localhost\n{INTERNET} {REGISTRY} other.test\n{LAN} nas.test\n"

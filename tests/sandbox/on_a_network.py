@@ -93,6 +93,16 @@ class Work(NetworkTestCase):
         self.assertNotIn("pr0xy", results[-1])
         self.assertIn("pip 42", self.check("sh pip.sh"))
 
+    def test_a_login_that_an_agent_renews_is_renewed_for_the_user(self):
+        login = {"accessToken": "old", "refreshToken": "first", "expiresAt": 1000}
+        file = {"claudeAiOauth": login | {"scopes": ["user:inference"]}}
+        write(self.home, {".claude/.credentials.json": json.dumps(file)})
+        env, closed = self.env | {"HTTPS_PROXY": hosts.PROXY}, {"sandbox": {"hosts": ["none.test"]}}
+        self.team(closed, env, without=["ANTHROPIC_API_KEY"]).start()
+        self.assertIn("renewed-login", self.ask("claude").auth)
+        [kept] = (self.home / ".claude").iterdir()
+        self.assertEqual(json.loads(kept.read_text())["claudeAiOauth"]["refreshToken"], "next")
+
     def test_two_agents_serve_on_the_same_port(self):
         self.team().start()
         serve = "setsid python3 -m http.server 8000 -b 127.0.0.1 >/dev/null 2>&1 </dev/null &"
