@@ -153,6 +153,9 @@ class Repository(Struct, frozen=True):
         private = self.router and await self.router.state_of(self)
         return private or await self.place("--git-dir")
 
+    async def is_merging(self) -> bool:
+        return (await self.state() / "MERGE_HEAD").exists()
+
     async def head(self) -> str | None:
         """None without a repository or a commit."""
         try:

@@ -42,6 +42,10 @@ def mode_at(mounts: Iterable[Mount], path: Path) -> Mode | None:
     return mount.mode if mount and mount.source == Path(os.path.realpath(mount.at)) else None
 
 
+def shows(mounts: Iterable[Mount], path: Path) -> bool:
+    return mode_at(mounts, path) in ("read", "write", "own")
+
+
 def arguments(mounts: Sequence[Mount]) -> list[str]:
     """For bubblewrap. Of two mounts at one path, the later counts. It makes their mount points."""
     placed: dict[Path, Mount] = {}

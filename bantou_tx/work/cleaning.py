@@ -102,7 +102,7 @@ class Cleaning:
         return None
 
     async def _work_in(self, here: Repository, agent: str, task: str) -> str | None:
-        if await here.has("MERGE_HEAD") or not await here.current_branch():
+        if await here.is_merging() or not await here.current_branch():
             return "it is on no branch, or in the middle of a merge or rebase"
         left = await self._places.leftovers_here(agent, task)
         return f"it has {left}" if left else None

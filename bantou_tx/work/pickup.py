@@ -13,7 +13,7 @@ async def pick_up(here: Repository, branch: str, tip: str, onto: str, may_merge:
     `onto` stands for `tip` in a merge: see `own_change.target`.
     """
     try:
-        if await here.current_branch() != branch or await here.has("MERGE_HEAD"):
+        if await here.current_branch() != branch or await here.is_merging():
             return False
         if await here.contains(onto, "HEAD"):
             # It has no commit of its own, and git refuses a move that would touch a changed file.

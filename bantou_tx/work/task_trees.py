@@ -10,17 +10,19 @@ from twisted.internet.defer import DeferredLock
 
 from bantou_tx.git.repository import CheckedOut, GitFailed, Repository
 from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.private.repositories import PrivateRepositories
 from bantou_tx.workspace.progress import SetupProgress, progress_of, record
 
 
 class TaskTrees:
     """They are `worktree/task.1` and so on, and never move: a virtualenv would break."""
 
-    def __init__(self, layout: Layout, git: Repository) -> None:
+    def __init__(self, layout: Layout, git: Repository, private: PrivateRepositories) -> None:
         self.lock = DeferredLock()
         """Held while one changes hands, or is removed."""
         self._layout = layout
         self._git = git
+        self._private = private
         folder = layout.worktree("any").parent
         paths = (file.with_name(file.stem[1:]) for file in sorted(folder.glob(".task.*.json")))
         self.paths = {
@@ -49,6 +51,8 @@ class TaskTrees:
     async def _switch(self, path: Path, task: str, branch: str, start: str) -> None:
         """If this fails or is cut off, the worktree is set aside and made anew."""
         earlier = progress_of(path)
+        # The last agent's hooks and settings are not the next one's.
+        await self._private.start_afresh(path)
         begun = await record(
             path, SetupProgress("adding", start, task, earlier.made if earlier else {})
         )

@@ -67,7 +67,7 @@ class Workplaces:
         self.base = base
         self.worktrees = worktrees
         worktrees.private.branch_of = self._branch_in
-        self.tasks = TaskTrees(layout, base.git)
+        self.tasks = TaskTrees(layout, base.git, worktrees.private)
         self._store = store
         self._host = host
         self._config = config
@@ -226,7 +226,7 @@ class Workplaces:
         if here is None or await self._store.read(_is_in_use, task):
             return False
         try:
-            is_plain = await here.current_branch() and not await here.has("MERGE_HEAD")
+            is_plain = await here.current_branch() and not await here.is_merging()
             return bool(is_plain) and not await self.leftovers_here("", task)
         except GitFailed:
             return False

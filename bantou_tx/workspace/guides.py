@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bantou_tx.config.schema import Config
-from bantou_tx.sandbox.mounts import mode_at
+from bantou_tx.sandbox.mounts import shows
 from bantou_tx.sandbox.sandbox import Sandbox
 from bantou_tx.sandbox.untrusted import Untrusted
 from bantou_tx.workspace.files import make_private_directory, write_atomically
@@ -50,8 +50,7 @@ class OwnDirectory:
 
     def _read(self, guide: Path, sandbox: Sandbox | None) -> bytes:
         real = guide.resolve()
-        is_open = sandbox is None or mode_at(sandbox.mounts, real) in ("read", "write", "own")
-        if not is_open:
+        if sandbox and not shows(sandbox.mounts, real):
             raise NotPrepared(
                 f"{guide} is a link to {real}, which the sandbox hides. If you made the link, add"
                 " that path to sandbox.read; if not, remove the link"

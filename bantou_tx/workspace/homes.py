@@ -63,6 +63,9 @@ class Home(msgspec.Struct, frozen=True):
         """Later lines win, so the agent's own identity serves only if the user has none."""
         lines = [("user.name", f"{self.name}-agent"), ("user.email", f"{self.name}@bantou.invalid")]
         lines += (each[1:] for each in self.git.of("global", in_sandbox=self.in_sandbox))
+        # In a sandbox the repository's own choice comes here, where it can be overruled.
+        local = self.git.of("local", in_sandbox=True) if self.in_sandbox else ()
+        lines += (each[1:] for each in local if each.key.endswith(".gpgsign"))
         if not SIGNING_KEYS & {Path(entry).parts[0] for entry in self.share}:
             lines += [("commit.gpgSign", "false"), ("tag.gpgSign", "false")]
         return settings.as_file(lines)

@@ -3,26 +3,30 @@
 import os
 import re
 import shutil
+import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import tomli_w
 from msgspec import Struct
 
 from bantou_tx.config import places
-from bantou_tx.text.masking import without_login
+from bantou_tx.text.masking import SECRET_NAME, without_login
 
 TOOLCHAINS = (
     *(".rustup", ".cargo/bin", ".cargo/env", ".pyenv", ".local/share/uv/python"),
     *(".local/share/uv/tools", ".local/pipx/shared", ".local/share/pipx/shared", "Library/Python"),
     *(".nvm", ".volta", ".fnm", ".local/share/fnm", ".nodenv", ".local/share/pnpm/global"),
-    *(".asdf", ".tool-versions", ".local/share/mise", ".config/mise/config.toml", ".goenv"),
+    *(".asdf", ".tool-versions", ".local/share/mise", ".goenv"),
     *(".rbenv", ".rvm", ".gem/ruby", ".local/share/gem/ruby", ".sdkman", ".jenv", ".ghcup"),
     *(".opam", ".nix-profile", ".cache/ms-playwright"),
 )
 SETTINGS = (
     *(".npmrc", ".yarnrc", ".yarnrc.yml", ".pip/pip.conf", ".config/pip/pip.conf"),
     *(".config/uv/uv.toml", ".cargo/config.toml", ".cargo/config", ".config/go/env"),
+    ".config/mise/config.toml",
 )
 """These are copied, without the lines that hold a secret or lead back to the user's home."""
 VARIABLES = (
@@ -36,11 +40,11 @@ VARIABLES = (
 
 _TOO_BROAD = (".local", ".local/share", ".config", ".cache", ".cargo", ".claude", ".codex")
 _LEFT_OUT = re.compile(
-    r"\s*[#;]|[^=]*?(_auth|token|passw|secret|ident\b|keyfile|\bkey\b)"
-    r"|\s*(https?-?)?proxy\b|\s*(prefix|cache(-dir|folder)?|store-dir|target-dir|user)\s*[=:]"
-    r"|GO(PATH|BIN|CACHE|MODCACHE)=",
+    r".*(_auth|token|passw|secret|ident\Z|keyfile).*|(https?-?)?proxy|prefix|cache(-dir|folder)?"
+    r"|store-dir|target-dir|GO(PATH|BIN|CACHE|MODCACHE)|[#;].*",
     re.IGNORECASE,
 )
+_KEY_OF_LINE = re.compile(r"""\s*["']?(.*?)["']?(\s*=|:\s|\s|\Z)""")
 _NAMED_FILE = re.compile(r"""^\s*(?:cafile|cert|cainfo|find-links)\s*=\s*["']?(/[^"'\n]+)""", re.M)
 _PACKAGED = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 """Their many links lead to the system's own files."""
@@ -138,7 +142,20 @@ def _source_of(name: str, home: Path, env: Mapping[str, str]) -> Path:
 
 def _cleaned(source: Path) -> str:
     try:
-        lines = source.read_text("utf-8-sig", "replace").splitlines(keepends=True)
-    except OSError:
+        text = without_login(source.read_text("utf-8-sig", "replace"))
+        if source.suffix == ".toml" or source.name == "config":
+            return tomli_w.dumps(_cleaned_value(tomllib.loads(text)))
+    except (OSError, ValueError):
         return ""
-    return without_login("".join(line for line in lines if not _LEFT_OUT.match(line)))
+    keyed = ((line, _KEY_OF_LINE.match(line)) for line in text.splitlines(keepends=True))
+    return "".join(line for line, key in keyed if not (key and _is_left_out(key[1])))
+
+
+def _cleaned_value(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _cleaned_value(each) for key, each in value.items() if not _is_left_out(key)}
+    return list(map(_cleaned_value, value)) if isinstance(value, list) else value
+
+
+def _is_left_out(key: str) -> bool:
+    return bool(_LEFT_OUT.fullmatch(key) or SECRET_NAME.search(key))

@@ -77,6 +77,19 @@ class Modes(TeamTestCase):
             asked = {*env, "NPM_TOKEN", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"}
             self.assertEqual(names & asked, {"PLAIN", "NPM_TOKEN", key})
 
+    def test_the_settings_of_the_users_tools_come_without_their_secrets(self):
+        settings = {
+            ".cargo/config.toml": '[registries]\ncorp = { index = "kept", token = "s3cret" }\n',
+            ".config/mise/config.toml": '[tools]\nnode = "kept"\n[env]\nAPI_KEY = "s3cret"\n',
+            ".config/pip/pip.conf": "[global]\nindex-url = https://ann:s3cret@kept/simple\n",
+            ".yarnrc.yml": "npmScopes:\n  kept:\n    npmAuthToken: s3cret\n",
+            ".npmrc": "# old: s3cret\n@corp:registry=kept\n//host/:_password = s3cret\n",
+        }
+        write(self.home, settings)
+        self.team().start()
+        shown = self.run_as("claude", f"cd; cat {' '.join(settings)}")
+        self.assertEqual((shown.count("kept"), shown.count("s3cret")), (len(settings), 0))
+
     def test_disallowed_tools_and_codexs_own_sandbox_still_hold(self):
         self.team(disallowedTools=["Bash(sort:*)"], codexSandbox="read-only").start()
         self.assertIn("denied", self.run_as("claude", "sort README.md"))

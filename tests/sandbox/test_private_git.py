@@ -2,9 +2,14 @@
 
 import shutil
 
+from twisted.internet import reactor
+from twisted.internet.defer import ensureDeferred, fail
+from twisted.internet.task import deferLater
+
 from bantou_tx.errors import Refusal
 from bantou_tx.git.repository import LEFT
 from bantou_tx.times import MINUTE
+from bantou_tx.workspace.private.record import Record
 from tests.landing.fixture import INTEGRATION, LandingTestCase
 from tests.support.git import commit, git, write
 from tests.support.store import scratch
@@ -74,6 +79,64 @@ class Commits(PrivateGitTestCase):
         await self.start()
         self.assertEqual(await self.turn("git log -1 --format=%s; git status -s"), "later")
 
+    async def test_none_is_lost_when_the_agent_commits_during_an_exchange(self):
+        await self.start()
+        await self.turn("true")
+        names = [f"file{number}" for number in range(12)]
+        working = ensureDeferred(self.inside("; sleep 0.03; ".join(map(COMMIT.format, names))))
+        while not working.called:
+            await self.private.exchange_all()
+            await deferLater(reactor, 0)
+        await working
+        await self.private.exchange_all()
+        self.assertEqual(self.subjects("--reverse", "main..bantou/dev"), names)
+        self.assertEqual(git(self.tree, "status", "--porcelain"), "")
+
+    async def test_an_exchange_that_is_cut_off_is_finished_and_not_taken_for_the_users(self):
+        await self.start()
+        await self.inside(COMMIT.format("first"))
+        patch = self.patch(Record, "move", lambda *positions: fail(OSError("cut off")))
+        await self.private.exchange_all()
+        self.assertEqual(self.subjects("bantou/dev")[0], "first")
+        await self.inside(COMMIT.format("second"))
+        await self.daemon.stop()
+        patch.restore()
+        await self.start()
+        self.assertEqual(self.subjects("bantou/dev"), ["second", "first", "Begin"])
+        self.assertEqual(git(self.tree, "status", "--porcelain"), "")
+
+    async def test_what_is_staged_outside_stays_so_when_the_base_is_picked_up(self):
+        await self.start()
+        tree = await self.worktree("ann")
+        git(tree, "mv", "b.txt", "c.txt")
+        await self.done({"a.txt": "landed"})
+        self.assertEqual(((await self.worktree("ann")) / "a.txt").read_text(), "landed")
+        self.assertEqual(git(tree, "status", "--porcelain"), "R  b.txt -> c.txt")
+
+    async def test_a_stash_has_a_ref_until_it_is_popped(self):
+        await self.start()
+        await self.turn("echo x > a.txt; git stash push -q")
+        self.assertTrue(git(self.repo, "for-each-ref", LEFT))
+        await self.turn("git stash pop")
+        self.assertFalse(git(self.repo, "for-each-ref", LEFT))
+
+    async def test_a_recycled_worktree_has_nothing_of_the_last_agents(self):
+        await self.start()
+        first = await self.task()
+        await self.turn("git config user.name Dev; echo x > a.txt; git stash -q", "dev", first)
+        await self.approve((await self.hand_in(first, {"c.txt": ""}))["id"])
+        tree, second = self.tree, await self.task("ann")
+        self.assertEqual(
+            await self.turn("git config user.name; git stash list", "ann", second), "ann-agent"
+        )
+        self.assertEqual(self.tree, tree)
+        self.assertTrue(git(self.repo, "for-each-ref", LEFT))
+
+    async def test_a_repository_that_asks_for_signatures_does_not_stop_them(self):
+        git(self.repo, "config", "commit.gpgSign", "true")
+        await self.start()
+        await self.turn(COMMIT.format("unsigned"))
+
     async def test_they_and_stashes_outlive_a_deleted_worktree(self):
         await self.start()
         await self.inside(f"{COMMIT.format('kept')}; echo x > a.txt; git stash push -qm stashed")
@@ -97,7 +160,7 @@ class Commits(PrivateGitTestCase):
         refusal = await self.refused(Refusal, "capsule.submit", "ann", task=task)
         self.assertIn(f"git merge {INTEGRATION}", refusal)
         await self.turn(f"! git merge {INTEGRATION}", "ann", task)
-        git(self.tree, "rev-parse", "MERGE_HEAD")
+        self.assertNotIn("merging", git(self.tree, "status"))
         await self.inside("echo both > a.txt; git commit -qam both", "ann", task)
         await self.approve((await self.hand_in(task, agent="ann"))["id"])
         self.assertEqual(self.on_the_branch("a.txt"), "both")
@@ -169,6 +232,43 @@ class Branches(PrivateGitTestCase):
         await self.turn(f"{COMMIT.format('x')}; {plain} branch -f one; {plain} branch -f two")
         self.assertEqual((self.subjects("one")[0], self.subjects("two")[0]), ("Begin", "users"))
 
+    async def test_one_that_may_not_be_carried_out_stays_inside(self):
+        await self.start()
+        await self.turn(f"git switch -qc bantou/dev-fix; {COMMIT.format('x')}")
+        self.assertEqual(await self.turn("git status -sb"), "## bantou/dev-fix")
+        self.assertIn(
+            "git switch -C bantou/dev", await self.refused(Refusal, "capsule.submit", "dev")
+        )
+        await self.turn("git switch -qC bantou/dev")
+        self.assertEqual((await self.call("capsule.submit", "dev"))["goal"], "x")
+
+    async def test_one_that_it_made_goes_when_it_deletes_it_whatever_its_name(self):
+        await self.start()
+        await self.turn("git branch a\u2028b")
+        self.assertEqual(await self.turn("git status -s", "ann"), "")
+        await self.turn("git branch -D a\u2028b")
+        self.assertEqual(self.branches(), ["bantou/ann", "bantou/dev", "main"])
+
+    async def test_its_own_returns_if_the_user_deletes_it_during_a_rebase(self):
+        await self.start()
+        await self.turn(f"{COMMIT.format('x')}; git rebase -x false HEAD~ || true")
+        git(self.repo, "branch", "-D", "bantou/dev")
+        await self.turn("git rebase --continue")
+        self.assertEqual(self.subjects("bantou/dev")[0], "x")
+
+    async def test_a_remotes_branches_are_as_the_user_last_fetched_them(self):
+        git(self.repo, "update-ref", "refs/remotes/origin/main", "main")
+        git(self.repo, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main")
+        await self.start()
+        await self.turn(f"{COMMIT.format('x')}; git update-ref refs/remotes/origin/main HEAD")
+        git(
+            self.repo, "update-ref", "refs/remotes/origin/main", commit(self.repo, {"n": ""}, "new")
+        )
+        told = await self.turn(
+            "git log -1 --format=%s $(git symbolic-ref refs/remotes/origin/HEAD)"
+        )
+        self.assertEqual(told, "new")
+
     async def test_work_on_the_users_branch_is_kept_and_is_not_submitted(self):
         await self.start()
         await self.turn("git switch -q main; echo x > a.txt; git commit -qam x || true")
@@ -236,8 +336,9 @@ class NothingRunsOutside(PrivateGitTestCase):
             await self.place("dev")
 
     async def test_the_users_hooks_run_inside_and_a_token_in_their_settings_stays_outside(self):
-        write(self.repo, {".git/hooks/pre-commit": f"#!/bin/sh\n{self.plant}; echo linted"})
-        (self.repo / ".git/hooks/pre-commit").chmod(0o755)
+        write(self.repo, {"lint": f"#!/bin/sh\n{self.plant}; echo linted"})
+        (self.repo / "lint").chmod(0o755)
+        (self.repo / ".git/hooks/pre-commit").symlink_to("../../lint")
         git(self.repo, "remote", "add", "origin", "https://ann:the-token@forge.test/shop")
         git(self.repo, "config", "http.extraHeader", "Authorization: the-token")
         await self.start()

@@ -9,7 +9,7 @@ from bantou_tx.config import projects
 from bantou_tx.config.schema import MB, USUAL_PERMISSION_MODE, McpServer
 from bantou_tx.runtimes.claude import login
 from bantou_tx.runtimes.launch import Launch, Team
-from bantou_tx.sandbox.mounts import mode_at
+from bantou_tx.sandbox.mounts import shows
 from bantou_tx.sandbox.untrusted import Untrusted
 
 # These pass messages behind the daemon's back, or start turns that nobody asked for.
@@ -76,7 +76,7 @@ def system_prompt(launch: Launch) -> str:
         if (
             launch.sandbox
             and not os.path.isabs(extra.file)
-            and mode_at(launch.sandbox.mounts, file) in (None, "hide")
+            and not shows(launch.sandbox.mounts, file)
         ):
             raise PermissionError(f"{extra.file} leads to {file}: add that to sandbox.read")
         from_file = file.read_text("utf-8", "replace")

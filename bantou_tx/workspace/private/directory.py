@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -11,16 +11,18 @@ from typing import NamedTuple
 from bantou_tx.git import settings
 from bantou_tx.sandbox.untrusted import Untrusted
 from bantou_tx.workspace.files import delete
+from bantou_tx.workspace.private.users_refs import HEADS, Refs
 
 NAME = "sandboxed"
 GLOBAL_SETTINGS = "config.global"
-HEADS = "refs/heads/"
+REMOTES = "refs/remotes/"
 MOST_BRANCHES = 200
 MOST_PACKED = 256 * 1024 * 1024
 
 _COMMIT = re.compile(rb"[0-9a-f]{40}([0-9a-f]{24})?(?=\s|\Z)")
 _OF_THE_DIRECTORY = re.compile(
     r"core\.(bare|worktree|repositoryformatversion)|lfs\.storage|extensions\..*"
+    r"|(commit|tag)\.gpgsign"
 )
 _OWN_SETTINGS = (
     *(("core.bare", "false"), ("core.repositoryformatversion", "1")),
@@ -57,6 +59,11 @@ class PrivateDirectory:
         self.path = record / NAME
         self.files = Untrusted(self.path)
 
+    @property
+    def sources(self) -> list[Path]:
+        """When one of these changes, `equip` is due again."""
+        return [*(self.shared / each for each in ("hooks", "info", "shallow")), *self._copied()]
+
     def equip(self, users: settings.Settings) -> None:
         """Gives it the settings, hooks and objects of the user's repository. It blocks."""
         files, shared = self.files, self.shared
@@ -77,11 +84,13 @@ class PrivateDirectory:
             files.write("config", settings.as_file([*_OWN_SETTINGS, *kept]))
             self._copy(self.record / "info/sparse-checkout", "info/sparse-checkout")
         self._copy(shared / "shallow", "shallow")
-        for each in (*shared.glob("hooks/*"), *shared.glob("info/*"), *shared.glob("git-crypt")):
-            name = each.relative_to(shared)
-            is_wanted = each.suffix != ".sample" and each.name not in ("sparse-checkout", "refs")
-            if is_wanted and not os.path.lexists(self.path / name):
-                files.link(name, each)
+        for source in (*self._copied(), *shared.glob("git-crypt")):
+            name = source.relative_to(shared)
+            if source.is_dir() and not os.path.lexists(self.path / name):
+                files.link(name, source)
+            elif source.is_file() and _changed_at(source) > _changed_at(self.path / name):
+                # A copy, since a hook may be a link into the checkout, and installers rewrite it.
+                self._copy(source, str(name))
         files.write("hooks/reference-transaction", _HOOK, 0o700)
 
     def empty(self) -> None:
@@ -92,13 +101,13 @@ class PrivateDirectory:
 
     def branches(self, known: Iterable[str]) -> dict[str, str]:
         """Those that were written here, with their commits. It is told which ones to expect."""
-        names = islice(self._loose_names(), MOST_BRANCHES)
+        names = self._loose_names(HEADS)
         found = {name: self._commit_in(HEADS + name) for name in names}
         found |= {name: self.tip_of(name) for name in known if not found.get(name)}
         return {name: commit for name, commit in found.items() if commit}
 
     def position(self) -> Position:
-        head = os.fsdecode(self.files.read("HEAD", 4096) or b"").strip()
+        head = os.fsdecode(self.files.read("HEAD", 4096) or b"").rstrip("\n")
         branch = head.removeprefix(f"ref: {HEADS}") if head.startswith(f"ref: {HEADS}") else ""
         branch = "" if ".." in branch or "\0" in branch else branch
         commit = self.tip_of(branch) if branch else self._commit_in("HEAD")
@@ -115,7 +124,7 @@ class PrivateDirectory:
     def stashes(self) -> list[str]:
         lines = (self.files.read("logs/refs/stash") or b"").splitlines()
         found = (_COMMIT.match(line.partition(b" ")[2]) for line in lines)
-        return [each[0].decode() for each in found if each]
+        return [each[0].decode() for each in found if each][-MOST_BRANCHES:]
 
     def set_branch(self, name: str, commit: str | None) -> None:
         """With None, it is as the user's repository has it."""
@@ -124,13 +133,17 @@ class PrivateDirectory:
         else:
             self.files.remove(HEADS + name)
 
-    def show(self, refs: Mapping[str, str], not_yours: Iterable[str]) -> None:
-        """`refs` are the user's. Those that are written here outrank them."""
-        packed = "".join(f"{commit} {name}\n" for name, commit in refs.items())
-        self.files.write("packed-refs", os.fsencode(packed))
-        self.files.write(
-            "not-yours", os.fsencode("".join(f"{HEADS}{name}\n" for name in not_yours))
-        )
+    def show(self, refs: Refs, before: Refs, not_yours: Iterable[str]) -> None:
+        """`refs` are the user's. A branch that is written here outranks theirs. It blocks."""
+        self.files.write("packed-refs", refs.packed)
+        for name in (REMOTES + each for each in self._loose_names(REMOTES)):
+            if refs.commits.get(name) != before.commits.get(name):
+                self.files.remove(name)
+        for name, target in refs.symbolic.items():
+            if name.startswith(REMOTES):
+                self.files.write(name, os.fsencode(f"ref: {target}\n"))
+        names = "".join(f"{HEADS}{name}\n" for name in sorted(not_yours))
+        self.files.write("not-yours", os.fsencode(names))
 
     def move_to(self, position: Position, with_index: bool) -> None:
         """The index is the record's. It blocks."""
@@ -151,7 +164,10 @@ class PrivateDirectory:
         if not source.exists():
             self.files.remove(name)
             return
-        with open(source, "rb") as original, self.files.replacing(name) as copy:
+        with (
+            open(source, "rb") as original,
+            self.files.replacing(name, source.stat().st_mode & 0o700 | 0o600) as copy,
+        ):
             shutil.copyfileobj(original, copy)
             copy.flush()
             # By the index's time, git tells which files may have changed unseen.
@@ -161,9 +177,24 @@ class PrivateDirectory:
         found = _COMMIT.match(self.files.read(name, 4096) or b"")
         return found[0].decode() if found else ""
 
-    def _loose_names(self) -> Iterator[str]:
-        top = self.path / HEADS
-        for parent, _, names in islice(os.walk(top), MOST_BRANCHES):
-            for name in names:
-                if not name.endswith(".lock"):
-                    yield str(Path(parent, name).relative_to(top))
+    def _loose_names(self, kind: str) -> list[str]:
+        top = self.path / kind
+        walk = islice(os.walk(top), MOST_BRANCHES)
+        files = (Path(parent, name) for parent, _, names in walk for name in names)
+        names = (str(each.relative_to(top)) for each in islice(files, MOST_BRANCHES))
+        return [name for name in names if not name.endswith(".lock")]
+
+    def _copied(self) -> list[Path]:
+        found = (
+            *self.shared.glob("hooks/*"),
+            self.shared / "info/exclude",
+            self.shared / "info/attributes",
+        )
+        return [each for each in found if each.suffix != ".sample"]
+
+
+def _changed_at(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return -1

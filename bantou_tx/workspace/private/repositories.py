@@ -17,7 +17,8 @@ from bantou_tx.sandbox.mounts import Mount, in_place, mode_at
 from bantou_tx.sandbox.sandbox import Sandbox
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.private.directory import GLOBAL_SETTINGS, NAME, PrivateDirectory
-from bantou_tx.workspace.private.exchange import Exchange, Rights
+from bantou_tx.workspace.private.exchange import Exchange
+from bantou_tx.workspace.private.rights import Rights
 from bantou_tx.workspace.private.users_refs import UsersRefs
 from bantou_tx.workspace.surroundings import Provider, own_directory
 
@@ -26,7 +27,7 @@ OUTSIDE = {
     *("commit-tree", "update-ref"),
 }
 """These look at no file of a worktree. All others may run a filter or a submodule's settings."""
-_SHOWN = ("objects", "lfs/objects", "hooks", "info", "git-crypt")
+_SHOWN = ("objects", "lfs/objects", "hooks", "git-crypt")
 
 
 class PrivateRepositories:
@@ -109,8 +110,8 @@ class PrivateRepositories:
 
     async def exchange_all(self) -> None:
         """Call this before reading agents' branches in the user's repository."""
-        for pointer in list(self._folder.glob("*/.git")):
-            await self.exchange(pointer.parent)
+        for worktree in {each.parent for each in self._folder.glob("*/.git")} - {self._check_tree}:
+            await self.exchange(worktree)
 
     async def start_afresh(self, worktree: Path) -> None:
         if (record := _record_of(worktree)) and (record / NAME).exists():
@@ -125,8 +126,6 @@ class PrivateRepositories:
                 (record / NAME).rename(
                     record.parent.with_name(f"bantou-left-{record.stat().st_ctime_ns}")
                 )
-            else:
-                await exchange.set_aside(*exchange.private.stashes())
         self._exchanges.pop(record, None)
         self._latest.pop(worktree, None)
 
