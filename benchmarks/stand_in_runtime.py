@@ -9,7 +9,7 @@ from bantou_tx.runtimes.registry import Runtimes
 
 
 class Instant:
-    has_the_login = True
+    sees_current_files = True
     process, alive, log_size, last_heard = None, True, 0, 0
 
     def __init__(self, launch, resume):

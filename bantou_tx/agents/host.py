@@ -74,7 +74,9 @@ class Host:
         """Of the daemons that share a store, the last to start with a gitRoot lands."""
         if config.git_root:
             landing, prefix = config.landing, config.worktree.branch_prefix
-            settings = hashlib.sha256(json.encode((landing, config.worktree))).hexdigest()[:16]
+            settings = hashlib.sha256(
+                json.encode((landing, config.worktree, config.sandbox))
+            ).hexdigest()[:16]
             named = (self.name, landing.branch, prefix, landing.reviewer, config.git_root)
             queue.set_policy(tx, queue.Policy(*named, landing.base, settings))
         elif self.lands(tx):

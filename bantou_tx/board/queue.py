@@ -36,7 +36,7 @@ class Policy(Struct, frozen=True):
     root: str = ""
     base: str | None = None
     settings: str = ""
-    """A digest of the check, the setup and their environment."""
+    """A digest of the check, the setup, their environment and their sandbox."""
 
 
 def task_branch(prefix: str, task: str) -> str:

@@ -43,8 +43,10 @@ def check(config: Config, home: Path) -> None:
 
 def _check_sandbox(config: Config, sandbox: SandboxConfig, home: Path, where: str) -> None:
     for key in ("read", "write"):
-        if any(Path(entry).resolve() == home.resolve() for entry in getattr(sandbox, key)):
-            raise ValueError(f"{where}.{key} may not hold your whole home; name what is in it")
+        if {Path(entry).resolve() for entry in getattr(sandbox, key)} & {home.resolve(), Path("/")}:
+            raise ValueError(
+                f"{where}.{key} may not hold your whole home, or /; name what is in it"
+            )
     for port in {config.broker.port, config.mcp.port, config.rpc.port}.intersection(sandbox.ports):
         raise ValueError(f"{where}.ports may not hold {port}: there, an agent would pass for you")
 

@@ -226,4 +226,6 @@ def _configure(tx: Transaction, config: Config, host: Host) -> None:
     host.offer(tx, config)
     team.configure(tx, host.team(tx, config))
     budgets.configure(tx, config.budget)
+    if host.lands(tx):
+        host.take_queue(tx, config)
     tx.record("config.loaded")

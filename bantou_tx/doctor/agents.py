@@ -1,6 +1,7 @@
 """What would keep an agent's turn from starting, or from doing its work."""
 
 import os
+import shutil
 from collections.abc import Iterator
 
 from bantou_tx.config import places
@@ -82,6 +83,12 @@ def _files(
         return
     if has_files and not ((worktree / ".git").exists() or progress_of(worktree)):
         yield fail(CHECK, f"{name}: {worktree} holds files but is no worktree", "move it away")
+    for server, each in agent.mcp_servers.items():
+        if each.command and not (
+            each.command.startswith(".") or shutil.which(each.command, path=env.get("PATH"))
+        ):
+            text = f"{name}: {each.command}, which is the MCP server {server}, is not found"
+            yield warn(CHECK, text, 'install it, or correct "mcpServers"')
     for entry in agent.share:
         if not os.path.exists(source := places.home(env) / entry):
             text = f"{name}: it shares {source}, which does not exist"

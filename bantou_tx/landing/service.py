@@ -22,7 +22,15 @@ from bantou_tx.work.workplaces import Workplaces
 from bantou_tx.workspace.layout import Layout
 
 Step = Callable[[], Awaitable[int | None]]
-FOLLOWS = ("task.", "capsule.", "turn.finished", "agent.placed", "agent.removed", "branch.moved")
+FOLLOWS = (
+    "config.loaded",
+    "task.",
+    "capsule.",
+    "turn.finished",
+    "agent.placed",
+    "agent.removed",
+    "branch.moved",
+)
 
 
 class Landing:
@@ -116,6 +124,6 @@ class Landing:
             elif has_root and change.kind in ("capsule.created", "capsule.updated"):
                 self._intake.wake()
                 self._merging.wake()
-            elif has_root and change.kind in ("capsule.landed", "branch.moved"):
+            elif has_root and change.kind in ("capsule.landed", "branch.moved", "config.loaded"):
                 self._publishing.wake()
                 self._merging.wake()

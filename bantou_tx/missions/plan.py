@@ -80,8 +80,8 @@ class Plan(Struct, frozen=True):
         cautions = list(self.loaded.warnings)
         if self.survey and self.config.landing.check:
             cautions.append(
-                "The check runs code that the agents wrote, as you and unasked. It gets none of"
-                " the daemon's secrets and no model key, but it is no sandbox."
+                "The check runs code that the agents wrote, unasked and with none of the daemon's"
+                " secrets. `bantou doctor` says whether it has a sandbox here."
             )
         return cautions
 

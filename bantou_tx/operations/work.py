@@ -11,6 +11,7 @@ from bantou_tx.board.capsules import ACTIVE, CAPSULES, Capsule
 from bantou_tx.board.records import edited
 from bantou_tx.board.tasks import TASKS, Task
 from bantou_tx.errors import Conflict, Forbidden, Invalid
+from bantou_tx.git.repository import Repository
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.operations import reviews
 from bantou_tx.operations.board_params import Signature, Word
@@ -61,9 +62,8 @@ async def submit(store: Store, workplaces: Workplaces, caller: Caller, params: S
         )
     if not (branch := await here.current_branch()):
         own = workplaces.branch_of(work.owner, work.subject)
-        raise Conflict(
-            f"Not submitted, since you are not on your branch: run `git switch -C {own}`"
-        )
+        way_back = await _way_back(here, own, head, tip)
+        raise Conflict(f"Not submitted, since you are not on your branch: run `{way_back}`")
     change = await own_change.of(store, base.git, head, tip)
     if not change.paths:
         finish = (
@@ -85,6 +85,15 @@ async def submit(store: Store, workplaces: Workplaces, caller: Caller, params: S
     if last and still_stands and not (open_one and open_one.status == "in_review"):
         raise Conflict(f"Not submitted. {submissions.unchanged(last)}")
     return await store.write(_hand_in, by, work, branch, head, change.paths, title, params)
+
+
+async def _way_back(git: Repository, branch: str, head: str, base: str) -> str:
+    """A command that leaves no commit behind, of the branch's or of those made since."""
+    tip = await git.tip_of(branch)
+    if not tip or await git.contains(head, tip):
+        return f"git switch -C {branch}"
+    has_nothing = await git.contains(tip, head) or await git.contains(base, head)
+    return f"git switch {branch}" + ("" if has_nothing else f" && git merge {head[:12]}")
 
 
 def _work_of(tx: Transaction, by: str, named: str | None) -> _Work:

@@ -73,6 +73,17 @@ class Notice(_Event, frozen=True, tag="notice"):
     text: str
 
 
+class Trouble(Notice, frozen=True):
+    """One that the operator must hear of."""
+
+
+def server_failure(name: str, why: str = "") -> Trouble:
+    advice = "Check its entry in mcpServers. In the sandbox, its files may need sandbox.read."
+    return Trouble(
+        f"The MCP server {name} could not be reached{why and f' ({why[:300]})'}. {advice}"
+    )
+
+
 class Spend(Struct, frozen=True, rename="camel"):
     model: str
     input_tokens: int

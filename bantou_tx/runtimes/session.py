@@ -101,8 +101,8 @@ class CliSession(ABC):
         self._mask.learn(launch.env)
         self._lines = Lines(self._line, self._spill)
         self._masked = MaskedStream(self._mask, self._lines.feed)
-        self._lent: dict[Path, int | None] = {}
-        """The inode of each file that its sandbox was given for the login."""
+        self._mounted: dict[Path, int | None] = {}
+        """The inode of each file and directory that its sandbox was given."""
         self._child = runner.child(launch.owner, self._output, launch.keeps_workers)
         self._turn: CliTurn | None = None
         self._replies: dict[str, Deferred[Json]] = {}
@@ -172,9 +172,9 @@ class CliSession(ABC):
         return bool(self.process) and not self._child.exited.is_set and not self._is_stopping
 
     @property
-    def has_the_login(self) -> bool:
-        """False once the user's CLI has replaced the file: the sandbox still shows the old one."""
-        return all(_inode(path) == inode for path, inode in self._lent.items())
+    def sees_current_files(self) -> bool:
+        """False once a login or a worktree has been replaced: its sandbox shows the old one."""
+        return all(_inode(path) == inode for path, inode in self._mounted.items())
 
     @property
     def log_size(self) -> int:
@@ -334,9 +334,9 @@ class CliSession(ABC):
     def _sandbox(self) -> Sandbox | None:
         if not (self.launch.sandbox and self.launch.team):
             return None
-        needs = self.needs(self.launch, self.launch.team)
-        self._lent = {each.source: _inode(each.source) for each in needs.mounts}
-        return needs.added_to(self.launch.sandbox)
+        sandbox = self.needs(self.launch, self.launch.team).added_to(self.launch.sandbox)
+        self._mounted = {each.source: _inode(each.source) for each in sandbox.mounts}
+        return sandbox
 
     def _output(self, data: bytes) -> None:
         self.last_heard = times.now(self._clock)
@@ -375,4 +375,7 @@ class CliSession(ABC):
 
 
 def _inode(path: Path) -> int | None:
-    return path.stat().st_ino if path.exists() else None
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None

@@ -48,11 +48,11 @@ async def about(sandbox: Sandbox | None, output: str) -> str:
 def _advice(sandbox: Sandbox, output: str) -> Iterator[str]:
     for line in output.splitlines():
         is_write = bool(_READ_ONLY.search(line))
-        for name in _PATH.findall(line) if is_write or _MISSING.search(line) else ():
+        # A shell names the script first, and then what it could not open.
+        for name in _PATH.findall(line)[-1:] if is_write or _MISSING.search(line) else ():
             path = Path(os.path.normpath(re.sub("^~", lambda _: str(sandbox.home), name)))
             if text := _about_path(sandbox, path, is_write):
                 yield text
-                break
     if _NO_SERVER.search(output) and sandbox.network:
         named = {int(port) for port in _PORT.findall(output)} - set(sandbox.network.ports)
         for port in sorted(named.intersection(_listening()) - sandbox.wall.daemon_ports):
@@ -68,14 +68,19 @@ def _about_path(sandbox: Sandbox, path: Path, is_write: bool) -> str | None:
     mode = mounts.mode_at(sandbox.mounts, path)
     if mode in ("write", "own") or path.parts[1:2] in (("proc",), ("dev",), ()):
         return None
-    if not is_write and (mode == "read" or not os.path.exists(path)):
+    is_there = os.path.exists(path)
+    if not (is_write or is_there):
+        is_write = os.path.isdir(path.parent) and not mounts.exists(sandbox.mounts, path.parent)
+    if not is_write and (mode == "read" or not is_there):
         return None
     verb, key = ("written", "write") if is_write else ("read", "read")
     text = f"In the sandbox, {path} cannot be {verb}."
     if path.is_relative_to(sandbox.wall.workspace) or ".git" in path.parts:
         return f"{text} It is the daemon's or the repository's own, and should stay closed."
-    entry = path if os.path.exists(path) else path.parent
-    return f'{text} To allow it, add "{entry}" to sandbox.{key}.'
+    caution = " If it holds a key, the agent then has that." * (mode != "read")
+    return (
+        f'{text} To allow it, add "{path if is_there else path.parent}" to sandbox.{key}.{caution}'
+    )
 
 
 def _listening() -> set[int]:

@@ -38,8 +38,16 @@ def in_place(mode: Mode, *paths: Path) -> tuple[Mount, ...]:
 
 def mode_at(mounts: Iterable[Mount], path: Path) -> Mode | None:
     """How the file at this path outside can be used inside."""
-    mount = _above({each.at: each for each in (*_system(), *mounts)}, path / "any")
+    mount = _at(mounts, path)
     return mount.mode if mount and mount.source == Path(os.path.realpath(mount.at)) else None
+
+
+def exists(mounts: Iterable[Mount], path: Path) -> bool:
+    """Whether there is anything at this path inside. A temporary directory may have it."""
+    mount = _at(mounts, path)
+    if mount is None or mount.mode == "hide":
+        return False
+    return mount.mode == "empty" or os.path.exists(mount.source / path.relative_to(mount.at))
 
 
 def shows(mounts: Iterable[Mount], path: Path) -> bool:
@@ -71,6 +79,10 @@ def arguments(mounts: Sequence[Mount]) -> list[str]:
         else:
             words += ["--ro-bind", os.devnull, str(at)]
     return [*words, *(word for at in sealed for word in ("--remount-ro", at))]
+
+
+def _at(mounts: Iterable[Mount], path: Path) -> Mount | None:
+    return _above({each.at: each for each in (*_system(), *mounts)}, path / "any")
 
 
 def _above(mounts: dict[Path, Mount], path: Path) -> Mount | None:

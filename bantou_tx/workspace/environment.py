@@ -50,7 +50,9 @@ def at_home(env: dict[str, str], home: Path) -> dict[str, str]:
     path = f"{home / 'bin'}:{env.get('PATH', os.defpath)}:{home / PYTHON_BASE / 'bin'}"
     # macOS lays that directory out in another way, and gets a link to the user's.
     python = {} if sys.platform == "darwin" else {"PYTHONUSERBASE": str(home / PYTHON_BASE)}
-    return env | python | {"HOME": str(home), "PATH": path} | without_proxy_on_loopback(env)
+    # Caches record their own paths, and this one is the same with and without a sandbox.
+    cache = {"XDG_CACHE_HOME": str(home / ".cache")}
+    return cache | env | python | {"HOME": str(home), "PATH": path} | without_proxy_on_loopback(env)
 
 
 def ceilings(layout: Layout) -> str:

@@ -95,7 +95,9 @@ class Provider:
         return self._users[key]
 
     async def users_home_for(self, definition: AgentConfig) -> UsersHome:
-        servers = (each.command for each in definition.mcp_servers.values())
+        servers = (
+            word for each in definition.mcp_servers.values() for word in (each.command, *each.args)
+        )
         env = self._config.child_env | definition.env
         return await self.users_home(env, definition.claude, definition.codex, *servers)
 
@@ -174,9 +176,11 @@ class Provider:
         inside = theirs if _can_be_covered(theirs) else home.path
         # At the user's path, `~` and absolute paths agree. At its own, the daemon's paths do.
         views = dict.fromkeys(each.at for each in in_place("own", inside, home.path))
+        cached = (each for each in home.tools.readable if each.is_relative_to(theirs / ".cache"))
         mounts = (
             *(Mount(view / "bin", "read", real / "bin") for view in views),
             *self._shown(home.tools),
+            *(Mount(real / each.relative_to(theirs), "read", each) for each in cached),
             *in_place("read", layout.snapshots),
             *in_place("read", *{layout.agents} - {theirs, *theirs.parents}),
             *own,
@@ -185,10 +189,13 @@ class Provider:
             *in_place("hide", layout.root),
             *(Mount(view, "own", real) for view in views),
         )
+        base = self._config.child_env.keys()
+        # In a git directory of its own, an install may set up whatever hooks it likes.
+        needless = environment.NO_HOOK_INSTALLS.keys() - base
         return structs.replace(
             self._bare(inside, mounts),
             network=Network(wanted.ports, wanted.hosts, tuple(map(Target.of, urls))),
-            withheld=frozenset(self._config.child_env.keys() - self._config.harmless_env().keys()),
+            withheld=frozenset(base - self._config.harmless_env().keys() | needless),
             passed=frozenset(passed),
         )
 

@@ -64,7 +64,7 @@ class Tools(Struct, frozen=True):
 
 
 def find(env: Mapping[str, str], programs: Iterable[str], files: Iterable[Path]) -> Tools:
-    """`env` is the user's. `programs` and `files` are needed besides."""
+    """`env` is the user's. `programs`, which may be scripts, and `files` are needed besides."""
     home, search = places.home(env), env.get("PATH", os.defpath)
     directories = _paths(search)
     python = Path(env.get("PYTHONUSERBASE") or home / ".local", "lib")
@@ -78,7 +78,10 @@ def find(env: Mapping[str, str], programs: Iterable[str], files: Iterable[Path])
         *files,
     ]
     found = [*named, *site_packages, *map(_installation, directories), *directories]
-    wanted = filter(None, (shutil.which(each, path=search) for each in programs))
+    wanted = filter(
+        None,
+        (each if os.path.isabs(each) else shutil.which(each, path=search) for each in programs),
+    )
     links = (link for each in directories if str(each) not in _PACKAGED for link in _links_in(each))
     for program in (*map(Path, wanted), *links):
         found += _parts_of(program)

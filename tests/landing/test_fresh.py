@@ -69,7 +69,7 @@ class Fresh(LandingTestCase):
 
     async def test_an_install_is_told_to_leave_the_users_hooks_alone(self):
         husky = 'test "$HUSKY" = 0 || git config core.hooksPath .husky/_'
-        await self.start({"check": "true"}, worktree={"setup": husky})
+        await self.start({"check": "true"}, worktree={"setup": husky}, sandbox={"mode": "off"})
         await self.done({"a.txt": "1"})
         self.assertNotIn("hooksPath", (self.repo / ".git/config").read_text())
 

@@ -1,8 +1,11 @@
 import json
 import os
+import shutil
+import signal
 
 from tests.sandbox.fixture import RUNTIMES, TeamTestCase
-from tests.support.git import write
+from tests.support.git import commit, write
+from tests.support.waiting import until
 
 
 class Modes(TeamTestCase):
@@ -96,6 +99,52 @@ class Modes(TeamTestCase):
         self.assertIn("Hello", self.run_as("codex", "cat README.md"))
         self.run_as("codex", "touch new")
         self.assertFalse((self.daemon.workspace / "worktree/codex/new").exists())
+
+    def test_the_advice_names_what_a_script_could_not_write(self):
+        write(self.home, {"notes/a": ""})
+        commit(self.repo, {"save.sh": "echo x > ~/notes/new"})
+        self.team().start()
+        self.ask("claude", "bash $PWD/save.sh", "cat ~/nowhere/a ~/nothing")
+        [alert] = until(lambda: self.daemon.alerts("sandbox"))
+        self.assertIn(f'add "{self.home}/notes" to sandbox.write', alert["text"])
+
+    def test_a_warm_agent_goes_on_in_a_worktree_that_was_made_again(self):
+        daemon = self.team().start()
+        for agent in RUNTIMES:
+            self.run_as(agent, "true")
+            shutil.rmtree(daemon.workspace / "worktree" / agent)
+            self.assertEqual(self.run_as(agent, "git status -s; cat README.md"), "Hello.")
+
+    def test_a_change_that_failed_at_the_wall_lands_once_that_is_opened(self):
+        write(self.home, {"data": ""})
+        daemon = self.team({"landing": {"check": "cat ~/data"}}).start()
+        self.run_as("claude", "touch a && git add a && git commit -qm Add && bantou submit")
+        [capsule] = until(
+            lambda: [c for c in daemon.rpc("capsule.list")["capsules"] if c["stage"] == "review"]
+        )
+        daemon.rpc("capsule.review", id=capsule["id"], verdict="approve")
+        until(lambda: daemon.rpc("capsule.get", id=capsule["id"])["stage"] == "draft")
+        daemon.configure({"sandbox": {"read": ["~/data"]}})
+        daemon.process.send_signal(signal.SIGHUP)
+        until(lambda: daemon.rpc("capsule.get", id=capsule["id"])["status"] == "merged")
+
+    def test_an_install_may_set_up_hooks_and_caches_keep_their_path(self):
+        husky = 'test "$HUSKY" = 0 || git config core.hooksPath .husky/_'
+        daemon = self.team({"worktree": {"setup": husky}}).start()
+        told = self.run_as("claude", "git config core.hooksPath; echo $XDG_CACHE_HOME").split()
+        self.assertEqual(told, [".husky/_", f"{daemon.workspace}/home/claude/.cache"])
+        self.assertNotIn("hooksPath", (self.repo / ".git/config").read_text())
+
+    def test_an_mcp_server_that_does_not_start_is_reported(self):
+        daemon = self.team({"mcpServers": {"lost": {"command": "no-such-server"}}}).start()
+        self.assertIn("the MCP server lost, is not found", daemon.cli("doctor").stdout)
+        for agent in RUNTIMES:
+            self.ask(agent, "true")
+            until(
+                lambda a=agent: any(
+                    f"{a}: The MCP server lost" in e["text"] for e in daemon.alerts("runtime")
+                )
+            )
 
     def test_the_setup_runs_in_the_sandbox_and_its_failure_names_the_key(self):
         daemon = self.team({"worktree": {"setup": "cat ~/.ssh/id_ed25519"}}).start()

@@ -242,6 +242,13 @@ class Branches(PrivateGitTestCase):
         await self.turn("git switch -qC bantou/dev")
         self.assertEqual((await self.call("capsule.submit", "dev"))["goal"], "x")
 
+    async def test_the_way_back_to_its_branch_leaves_no_commit_behind(self):
+        await self.start()
+        for own, away in ("a", "true"), ("b", COMMIT.format("c")):
+            await self.turn(f"{COMMIT.format(own)}; git switch -q --detach main; {away}")
+            await self.turn((await self.refused(Refusal, "capsule.submit", "dev")).split("`")[1])
+        self.assertLessEqual({"a", "b", "c"}, {*self.subjects("bantou/dev")})
+
     async def test_one_that_it_made_goes_when_it_deletes_it_whatever_its_name(self):
         await self.start()
         await self.turn("git branch a\u2028b")

@@ -176,12 +176,20 @@ class InTheSandbox(TeamTestCase):
         self.assertEqual(heard, [])
 
     def test_mcp_servers_serve_every_runtime(self):
-        server = self.program("servers/shelf", f"#!{sys.executable}\n{MCP_SERVER}")
+        self.program("servers/shelf", f"#!{sys.executable}\n{MCP_SERVER}")
+        server = self.home / "scripts/drawer.py"
+        write(server.parent, {server.name: MCP_SERVER})
         for_all = {
             "shelf": {"command": "~/servers/shelf", "args": ["on the "], "env": {"WHAT": "shelf"}}
         }
         daemon = self.team({"mcpServers": for_all})
-        own = {"shelf": {"command": str(server), "args": ["in the "], "env": {"WHAT": "drawer"}}}
+        own = {
+            "shelf": {
+                "command": sys.executable,
+                "args": [str(server), "in the "],
+                "env": {"WHAT": "drawer"},
+            }
+        }
         daemon.configure({"agents": [*daemon.config["agents"], member("other", mcpServers=own)]})
         daemon.start()
         for agent, tool, answer in (

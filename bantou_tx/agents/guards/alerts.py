@@ -10,7 +10,13 @@ from bantou_tx.store import Transaction, idempotency
 
 
 def alert(
-    tx: Transaction, reason: str, agent: str | None, text: str, once: object = None, **more: object
+    tx: Transaction,
+    /,
+    reason: str,
+    agent: str | None,
+    text: str,
+    once: object = None,
+    **more: object,
 ) -> None:
     """An alert with the same reason and the same `once` is not raised again."""
     if idempotency.is_first(tx, f"alert:{reason}", None if once is None else str(once)):

@@ -34,7 +34,7 @@ class AgentProcess:
         self._failure: Finished | None = None
 
     def serves(self, launch: Launch, resume: str | None) -> bool:
-        is_well = (self.session.alive and self.session.has_the_login) or not self._is_started
+        is_well = (self.session.alive and self.session.sees_current_files) or not self._is_started
         return is_well and self.resumes == resume and self.session.launch == launch
 
     async def ready(self) -> Finished | None:

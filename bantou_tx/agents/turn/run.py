@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import structs
 from twisted.internet.defer import CancelledError, Deferred
 
-from bantou_tx.agents.guards import budgets
+from bantou_tx.agents.guards import alerts, budgets
 from bantou_tx.agents.guards.deadline import Deadline
 from bantou_tx.agents.outcomes import Outcome, StopReason
 from bantou_tx.agents.role import Lease, Role
@@ -26,6 +26,7 @@ from bantou_tx.runtimes.events import (
     PermissionRequest,
     Spend,
     ToolCall,
+    Trouble,
     Usage,
     Withdrawn,
 )
@@ -178,6 +179,11 @@ class Run:
             self._tool_calls += 1
         elif isinstance(event, PermissionRequest):
             services.background.run(self._ask(event))
+        elif isinstance(event, Trouble) and self._lease.launch.team:
+            agent, text = self.turn.agent, f"{self.turn.agent}: {event.text}"
+            services.background.run(
+                services.store.write(alerts.alert, "runtime", agent, text, text)
+            )
         services.live.heard(self.turn.agent, event)
 
     async def _ask(self, request: PermissionRequest) -> None:

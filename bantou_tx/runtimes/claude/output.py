@@ -12,6 +12,7 @@ from bantou_tx.runtimes.events import (
     Text,
     ToolCall,
     ToolResult,
+    server_failure,
 )
 from bantou_tx.runtimes.wire import Json, joined
 
@@ -73,7 +74,7 @@ def _system(message: Json) -> Iterator[Event]:
             yield Started(message["session_id"].text, message["model"].text)
             for server in message["mcp_servers"].items:
                 if server["status"].text == "failed":
-                    yield Notice(f"The MCP server {server['name'].text} could not be reached.")
+                    yield server_failure(server["name"].text)
         case "api_retry":
             cause = message["error_status"].count or "no answer"
             yield Notice(f"The model's API failed ({cause}); retry {message['attempt'].count}.")

@@ -50,6 +50,8 @@ def command(launch: Launch) -> tuple[list[str], dict[str, str]]:
             config_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         else:
             login.copy_settings(launch, team)
+            # It would fetch its catalogue, and the sandbox would report that.
+            overrides += ["features.plugins=false"] * bool(launch.sandbox)
         env |= {"HOME": str(team.home), "CODEX_HOME": str(config_dir)}
         if not _is_unasked(launch):
             _write_rules(launch, team)

@@ -17,6 +17,8 @@ from bantou_tx.runtimes.events import (
     Spend,
     Started,
     ToolResult,
+    Trouble,
+    server_failure,
 )
 from bantou_tx.runtimes.session import CannotStart, CliSession, CliTurn
 from bantou_tx.runtimes.wire import Json
@@ -49,6 +51,8 @@ class CodexSession(CliSession):
         """By thread, since a subagent has its own."""
         self._spent: Counter[str] = Counter()
         self._has_answered = False
+        self._troubles: list[Trouble] = []
+        """Those that came before its turn."""
 
     def _command(self) -> tuple[list[str], dict[str, str]]:
         return command.command(self.launch)
@@ -137,6 +141,8 @@ class CodexSession(CliSession):
             self._receive_reply(message)
         elif method == "thread/tokenUsage/updated":
             self._count(message["params"])
+        elif method == "mcpServer/startupStatus/updated":
+            self._note_server(message["params"])
         elif message["id"].raw is not None:
             self._receive_request(message)
         elif turn:
@@ -187,6 +193,7 @@ class CodexSession(CliSession):
                 if turn.is_interrupted:
                     self._send_interrupt(turn)
                 self._emit(turn, Started(params["threadId"].text, self._model))
+                self._tell_troubles()
             case "item/started" if params["item"]["type"].text != "userMessage":
                 self._has_answered, turn.refused_logins = True, 0
             case "item/completed" if output.was_denied(params["item"]):
@@ -199,6 +206,15 @@ class CodexSession(CliSession):
                 turn.resets_at = max(resets, default=0) * times.SECOND or None
             case "serverRequest/resolved":
                 self._withdraw(turn, str(params["requestId"].raw))
+
+    def _note_server(self, params: Json) -> None:
+        if params["status"].text == "failed":
+            self._troubles.append(server_failure(params["name"].text, params["error"].text))
+        self._tell_troubles()
+
+    def _tell_troubles(self) -> None:
+        while self._turn and self._troubles:
+            self._emit(self._turn, self._troubles.pop(0))
 
     def _count(self, params: Json) -> None:
         """Totals cover the thread's whole life, and a failed request repeats the last figures."""
