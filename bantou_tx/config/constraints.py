@@ -4,6 +4,7 @@ import ipaddress
 import re
 import time
 from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
 
 from bantou_tx.config import cron
 from bantou_tx.config.schema import AgentConfig, Brain, BrokerConfig, Config, SandboxConfig
@@ -59,10 +60,20 @@ def _check_mcp_servers(agent: AgentConfig) -> None:
             raise ValueError(f"{where} is the daemon's own; choose another name")
         if bool(server.command) == bool(server.url):
             raise ValueError(f"{where} needs either a command or a url")
+        if server.url and not _names_a_host(server.url):
+            raise ValueError(f"{where}.url must name a host, as https://tools.example/mcp does")
         if server.type and (server.type == "stdio") != bool(server.command):
             raise ValueError(f'{where}.type must be "stdio" with a command, and not with a url')
         if server.type == "sse" and "codex" in runtimes:
             raise ValueError(f'{where}: Codex, which runs {agent.name}, has no "sse"; use "http"')
+
+
+def _names_a_host(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def _check_fleet(config: Config) -> None:

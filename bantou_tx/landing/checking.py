@@ -53,7 +53,7 @@ class FreshChecks:
 
     async def surroundings(self) -> Surroundings:
         await self._tree.empty_home()
-        return await self._provider.for_checks(self._tree.path)
+        return await self._provider.for_checks()
 
     async def of_commit(self, command: str, commit: str) -> Failure | None:
         tree, where = self._tree, await self.surroundings()

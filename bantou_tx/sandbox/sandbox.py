@@ -1,5 +1,6 @@
 """One sandbox's policy, and the command that starts a process under it."""
 
+import errno
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -25,13 +26,19 @@ _ISOLATION = ("--unshare-all", "--unshare-user", "--die-with-parent", "--cap-dro
 # Without this, root cannot make a sandbox within ours, as Codex and browsers do.
 _FOR_ROOT = ("--cap-add", "CAP_SETFCAP") if os.geteuid() == 0 else ()
 
-_LEADING_OUTSIDE = re.compile(
+_OUT_OF_REACH = re.compile(
     r"SSH_(AUTH_SOCK|AGENT_PID|ASKPASS)|GPG_AGENT_INFO|DOCKER_HOST|DBUS_\w+|(WAYLAND_)?DISPLAY"
-    r"|XDG_RUNTIME_DIR|TMP|TEMP|\w+_PROXY|\w*CACHE(_?DIR|_FOLDER)?|CARGO_(HOME|TARGET_DIR)"
-    r"|GOPATH|GOBIN|GRADLE_USER_HOME|COREPACK_HOME",
+    r"|XDG_RUNTIME_DIR|(\w+_)?(HTTPS?|ALL|NO|CONFIG|PIP)_PROXY",
     re.IGNORECASE,
 )
-"""These name sockets that are hidden, proxies that are out of reach, or places to write."""
+_PLACES_TO_WRITE = re.compile(
+    r"TMP|TEMP|\w*CACHE(_?DIR|_FOLDER)?|CARGO_(HOME|TARGET_DIR)|GOPATH|GOBIN|GRADLE_USER_HOME"
+    r"|COREPACK_HOME",
+    re.IGNORECASE,
+)
+"""Without these, each tool uses the agent's own home."""
+LOWEST_PORT = 1024
+"""Below this, nothing in a sandbox may listen."""
 _JAVA_OPTIONS = ("MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS")
 
 
@@ -64,6 +71,10 @@ class Sandbox(Struct, frozen=True):
         if self.network is None:
             return Command([*start, "--chdir", str(cwd), "--", *argv], inside)
         served = self._served(self.network, env)
+        for each in served:
+            if each.port < LOWEST_PORT:
+                advice = f'move it to {LOWEST_PORT} or above, or set sandbox.mode to "off"'
+                raise OSError(errno.EACCES, f"the sandbox cannot reach {each}: {advice}")
         ways = WaysOut(self.wall.reactor, served)
         command = launched(argv, cwd, (f"{host}:{port}" for host, port in served))
         descriptors = {launcher.SOCKETS_FD: ways.descriptor}
@@ -93,8 +104,7 @@ class Sandbox(Struct, frozen=True):
         inside = {
             name: value
             for name, value in env.items()
-            if name in self.passed
-            or not (name in self.withheld or _LEADING_OUTSIDE.fullmatch(name))
+            if name in self.passed or not (name in self.withheld or _leads_outside(name, value))
         }
         inside |= {"HOME": str(self.home), "TMPDIR": "/tmp"}
         if self.network is None:
@@ -113,3 +123,8 @@ class Sandbox(Struct, frozen=True):
         )
         inside |= {name: f"{inside.get(name, '')} {java}".lstrip() for name in _JAVA_OPTIONS}
         return inside | {"NODE_USE_ENV_PROXY": "1"}
+
+
+def _leads_outside(name: str, value: str) -> bool:
+    is_path = value.startswith("/")
+    return bool(_OUT_OF_REACH.fullmatch(name) or (is_path and _PLACES_TO_WRITE.fullmatch(name)))

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bantou_tx.config import places
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import AgentConfig, Config
 from bantou_tx.config.secrets import ANTHROPIC_CREDENTIALS
 from bantou_tx.git.repository import REPOSITORY_VARIABLES
 from bantou_tx.sandbox.network import without_proxy_on_loopback
-from bantou_tx.workspace.layout import Layout
+from bantou_tx.workspace.layout import CHECK_TREE, Layout
 
 QUIET = {
     "DISABLE_AUTOUPDATER": "1",
@@ -35,18 +36,28 @@ _USERS_OWN = {
 def for_agent(
     config: Config, layout: Layout, base: Mapping[str, str], name: str, definition: AgentConfig
 ) -> dict[str, str]:
-    env = QUIET | away_from_home(base) | definition.env
+    env = QUIET | _away_from_home(base) | definition.env
     if definition.base_url or definition.api_key:
         _use_own_endpoint(env, definition, config.session.env)
     home = layout.home(name)
-    return at_home(env, home) | {
+    return _at_home(env, home) | {
         "SHELL": "/bin/bash",
         "WANMAN_AGENT_NAME": name,
-        "GIT_CEILING_DIRECTORIES": ceilings(layout),
+        "GIT_CEILING_DIRECTORIES": _ceilings(layout),
     }
 
 
-def at_home(env: dict[str, str], home: Path) -> dict[str, str]:
+def for_checks(config: LiveConfig, layout: Layout, in_sandbox: bool) -> dict[str, str]:
+    base, given = config.harmless_env(), config.current.landing.env
+    if in_sandbox:
+        # A proxy's password stays with the daemon, which passes the sandbox's requests on.
+        base |= {k: v for k, v in config.child_env.items() if k.lower().endswith("_proxy")}
+    above = f"{_ceilings(layout)}:{layout.check_tree(config).parent}"
+    env = _away_from_home(base) | {"CI": "1", "GIT_CEILING_DIRECTORIES": above} | given
+    return _at_home(env, layout.home(CHECK_TREE)) | {k: v for k, v in given.items() if k == "HOME"}
+
+
+def _at_home(env: dict[str, str], home: Path) -> dict[str, str]:
     path = f"{home / 'bin'}:{env.get('PATH', os.defpath)}:{home / PYTHON_BASE / 'bin'}"
     # macOS lays that directory out in another way, and gets a link to the user's.
     python = {} if sys.platform == "darwin" else {"PYTHONUSERBASE": str(home / PYTHON_BASE)}
@@ -55,12 +66,12 @@ def at_home(env: dict[str, str], home: Path) -> dict[str, str]:
     return cache | env | python | {"HOME": str(home), "PATH": path} | without_proxy_on_loopback(env)
 
 
-def ceilings(layout: Layout) -> str:
+def _ceilings(layout: Layout) -> str:
     """These often lie inside the user's checkout, which git must not climb into."""
     return f"{layout.agents}:{layout.worktree('any').parent}"
 
 
-def away_from_home(base: Mapping[str, str]) -> dict[str, str]:
+def _away_from_home(base: Mapping[str, str]) -> dict[str, str]:
     """Without the variables that would lead a program back to the user's own files."""
     user_home = places.home(base)
     env = NO_HOOK_INSTALLS | {name: value for name, value in base.items() if name not in _USERS_OWN}

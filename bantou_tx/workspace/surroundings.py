@@ -117,21 +117,13 @@ class Provider:
         sandbox = self._sandbox(home, definition.sandbox, definition.env, mounts, urls)
         return Surroundings(env, structs.replace(sandbox, agent=name)), home
 
-    async def for_checks(self, tree: Path) -> Surroundings:
+    async def for_checks(self) -> Surroundings:
         config = self._config.current
         users = await self.users_home(self._config.child_env | config.landing.env)
         home = await self._home(CHECK_TREE, {}, (), users, config.sandbox)
-        ceilings = f"{environment.ceilings(self._layout)}:{tree.parent}"
-        base = self._config.harmless_env()
-        if home.in_sandbox:
-            # Its password stays with the daemon, which passes the sandbox's requests on.
-            base |= {
-                k: v for k, v in self._config.child_env.items() if k.lower().endswith("_proxy")
-            }
-        env = environment.away_from_home(base) | {"CI": "1", "GIT_CEILING_DIRECTORIES": ceilings}
-        env = environment.at_home(env | config.landing.env, home.path)
+        env = environment.for_checks(self._config, self._layout, home.in_sandbox)
         if not home.in_sandbox:
-            return Surroundings(env | {k: v for k, v in config.landing.env.items() if k == "HOME"})
+            return Surroundings(env)
         return Surroundings(env, self._sandbox(home, config.sandbox, config.landing.env))
 
     async def for_git(self) -> Sandbox:

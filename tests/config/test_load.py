@@ -216,6 +216,7 @@ class Sandbox(ConfigTestCase):
             ({"sandbox": {"ports": [80]}}, "sandbox.ports[0] must be an integer from 1024"),
             ({"sandbox": {"ports": [4000]}, "port": 4000}, "sandbox.ports may not hold 4000"),
             ({"mcpServers": {"x": {}}}, "mcpServers.x needs either a command or a url"),
+            ({"mcpServers": {"x": {"url": "http://a:b"}}}, "mcpServers.x.url must name a host"),
             ({"mcpServers": {"bantou": {"command": "x"}}}, "mcpServers.bantou is the daemon's"),
         ):
             self.assertIn(problem, self.refusal(team(**keys)))

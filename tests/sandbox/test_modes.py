@@ -72,13 +72,14 @@ class Modes(TeamTestCase):
             "DEPLOY_TOKEN": "x",
             "DATABASE_URL": "postgres://a:b@c/d",
             "SSH_AUTH_SOCK": "/run/x",
-            "PLAIN": "1",
+            "CARGO_HOME": "/usr/local/cargo",
+            "USE_CACHE": "1",
         }
         self.team({"session": {"env": {"NPM_TOKEN": "passed"}}}, env).start()
         for agent, key in zip(RUNTIMES, ("ANTHROPIC_API_KEY", "OPENAI_API_KEY"), strict=True):
             names = {line.partition("=")[0] for line in self.run_as(agent, "env").splitlines()}
             asked = {*env, "NPM_TOKEN", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"}
-            self.assertEqual(names & asked, {"PLAIN", "NPM_TOKEN", key})
+            self.assertEqual(names & asked, {"USE_CACHE", "NPM_TOKEN", key})
 
     def test_the_settings_of_the_users_tools_come_without_their_secrets(self):
         settings = {

@@ -242,6 +242,16 @@ class Branches(PrivateGitTestCase):
         await self.turn("git switch -qC bantou/dev")
         self.assertEqual((await self.call("capsule.submit", "dev"))["goal"], "x")
 
+    async def test_one_that_the_user_switches_to_is_the_agents_until_they_switch_away(self):
+        git(self.repo, "branch", "release")
+        await self.start()
+        await self.turn("true")
+        git(self.tree, "switch", "release")
+        await self.turn(COMMIT.format("x"))
+        git(self.tree, "switch", "bantou/dev")
+        await self.turn("git -c core.hooksPath=/dev/null branch -D release")
+        self.assertEqual(self.subjects("release")[0], "x")
+
     async def test_the_way_back_to_its_branch_leaves_no_commit_behind(self):
         await self.start()
         for own, away in ("a", "true"), ("b", COMMIT.format("c")):

@@ -122,9 +122,10 @@ class Exchange:
         outside = await self._record.position(refs)
         self._resume(refs, outside)
         if outside != self._agreed.outside or private.position() == NOWHERE:
-            await self._follow(outside)
+            await self._follow(outside, rights.own)
         own = {rights.own, outside.branch} - {""}
         owned = {name: refs.branches.get(name, "") for name in own} | self._agreed.branches
+        owned = {name: was for name, was in owned.items() if name in own or rights.may_make(name)}
         inside, branches = private.position(), private.branches(owned)
         if inside.branch in branches and inside.commit:
             branches[inside.branch] = inside.commit
@@ -157,7 +158,7 @@ class Exchange:
             places = {"outside": outside, "inside": NOWHERE} if is_ours else {}
             self._agreed = structs.replace(agreed, branches=agreed.branches | sent, **places)
 
-    async def _follow(self, outside: Position) -> None:
+    async def _follow(self, outside: Position, own: str) -> None:
         """Someone has used git on the worktree or its branch from outside the sandbox."""
         agreed, private, inside = self._agreed, self.private, self.private.position()
         if not outside.commit:
@@ -168,7 +169,10 @@ class Exchange:
             await self._set_aside(*replaced - known)
             is_unmoved = outside == agreed.outside and (private.path / "index").exists()
             await deferToThread(private.move_to, outside, not is_unmoved)
-        branches = agreed.branches | ({outside.branch: outside.commit} if outside.branch else {})
+        # A branch that the user switches to is the worktree's until they switch away.
+        left = {agreed.outside.branch} - {own}
+        branches = {name: commit for name, commit in agreed.branches.items() if name not in left}
+        branches |= {outside.branch: outside.commit} if outside.branch else {}
         await self._agree(Agreed(outside, outside, branches, agreed.kept))
 
     async def _publish(

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -174,7 +173,7 @@ class PrivateRepositories:
         return (await self.provider.for_git()).with_mounts(*_of_directory(PrivateDirectory(record)))
 
     async def _is_in_use(self) -> bool:
-        return await self.provider.confines(*self.provider.modes)
+        return self.provider.modes != {"off"} and not await self.provider.lack()
 
     def _worktree_with(self, path: Path) -> Path | None:
         if path.is_relative_to(self._check_tree):
@@ -214,10 +213,9 @@ def _of_directory(private: PrivateDirectory) -> tuple[Mount, ...]:
 
 def _borrowed(objects: Path, depth: int = 5) -> Iterator[Path]:
     """The object stores of a clone that was made with `--reference` or `--shared`."""
-    with suppress(FileNotFoundError):
-        for line in (
-            os.fsdecode((objects / "info/alternates").read_bytes()).splitlines() if depth else ()
-        ):
+    listing = objects / "info/alternates"
+    if depth and listing.exists():
+        for line in os.fsdecode(listing.read_bytes()).split("\n"):
             if line and not line.startswith("#"):
                 yield (other := Path(os.path.normpath(objects / line)))
                 yield from _borrowed(other, depth - 1)
