@@ -18,7 +18,7 @@ from bantou_tx.git.repository import LEFT, CheckedOut, GitFailed, Repository
 from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.work import audit, copies, following
 from bantou_tx.work.users_branch import UsersBranch
-from bantou_tx.workspace.files import Stamp, stamp
+from bantou_tx.workspace.files import Stamp, are_unchanged, stamp
 
 FOLLOWED = "landing.followed"
 
@@ -120,7 +120,7 @@ class Base:
 
     def _is_current(self) -> bool:
         stamps = self._stamps
-        return stamps is not None and all(stamp(path) == seen for path, seen in stamps.items())
+        return stamps is not None and are_unchanged(stamps)
 
     async def _look(self) -> None:
         git, doubts, self._stamps = self.git, self._doubts, None

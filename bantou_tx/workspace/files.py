@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,10 @@ def stamp(path: Path | str) -> Stamp | None:
     except OSError:
         return None
     return Stamp(status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+def are_unchanged(stamps: Mapping[str, Stamp | None] | Mapping[Path, Stamp | None]) -> bool:
+    return all(stamp(path) == seen for path, seen in stamps.items())
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:

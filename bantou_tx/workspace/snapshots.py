@@ -13,7 +13,13 @@ from msgspec import Struct
 from twisted.internet.defer import DeferredLock
 from twisted.internet.threads import deferToThread
 
-from bantou_tx.workspace.files import Stamp, make_private_directory, stamp, write_atomically
+from bantou_tx.workspace.files import (
+    Stamp,
+    are_unchanged,
+    make_private_directory,
+    stamp,
+    write_atomically,
+)
 from bantou_tx.workspace.problems import NotPrepared
 
 BUNDLED = Path(__file__).with_name("skills")
@@ -53,7 +59,7 @@ class Snapshots:
             return self._latest
 
     def _unchanged(self) -> bool:
-        return all(stamp(path) == seen for path, seen in self._stamps.items())
+        return are_unchanged(self._stamps)
 
     def _take(self) -> tuple[Snapshot, dict[str, Stamp | None]]:
         settled = time.time_ns() - _TIMESTAMP_GRAIN_NS

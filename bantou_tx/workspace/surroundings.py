@@ -20,7 +20,7 @@ from bantou_tx.sandbox.network import Network, Target
 from bantou_tx.sandbox.sandbox import Programs, Sandbox
 from bantou_tx.sandbox.wall import Wall
 from bantou_tx.workspace import environment, tools, wrappers
-from bantou_tx.workspace.files import Stamp, stamp
+from bantou_tx.workspace.files import Stamp, are_unchanged, stamp
 from bantou_tx.workspace.homes import Home
 from bantou_tx.workspace.layout import CHECK_TREE, Layout, checkout_of
 from bantou_tx.workspace.problems import NotPrepared
@@ -40,7 +40,7 @@ class UsersHome(Struct, frozen=True):
 
     @property
     def is_current(self) -> bool:
-        return all(stamp(path) == seen for path, seen in self.stamps.items())
+        return are_unchanged(self.stamps)
 
 
 class Provider:

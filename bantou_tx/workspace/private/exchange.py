@@ -13,7 +13,7 @@ from twisted.internet.threads import deferToThread
 from bantou_tx.git import settings
 from bantou_tx.git.repository import LEFT, CheckedOut, GitFailed, Repository
 from bantou_tx.sandbox.sandbox import Sandbox
-from bantou_tx.workspace.files import Stamp, stamp, write_atomically
+from bantou_tx.workspace.files import Stamp, are_unchanged, stamp, write_atomically
 from bantou_tx.workspace.private import objects
 from bantou_tx.workspace.private.directory import NAME, Position, PrivateDirectory
 from bantou_tx.workspace.private.record import Record
@@ -106,7 +106,7 @@ class Exchange:
 
     @property
     def _has_the_settings(self) -> bool:
-        return bool(self._stamps) and all(stamp(at) == seen for at, seen in self._stamps.items())
+        return bool(self._stamps) and are_unchanged(self._stamps)
 
     async def _equip(self) -> None:
         if not self._has_the_settings:

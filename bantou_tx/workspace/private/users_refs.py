@@ -7,7 +7,7 @@ from twisted.internet.defer import DeferredLock
 from twisted.internet.threads import deferToThread
 
 from bantou_tx.git.repository import Repository
-from bantou_tx.workspace.files import Stamp, stamp
+from bantou_tx.workspace.files import Stamp, are_unchanged, stamp
 
 HEADS = "refs/heads/"
 KINDS = ("refs/heads", "refs/remotes", "refs/tags")
@@ -39,7 +39,7 @@ class UsersRefs:
     async def current(self) -> Refs:
         """It is the same object for as long as none has moved."""
         async with self._lock:
-            if not self._stamps or any(stamp(path) != seen for path, seen in self._stamps.items()):
+            if not (self._stamps and are_unchanged(self._stamps)):
                 stamps = await deferToThread(self._look)
                 form = "--format=%(objectname) %(refname) %(symref)"
                 listing = await self._git.run("for-each-ref", form, *KINDS)
