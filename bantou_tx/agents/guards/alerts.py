@@ -25,6 +25,17 @@ def alert(
         tx.record("alert.raised", agent, reason=reason, text=text)
 
 
+def clear(tx: Transaction, /, *reasons: str, **fields: object) -> None:
+    """Take alerts whose cause has gone out of the inbox: those that were raised with `fields`."""
+    raised = ((each, each.payload) for each in mailbox.notices(tx) if each.kind == "alert")
+    stale = [
+        each
+        for each, said in raised
+        if said["reason"] in reasons and fields.items() <= said.items()
+    ]
+    mailbox.move(tx, stale, "settled")
+
+
 def bury(tx: Transaction, messages: Sequence[Message], why: str) -> None:
     """Make dead letters of messages, and tell the operator and each sender."""
     mailbox.move(tx, messages, "dead")

@@ -1,7 +1,6 @@
 """What keeps work from moving until someone acts. Each has one alert, and shows in `health`."""
 
 from bantou_tx.agents.guards import alerts
-from bantou_tx.mail import mailbox
 from bantou_tx.store import Store, Transaction, facts
 
 FACT = "troubles"
@@ -26,7 +25,6 @@ def report(tx: Transaction, reason: str, text: str | None) -> None:
     facts.put(tx, FACT, known | ({key: text} if text else {}))
     tx.record("trouble.changed", None, reason=reason)
     if old and not text:
-        raised = [each for each in mailbox.notices(tx) if each.kind == "alert"]
-        mailbox.move(tx, [each for each in raised if each.payload["reason"] == reason], "settled")
+        alerts.clear(tx, reason)
     elif text and not old:
         alerts.alert(tx, reason, None, text)
