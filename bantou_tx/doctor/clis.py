@@ -1,6 +1,5 @@
 """Whether each CLI runs, and in which version."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,9 +10,10 @@ from bantou_tx.doctor import agent_environments
 from bantou_tx.doctor.agent_environments import AgentEnvironment
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
 from bantou_tx.processes.runner import Runner
+from bantou_tx.runtimes import versions
+from bantou_tx.runtimes.registry import RUNTIMES
 
 TESTED = {"claude": "2.1.358", "codex": "0.173.0"}
-PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
 TIMEOUT_MS = 20 * times.SECOND
 
 
@@ -44,9 +44,11 @@ async def _version(runner: Runner, agent: AgentEnvironment) -> tuple[str, str]:
         return "", f"{agent.program} {where}"
     argv = [agent.path, "--version"]
     done = await runner.run(argv, Path("/"), agent.env, TIMEOUT_MS)
-    version = re.search(r"\d{1,9}\.\d{1,9}\.\d{1,9}", done.stdout)
+    version, oldest = versions.named_in(done.stdout), RUNTIMES[agent.runtime].oldest
+    if version and versions.is_older(version, oldest):
+        return "", f"{version} at {agent.path} is older than {oldest}, which bantou needs"
     if version and not done.code:
-        return version[0], ""
+        return version, ""
     said = (done.stderr or done.stdout).strip()[-300:] or f"exit code {done.code}"
     why = f"no answer within {TIMEOUT_MS // times.SECOND} s" if done.timed_out else said
     return "", f"`{agent.path} --version` failed ({why})"
@@ -54,17 +56,18 @@ async def _version(runner: Runner, agent: AgentEnvironment) -> tuple[str, str]:
 
 def _broken(group: list[AgentEnvironment], trouble: str) -> Finding:
     runtime = group[0].runtime
+    package = RUNTIMES[runtime].package
     report = fail if any(agent.is_relied_on for agent in group) else warn
     return report(
         runtime,
         f"{trouble}, so {agent_environments.names(group)} cannot run",
-        f'run `npm install -g {PACKAGES[runtime]}`, or set "{runtime}" in "session" to its path',
+        f'run `npm install -g {package}`, or set "{runtime}" in "session" to its path',
     )
 
 
 def _working(agent: AgentEnvironment, version: str) -> Finding:
     runtime, tested = agent.runtime, TESTED[agent.runtime]
-    if [*map(int, version.split("."))] < [*map(int, tested.split("."))]:
+    if versions.is_older(version, tested):
         text = f"{version} at {agent.path} is older than {tested}, with which bantou is tested"
-        return warn(runtime, text, f"update it: `npm install -g {PACKAGES[runtime]}`")
+        return warn(runtime, text, f"update it: `npm install -g {RUNTIMES[runtime].package}`")
     return ok(runtime, f"{version} at {agent.path}")

@@ -32,6 +32,7 @@ POLL_MS = 250
 ADVICE = {
     "logged_out": LOGIN_ADVICE["claude"],
     "cannot_start": "install Claude Code, or correct session.claude and session.extraArgs",
+    "account_refused": "mend the account as that says, or use another key or login",
     "usage_limit": "try again once the limit has reset",
     "overloaded": "try again later",
     "over_budget": f"its budget is ${scratch.BUDGET_USD}: put a cheaper --model in extraArgs",

@@ -12,9 +12,17 @@ Ending = Literal[
     "interrupted",
     # The CLI gave a result that says it failed, for none of the reasons below.
     "failed",
+    # The prompt ran into a limit of its own, such as `--max-turns`.
+    "exhausted",
+    # The model will not take this conversation: it is too long, damaged or declined.
+    "rejected",
     "usage_limit",
     "logged_out",
+    # The login is known, and may not be used: its organization is disabled, say.
+    "account_refused",
     "overloaded",
+    # No prompt can run as the CLI is installed or set up: it is too old, or lacks the model.
+    "unusable",
     # The session cannot be resumed, and the prompt never reached the model.
     "session_lost",
     # The executable could not be run.
@@ -37,6 +45,12 @@ class Started(_Event, frozen=True, tag="started"):
 
 class Text(_Event, frozen=True, tag="text"):
     text: str
+
+
+class ToOperator(Text, frozen=True):
+    """The model says it to its user in mid-turn, and does not wait for an answer."""
+
+    is_question: bool = False
 
 
 class ToolCall(_Event, frozen=True, tag="tool_call"):

@@ -15,7 +15,7 @@ from bantou_tx import times
 from bantou_tx.concurrency.latch import Latch
 from bantou_tx.processes.families import ProcessId
 from bantou_tx.processes.runner import Completed, Runner
-from bantou_tx.runtimes import wire
+from bantou_tx.runtimes import versions, wire
 from bantou_tx.runtimes.events import (
     Event,
     Finished,
@@ -24,6 +24,7 @@ from bantou_tx.runtimes.events import (
     Spend,
     ToolCall,
     ToolResult,
+    Trouble,
     Usage,
     Withdrawn,
 )
@@ -37,7 +38,12 @@ from bantou_tx.text.masking import MaskedStream
 
 INTERRUPT_SECONDS = 0.5
 BUSY_START_SECONDS = 0.25
-MOST_REFUSED_LOGINS = 2
+# One 401 may be mended by a refreshed token. After two, waiting minutes will not help.
+REFUSED_LOGIN = [401, 401]
+# Claude gives up by then. Without a network, Codex never would.
+MOST_RETRIES = 10
+
+UNREACHED = "The model's API gave errors, or could not be reached."
 
 # An id becomes a file's name and an argument.
 _SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)
@@ -60,7 +66,8 @@ class CliTurn:
     has_begun: bool = False
     is_interrupted: bool = False
     spends: tuple[Spend, ...] = ()
-    refused_logins: int = 0
+    retries: list[int] = field(default_factory=list)
+    """The status of each request that has failed since the model last answered, or 0."""
     resets_at: int | None = None
     calls: dict[str, ToolCall] = field(default_factory=dict)
     """Those that have no result yet."""
@@ -76,6 +83,10 @@ class CliSession(ABC):
     tiers: ClassVar[Mapping[str, str]]
     """The model for `high` and for `standard`."""
     tier_aliases: ClassVar[Mapping[str, str]] = {}
+    oldest: ClassVar[str]
+    """The oldest version of the CLI that has all that is asked of it."""
+    package: ClassVar[str]
+    """Its name on npm."""
     log_in: ClassVar[tuple[str, ...]]
     check_login: ClassVar[tuple[str, ...]]
     """The arguments with which the CLI exits 0 if it is logged in."""
@@ -91,6 +102,8 @@ class CliSession(ABC):
         self.id = resume
         """Known once `start` has succeeded."""
         self.last_heard = times.now(runner.clock)
+        self.troubles: set[str] = set()
+        """What this process has found amiss."""
         self._runner = runner
         self._reactor = runner.reactor
         self._clock = runner.clock
@@ -175,6 +188,11 @@ class CliSession(ABC):
     def sees_current_files(self) -> bool:
         """False once a login or a worktree has been replaced: its sandbox shows the old one."""
         return all(_inode(path) == inode for path, inode in self._mounted.items())
+
+    @property
+    def is_retrying(self) -> bool:
+        """Its turn waits for a model that does not answer."""
+        return bool(self._turn and self._turn.retries)
 
     @property
     def log_size(self) -> int:
@@ -269,6 +287,8 @@ class CliSession(ABC):
             turn.calls[event.id] = event
         elif isinstance(event, ToolResult):
             turn.calls.pop(event.id, None)
+        elif isinstance(event, Trouble):
+            self.troubles.add(event.text)
         with log.failuresHandled("while passing on an event"):
             turn.listen(event)
 
@@ -290,10 +310,18 @@ class CliSession(ABC):
             self._emit(turn, Usage(spends))
 
     def _retrying(self, turn: CliTurn, status: int) -> None:
-        """One 401 may be mended by a refreshed token. After two, waiting minutes will not help."""
-        turn.refused_logins = turn.refused_logins + 1 if status == 401 else 0
-        if turn.refused_logins >= MOST_REFUSED_LOGINS:
+        turn.retries.append(status)
+        if turn.retries[-2:] == REFUSED_LOGIN or len(turn.retries) > MOST_RETRIES:
             self.interrupt()
+
+    def _require_version(self, told: str) -> None:
+        """For `_greet`. A wrapper or a stand-in need not tell one."""
+        if (version := versions.named_in(told)) and versions.is_older(version, self.oldest):
+            raise CannotStart(self._too_old(f"Version {version} of"))
+
+    def _too_old(self, which: str) -> Finished:
+        needed = f"bantou needs {self.oldest} or later: run `npm install -g {self.package}`"
+        return Finished("unusable", error=f"{which} {self.launch.runtime} is too old. {needed}")
 
     def _finish(self, turn: CliTurn, finished: Finished) -> None:
         if turn is not self._turn:
@@ -302,8 +330,10 @@ class CliSession(ABC):
         self._report_usage(turn)
         turn.denied |= {call.id: call for call in finished.denied}
         if finished.ending == "interrupted":
-            if turn.refused_logins >= MOST_REFUSED_LOGINS:
+            if turn.retries[-2:] == REFUSED_LOGIN:
                 finished = Finished("logged_out", error="The model's API refused the login (401).")
+            elif len(turn.retries) > MOST_RETRIES:
+                finished = Finished("overloaded", error=UNREACHED)
             elif turn.is_interrupted:
                 finished = Finished("interrupted")
             else:

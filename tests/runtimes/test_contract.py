@@ -190,14 +190,6 @@ class Contract:
         self.assertLessEqual(len(self.model.requests), 6)
         self.assertEqual((await self.turn(session, "mended")).ending, "completed")
 
-    async def test_overload_is_told_from_other_failures(self):
-        self.config["env"]["CLAUDE_CODE_MAX_RETRIES"] = "0"
-        session = await self.started()
-        for status, ending in ((529, "overloaded"), (429, "overloaded"), (400, "failed")):
-            finished = await self.turn(session, f"[[error:{status}]]")
-            self.assertEqual(finished.ending, ending, finished)
-            self.assertTrue(finished.error)
-
     async def test_a_missing_program_or_a_bad_flag_is_named(self):
         self.config |= {"extraArgs": ["--no-such-flag"], "codexArgs": ["--no-such-flag"]}
         failure = await self.runtimes.session(self.launch(), None).start()

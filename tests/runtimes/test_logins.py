@@ -84,7 +84,7 @@ class TierTests(SynchronousTestCase):
         self.assertEqual(model_for("claude", "standard", {}), "sonnet")
         self.assertEqual(model_for("claude", "haiku", {"WANMAN_STANDARD_MODEL": "x"}), "haiku")
         self.assertEqual(model_for("codex", "haiku", {"WANMAN_STANDARD_MODEL": "x"}), "x")
-        self.assertEqual(model_for("codex", "opus", {}), "gpt-5.4")
+        self.assertEqual(model_for("codex", "opus", {}), "high")
 
     def test_the_most_specific_variable_wins(self):
         environ = {}

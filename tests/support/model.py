@@ -4,8 +4,10 @@ Markers in the newest prompt script the turn. With none, the answer is `echo: <t
 
     [[bash:COMMAND]]       call the shell tool; calls are made in order, one per request
     [[tool:NAME {json}]]   call any tool; Codex finds an MCP tool as NAMESPACE/NAME
+    [[js:CODE]]            call Codex's `exec`, through which its newer models call the other tools
     [[loop]]               repeat the calls for ever
     [[say:TEXT]]           the closing text
+    [[stop:REASON]]        Claude's `stop_reason` for the closing text, such as `refusal`
     [[slow:SECONDS]]       stall the closing text
     [[wait:NAME]]          stall the next call, or the closing text, until `release(NAME)`
     [[error:STATUS]]       refuse the request; with ` xN`, only the first N times
@@ -80,6 +82,8 @@ class Request:
 class Reply:
     text: str = ""
     bash: str | None = None
+    js: str | None = None
+    stop: str = "end_turn"
     tool: str | None = None
     input: dict = field(default_factory=dict)
     wait: str | None = None
@@ -108,8 +112,8 @@ def _follow(script, step, times_seen):
     for name, value in markers:
         if name == "wait":
             gate = value
-        elif name == "bash":
-            calls.append(Reply(bash=value, wait=gate, headers=headers))
+        elif name in ("bash", "js"):
+            calls.append(Reply(**{name: value}, wait=gate, headers=headers))
             gate = None
         elif name == "tool":
             tool, _, arguments = value.partition(" ")
@@ -119,7 +123,8 @@ def _follow(script, step, times_seen):
     if calls and ("loop" in named or step < len(calls)):
         return calls[step % len(calls)]
     text = named.get("say", f"echo: {script[:200]}")
-    return Reply(text, wait=gate, slow=float(named.get("slow", 0)), headers=headers)
+    slow, stop = float(named.get("slow", 0)), named.get("stop", "end_turn")
+    return Reply(text, wait=gate, slow=slow, stop=stop, headers=headers)
 
 
 def _texts(content):
@@ -175,13 +180,14 @@ class _Claude:
         yield "content_block_start", {"index": 0, "content_block": block}
         yield "content_block_delta", {"index": 0, "delta": delta}
         yield "content_block_stop", {"index": 0}
-        stop = {"stop_reason": "tool_use" if tool else "end_turn"}
+        stop = {"stop_reason": "tool_use" if tool else reply.stop}
         yield "message_delta", {"delta": stop, "usage": {"output_tokens": OUTPUT_TOKENS}}
         yield "message_stop", {}
 
 
 class _Codex:
-    opening_tokens = (0, 0)
+    # A request that is cut off is billed for its input, though Codex is never told.
+    opening_tokens = (INPUT_TOKENS, 0)
 
     @staticmethod
     def read(request):
@@ -216,7 +222,10 @@ class _Codex:
         if reply.bash is not None:
             tool, arguments = "exec_command", {"cmd": reply.bash}
         serial = next(_serial)
-        if tool:
+        if reply.js is not None:
+            item = {"type": "custom_tool_call", "call_id": f"call_{serial}", "name": "exec"}
+            item["input"] = reply.js
+        elif tool:
             *namespace, name = tool.split("/")
             item = {"type": "function_call", "call_id": f"call_{serial}", "name": name}
             item["arguments"] = json.dumps(arguments)

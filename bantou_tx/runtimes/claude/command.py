@@ -23,7 +23,11 @@ TOOLS_OFF = (
     "RemoteTrigger",
     "Monitor",
     "Workflow",
+    # Only a person can let it out again.
+    "EnterPlanMode",
 )
+# A team agent's work is looked for in the worktree that it was given.
+TEAM_TOOLS_OFF = ("EnterWorktree", "ExitWorktree")
 # A daemon that was started from inside claude must not pass that session on.
 INHERITED_SESSION = {
     "CLAUDECODE",
@@ -50,7 +54,12 @@ def command(launch: Launch, session: str, is_new: bool) -> tuple[list[str], dict
     argv += ["--output-format", "stream-json", "--input-format", "stream-json"]
     argv += ["--permission-mode", permission_mode(launch), "--permission-prompt-tool", "stdio"]
     argv += ["--disallowedTools", *settings.disallowed_tools, *TOOLS_OFF]
+    argv += TEAM_TOOLS_OFF if launch.team else ()
     allowed = list(settings.allowed_tools)
+    if permission_mode(launch) == "auto":
+        # With an older model, `auto` silently becomes the mode that asks before each edit.
+        places = (launch.cwd, *(launch.team.writable if launch.team else ()))
+        allowed += [f"Edit(/{path}/**)" for path in places]
     if team := launch.team:
         allowed += _team_rules(launch, team)
         argv += _join_team(launch, team, env)
@@ -88,11 +97,7 @@ def _team_rules(launch: Launch, team: Team) -> list[str]:
         *(f"mcp__{name}" for name in ("bantou", *team.mcp_servers)),
         f"Read(/{team.skills}/**)",
     ]
-    rules += [f"Bash({prefix}:*)" for prefix in team.commands]
-    if permission_mode(launch) == "auto":
-        # With an older model, `auto` silently becomes the mode that asks before each edit.
-        rules += [f"Edit(/{path}/**)" for path in (launch.cwd, *team.writable)]
-    return rules
+    return rules + [f"Bash({prefix}:*)" for prefix in team.commands]
 
 
 def _join_team(launch: Launch, team: Team, env: dict[str, str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bantou_tx.runtimes import faults
 from bantou_tx.runtimes.events import (
     Ending,
     Event,
@@ -17,6 +18,36 @@ from bantou_tx.runtimes.events import (
 from bantou_tx.runtimes.wire import Json, joined
 
 _LOST = ("No conversation found with session ID", "Error: --resume requires a valid session")
+# By the result's `api_error`, the assistant line's `error`, or the result's `terminal_reason`.
+_ENDINGS: dict[str, Ending] = {
+    "limit": "usage_limit",
+    "usage_limit_reached": "usage_limit",
+    "billing_error": "usage_limit",
+    "five_hour_line_reached": "usage_limit",
+    "authentication_failed": "logged_out",
+    "cloud_credential_error": "account_refused",
+    "oauth_org_not_allowed": "account_refused",
+    "org_disabled_credential": "account_refused",
+    "account_on_hold": "account_refused",
+    "verification_required": "account_refused",
+    "request_forbidden": "account_refused",
+    "rate_limit": "overloaded",
+    "overloaded": "overloaded",
+    "server_error": "overloaded",
+    "model_not_found": "unusable",
+    "prompt_too_long": "rejected",
+    "blocking_limit": "rejected",
+    "rapid_refill_breaker": "rejected",
+    "image_error": "rejected",
+    "tool_history_mismatch": "rejected",
+    "max_output_tokens": "rejected",
+    "conversation_ended": "rejected",
+    "max_turns": "exhausted",
+    "budget_exhausted": "exhausted",
+    "structured_output_retry_exhausted": "exhausted",
+}
+_OF_THE_ACCOUNT = ("org_", "gateway_", "consumer_terms_")
+_OF_THE_SESSION = ("resume_", "session_held_", "worktree_resume_")
 
 
 def translate(message: Json) -> Iterator[Event]:
@@ -54,18 +85,17 @@ def finished(result: Json, api_error: str = "") -> Finished:
 
 
 def _failure(result: Json, api_error: str, error: str) -> Ending:
-    status = result["api_error_status"].count
-    if result["startup_failure_reason"].text.startswith("resume_") or error.startswith(_LOST):
+    at_start = result["startup_failure_reason"].text
+    if at_start.startswith(_OF_THE_SESSION) or error.startswith(_LOST):
         return "session_lost"
-    if result["startup_failure_reason"]:
-        return "exited"
-    if result["api_error"].text == "usage_limit_reached" or api_error in ("limit", "billing_error"):
-        return "usage_limit"
-    if status == 401 or api_error == "authentication_failed":
-        return "logged_out"
-    if status == 429 or status >= 500 or api_error in ("rate_limit", "server_error"):
-        return "overloaded"
-    return "failed"
+    if at_start:
+        return "account_refused" if at_start.startswith(_OF_THE_ACCOUNT) else "unusable"
+    names = (result["api_error"].text, api_error, result["terminal_reason"].text)
+    if named := next(filter(None, map(_ENDINGS.get, names)), None):
+        return named
+    if result["stop_reason"].text == "refusal":
+        return "rejected"
+    return faults.ending_of(result["api_error_status"].count, error)
 
 
 def _system(message: Json) -> Iterator[Event]:

@@ -11,7 +11,7 @@ from bantou_tx import times
 from bantou_tx.concurrency import timers
 from bantou_tx.runtimes.claude import command, login, output
 from bantou_tx.runtimes.claude.spending import Meter
-from bantou_tx.runtimes.events import QUESTION, Finished, PermissionRequest, Spend, Started
+from bantou_tx.runtimes.events import QUESTION, Finished, PermissionRequest, Spend, Started, Trouble
 from bantou_tx.runtimes.session import CannotStart, CliSession, CliTurn
 from bantou_tx.runtimes.wire import Json
 from bantou_tx.sandbox import advice
@@ -21,12 +21,22 @@ READING_SECONDS = 10
 # A stand-in for claude need not answer the greeting, and a slow claude still reads it first.
 GREETING_SECONDS = 3
 AFTER_A_FAILURE = "PostToolUseFailure"
+NO_AUTO = (
+    "Claude has no `auto` mode with {model}. It may edit its own directory, and must ask before"
+    ' most commands. Choose a newer model, or set "permissionMode".'
+)
+UNCHECKED = (
+    "Claude's `auto` mode denies commands unasked, since its model's API does not check them."
+    ' Set "permissionMode" to "acceptEdits", which asks you.'
+)
 
 
 class ClaudeSession(CliSession):
     """Speaks stream-json, and meters what each turn spends."""
 
     tiers: ClassVar = {"high": "opus", "standard": "sonnet"}
+    oldest = "2.1.300"
+    package = "@anthropic-ai/claude-code"
     log_in = ("auth", "login")
     check_login = ("auth", "status")
     transcripts = "projects/*/{}.jsonl"
@@ -64,6 +74,7 @@ class ClaudeSession(CliSession):
         reply = await self._reply_to("initialize")
         if reply["subtype"].text == "error":
             raise CannotStart(Finished("exited", error=reply["error"].text))
+        self._require_version(reply["response"]["claude_code_version"].text)
         if self._is_reading_meter:
             await self._reply_to("get_usage")
 
@@ -142,7 +153,7 @@ class ClaudeSession(CliSession):
         self._replied(request, reply)
 
     def _receive_stream(self, turn: CliTurn, event: Json) -> None:
-        turn.refused_logins = 0
+        turn.retries.clear()
         self._meter.read_stream(event)
         if event["type"].text == "message_start":
             # The input is spent from here on, even if the daemon dies before the answer.
@@ -157,6 +168,8 @@ class ClaudeSession(CliSession):
             self._fail_start(finished)
         elif turn.id in prompts or not (prompts or result["origin"]):
             self._meter.read_result(result)
+            if "[auto_mode_unchecked]" in finished.error:
+                self._emit(turn, Trouble(UNCHECKED))
             if (
                 self.launch.team
                 and result["terminal_reason"].text == "completed"
@@ -180,6 +193,10 @@ class ClaudeSession(CliSession):
                 is_hit = limit["status"].text == "rejected" and not limit["isUsingOverage"]
                 turn.resets_at = (is_hit and limit["resetsAt"].count * times.SECOND) or None
                 self._api_error = "limit" if is_hit else ""
+            case "system", "init" if message["permissionMode"].text in ("default", "manual"):
+                is_chosen = "--permission-mode" in " ".join(self.launch.settings.extra_args)
+                if command.permission_mode(self.launch) == "auto" and not is_chosen:
+                    self._emit(turn, Trouble(NO_AUTO.format(model=message["model"].text)))
             case "system", "api_retry":
                 self._retrying(turn, message["error_status"].count)
             case "system", "permission_denied":
@@ -189,6 +206,13 @@ class ClaudeSession(CliSession):
             case _ if message["parent_tool_use_id"] or message["subtype"].text == "task_progress":
                 # A subagent's requests are not streamed.
                 self._read_meter()
+
+    def _death(self, has_begun: bool) -> Finished:
+        finished = super()._death(has_begun)
+        if "unknown option '--system-prompt-snapshot'" in finished.error:
+            # It ends before it can tell its version.
+            return self._too_old("This")
+        return finished
 
     def _read_meter(self) -> None:
         self._is_meter_stale = self._is_reading_meter

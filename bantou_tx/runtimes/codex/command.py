@@ -15,8 +15,9 @@ from bantou_tx.sandbox.untrusted import Untrusted
 
 UNCONFINED = "danger-full-access"
 PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
-# A goal starts turns that nobody asked for, and a login shell's profile may reset PATH.
-ALWAYS = ("features.goals=false", "allow_login_shell=false")
+# A goal starts turns that nobody asked for, a subagent works on after its turn, and a login
+# shell's profile may reset PATH.
+ALWAYS = ("features.goals=false", "agents.enabled=false", "allow_login_shell=false")
 # Under `on-request`, a command that the sandbox stops at once is not reported at all.
 ASKS_ABOUT = (
     "sandbox_approval",
@@ -61,7 +62,9 @@ def command(launch: Launch) -> tuple[list[str], dict[str, str]]:
     return [launch.settings.codex, "app-server", *words, *launch.settings.codex_args], env
 
 
-def thread(launch: Launch, mark: str, servers_off: Iterable[str]) -> dict[str, Any]:
+def thread(
+    launch: Launch, model: str | None, mark: str, servers_off: Iterable[str]
+) -> dict[str, Any]:
     """The parameters for starting or resuming its thread."""
     settings, team = launch.settings, launch.team
     servers: dict[str, Any] = {name: {"enabled": False} for name in servers_off}
@@ -85,7 +88,7 @@ def thread(launch: Launch, mark: str, servers_off: Iterable[str]) -> dict[str, A
         config |= {"service_tier": "fast", "features.fast_mode": True}
     return {
         "cwd": str(launch.cwd.resolve()),
-        "model": launch.model,
+        "model": model,
         "approvalPolicy": {"granular": dict.fromkeys(ASKS_ABOUT, True)},
         "sandbox": own_sandbox(launch),
         "developerInstructions": launch.system_prompt,

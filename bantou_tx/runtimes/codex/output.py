@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from bantou_tx.runtimes import faults
 from bantou_tx.runtimes.events import (
     QUESTION,
     Ending,
@@ -15,6 +16,7 @@ from bantou_tx.runtimes.events import (
     Text,
     ToolCall,
     ToolResult,
+    ToOperator,
 )
 from bantou_tx.runtimes.wire import Json, joined
 
@@ -34,6 +36,16 @@ _ENDINGS: dict[str, Ending] = {
     "serverOverloaded": "overloaded",
     "flexUnavailable": "overloaded",
     "internalServerError": "overloaded",
+    "policyCapacityUnavailable": "overloaded",
+    "modelNotFound": "unusable",
+    "sandboxError": "unusable",
+    "contextWindowExceeded": "rejected",
+    "sessionBudgetExceeded": "rejected",
+    "cyberPolicy": "rejected",
+    "bioPolicy": "rejected",
+    "misalignmentPolicyViolation": "rejected",
+    "inferenceHookDenied": "rejected",
+    "tooManyDenials": "exhausted",
 }
 # The sandbox reports nothing itself: a command that it stops fails with one of these.
 _SANDBOX_ERRORS = re.compile("Read-only file system|Operation not permitted")
@@ -48,6 +60,8 @@ def translate(message: Json) -> Iterator[Event]:
         case "item/completed" if _call(item):
             failed = item["status"].text in ("failed", "declined")
             yield ToolResult(item["id"].text, _output(item), failed)
+        case "item/completed" if item["delivery"].text == "async":
+            yield ToOperator(item["text"].text, is_question=bool(item["questions"]))
         case "item/completed" if item["type"].text == "agentMessage":
             yield Text(item["text"].text)
         case "item/completed" if item["type"].text == "contextCompaction":
@@ -69,6 +83,11 @@ def was_denied(item: Json) -> bool:
     )
 
 
+def refusal(error: str) -> Finished:
+    """Of a prompt that codex would not even start on."""
+    return Finished("exhausted" if "exceeds the maximum length" in error else "failed", error=error)
+
+
 def http_status(error: Json) -> int:
     causes = error["codexErrorInfo"]
     return max((causes[cause]["httpStatusCode"].count for cause in causes.fields), default=0)
@@ -77,17 +96,14 @@ def http_status(error: Json) -> int:
 def _finished(turn: Json) -> Finished:
     status, error = turn["status"].text, turn["error"]
     if status == "completed":
-        said = [item["text"].text for item in turn["items"].items if item["text"]]
-        return Finished("completed", said[-1] if said else "")
+        texts = [item["text"].text for item in turn["items"].items if item["text"]]
+        return Finished("completed", texts[-1] if texts else "")
     if status == "interrupted":
         return Finished("interrupted")
-    ending = _ENDINGS.get(error["codexErrorInfo"].text, "failed")
-    code = http_status(error)
-    if code == 401:
-        ending = "logged_out"
-    elif code == 429 or code >= 500 or (error["codexErrorInfo"].fields and not code):
-        ending = "overloaded"
-    return Finished(ending, error=error["message"].text)
+    cause, said, code = error["codexErrorInfo"], error["message"].text, http_status(error)
+    if cause.fields and not code:
+        return Finished("overloaded", error=said)
+    return Finished(_ENDINGS.get(cause.text) or faults.ending_of(code, said), error=said)
 
 
 def _call(item: Json) -> tuple[str, dict[str, Any]] | None:

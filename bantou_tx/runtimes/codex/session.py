@@ -2,14 +2,14 @@
 
 import hashlib
 import itertools
-from collections import Counter
 from typing import Any, ClassVar
 
 from msgspec import structs
 from twisted.internet.defer import Deferred
 
 from bantou_tx import __version__, times
-from bantou_tx.runtimes.codex import command, login, output
+from bantou_tx.runtimes.codex import command, login, models, output
+from bantou_tx.runtimes.codex.spending import Meter
 from bantou_tx.runtimes.events import (
     Ending,
     Finished,
@@ -24,15 +24,16 @@ from bantou_tx.runtimes.session import CannotStart, CliSession, CliTurn
 from bantou_tx.runtimes.wire import Json
 from bantou_tx.sandbox import advice
 
-_TOKENS = ("inputTokens", "outputTokens", "cachedInputTokens", "cacheWriteInputTokens")
 _LOST = ("no rollout found", "invalid session id", "failed to read", "is empty", "is archived")
 
 
 class CodexSession(CliSession):
     """Speaks the app server's JSON-RPC, and counts each turn's tokens."""
 
-    tiers: ClassVar = {"high": "gpt-5.4", "standard": "gpt-5.4"}
+    tiers: ClassVar = models.TIERS
     tier_aliases: ClassVar = {"opus": "high", "sonnet": "standard", "haiku": "standard"}
+    oldest = "0.160.0"
+    package = "@openai/codex"
     log_in = ("login", "--device-auth")
     check_login = ("login", "status")
     transcripts = "sessions/**/*{}.jsonl"
@@ -47,10 +48,10 @@ class CodexSession(CliSession):
         super().__init__(*args)
         self._serial = itertools.count(1)
         self._model = self._prompt_request = ""
-        self._totals: dict[str, Json] = {}
-        """By thread, since a subagent has its own."""
-        self._spent: Counter[str] = Counter()
-        self._has_answered = False
+        self._meter = Meter()
+        self._is_named = False
+        self._is_closing = False
+        """The model's last answer called no tool, so no request follows it."""
         self._troubles: list[Trouble] = []
         """Those that came before its turn."""
 
@@ -60,15 +61,22 @@ class CodexSession(CliSession):
     async def _greet(self) -> None:
         launch, team = self.launch, self.launch.team
         client = {"name": "bantou", "version": __version__}
-        await self._call("initialize", clientInfo=client, capabilities={"experimentalApi": True})
+        abilities = {"experimentalApi": True}
+        greeting = await self._call("initialize", clientInfo=client, capabilities=abilities)
+        self._require_version(greeting["userAgent"].text.partition(" ")[0])
         self._send({"method": "initialized"})
         await self._log_in()
-        servers: dict[str, Any] = {}
+        shares = team and login.uses_users_directory(launch)
+        model, settings = launch.model, Json()
+        if shares or model in self.tiers:
+            settings = (await self._call("config/read"))["config"]
+        if model in self.tiers:
+            listed = (await self._reply_to(self._request("model/list")))["result"]["data"]
+            model = models.for_tier(model, settings["model"].text, listed.items)
         if team:
             await self._call("skills/extraRoots/set", extraRoots=[str(team.skills)])
-            if login.uses_users_directory(launch):
-                servers = (await self._call("config/read"))["config"]["mcp_servers"].fields
-        thread = command.thread(launch, self._child.mark, servers)
+        servers = settings["mcp_servers"].fields if shares else {}
+        thread = command.thread(launch, model, self._child.mark, servers)
         if self._is_new:
             opened = await self._call("thread/start", **thread)
             self.id = opened["thread"]["id"].text
@@ -76,11 +84,12 @@ class CodexSession(CliSession):
             opened = await self._call(
                 "thread/resume", threadId=self.id, excludeTurns=True, **thread
             )
-            if opened["thread"]["name"].text != self._title:
+            self._is_named = opened["thread"]["name"].text == self._title
+            if not self._is_named:
                 # codex ignores new instructions on resume. The title says which ones it has had.
                 await self._reply_to(self._instruct(launch.system_prompt))
-                self._request("thread/name/set", threadId=self.id, name=self._title)
-        self._model = opened["model"].text
+                self._name_thread()
+        self._model = self._meter.model = opened["model"].text
 
     async def _log_in(self) -> None:
         # With a login this asks OpenAI too, and a turn is the better judge of any failure there.
@@ -99,11 +108,14 @@ class CodexSession(CliSession):
         return f"bantou {hashlib.sha256(instructions).hexdigest()[:12]}"
 
     def _send_prompt(self, turn: CliTurn, prompt: str) -> None:
-        self._spent.clear()
-        self._has_answered = False
+        self._is_closing = False
+        self._meter.begin_turn(len(self.launch.system_prompt) + len(prompt))
         text = {"type": "text", "text": prompt.encode(errors="replace").decode()}
         self._prompt_request = self._request("turn/start", threadId=self.id, input=[text])
-        if self._is_new:
+
+    def _name_thread(self) -> None:
+        if not self._is_named:
+            self._is_named = True
             self._request("thread/name/set", threadId=self.id, name=self._title)
 
     def _send_interrupt(self, turn: CliTurn) -> None:
@@ -128,9 +140,7 @@ class CodexSession(CliSession):
         self._send({"id": request["id"].raw, "result": result})
 
     def _spends(self) -> tuple[Spend, ...]:
-        given, made, read, written = (self._spent[name] for name in _TOKENS)
-        spend = Spend(self._model, max(given - read - written, 0), made, read, written)
-        return (spend,) if given or made else ()
+        return self._meter.spends()
 
     def _is_worth_keeping(self, message: Json) -> bool:
         return not message["method"].text.lower().endswith("delta")
@@ -163,7 +173,7 @@ class CodexSession(CliSession):
     def _receive_reply(self, reply: Json) -> None:
         request = reply["id"].text
         if self._turn and request == self._prompt_request and reply["error"]:
-            self._finish(self._turn, Finished("failed", error=reply["error"]["message"].text))
+            self._finish(self._turn, output.refusal(reply["error"]["message"].text))
         self._replied(request, reply)
 
     def _receive_request(self, message: Json) -> None:
@@ -184,6 +194,8 @@ class CodexSession(CliSession):
         if turn.is_interrupted:
             # An interrupt alone leaves the command running.
             self._request("thread/backgroundTerminals/clean", threadId=self.id)
+        if finished.ending != "interrupted":
+            self._meter.nothing_under_way()
         self._finish(turn, finished)
 
     def _note(self, turn: CliTurn, method: str, params: Json) -> None:
@@ -194,11 +206,20 @@ class CodexSession(CliSession):
                     self._send_interrupt(turn)
                 self._emit(turn, Started(params["threadId"].text, self._model))
                 self._tell_troubles()
+            case "item/completed" if params["item"]["type"].text == "userMessage":
+                # A new thread cannot be named before it has this.
+                self._name_thread()
+                self._meter.request_sent()
+                self._report_usage(turn)
             case "item/started" if params["item"]["type"].text != "userMessage":
-                self._has_answered, turn.refused_logins = True, 0
+                turn.retries.clear()
+                self._meter.request_answered()
+                item = params["item"]
+                self._is_closing = item["type"].text == "agentMessage" and not item["delivery"]
             case "item/completed" if output.was_denied(params["item"]):
                 self._deny(turn, params["item"]["id"].text)
             case "error" if params["willRetry"]:
+                self._meter.nothing_under_way()
                 self._retrying(turn, output.http_status(params["error"]))
             case "account/rateLimits/updated":
                 windows = [params["rateLimits"][name] for name in ("primary", "secondary")]
@@ -217,16 +238,15 @@ class CodexSession(CliSession):
             self._emit(self._turn, self._troubles.pop(0))
 
     def _count(self, params: Json) -> None:
-        """Totals cover the thread's whole life, and a failed request repeats the last figures."""
-        thread, usage = params["threadId"].text, params["tokenUsage"]
-        before, self._totals[thread] = self._totals.get(thread), usage["total"]
-        for name in _TOKENS:
-            if before is not None:
-                self._spent[name] += max(usage["total"][name].count - before[name].count, 0)
-            elif self._has_answered:
-                self._spent[name] += usage["last"][name].count
-        if self._turn:
-            self._report_usage(self._turn)
+        is_news = self._meter.read_totals(params["threadId"].text, params["tokenUsage"])
+        if (turn := self._turn) and is_news:
+            turn.retries.clear()
+            if turn.is_interrupted or self._is_closing:
+                self._meter.nothing_under_way()
+            else:
+                self._meter.request_sent()
+            self._is_closing = False
+            self._report_usage(turn)
 
     def _instruct(self, text: str) -> str:
         content = [{"type": "input_text", "text": text}]
