@@ -134,6 +134,7 @@ class Claude(Child):
 
     def say_result(self, how, text):
         reasons = {"completed": "completed", "interrupted": "aborted_streaming"}
+        reasons["fail"] = "prompt_too_long"
         say(
             type="result",
             subtype="success",
@@ -162,7 +163,7 @@ class Codex(Child):
         say(method="item/completed", params={"item": {"type": "agentMessage", "text": text}})
 
     def say_result(self, how, text):
-        cause = "serverOverloaded" if how == "overloaded" else "other"
+        cause = "serverOverloaded" if how == "overloaded" else "contextWindowExceeded"
         turn = {
             "id": self.turn,
             "status": how if how in ("completed", "interrupted") else "failed",

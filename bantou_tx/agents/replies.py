@@ -28,7 +28,7 @@ def send(
     about: str | None = None,
 ) -> Sent:
     """A peer gets `letter`, if one is given. Raises a Refusal if nobody is at that address."""
-    if to == HUMAN or directory.in_team(tx, to):
+    if to == HUMAN or directory.get(tx, to):
         return Sent(mailbox.post(tx, to, sender, kind, payload, about=about), to)
     if to.startswith(roster.PREFIX):
         peer = roster.known(tx, to.removeprefix(roster.PREFIX))

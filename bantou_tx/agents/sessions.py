@@ -45,6 +45,10 @@ def end(tx: Transaction, subject: str) -> list[str]:
     return ids
 
 
+def end_all_of(tx: Transaction, agent: str) -> int:
+    return tx.execute("DELETE FROM sessions WHERE agent = ?", agent)
+
+
 def _where(agent: str, subject: str) -> tuple[str, str]:
     if subject:
         return "subject = ? AND runtime = ?", subject

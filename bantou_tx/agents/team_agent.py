@@ -9,7 +9,7 @@ from twisted.internet.threads import deferToThread
 
 from bantou_tx.agents import directory, prompts, replies, sessions, subjects
 from bantou_tx.agents.guards import alerts
-from bantou_tx.agents.outcomes import Outcome
+from bantou_tx.agents.outcomes import Outcome, outcome_of
 from bantou_tx.agents.role import Lease, owner
 from bantou_tx.agents.turn import leases
 from bantou_tx.agents.turns import Turn
@@ -39,7 +39,7 @@ TASKS_IN_A_PROMPT = 10
 # A CLI that is missing is no fault of the message, which therefore waits for it.
 OUTCOMES: dict[Ending, Outcome] = {
     "cannot_start": "unavailable",
-    "exited": "crashed",
+    "exited": "failed",
 }
 
 
@@ -230,8 +230,7 @@ class TeamAgent:
         """The turn's record says all."""
 
     def judge(self, finished: Finished) -> Outcome:
-        ending = finished.ending
-        return "crashed" if ending == "interrupted" else OUTCOMES.get(ending, ending)
+        return OUTCOMES.get(finished.ending) or outcome_of(finished.ending)
 
     async def fingerprint(self, lease: Lease) -> str | None:
         return await self._workplaces.fingerprint(self.address, lease.turn.subject)

@@ -1,5 +1,7 @@
 """The record of each turn."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct, structs
 
 from bantou_tx.agents import directory
@@ -111,6 +113,33 @@ def last_on(tx: Transaction, agent: str, subject: str) -> Turn | None:
     return Turn(*row) if row else None
 
 
+def failed_alone(tx: Transaction, agent: str, outcomes: Sequence[str]) -> list[tuple[Turn, int]]:
+    """The latest since a turn last completed that had one message, each with its number."""
+    completed = tx.value(
+        "SELECT id FROM turns WHERE agent = ? AND outcome = 'completed' ORDER BY id DESC LIMIT 1",
+        agent,
+    )
+    rows = tx.rows(
+        f"{SELECT} WHERE agent = ? AND id > ? AND outcome IN ({placeholders(outcomes)})"
+        " ORDER BY id DESC LIMIT 20",
+        *(agent, completed or 0, *outcomes),
+    )
+    sql = "SELECT message FROM deliveries WHERE turn = ?"
+    found = ((Turn(*row), tx.column(sql, row[0])) for row in rows)
+    return [(turn, messages[0]) for turn, messages in found if len(messages) == 1]
+
+
+def ended_on(tx: Transaction, agent: str, subject: str, outcomes: Sequence[str]) -> list[Turn]:
+    """The latest few, newest first."""
+    indexed = "AND subject <> ''" if subject else ""
+    rows = tx.rows(
+        f"{SELECT} WHERE agent = ? AND subject = ? {indexed}"
+        f" AND outcome IN ({placeholders(outcomes)}) ORDER BY id DESC LIMIT 12",
+        *(agent, subject, *outcomes),
+    )
+    return [Turn(*row) for row in rows]
+
+
 def following(tx: Transaction, agent: str, after: int) -> int | None:
     found: int | None = tx.value(
         "SELECT min(id) FROM turns WHERE agent = ? AND id > ?", agent, after
@@ -162,9 +191,10 @@ def request_stop(tx: Transaction, agent: str, reason: StopReason) -> bool:
     turn = directory.running_turn(tx, agent)
     if turn is None:
         return False
-    # The operator's stop outranks the reasons after which the turn would go on.
+    # The operator's stop and reset outrank the reasons after which the turn would just go on.
     if tx.execute(
-        "UPDATE turns SET stop_reason = ? WHERE id = ? AND (stop_reason IS NULL OR ? = 'stopped')",
+        "UPDATE turns SET stop_reason = ? WHERE id = ?"
+        " AND (stop_reason IS NULL OR (? IN ('stopped', 'reset') AND stop_reason <> 'stopped'))",
         *(reason, turn, reason),
     ):
         tx.record("turn.interrupted", agent, id=turn, reason=reason)

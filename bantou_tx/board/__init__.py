@@ -4,10 +4,16 @@ from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.store import Change
 
 _CONCEPTS = ("task.", "initiative.", "capsule.", "artifact.", "hypothesis.")
+_OF_THE_WAY = ("by", "from", "version")
 
 
-def is_progress(change: Change) -> bool:
-    """Whether the work moved. A value written again, or the daemon's own bookkeeping, did not."""
-    if change.kind == "context.set":
-        return change.agent != SYSTEM
-    return change.kind.startswith(_CONCEPTS)
+def progress_mark(change: Change) -> str | None:
+    """Names where a change has brought the work, whoever made it and from where.
+
+    None for a value that is written again, and for the daemon's own bookkeeping.
+    """
+    is_context = change.kind == "context.set" and change.agent != SYSTEM
+    if not (is_context or change.kind.startswith(_CONCEPTS)):
+        return None
+    state = {key: value for key, value in change.detail.items() if key not in _OF_THE_WAY}
+    return f"{change.kind} {state}"

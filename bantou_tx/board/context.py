@@ -1,5 +1,7 @@
 """Named values in one namespace that every agent shares."""
 
+import zlib
+
 from msgspec import Struct
 
 from bantou_tx.board import listing
@@ -39,5 +41,6 @@ def put(tx: Transaction, key: str, value: str, by: str, at: int | None = None) -
         " updated_at = excluded.updated_at, version = excluded.version",
         *(key, value, by, tx.now if at is None else at, version),
     )
-    tx.record("context.set" if is_new else "context.confirmed", by, key=key, version=version)
+    kind, checksum = "context.set" if is_new else "context.confirmed", zlib.crc32(value.encode())
+    tx.record(kind, by, key=key, version=version, checksum=checksum)
     return version

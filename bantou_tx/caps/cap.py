@@ -10,7 +10,7 @@ from twisted.internet.defer import DeferredSemaphore
 
 from bantou_tx.agents import sessions, subjects, turns
 from bantou_tx.agents.host import Host
-from bantou_tx.agents.outcomes import CONSEQUENCES, Fate, Outcome
+from bantou_tx.agents.outcomes import CONSEQUENCES, Fate, Outcome, outcome_of
 from bantou_tx.agents.role import Lease, owner
 from bantou_tx.agents.turn import leases
 from bantou_tx.agents.turns import Turn
@@ -100,7 +100,7 @@ class Cap:
         except Refusal as refusal:
             lease.refusal = refusal
             return
-        job = wire.jobs.decode(message.body)
+        job = wire.job_in(message.kind, message.body)
         if isinstance(job, wire.Kick):
             prompt = job.prompt
         else:
@@ -131,7 +131,8 @@ class Cap:
             raise Unfit(results.TOO_LATE, results.failure_text(previous, session.timeout_ms))
 
     async def prepare(self, lease: Lease, announce: Announce) -> None:
-        job = wire.jobs.decode(lease.messages[0].body)
+        [message] = lease.messages
+        job = wire.job_in(message.kind, message.body)
         await locks.clear_stale(self.folder)
         try:
             if isinstance(job, wire.Kick) and job.repo:
@@ -174,12 +175,10 @@ class Cap:
                 self._center_written = center
 
     def judge(self, finished: Finished) -> Outcome:
-        if finished.ending == "interrupted":
-            return "crashed"
         # As in bantou, a claude that gives up by itself is not run again. One that is killed is.
         if finished.ending in ("crashed", "exited"):
             return "exited" if 0 <= (finished.exit_code or 0) < 128 else "crashed"
-        return finished.ending
+        return outcome_of(finished.ending)
 
     async def fingerprint(self, lease: Lease) -> str | None:
         # Only reports form chains, so a kick need not wait for this.

@@ -118,6 +118,8 @@ async def _progress(store: Store, caps: Caps, number: int, seen_turn: int, curso
             why=f"{wire.cap_id(message.mailbox)} {now.why}",
             waits_for=now.waits_for or (None if message.state == "leased" else "turn"),
         )
+        if turn and now.waits_for == "backoff" and turn.outcome in ("unavailable", "unexplained"):
+            progress.waits_for = "repair"
         if turn and message.state in ("settled", "dead"):
             timeout_ms = caps.config.current.session.timeout_ms
             reply = results.result(wire.cap_id(message.mailbox), turn, timeout_ms)

@@ -61,7 +61,7 @@ def error(command: str, message: str, reason: str, **more: object) -> dict[str, 
 
 def answer(tx: Transaction, cap_id: str, message: Message, body: dict[str, object]) -> None:
     """What no peer can be given goes to the operator, who waits on a kick of their own."""
-    job = wire.jobs.decode(message.body)
+    job = wire.job_in(message.kind, message.body)
     if isinstance(job, wire.WorkerReport):
         asker, body = wire.Asker(), {**body, "cause": "report", "worker_id": job.worker_id}
     elif job.asker:

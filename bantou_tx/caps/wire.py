@@ -84,7 +84,16 @@ class WorkerReport(Struct, tag="report", tag_field="job"):
     text: str
 
 
-jobs = json.Decoder(Kick | WorkerReport)
+_jobs = json.Decoder(Kick | WorkerReport)
+
+
+def job_in(kind: str, body: str) -> Kick | WorkerReport:
+    """The operator's reply to a question runs as a kick, whose result goes to the inbox."""
+    if kind != "reply":
+        return _jobs.decode(body)
+    reply = json.decode(body)
+    prompt = f"You asked: {reply['inReplyTo']}\n\nThe operator answers: {reply['text']}"
+    return Kick(prompt, asker=Asker())
 
 
 def address(cap_id: str) -> str:

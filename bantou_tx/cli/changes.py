@@ -11,8 +11,8 @@ Change = Mapping[str, Any]
 
 CLASSES = ("productive", "idle", "blocked", "backlog_stuck", "error")
 BOARD = ("task", "initiative", "capsule", "artifact", "hypothesis")
-CUT_SHORT = ("steered", "paused", "stopped", "shutdown")
-HELD_UP = ("usage_limit", "over_budget", "overloaded")
+CUT_SHORT = ("steered", "paused", "stopped", "reset", "shutdown")
+HELD_UP = ("usage_limit", "over_budget", "overloaded", "account_refused")
 
 
 def classification(change: Change) -> str | None:

@@ -13,6 +13,7 @@ SECTIONS = {
         "kick": "kick.kick",
         "status": "status.status",
         "stop": "agents.stop",
+        "reset": "agents.reset",
         "logs": "logs.logs",
         "peers": "status.peers",
         "hosts": "status.hosts",

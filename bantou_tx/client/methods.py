@@ -76,6 +76,7 @@ class Client(Calls):
             "agent.destroy",
             "agent.pause",
             "agent.recv",
+            "agent.reset",
             "agent.resume",
             "agent.send",
             "agent.spawn",
@@ -142,6 +143,10 @@ class Client(Calls):
         """Take the messages on your turn's subject that have come since it began, steers first."""
         return self.call("agent.recv", on_the_wire(locals()))
 
+    def agent_reset(self, agent: str, *, idempotency_key: str | None = None) -> shapes.Reset:
+        """Have an agent go on in new sessions. Its mail, tasks and files stay."""
+        return self.call("agent.reset", on_the_wire(locals()))
+
     def agent_resume(self, agent: str, *, idempotency_key: str | None = None) -> shapes.Status:
         """Let an agent try now, after a pause, a failure or a lost login."""
         return self.call("agent.resume", on_the_wire(locals()))
@@ -195,7 +200,8 @@ class Client(Calls):
     def approval_list(
         self,
         *,
-        status: Literal["allowed", "denied", "expired", "pending", "withdrawn"] | None = None,
+        status: Literal["allowed", "deferred", "denied", "expired", "pending", "withdrawn"]
+        | None = None,
         limit: int | None = None,
         cursor: str | int | None = None,
     ) -> shapes.Approvals:
@@ -205,7 +211,8 @@ class Client(Calls):
     def iter_approval_list(
         self,
         *,
-        status: Literal["allowed", "denied", "expired", "pending", "withdrawn"] | None = None,
+        status: Literal["allowed", "deferred", "denied", "expired", "pending", "withdrawn"]
+        | None = None,
     ) -> Iterator[shapes.Approval]:
         return self.each("approval.list", on_the_wire(locals()), "approvals")
 

@@ -81,6 +81,10 @@ class Mails(TypedDict):
     nextCursor: NotRequired[str | None]
 
 
+class Reset(TypedDict):
+    sessions: int
+
+
 class Queued(TypedDict):
     id: str
     status: str
@@ -99,7 +103,7 @@ class Approval(TypedDict):
     input: dict[str, Any]
     askedAt: int
     expiresAt: int
-    status: Literal["allowed", "denied", "expired", "pending", "withdrawn"]
+    status: Literal["allowed", "deferred", "denied", "expired", "pending", "withdrawn"]
     message: str
 
 
@@ -284,15 +288,19 @@ class EventsUsage(TypedDict):
 class Finished(TypedDict):
     type: Literal["finished"]
     ending: Literal[
+        "account_refused",
         "cannot_start",
         "completed",
         "crashed",
+        "exhausted",
         "exited",
         "failed",
         "interrupted",
         "logged_out",
         "overloaded",
+        "rejected",
         "session_lost",
+        "unusable",
         "usage_limit",
     ]
     text: str

@@ -19,6 +19,8 @@ from bantou_tx.store import Transaction
 
 HUMAN = "human"
 SYSTEM = "system"
+QUESTIONS = ("decision", "blocker", "question")
+"""The kinds of mail to the operator that wait for an answer."""
 STEER, NORMAL = 0, 1
 MOST_WAITING = 1_000_000
 MOST_BYTES_PER_BATCH = 8 * 1024 * 1024

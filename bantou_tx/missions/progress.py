@@ -43,7 +43,7 @@ def _of_agents(tx: Transaction, change: Change) -> str | None:
             return f"{who} joins the team"
         case "alert.raised":
             return str(detail["text"]).partition("\n")[0]
-        case "approval.asked" if detail["status"] != "allowed":
+        case "approval.asked" if detail["status"] in ("pending", "denied"):
             asks = "asks" if detail["status"] == "pending" else "is not allowed"
             return f"{who} {asks} to use {detail['tool']}: {detail['subject']}"
         case "message.posted" if who == HUMAN and detail["sender"] != SYSTEM:

@@ -101,7 +101,7 @@ def when_quiet(
 def _unanswered(tx: Transaction, mission: MissionRecord) -> str | None:
     for message in reversed(mailbox.peek(tx, mailbox.HUMAN, 1000)):
         text = payload if isinstance(payload := message.payload, str) else message.body
-        asks = message.kind in ("decision", "blocker") or text.rstrip().endswith(("?", "\uff1f"))
+        asks = message.kind in mailbox.QUESTIONS or text.rstrip().endswith(("?", "\uff1f"))
         if asks and directory.in_team(tx, message.sender) and message.sent_at >= mission.began_at:
             return f"{message.sender} waits for your answer to message {message.seq}: {text[:500]}"
     return None

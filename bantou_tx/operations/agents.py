@@ -5,7 +5,7 @@ from typing import Annotated, Any, get_args
 import msgspec
 from msgspec import Meta, structs
 
-from bantou_tx.agents import directory, team, turns
+from bantou_tx.agents import directory, recap, sessions, team, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import alerts, holds, ledger, troubles
 from bantou_tx.agents.guards.holds import EVERYONE, Hold
@@ -164,10 +164,31 @@ def stop(tx: Transaction, caller: Caller, params: Named) -> Status:
         if entry.preparing:
             waiting = mailbox.peek(tx, entry.address, TeamAgent.batch)
             alerts.bury(tx, waiting, "the operator stopped the preparation for its turn")
+        elif tried := [m for m in mailbox.peek(tx, entry.address, 1) if m.turn and entry.setbacks]:
+            alerts.bury(tx, tried, "the operator stopped it between two tries")
+            holds.release(tx, "backoff", scope=entry.address)
         elif not process_records.has_any(tx, entry.address):
             raise NotRunning(f"{entry.address} is not running a turn")
     tx.record("agent.stopped", entry.address)
     return OK
+
+
+class Reset(Result):
+    sessions: int
+    """How many were ended."""
+
+
+@operation("agent.reset", callers=OPERATOR)
+def reset(tx: Transaction, caller: Caller, params: Named) -> Reset:
+    """Have an agent go on in new sessions. Its mail, tasks and files stay."""
+    entry = directory.resolve(tx, params.agent)
+    ended = sessions.end_all_of(tx, entry.address)
+    if turns.request_stop(tx, entry.address, "reset") or ended:
+        entry.note = recap.RESET
+        directory.save(tx, entry)
+    holds.release(tx, "backoff", scope=entry.address)
+    tx.record("agent.reset", entry.address)
+    return Reset(sessions=ended)
 
 
 @operation("agent.pause", callers=OPERATOR)

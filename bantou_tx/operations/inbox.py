@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bantou_tx.agents import directory, replies
-from bantou_tx.agents.guards import holds
+from bantou_tx.agents import directory, replies, turns
+from bantou_tx.agents.guards import holds, questions
 from bantou_tx.errors import Conflict, Invalid, Missing
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, Message
@@ -88,10 +88,13 @@ def reply(tx: Transaction, caller: Caller, params: Reply) -> Queued:
     """Answer an agent's message to the operator, and clear it from the inbox."""
     message = _message(tx, params.number)
     is_from_peer = "@" in message.sender
-    if message.mailbox != HUMAN or not (is_from_peer or directory.in_team(tx, message.sender)):
-        raise Invalid(f"message {message.seq} is not from a team agent or a peer to you")
+    if message.mailbox != HUMAN or not (is_from_peer or directory.get(tx, message.sender)):
+        raise Invalid(f"message {message.seq} is not from an agent or a peer to you")
     mailbox.move(tx, [message], "settled")
     quoted = {"inReplyTo": message.body[:300], "text": params.text}
+    if message.kind == "question":
+        asking = turns.get(tx, message.cause)
+        quoted = questions.reply(tx, asking, str(message.payload), params.text)
     answer = params.text if is_from_peer else quoted
     sent = replies.send(tx, message.reply_to, HUMAN, "reply", answer, about=message.about)
     return queued(tx, sent.seq)

@@ -13,7 +13,7 @@ from bantou_tx.board.tasks import REMINDER, TASKS, Task
 from bantou_tx.concurrency.routine import Routine
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.mail import mailbox
-from bantou_tx.mail.mailbox import HUMAN, SYSTEM
+from bantou_tx.mail.mailbox import HUMAN, QUESTIONS, SYSTEM
 from bantou_tx.store import Change, Store, Transaction
 
 MOST = 2
@@ -134,10 +134,7 @@ def _awaits_an_answer(tx: Transaction, turn: turns.Turn) -> bool:
     return any(
         each.state in ("waiting", "leased")
         and each.sender == turn.agent
-        and (
-            in_team(tx, each.mailbox)
-            or (each.mailbox == HUMAN and each.kind in ("decision", "blocker"))
-        )
+        and (in_team(tx, each.mailbox) or (each.mailbox == HUMAN and each.kind in QUESTIONS))
         for each in mailbox.caused_by(tx, turn.id)
     )
 

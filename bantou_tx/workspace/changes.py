@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from itertools import islice
@@ -12,11 +13,14 @@ from pathlib import Path
 from twisted.internet.threads import deferToThread
 
 from bantou_tx.git.repository import GitFailed, Repository
+from bantou_tx.sandbox.untrusted import Untrusted
 from bantou_tx.workspace.files import stamp
 from bantou_tx.workspace.layout import CAP_FILES
 from bantou_tx.workspace.problems import NotPrepared
 
 MOST_FILES = 20_000
+MOST_READ = 200
+LARGEST_READ = 256 * 1024
 MOST_DIFF = 1024 * 1024
 
 _STATUS = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
@@ -93,8 +97,19 @@ def _digest(status: str, changed: list[Path], files: Iterator[str]) -> str | Non
     own = list(islice(files, MOST_FILES + 1))
     if len(own) > MOST_FILES:
         return None
-    stamps = [(path, stamp(path)) for path in (*map(str, changed), *sorted(own))]
-    return hashlib.sha256(ascii((status, stamps)).encode()).hexdigest()[:16]
+    paths = [*map(str, changed), *sorted(own)]
+    states = [(path, _state(path) if len(paths) <= MOST_READ else stamp(path)) for path in paths]
+    return hashlib.sha256(ascii((status, states)).encode()).hexdigest()[:16]
+
+
+def _state(path: str) -> object:
+    """A small file is known by its content, so that writing the same again changes nothing."""
+    found = stamp(path)
+    if found and found.size <= LARGEST_READ:
+        with suppress(OSError):
+            if (content := Untrusted(Path(path).parent).read(Path(path).name)) is not None:
+                return zlib.crc32(content), found.size
+    return found
 
 
 def _files_in(directory: Path) -> Iterator[str]:

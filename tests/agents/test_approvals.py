@@ -4,6 +4,8 @@ from tests.support.daemon import DaemonTestCase, RpcError, member
 from tests.support.waiting import until
 
 WAIT = {"approvals": {"unattended": "wait", "timeoutMs": 3_600_000}}
+OPTIONS = [{"label": label, "description": label} for label in ("Red", "Blue")]
+QUESTION = {"question": "Which?", "header": "Hue", "options": OPTIONS, "multiSelect": False}
 
 
 class ApprovalTests:
@@ -52,13 +54,20 @@ class ApprovalTests:
         daemon.advance(3601)
         daemon.settled(number)
         self.assertEqual(len(daemon.rpc("approval.list", status="expired")["approvals"]), 1)
+        self.assertEqual(len(daemon.alerts("denied")), 1)
         self.assertFalse(self.outside.exists())
 
-    def test_with_nobody_watching_a_request_is_denied_at_once_and_recorded(self):
+    def test_with_nobody_watching_a_request_is_denied_and_the_inbox_offers_to_allow_it(self):
         daemon = self.team()
         self.assertEqual(len(daemon.settled(self.ask())["denied"]), 1)
         self.assertEqual(len(daemon.rpc("approval.list", status="denied")["approvals"]), 1)
+        daemon.settled(self.ask())
         self.assertFalse(self.outside.exists())
+        [alert] = daemon.alerts("denied")
+        self.assertIn(f"`bantou approve {alert['approval']} --always`", alert["text"])
+        daemon.rpc("approval.answer", id=alert["approval"], decision="allow", always=True)
+        daemon.settled(self.ask())
+        self.assertEqual((self.outside.exists(), daemon.inbox()), (True, []))
 
     def test_always_is_a_rule_that_survives_a_restart_until_it_is_removed(self):
         daemon = self.team(**WAIT)
@@ -74,17 +83,41 @@ class ApprovalTests:
         self.ask()
         self.pending()
 
-    def test_a_request_is_asked_again_after_a_kill(self):
+    def test_a_request_keeps_its_id_through_restarts_after_which_nobody_watches(self):
         daemon = self.team(**WAIT)
-        self.ask()
-        before = self.pending()["id"]
+        number = self.ask()
+        first = self.pending()
+        daemon.configure({"approvals": {"unattended": "deny"}})
+        for end in (daemon.kill, daemon.stop):
+            end()
+            daemon.start()
+            until(lambda: daemon.why("dev").get("waitsFor") == "approval")
+            self.assertEqual(self.pending()["id"], first["id"])
+        daemon.rpc("agent.pause", agent="dev")
+        daemon.turns(finished=3)
+        daemon.rpc("approval.answer", id=first["id"], decision="allow")
+        daemon.rpc("agent.resume", agent="dev")
+        daemon.settled(number)
+        self.assertEqual((self.outside.exists(), daemon.inbox()), (True, []))
+
+    def test_with_nobody_watching_a_question_waits_in_the_inbox_and_its_answer_wakes(self):
+        daemon = self.team()
+        self.model.script = lambda r: self.question if "normal/reply" not in r.prompt else ""
+        daemon.settled(daemon.send("dev", "paint the shed"))
         daemon.kill()
-        daemon.start()
-        self.assertNotEqual(self.pending()["id"], before)
+        [question] = daemon.start().inbox()
+        self.assertEqual((question["type"], question["from"]), ("question", "dev"))
+        self.assertRegex(question["payload"], "Which\\?\n- Red")
+        daemon.settled(
+            daemon.rpc("message.reply", number=question["number"], text="Teal")["number"]
+        )
+        self.assertRegex(self.model.requests[-1].prompt, "Which.*Teal.*paint the shed")
+        self.assertEqual(daemon.inbox(), [])
 
 
 class ClaudeApprovalTests(ApprovalTests, DaemonTestCase):
     runtime = "claude"
+    question = f"[[tool:AskUserQuestion {json.dumps({'questions': [QUESTION]})}]]"
 
     def marker(self, command):
         return f"[[bash:{command}]]"
@@ -114,14 +147,39 @@ class ClaudeApprovalTests(ApprovalTests, DaemonTestCase):
 
     def test_a_question_gets_the_operators_answer(self):
         daemon = self.team(**WAIT)
-        options = [{"label": label, "description": label} for label in ("Red", "Blue")]
-        question = {"question": "Which?", "header": "Hue", "options": options, "multiSelect": False}
-        number = daemon.send(
-            "dev", f"[[tool:AskUserQuestion {json.dumps({'questions': [question]})}]]"
-        )
+        number = daemon.send("dev", self.question)
         daemon.rpc("approval.answer", id=self.pending()["id"], decision="allow", message="Teal")
         daemon.settled(number)
         self.assertIn("Teal", self.model.requests[-1].results[0])
+
+    def test_a_question_that_is_not_asked_again_after_a_restart_is_not_lost(self):
+        daemon = self.team(**WAIT)
+        for gate in ("unanswered", "answered"):
+            self.model.script = lambda r, gate=gate: (
+                self.question if r.prompt.endswith("paint") else f"[[wait:{gate}]]"
+            )
+            number = daemon.send("dev", "paint")
+            id = self.pending()["id"]
+            daemon.kill()
+            daemon.start()
+            if gate == "answered":
+                daemon.rpc("approval.answer", id=id, decision="allow", message="Teal")
+            self.model.release(gate)
+            daemon.settled(number)
+        self.model.wait_for('"text":"Teal"')
+        self.assertEqual([message["type"] for message in daemon.inbox()], ["question"])
+
+    def test_a_caps_question_that_lapses_waits_in_the_inbox_and_so_does_what_follows(self):
+        daemon = self.team(**WAIT)
+        number = daemon.rpc("cap.kick", cap="a", prompt=self.question)["number"]
+        self.pending()
+        daemon.advance(3601)
+        daemon.settled(number)
+        self.assertIn("waits in the operator's inbox", self.model.requests[-1].results[0])
+        [question] = daemon.inbox()
+        daemon.rpc("message.reply", number=question["number"], text="[[say:Teal it is.]]")
+        [result] = until(daemon.inbox)
+        self.assertEqual(result["payload"]["text"], "Teal it is.")
 
     def test_an_agents_credential_cannot_answer_or_read_anothers_mail(self):
         daemon = self.team(**WAIT)
@@ -142,6 +200,15 @@ class ClaudeApprovalTests(ApprovalTests, DaemonTestCase):
 
 class CodexApprovalTests(ApprovalTests, DaemonTestCase):
     runtime = "codex"
+    question = (
+        '[[tool:request_user_input_async {"questions": [{"title": "Which?", "options": ["Red"]}]}]]'
+    )
+
+    def test_a_message_to_its_user_reaches_the_inbox(self):
+        daemon = self.team()
+        daemon.send("dev", '[[tool:send_message_to_user_async {"message": "The key has leaked."}]]')
+        [message] = until(daemon.inbox)
+        self.assertEqual((message["from"], message["payload"]), ("dev", "The key has leaked."))
 
     def marker(self, command):
         call = {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "why"}

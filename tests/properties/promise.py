@@ -1,5 +1,6 @@
 """A model of the promise that every message is handled, or visibly dead."""
 
+import itertools
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -15,6 +16,7 @@ from tests.properties.machine import Machine
 
 CRASHES = ("crashed", "cut_off")
 FAILURES = ("failed", "exited", "refused", "stopped", "timed_out", "cannot_start")
+SPLITTING = ("crashed", "failed", "timed_out")
 DAILY_TOKENS = 1000
 SHORT_CHAIN = 3
 
@@ -73,7 +75,7 @@ class Promise(Machine):
         budgets.change(tx, Budget(per_agent_per_day=Limit(tokens=DAILY_TOKENS)))
         self.sent, self.running, self.ended, self.asked = {}, {}, [], {}
         self.paused, self.spent, self.answered = set(), Counter(), Counter()
-        self.newest = 0
+        self.newest, self.serial = 0, itertools.count()
 
     def call(self, operation, caller=None, **params):
         self.tx.turn = self.running[caller].id if caller else None
@@ -114,7 +116,10 @@ class Promise(Machine):
     def finish(self, name, report):
         self.note_new_mail()
         self.tx.attempt(settlement.settle, self.tx, self.roles[name], self.running[name].id, report)
-        self.note_end(name, report.outcome)
+        outcome = turns.get(self.tx, self.running[name].id).outcome
+        # The blame may be lifted from a message, and never put on it.
+        assert outcome in (report.outcome, "stopped", "spoiled", "unexplained")
+        self.note_end(name, outcome if outcome != "stopped" else report.outcome)
 
     def note_end(self, name, outcome):
         turn, role = self.running.pop(name), self.roles[name]
@@ -123,7 +128,7 @@ class Promise(Machine):
             sent = self.sent[seq]
             sent.crashes += outcome in CRASHES
             sent.was_seen |= outcome != "session_lost"
-            sent.goes_alone = outcome in ("crashed", "failed", "timed_out")
+            sent.goes_alone = outcome in (*SPLITTING, "faltered", "spoiled", "unexplained")
             has_failed = outcome == "stopped" or (outcome in FAILURES and len(turn.mail) == 1)
             if outcome == "completed" or (has_failed and role.answers_failures):
                 sent.state = "settled"
@@ -132,7 +137,8 @@ class Promise(Machine):
             self.answered[seq] += sent.state != "waiting"
             if sent.state == "dead":
                 self.check_told_of_death(seq, sent)
-        self.asked = {id: each for id, each in self.asked.items() if each != turn.id}
+        if all(self.sent[seq].state != "waiting" for seq in turn.mail):
+            self.asked = {id: each for id, each in self.asked.items() if each != name}
         self.ended.append((name, turn.id))
 
     def check_told_of_death(self, seq, sent):

@@ -157,12 +157,14 @@ class Team(Promise):
     @rule(data=st.data(), decision=st.sampled_from([None, "allow", "deny"]))
     def ask(self, data, decision):
         name, turn = self.one_running(data)
-        id = approvals.ask(self.tx, name, turn.id, PermissionRequest("1", "Bash", {}), HOUR).id
+        asking = turns.get(self.tx, turn.id)
+        request = PermissionRequest("1", "Bash", {"command": f"step {next(self.serial)}"})
+        id = approvals.ask(self.tx, asking, request, HOUR, is_heard=True).id
         if decision is None:
-            self.asked[id] = turn.id
+            self.asked[id] = name
             return
         first = approvals.answer(self.tx, id, decision, "", always=False)
-        approvals.give_up(self.tx, id, "expired")
+        approvals.expire(self.tx, id, asking)
         with contextlib.suppress(Conflict):
             approvals.answer(self.tx, id, "allow", "again", always=False)
         assert approvals.get(self.tx, id) == first

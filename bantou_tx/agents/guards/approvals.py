@@ -1,10 +1,15 @@
 """Permission requests and questions that wait for the operator, and the rules that answer them."""
 
+import hashlib
 from typing import Any, Literal
 
 from msgspec import Struct, json
 
+from bantou_tx.agents import turns
+from bantou_tx.agents.guards import alerts, questions
+from bantou_tx.agents.turns import Turn
 from bantou_tx.errors import Conflict, Invalid, Missing
+from bantou_tx.mail import mailbox
 from bantou_tx.runtimes.events import QUESTION, PermissionRequest
 from bantou_tx.store import Transaction
 from bantou_tx.store.transaction import Row
@@ -14,7 +19,7 @@ EXPIRED = "Denied: nobody answered in time. Carry on without it, or report what 
 REFUSED = "The operator denied this."
 
 Decision = Literal["allow", "deny"]
-Status = Literal["pending", "allowed", "denied", "expired", "withdrawn"]
+Status = Literal["pending", "allowed", "denied", "expired", "withdrawn", "deferred"]
 
 SELECT = "SELECT id, agent, turn, tool, input, asked_at, expires_at, status, message FROM approvals"
 
@@ -48,45 +53,85 @@ def subject_of(arguments: dict[str, Any]) -> str:
 
 
 def ask(
-    tx: Transaction, agent: str, turn: int, request: PermissionRequest, wait_ms: int | None
+    tx: Transaction, turn: Turn, request: PermissionRequest, wait_ms: int, is_heard: bool
 ) -> Approval:
-    """Record a request. It stays pending unless a rule answers it or `wait_ms` is None."""
+    """Record a request. It stays pending unless a rule answers it or nobody would hear it."""
+    agent, subject = turn.agent, subject_of(request.input)
+    for same in _carried(tx, agent):
+        if (same.tool, subject_of(same.input)) == (request.tool, subject):
+            return _take_up(tx, same, turn, wait_ms)
     approval = Approval(
-        0, agent, turn, request.tool, request.input, tx.now, tx.now + (wait_ms or 0), "pending", ""
+        0, agent, turn.id, request.tool, request.input, tx.now, tx.now + wait_ms, "pending", ""
     )
-    subject = subject_of(request.input)
     decision = tx.value(
         "SELECT decision FROM approval_rules WHERE agent = ? AND tool = ? AND subject = ?",
         *(agent, request.tool, subject),
     )
     if decision == "allow":
         approval.status = "allowed"
-    elif decision or wait_ms is None:
-        approval.status, approval.message = "denied", REFUSED if decision else UNATTENDED
+    elif decision:
+        approval.status, approval.message = "denied", REFUSED
+    elif not is_heard and request.tool == QUESTION:
+        approval.status, approval.message = "deferred", questions.IN_THE_INBOX
+    elif not is_heard:
+        approval.status, approval.message = "denied", UNATTENDED
     approval.id = tx.insert(
         "INSERT INTO approvals (agent, turn, tool, input, asked_at, expires_at, status, message)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        *(agent, turn, request.tool, json.encode(request.input).decode()),
+        *(agent, turn.id, request.tool, json.encode(request.input).decode()),
         *(approval.asked_at, approval.expires_at, approval.status, approval.message),
     )
-    tx.record(
-        "approval.asked",
-        agent,
-        id=approval.id,
-        tool=request.tool,
-        subject=subject[:500],
-        status=approval.status,
-    )
+    _record_asked(tx, approval)
+    if not (decision or is_heard):
+        _leave_in_inbox(tx, approval, turn)
     return approval
 
 
+def _take_up(tx: Transaction, approval: Approval, turn: Turn, wait_ms: int) -> Approval:
+    """It keeps its id, and any answer that it has had meanwhile."""
+    approval.turn, approval.expires_at = turn.id, tx.now + wait_ms
+    sql = "UPDATE approvals SET turn = ?, expires_at = ?, is_carried = 0 WHERE id = ?"
+    tx.execute(sql, approval.turn, approval.expires_at, approval.id)
+    _record_asked(tx, approval)
+    return approval
+
+
+def _record_asked(tx: Transaction, approval: Approval) -> None:
+    told = {"tool": approval.tool, "subject": subject_of(approval.input)[:500]}
+    tx.record("approval.asked", approval.agent, id=approval.id, status=approval.status, **told)
+
+
+def _leave_in_inbox(tx: Transaction, approval: Approval, turn: Turn) -> None:
+    """A question waits there for its answer. A denial shows once, however often it recurs."""
+    if approval.tool == QUESTION:
+        questions.post(tx, turn, questions.text_of(approval.input))
+        return
+    what = f"{approval.tool}: {subject_of(approval.input)[:300]}"
+    text = (
+        f"Nobody was there to answer, so {approval.agent} was denied {what}\n"
+        f"`bantou approve {approval.id} --always` allows that from now on."
+    )
+    key = _key_of(approval)
+    alerts.alert(tx, "denied", approval.agent, text, key, approval=approval.id, request=key)
+
+
+def _key_of(approval: Approval) -> str:
+    request = (approval.agent, approval.tool, subject_of(approval.input))
+    return hashlib.sha256(ascii(request).encode()).hexdigest()[:16]
+
+
 def answer(tx: Transaction, id: int, decision: Decision, message: str, always: bool) -> Approval:
+    """One that was denied for want of an operator can still be given a rule."""
     approval = get(tx, id)
     if approval is None:
         raise Missing(f"approval {id} not found")
-    if approval.status != "pending":
-        raise Conflict(f"approval {id} is already {approval.status}")
-    if approval.tool == QUESTION and (always or (decision == "allow" and not message)):
+    is_question = approval.tool == QUESTION
+    was_missed = approval.message in (UNATTENDED, EXPIRED) and not is_question
+    if approval.status != "pending" and not (was_missed and always):
+        hint = "; `--always` answers the next such request" if was_missed else ""
+        hint = "; answer it in `bantou inbox`" if approval.status == "deferred" else hint
+        raise Conflict(f"approval {id} is already {approval.status}{hint}")
+    if is_question and (always or (decision == "allow" and not message)):
         raise Invalid(f"approval {id} is a question: it takes an answer as `message`, and no rule")
     if always:
         tx.execute(
@@ -95,19 +140,54 @@ def answer(tx: Transaction, id: int, decision: Decision, message: str, always: b
             *(approval.agent, approval.tool, subject_of(approval.input), decision),
         )
         tx.record("rule.added", approval.agent, tool=approval.tool, decision=decision)
+        alerts.clear(tx, "denied", request=_key_of(approval))
+    if was_missed:
+        return approval
     if decision == "allow":
         return _close(tx, approval, "allowed", message)
     return _close(tx, approval, "denied", message or REFUSED)
 
 
-def give_up(tx: Transaction, id: int, status: Literal["expired", "withdrawn"]) -> None:
+def expire(tx: Transaction, id: int, turn: Turn) -> None:
     if (approval := get(tx, id)) and approval.status == "pending":
-        _close(tx, approval, status, EXPIRED if status == "expired" else "")
+        if approval.tool == QUESTION:
+            _close(tx, approval, "deferred", questions.IN_THE_INBOX)
+        else:
+            _close(tx, approval, "expired", EXPIRED)
+        _leave_in_inbox(tx, approval, turn)
 
 
-def withdraw(tx: Transaction, turn: int) -> None:
-    for approval in pending_for(tx, turn):
+def withdraw(tx: Transaction, id: int) -> None:
+    if (approval := get(tx, id)) and approval.status == "pending":
         _close(tx, approval, "withdrawn", "")
+
+
+def after_turn(tx: Transaction, turn: Turn, goes_on: bool) -> None:
+    """If another turn is to carry its work on, its requests stay open for that one."""
+    if goes_on:
+        sql = "UPDATE approvals SET is_carried = 1 WHERE status = 'pending' AND turn = ?"
+        tx.execute(sql, turn.id)
+        return
+    for approval in (*pending_for(tx, turn.id), *_carried(tx, turn.agent)):
+        asking = turns.get(tx, approval.turn) or turn
+        if turn.subject != asking.subject and mailbox.depth(tx, turn.agent):
+            # A steer about something else has come between.
+            continue
+        tx.execute("UPDATE approvals SET is_carried = 0 WHERE id = ?", approval.id)
+        if approval.tool != QUESTION or turn.outcome == "stopped":
+            withdraw(tx, approval.id)
+        elif approval.status == "allowed":
+            reply = questions.reply(tx, asking, questions.text_of(approval.input), approval.message)
+            mailbox.post(
+                tx, turn.agent, mailbox.HUMAN, "reply", reply, about=asking.subject or None
+            )
+        else:
+            expire(tx, approval.id, asking)
+
+
+def _carried(tx: Transaction, agent: str) -> list[Approval]:
+    rows = tx.rows(f"{SELECT} WHERE is_carried = 1 AND agent = ? ORDER BY id", agent)
+    return [_approval(row) for row in rows]
 
 
 def _close(tx: Transaction, approval: Approval, status: Status, message: str) -> Approval:

@@ -73,8 +73,8 @@ def was_placed(tx: Transaction, scope: str, reason: Reason) -> bool:
     return bool(tx.row("SELECT 1 FROM holds WHERE scope = ? AND reason = ?", scope, reason))
 
 
-def forget_expired(tx: Transaction, scope: str) -> None:
-    tx.execute("DELETE FROM holds WHERE scope = ? AND until <= ?", scope, tx.now)
+def forget_expired(tx: Transaction, scope: str) -> bool:
+    return bool(tx.execute("DELETE FROM holds WHERE scope = ? AND until <= ?", scope, tx.now))
 
 
 def on(tx: Transaction, scopes: Sequence[str]) -> Hold | None:

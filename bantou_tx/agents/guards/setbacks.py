@@ -1,11 +1,11 @@
-"""What an agent waits for after a turn that went wrong."""
+"""What an agent waits for after a turn that went wrong, and the alerts that last meanwhile."""
 
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import alerts, holds
 from bantou_tx.agents.guards.holds import Hold, Reason
 from bantou_tx.agents.turns import Turn
 from bantou_tx.concurrency import timers
-from bantou_tx.store import Transaction
+from bantou_tx.store import Transaction, facts
 from bantou_tx.times import MINUTE, SECOND, to_iso
 
 IN_ERROR_AFTER = 3
@@ -13,35 +13,79 @@ LOGIN_ADVICE = {
     "claude": "run `claude` and /login, or set ANTHROPIC_API_KEY",
     "codex": "run `codex login`",
 }
+OF_AN_ACCOUNT = ("logged_out", "usage_limit")
+UNEXPLAINED = "its mail waits, and `bantou stop {agent}` gives up the message that it is trying"
 
 
 def hold(
     tx: Transaction, entry: AgentRecord, turn: Turn, reason: Reason, resets_at: int | None
 ) -> None:
     if reason == "backoff":
-        back_off(tx, entry, f"its last turn {turn.story}")
+        advice = f"; {UNEXPLAINED.format(agent=entry.address)}" * (turn.outcome == "unexplained")
+        back_off(tx, entry, f"its last turn {turn.story}{advice}")
         return
     entry.setbacks += 1
     scope = entry.waiting_on = holds.of_account(turn.account)
     is_news = not holds.was_placed(tx, scope, reason)
     until = tx.now + holds.jittered(timers.backoff(MINUTE, entry.setbacks))
-    if reason == "logged_out":
+    said = " ".join(turn.error[:300].split()).rstrip(".")
+    if turn.outcome == "account_refused":
+        detail = f"{turn.account} is refused: {said}"
+        text = f"{detail}. Its mail waits."
+    elif reason == "logged_out":
         advice = LOGIN_ADVICE.get(turn.runtime, "log it in")
         detail = f"{turn.runtime} is not logged in ({turn.account}): {advice}"
         text = f"{detail}. Its mail waits."
     else:
         if resets_at and resets_at > tx.now:
             until = resets_at
-        detail = f"{turn.account} has hit a usage limit"
+        detail = f"{turn.account} has hit a usage limit{said and f' ({said})'}"
         text = f"{detail}. Its agents wait until {to_iso(until)}."
     holds.place(tx, Hold(scope, reason, detail, until))
     if is_news:
-        alerts.alert(tx, reason, entry.address, text)
+        # A restart or `bantou resume` forgets the hold, and leaves its alert.
+        alerts.clear(tx, reason, account=turn.account)
+        alerts.alert(tx, reason, entry.address, text, account=turn.account)
 
 
 def back_off(tx: Transaction, entry: AgentRecord, detail: str) -> None:
     entry.setbacks += 1
     until = tx.now + holds.jittered(timers.backoff(SECOND, entry.setbacks))
     holds.place(tx, Hold(entry.address, "backoff", detail, until))
-    if entry.setbacks == IN_ERROR_AFTER:
+    # Setbacks of the account count too, so it may have passed the mark with no such alert.
+    fact = f"in_error:{entry.address}"
+    if entry.setbacks >= IN_ERROR_AFTER and not facts.get(tx, fact):
+        facts.put(tx, fact, True)
         alerts.alert(tx, "error", entry.address, f"{entry.address} keeps failing: {detail}")
+
+
+def forgive(tx: Transaction, entry: AgentRecord) -> None:
+    if entry.setbacks >= IN_ERROR_AFTER:
+        facts.put(tx, f"in_error:{entry.address}", False)
+        alerts.clear(tx, "error", agent=entry.address)
+    entry.setbacks = 0
+
+
+def mended(
+    tx: Transaction, entry: AgentRecord, turn: Turn, troubles: tuple[str, ...] | None
+) -> None:
+    """A turn has completed, so what stood in its way has gone."""
+    if holds.forget_expired(tx, holds.of_account(turn.account)) or entry.setbacks:
+        alerts.clear(tx, *OF_AN_ACCOUNT, account=turn.account)
+    if entry.setbacks and not any(h.reason in OF_AN_ACCOUNT for h in holds.in_force(tx)):
+        # It has been given another key or login.
+        alerts.clear(tx, *OF_AN_ACCOUNT, agent=entry.address)
+    forgive(tx, entry)
+    known = facts.get(tx, fact := f"runtime:{entry.address}", [])
+    if troubles is not None and (gone := set(known) - set(troubles)):
+        facts.put(tx, fact, [each for each in known if each not in gone])
+        for each in gone:
+            alerts.clear(tx, "runtime", text=f"{entry.address}: {each}")
+
+
+def note_trouble(tx: Transaction, agent: str, trouble: str) -> None:
+    """What its CLI has found amiss, though its turns go on."""
+    known = facts.get(tx, fact := f"runtime:{agent}", [])
+    if trouble not in known:
+        facts.put(tx, fact, [*known, trouble])
+        alerts.alert(tx, "runtime", agent, f"{agent}: {trouble}")

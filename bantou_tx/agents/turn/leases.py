@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from bantou_tx.agents import directory, sessions, subjects, turns
+from bantou_tx.agents import directory, recap, sessions, subjects, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import budgets, chains, holds
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, SPLITS_THE_BATCH, Fate
@@ -113,10 +113,11 @@ def _open(
         turn.retries = previous.retries + (CONSEQUENCES[previous.outcome].fate is Fate.RETRY)
     lease = Lease(turn, messages, launch)
     role.brief(tx, lease)
-    if entry.note:
-        lease.prompt += f"\n\n{entry.note}"
     turn.session_id = sessions.get(tx, entry.address, launch.runtime, subject)
     turn.resumed = turn.session_id is not None
+    lacks_session = (subject or entry.lifecycle == "idle_cached") and not turn.resumed
+    lost = recap.of(tx, entry.address, subject) if lacks_session else ""
+    lease.prompt += "".join(f"\n\n{note}" for note in (lost, entry.note) if note)
     turns.start(tx, entry, turn, messages)
     return lease
 

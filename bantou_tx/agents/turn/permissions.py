@@ -16,6 +16,8 @@ from bantou_tx.store import Transaction
 
 Resolution = tuple[approvals.Status, str]
 WITHDRAWN: Resolution = ("withdrawn", "")
+LEFT_OPEN: Resolution = ("withdrawn", "The turn was interrupted before an answer came.")
+"""The end of the turn decides what becomes of its record."""
 
 
 class Permissions:
@@ -39,7 +41,7 @@ class Permissions:
         self._open[approval.id] = answer
         expiry = services.clock.callLater(
             (approval.expires_at - approval.asked_at) / times.SECOND,
-            lambda: services.background.run(write(approvals.give_up, approval.id, "expired")),
+            lambda: services.background.run(write(approvals.expire, approval.id, self._turn)),
         )
         self.waiting += 1
         self._on_wait()
@@ -47,16 +49,19 @@ class Permissions:
         self.waiting -= 1
         timers.cancel(expiry)
         if resolution is WITHDRAWN:
-            services.background.run(write(approvals.give_up, approval.id, "withdrawn"))
+            services.background.run(write(approvals.withdraw, approval.id))
         return resolution
 
     def resolve(self, id: str | int, resolution: Resolution) -> None:
         if (answer := self._open.pop(id, None)) and not answer.called:
             answer.callback(resolution)
 
+    def withdraw(self, id: str | int, for_good: bool) -> None:
+        self.resolve(id, WITHDRAWN if for_good else LEFT_OPEN)
+
     def withdraw_all(self) -> None:
         for id in list(self._open):
-            self.resolve(id, WITHDRAWN)
+            self.withdraw(id, for_good=False)
 
     def _record(self, tx: Transaction, request: PermissionRequest, is_attended: bool) -> Approval:
         config, turn = self._services.config.current, self._turn
@@ -66,6 +71,5 @@ class Permissions:
             or config.notify is not None
             or self._services.host.is_attended_elsewhere(tx, turn.agent)
         )
-        waits = is_heard and turns.unfinished(tx, turn.id)
-        wait_ms = config.approvals.timeout_ms if waits else None
-        return approvals.ask(tx, turn.agent, turn.id, request, wait_ms)
+        is_heard = is_heard and turns.unfinished(tx, turn.id) is not None
+        return approvals.ask(tx, turn, request, config.approvals.timeout_ms, is_heard)

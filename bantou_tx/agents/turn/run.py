@@ -7,13 +7,13 @@ from typing import Literal
 from msgspec import structs
 from twisted.internet.defer import CancelledError, Deferred
 
-from bantou_tx.agents.guards import alerts, budgets
+from bantou_tx.agents.guards import budgets, questions, setbacks
 from bantou_tx.agents.guards.deadline import Deadline
-from bantou_tx.agents.outcomes import Outcome, StopReason
+from bantou_tx.agents.outcomes import MOST_ATTEMPTS, Outcome, StopReason
 from bantou_tx.agents.role import Lease, Role
-from bantou_tx.agents.turn import leases
+from bantou_tx.agents.turn import leases, probe
 from bantou_tx.agents.turn.agent_process import AgentProcess
-from bantou_tx.agents.turn.permissions import WITHDRAWN, Permissions
+from bantou_tx.agents.turn.permissions import Permissions
 from bantou_tx.agents.turn.preparation import Preparation
 from bantou_tx.agents.turn.services import Services
 from bantou_tx.agents.turn.settlement import TurnReport
@@ -26,6 +26,7 @@ from bantou_tx.runtimes.events import (
     PermissionRequest,
     Spend,
     ToolCall,
+    ToOperator,
     Trouble,
     Usage,
     Withdrawn,
@@ -34,7 +35,7 @@ from bantou_tx.times import Timer
 
 # How long a CLI has to obey an interrupt before its process is ended.
 GRACE_SECONDS = 2
-ENDS_THE_PROCESS = {"stopped", "timed_out", "shutdown", "disconnected"}
+ENDS_THE_PROCESS = {"stopped", "reset", "timed_out", "shutdown", "disconnected"}
 
 State = Literal["preparing", "starting", "working", "asking", "stopping", "over"]
 Input = Literal["prepared", "prompted", "asked", "answered", "stopped", "ended"]
@@ -71,18 +72,22 @@ class Run:
             services.clock,
             lease.launch.settings,
             lambda: self.process.session.last_heard if self.process else 0,
-            lambda why: self.stop("timed_out", why),
+            self._time_out,
         )
         self._recording: Deferred[None] | None = None
         """The write that records the prompt, once that has been sent."""
         self._grace: Timer | None = None
         self._stopped: tuple[StopReason, str] | None = None
+        self._was_kept_waiting = False
+        """Its time ran out while it waited for its CLI to start, or for the model's API."""
         self._tool_calls = 0
         self._spends: tuple[Spend, ...] | None = None
 
     async def report(self) -> TurnReport:
         try:
             finished = await self._run()
+            if self._is_in_doubt(finished):
+                finished = await self._probe(finished)
         finally:
             self._on("ended")
             timers.cancel(self._grace)
@@ -92,10 +97,11 @@ class Run:
             with suppress(StoreUnavailable):
                 await self._recording
         outcome = self._judge(finished)
-        if self._stopped and outcome == self._stopped[0]:
+        if self._stopped and outcome != "completed":
             finished = structs.replace(finished, error=self._stopped[1], exit_code=None)
         may_have_changed = self._tool_calls and not self._stopped
         lease, session = self._lease, self.process.session if self.process else None
+        fingerprint = await self._role.fingerprint(lease) if may_have_changed else None
         return TurnReport(
             outcome,
             finished,
@@ -103,7 +109,9 @@ class Run:
             log_end=session.log_size if session and self._recording else None,
             used_tools=self._tool_calls > 0,
             changed_board=self.changed_board,
-            fingerprint=await self._role.fingerprint(lease) if may_have_changed else None,
+            fingerprint=fingerprint,
+            has_new_files=self._services.progress.is_new((self.turn.agent, fingerprint)),
+            troubles=tuple(session.troubles) if session and self._recording else None,
             max_retries=lease.launch.settings.max_retries,
             reason=lease.refusal.reason if lease.refusal else None,
             session_id=session.id if session else None,
@@ -122,6 +130,13 @@ class Run:
         elif self._grace is None:
             self._grace = self._services.clock.callLater(GRACE_SECONDS, dismiss, self.process)
             self.process.session.interrupt()
+
+    def _time_out(self, why: str) -> None:
+        is_retrying = self.process is not None and self.process.session.is_retrying
+        # A cap's sender is owed bantou's answer if its claude never starts.
+        never_began = self.state == "starting" and not self._role.answers_failures
+        self._was_kept_waiting = is_retrying or never_began
+        self.stop("timed_out", why)
 
     def _on(self, input: Input) -> bool:
         """Says whether the state has changed."""
@@ -165,10 +180,31 @@ class Run:
         )
         return await running
 
+    def _is_in_doubt(self, finished: Finished) -> bool:
+        """Whether a message or a session would be given up for what may be another's fault."""
+        outcome, messages = self._judge(finished), self._lease.messages
+        if outcome == "crashed":
+            return any(message.attempts == MOST_ATTEMPTS - 1 for message in messages)
+        return outcome == "failed" and finished.ending != "exhausted" and bool(messages)
+
+    async def _probe(self, failure: Finished) -> Finished:
+        pool, failed = self._services.pool, self.process
+        assert failed
+        pool.dismiss(failed)
+        self.permissions.withdraw_all()
+        trying = self.process = pool.take(self.turn.agent, self._lease.launch, None)
+        try:
+            return await probe.verdict(trying, failure, self._spends or (), self._hear)
+        finally:
+            self.process = failed
+            await trying.stop()
+            pool.dismiss(trying)
+
     def _hear(self, event: Event | Withdrawn) -> None:
         services = self._services
         if isinstance(event, Withdrawn):
-            self.permissions.resolve(event.request, WITHDRAWN)
+            # One that a stop has withdrawn stays open for the turn that carries on.
+            self.permissions.withdraw(event.request, for_good=self.state != "stopping")
             return
         if isinstance(event, Usage):
             self._spends = event.spends
@@ -179,11 +215,12 @@ class Run:
             self._tool_calls += 1
         elif isinstance(event, PermissionRequest):
             services.background.run(self._ask(event))
-        elif isinstance(event, Trouble) and self._lease.launch.team:
-            agent, text = self.turn.agent, f"{self.turn.agent}: {event.text}"
-            services.background.run(
-                services.store.write(alerts.alert, "runtime", agent, text, text)
-            )
+        elif isinstance(event, ToOperator):
+            telling = questions.post, self.turn, event.text, event.is_question
+            services.background.run(services.store.write_with_retry(*telling))
+        elif isinstance(event, Trouble):
+            noting = setbacks.note_trouble, self.turn.agent, event.text
+            services.background.run(services.store.write(*noting))
         services.live.heard(self.turn.agent, event)
 
     async def _ask(self, request: PermissionRequest) -> None:
@@ -204,7 +241,8 @@ class Run:
         if finished.ending == "completed":
             return "completed"
         if self._stopped:
-            return self._stopped[0]
+            is_timeout = self._stopped[0] == "timed_out"
+            return "unavailable" if is_timeout and self._was_kept_waiting else self._stopped[0]
         if self._lease.refusal:
             return "refused"
         if finished.ending == "session_lost" and not self.turn.resumed:

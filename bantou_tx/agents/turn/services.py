@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from twisted.internet.defer import DeferredSemaphore
 
+from bantou_tx.agents.guards.progress import Progress
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.turn.pool import Pool
 from bantou_tx.agents.views.live import Live
@@ -24,4 +25,5 @@ class Services:
     slots: DeferredSemaphore
     """One per running turn, handed out in the order asked."""
     background: Background = field(default_factory=Background)
+    progress: Progress = field(default_factory=Progress)
     is_stopping: bool = False

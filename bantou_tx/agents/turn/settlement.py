@@ -2,9 +2,9 @@
 
 from msgspec import Struct, json
 
-from bantou_tx.agents import directory, sessions, subjects, team, turns
+from bantou_tx.agents import directory, recap, sessions, subjects, team, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import alerts, approvals, budgets, holds, ledger, setbacks
+from bantou_tx.agents.guards import alerts, approvals, blame, budgets, ledger, setbacks
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, Fate, Outcome
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turns import Turn
@@ -25,6 +25,10 @@ class TurnReport(Struct, frozen=True):
     used_tools: bool = False
     changed_board: bool = False
     fingerprint: str | None = None
+    has_new_files: bool = True
+    """False if they have been just like this before."""
+    troubles: tuple[str, ...] | None = None
+    """What its CLI has found amiss, if it got as far as the prompt."""
     max_retries: int = 0
     reason: str | None = None
     session_id: str | None = None
@@ -38,38 +42,42 @@ def settle(tx: Transaction, role: Role, turn_id: int, report: TurnReport) -> boo
     if turn is None:
         return False
     entry = directory.get(tx, turn.agent)
-    _record(tx, turn, entry, report)
-    tx.turn = turn.id
     leased = [message for message in mailbox.of_turn(tx, turn.id) if message.state == "leased"]
+    _record(tx, turn, entry, report, leased)
+    tx.turn = turn.id
     if turn.may_have_reached_the_model:
         for message in leased:
             message.seen_in = turn.id
     done = _dispose(tx, role, turn, leased, report)
-    approvals.withdraw(tx, turn.id)
     _wake_successor(tx, turn)
     if entry is None:
+        approvals.after_turn(tx, turn, goes_on=False)
         alerts.bury(tx, [m for m in leased if m not in done], f"{turn.agent} was removed")
         return False
     _look_ahead(tx, role, entry, turn, report, is_answered=bool(done), had_mail=bool(leased))
+    approvals.after_turn(tx, turn, goes_on=len(done) < len(leased))
     role.conclude(tx, turn, done)
     if entry.kind != "cap" and entry.template is None:
         team.remove(tx, entry.address)
     return sessions.get(tx, turn.agent, turn.runtime, turn.subject) is not None
 
 
-def _record(tx: Transaction, turn: Turn, entry: AgentRecord | None, report: TurnReport) -> None:
+def _record(
+    tx: Transaction, turn: Turn, entry: AgentRecord | None, report: TurnReport, mail: list[Message]
+) -> None:
     finished = report.finished
     was_stopped = turn.stop_reason == "stopped" and report.outcome != "completed"
     turn.outcome = "stopped" if was_stopped else report.outcome
-    turn.reason = report.reason if turn.outcome == "refused" else turn.outcome
     turn.session_id = turn.session_id or report.session_id
     turn.finished_at = report.at or tx.now
     turn.result, turn.error, turn.exit_code = finished.text, finished.error, finished.exit_code
     turn.denied = json.encode(finished.denied).decode()
     turn.log_end, turn.used_tools = report.log_end, report.used_tools
+    turn.outcome = blame.reconsider(tx, turn, mail, finished.ending)
+    turn.reason = report.reason if turn.outcome == "refused" else turn.outcome
     before = entry.fingerprint if entry else None
     changed_files = before is not None and report.fingerprint not in (None, before)
-    turn.progress = report.changed_board or changed_files
+    turn.progress = report.changed_board or (changed_files and report.has_new_files)
     turns.save(tx, turn)
     if report.spends is not None:
         ledger.charge(tx, turn, report.spends)
@@ -124,9 +132,9 @@ def _look_ahead(
     assert turn.outcome
     fate, hold, _, _ = CONSEQUENCES[turn.outcome]
     if turn.outcome == "completed":
-        holds.forget_expired(tx, holds.of_account(turn.account))
-    if turn.outcome == "completed" or (is_answered and role.answers_failures):
-        entry.setbacks = 0
+        setbacks.mended(tx, entry, turn, report.troubles)
+    elif is_answered and role.answers_failures:
+        setbacks.forgive(tx, entry)
     elif hold:
         setbacks.hold(tx, entry, turn, hold, report.finished.resets_at)
     elif turn.outcome == "over_budget":
@@ -138,11 +146,17 @@ def _look_ahead(
     directory.save(tx, entry)
 
     is_over = is_answered or fate in (Fate.SETTLE, Fate.FAIL)
-    # A new session that never got as far as a result may have an id that cannot be used again.
-    is_unproven = fate is Fate.RETRY and not turn.resumed
+    # A new session that never got as far as a result may have an id that cannot be used again,
+    # and one that has failed still holds what the model would not take.
+    has_failed = turn.outcome in ("failed", "unexplained") and report.finished.ending != "exhausted"
+    is_unproven = (fate is Fate.RETRY or has_failed) and not turn.resumed
+    is_given_up = turn.outcome in ("session_lost", "spoiled") or turn.stop_reason == "reset"
     if turn.subject:
         has_ended = not subjects.is_open(tx, turn.subject)
     else:
         has_ended = is_over and entry.lifecycle != "idle_cached"
-    if turn.outcome == "session_lost" or is_unproven or has_ended:
+    if turn.outcome == "spoiled" and recap.of(tx, turn.agent, turn.subject):
+        text = f"{turn.agent} goes on in a new session, since turn {turn.id} {turn.story}"
+        alerts.alert(tx, "new_session", turn.agent, text, once=turn.session_id)
+    if is_given_up or is_unproven or has_ended:
         sessions.keep(tx, entry.address, turn.runtime, None, turn.subject)

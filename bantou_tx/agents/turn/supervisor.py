@@ -14,7 +14,6 @@ from bantou_tx.agents.turn.agent_loop import AgentLoop
 from bantou_tx.agents.turn.pool import Pool
 from bantou_tx.agents.turn.services import Services
 from bantou_tx.agents.views.live import Live
-from bantou_tx.board import is_progress
 from bantou_tx.board.tasks import ACTIVE
 from bantou_tx.concurrency import timers
 from bantou_tx.config.live import LiveConfig
@@ -109,8 +108,8 @@ class Supervisor:
                 self._services.background.run(self._end_session(change.detail["task"]))
             elif address in self._agents:
                 self._concerns(self._agents[address], change)
-            if (actor := self._running.get(change.turn or 0)) and actor.run and is_progress(change):
-                actor.run.changed_board = True
+            if (actor := self._running.get(change.turn or 0)) and actor.run:
+                actor.run.changed_board |= self._services.progress.is_made_by(change)
 
     async def _end_session(self, task: str) -> None:
         """Its worktree may serve another task, so nothing of this one may go on running there."""

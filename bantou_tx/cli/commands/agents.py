@@ -82,6 +82,15 @@ def stop(client: Client, args: Namespace) -> None:
     show(args, result, text + ended)
 
 
+@command(NAME)
+def reset(client: Client, args: Namespace) -> None:
+    """Have a cap or an agent go on in a new session.
+
+    Its mail, tasks and files stay. A turn that is running starts again in the new session.
+    """
+    show(args, client.agent_reset(args.name), f"{args.name} goes on in a new session.")
+
+
 @command(ONE_OR_ALL)
 def pause(client: Client, args: Namespace) -> None:
     """Interrupt turns and start no others, until `resume`."""

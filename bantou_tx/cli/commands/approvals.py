@@ -15,7 +15,7 @@ ALWAYS = Switch("--always", help="Answer this agent the same whenever it asks fo
 @command(
     Argument(
         "--status",
-        choices=("pending", "allowed", "denied", "expired", "withdrawn"),
+        choices=("pending", "allowed", "denied", "expired", "withdrawn", "deferred"),
         default="pending",
         help="Default: pending.",
     )

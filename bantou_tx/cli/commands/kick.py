@@ -103,7 +103,7 @@ class _KickFollower:
         progress = self._poll(0)
         while True:
             self._turn, self._cursor = progress["turn"], progress["cursor"]
-            if progress.get("waitsFor") == "logged_out":
+            if progress.get("waitsFor") in ("logged_out", "repair"):
                 cause = progress["why"].split(": ", 1)[-1]
                 raise Failed(f"{cause}; the kick stays queued")
             for event in progress["events"]:

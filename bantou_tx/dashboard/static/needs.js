@@ -110,6 +110,8 @@ export function inboxCard(message) {
   ];
   if (from === "system") {
     const title = capital(words(payload?.reason ?? type));
+    const rule = { id: payload?.approval, decision: "allow", always: true };
+    const allow = rule.id && button("Allow from now on", "approval.answer", rule, PRIMARY);
     return need(
       `mail ${number}`,
       "plain",
@@ -117,7 +119,7 @@ export function inboxCard(message) {
       title,
       details,
       body(payload),
-      actions(dismiss),
+      actions(allow, dismiss),
     );
   }
   const reply = form(

@@ -1,0 +1,38 @@
+"""Tells a new session what it has lost with the one that it replaces."""
+
+from itertools import takewhile
+
+from bantou_tx.agents import turns
+from bantou_tx.agents.turns import Turn
+from bantou_tx.store import Transaction
+from bantou_tx.text.escaping import one_line
+
+LOST = (
+    "[bantou] Your earlier session could not go on, so this one is new and remembers nothing of"
+    " it. Your files are as you left them: look at them before you go on."
+)
+RESET = (
+    "[bantou] The operator has reset your session, so you remember nothing of the earlier one."
+    " Your files are as you left them."
+)
+LAST_TURNS = "These were its last turns. They are done, so do not do them again:"
+MOST_TURNS = 5
+EXCERPT = 300
+
+
+def of(tx: Transaction, agent: str, subject: str) -> str:
+    """For a turn that has no session to resume. Empty unless one was lost."""
+    ended = turns.ended_on(tx, agent, subject, ("completed", "failed", "spoiled", "session_lost"))
+    since = [each.outcome for each in takewhile(lambda t: t.outcome != "completed", ended)]
+    done = [each for each in ended if each.outcome == "completed"][:MOST_TURNS]
+    if not (done and {"spoiled", "session_lost"}.intersection(since)):
+        return ""
+    # If new sessions fail as well, these excerpts may be the cause.
+    if since.count("failed") > 1:
+        return LOST
+    return "\n".join([f"{LOST} {LAST_TURNS}", *(_line(tx, each) for each in reversed(done))])
+
+
+def _line(tx: Transaction, turn: Turn) -> str:
+    asked = " ".join(message.body[:EXCERPT] for message in turns.delivered(tx, turn.id)[:2])
+    return one_line(f"- You were sent: {asked} You ended with: {turn.result[:EXCERPT]}")
