@@ -72,6 +72,8 @@ def _sections(path: str, struct: inspect.StructType) -> Iterator[str]:
     if struct.cls is schema.AgentConfig:
         fields = [each for each in fields if each.name not in schema.Settings.__struct_fields__]
         yield "An agent may also repeat the keys of `session` that say how one agent runs."
+    if struct.cls is schema.Budget:
+        yield " ".join((schema.Budget.__doc__ or "").split())
     yield _fields("Key", [field for field in fields if not _struct_in(field)])
     for field in fields:
         if inner := _struct_in(field):

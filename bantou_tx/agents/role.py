@@ -10,6 +10,7 @@ from bantou_tx.agents.outcomes import Outcome
 from bantou_tx.agents.turns import Turn
 from bantou_tx.errors import Refusal
 from bantou_tx.mail.mailbox import Message
+from bantou_tx.runtimes.billing import is_billed
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.registry import account, model_for
@@ -20,6 +21,7 @@ from bantou_tx.workspace.agent_directories import Announce
 class Choice(Struct, frozen=True):
     launch: Launch
     account: str
+    is_billed: bool = False
 
 
 class Lease(Struct):
@@ -62,8 +64,8 @@ class Role(Protocol):
 
 
 def choices(launch: Launch, host: str) -> list[Choice]:
-    """The launch, and then its fallback."""
-    first = Choice(launch, account(launch, host))
+    """The launch, and then its fallback. It blocks."""
+    first = Choice(launch, account(launch, host), is_billed(launch))
     if (fallback := launch.settings.fallback) is None:
         return [first]
     runtime = fallback.runtime or launch.runtime
@@ -71,7 +73,7 @@ def choices(launch: Launch, host: str) -> list[Choice]:
     second = structs.replace(launch, runtime=runtime, model=model)
     # Limits can be per model, so on the same account the fallback is held apart.
     suffix = f" ({model})" if account(second, host) == first.account else ""
-    return [first, Choice(second, account(second, host) + suffix)]
+    return [first, Choice(second, account(second, host) + suffix, is_billed(second))]
 
 
 def owner(workspace: Path, address: str) -> str:

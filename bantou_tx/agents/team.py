@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from bantou_tx.agents import directory, subjects, turns
-from bantou_tx.agents.guards import alerts, holds
+from bantou_tx.agents.guards import alerts, budgets, holds
 from bantou_tx.board import tasks
 from bantou_tx.config import schema
 from bantou_tx.errors import Invalid, OverLimit, Refusal
@@ -58,7 +58,8 @@ def destroy(tx: Transaction, name: str) -> bool:
         return False
     turns.request_stop(tx, name, "stopped")
     directory.remove(tx, name)
-    holds.release(tx, "paused", "backoff", "turn_budget", scope=name)
+    holds.release(tx, "paused", "backoff", "budget", scope=name)
+    budgets.release_per_turn(tx, name)
     by = (turn := turns.get(tx, tx.turn)) and turn.agent
     for task in tasks.release(tx, name):
         if task.created_by != by and directory.in_team(tx, task.created_by):

@@ -48,6 +48,15 @@ class Turn(Struct):
     host: str = ""
     subject: str = ""
     """See `subjects.py`."""
+    template: str = ""
+    """The configured agent that it ran as, if any."""
+    is_billed: bool = False
+    """It is paid for by the token, and not by a subscription."""
+
+    @property
+    def allowance(self) -> str:
+        """Whose `perAgentPerDay` it uses. Clones share their template's."""
+        return self.template or self.agent
 
     @property
     def may_have_reached_the_model(self) -> bool:

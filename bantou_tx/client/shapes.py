@@ -216,12 +216,15 @@ class Budget(TypedDict):
 class Spent(TypedDict):
     tokens: int
     usd: float
+    unpricedTokens: int
 
 
 class Budgets(TypedDict):
     budget: Budget
     text: str
     today: Spent
+    isDefault: bool
+    usedToday: float | None
 
 
 class Worker(TypedDict):
@@ -544,6 +547,8 @@ class Overview(TypedDict):
     approvals: int
     today: Spent
     dailyBudget: Limit
+    isDefaultBudget: bool
+    budgetUsed: float | None
     tasks: dict[str, int]
     holds: list[Hold]
     held: list[Agent]

@@ -184,15 +184,27 @@ class SessionConfig(Settings, frozen=True):
 
 
 class Limit(Section, frozen=True):
-    usd: Annotated[Amount | None, Meta(description="Dollars, as the CLI reports them.")] = None
+    usd: Annotated[
+        Amount | None,
+        Meta(description="Dollars. Without `tokens`, 250,000 of Codex's tokens count as one."),
+    ] = None
     tokens: Annotated[Positive | None, Meta(description="Input and output tokens.")] = None
 
 
 class Budget(Section, frozen=True):
+    """Unless it has a limit per day or in all, work that is billed to a key stops at $50 a day.
+
+    `"budget": "none"` lifts that.
+    """
+
     per_turn: Limit = Limit()
     per_agent_per_day: Limit = Limit()
     per_day: Limit = Limit()
     total: Limit = Limit()
+
+
+def limits_of(budget: Budget | Literal["none"]) -> Budget:
+    return Budget() if budget == "none" else budget
 
 
 class SandboxConfig(Section, frozen=True):
@@ -431,7 +443,7 @@ class Config(Section, frozen=True):
     mcp_servers: dict[Name, McpServer] = {}
     landing: LandingConfig = field(default_factory=LandingConfig)
     hooks: dict[Name, Hook] = {}
-    budget: Budget = Budget()
+    budget: Budget | Literal["none"] = Budget()
     approvals: ApprovalsConfig = ApprovalsConfig()
     notify: Notify | None = None
     retention: RetentionConfig = RetentionConfig()

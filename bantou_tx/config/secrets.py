@@ -9,6 +9,8 @@ from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.text.masking import SECRET_NAME, Mask, passwords_in
 
 ANTHROPIC_CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+NO_KEY = "none"
+"""What an endpoint that needs no key is sent in place of one."""
 MODEL_CREDENTIALS = (*ANTHROPIC_CREDENTIALS, "OPENAI_API_KEY", "CODEX_API_KEY")
 
 _WITHHELD = {

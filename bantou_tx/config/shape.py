@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 from msgspec import inspect
@@ -15,6 +15,7 @@ from bantou_tx.errors import did_you_mean
 LARGEST = 2**53
 
 _SAME_AS_ABSENT = (inspect.NoneType(), inspect.LiteralType(("",)))
+_OR_NOTHING = ((NoneType,), (Literal["none"],))
 _KINDS = {
     str: "a string",
     int: "a number",
@@ -28,7 +29,7 @@ _KINDS = {
 
 def check(value: Any, annotation: Any, where: str = "") -> list[str]:
     """Returns a warning per unknown key. Raises ValueError for the first bad value."""
-    warnings = list(_check_parts(value, _bare(annotation), where))
+    warnings = list(_check_parts(value, bare(annotation), where))
     _check_representable(value, where)
     try:
         msgspec.convert(value, annotation)
@@ -92,12 +93,12 @@ def _check_representable(value: object, where: str) -> None:
         raise ValueError(f"{where} must be a number no larger than {LARGEST}")
 
 
-def _bare(annotation: Any) -> Any:
-    """Without its constraints and its `| None`."""
+def bare(annotation: Any) -> Any:
+    """Without its constraints, and its `| None` or `| Literal["none"]`."""
     if get_origin(annotation) is Annotated:
-        return _bare(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType) and get_args(annotation)[1:] == (NoneType,):
-        return _bare(get_args(annotation)[0])
+        return bare(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType) and get_args(annotation)[1:] in _OR_NOTHING:
+        return bare(get_args(annotation)[0])
     return annotation
 
 

@@ -68,9 +68,8 @@ def _refuse_other_user(environ: Environ) -> None:
 def _value(name: str, text: str, key: str) -> object:
     annotation: Any = schema.Config
     for part in key.split("."):
-        annotation = next(
-            field.type for field in msgspec.structs.fields(annotation) if field.encode_name == part
-        )
+        fields = msgspec.structs.fields(shape.bare(annotation))
+        annotation = next(field.type for field in fields if field.encode_name == part)
     word = text.strip().lower()
     number = int(word) if word.isdecimal() and len(word) < 16 else text
     readings = (text, word, number, _FLAGS.get(word, text))
@@ -91,6 +90,8 @@ def _override(document: Document, key: str, value: object) -> None:
     *sections, last = key.split(".")
     section = document
     for name in sections:
+        if section.get(name) == "none":
+            del section[name]
         section = section.setdefault(name, {})
     section[last] = value
     if sections == ["session"]:

@@ -22,6 +22,7 @@ from bantou_tx.concurrency.clocks import WallClock
 from bantou_tx.config.live import RELOADED, LiveConfig
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import Config
+from bantou_tx.daemon import displaced_logins
 from bantou_tx.daemon.core import Core
 from bantou_tx.daemon.ports import Ports
 from bantou_tx.errors import StartupError
@@ -34,6 +35,7 @@ from bantou_tx.text.logs import say
 from bantou_tx.times import Clock
 from bantou_tx.triggers.cron import Cron
 from bantou_tx.triggers.hooks import Webhooks
+from bantou_tx.upkeep.budget_alerts import BudgetAlerts
 from bantou_tx.upkeep.disk_watch import DiskWatch
 from bantou_tx.upkeep.indexing import Indexing
 from bantou_tx.upkeep.metrics import MetricsEndpoint
@@ -122,6 +124,7 @@ class Daemon(Service):
             core = self.core
             core.config.reload(loaded.config)
             await core.store.write(_configure, core.config.current, core.host)
+            await displaced_logins.report(core.store, core.config)
             await core.supervisor.wake_all()
             for warning in loaded.warnings:
                 log.warn("{warning}", warning=warning)
@@ -194,6 +197,7 @@ class Daemon(Service):
     async def _apply_config(self) -> None:
         store, config = self.core.store, self.core.config.current
         await store.write(_configure, config, self.core.host)
+        await displaced_logins.report(store, self.core.config)
         await store.write(facts.put, "run", f"run-{times.now(self._clock):x}")
         await wanman.import_once(store, Path(config.db_path))
 
@@ -213,8 +217,9 @@ class Daemon(Service):
             Retention(clock, store, config, core.layout),
             DiskWatch(clock, store, config, core.notifier.alert),
             Indexing(clock, store),
+            BudgetAlerts(clock, store),
         )
-        log.info("budget: {budget}", budget=budgets.describe(await store.read(budgets.in_force)))
+        log.info("budget: {budget}", budget=await store.read(budgets.describe_in_force))
 
 
 def _alert_of_wall(tx: Transaction, agent: str | None, text: str) -> None:

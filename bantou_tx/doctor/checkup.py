@@ -44,6 +44,7 @@ async def _examine(
         *await repository.check(Repository(runner, env.copy, Path(config.git_root)), config),
         *programs,
         *await billing.check(runner, runnable),
+        billing.budget(config, runnable),
     ]
     trial = Trial(runner, config, environ)
     try:

@@ -19,8 +19,6 @@ from bantou_tx.missions.survey import Survey, survey
 from bantou_tx.missions.tree import NoCommit
 
 DEFAULT_USD = 20
-TOKENS_PER_DOLLAR = 250_000
-"""Codex gives no prices, so a limit in dollars brings one in tokens with it."""
 MOST_GOAL = 100_000
 COPY_HINT = " (to change them, copy its directory and use --config)"
 TERMS_FILE = "mission.json"
@@ -71,7 +69,7 @@ class Plan(Struct, frozen=True):
                 "Pushes to": landing.push + ", with a pull request" * landing.pull_request,
             }
         return {name: text for name, text in facts.items() if text} | {
-            "Budget": f"{budgets.describe(config.budget)} (--budget changes it)",
+            "Budget": f"{budgets.describe(schema.limits_of(config.budget))} (--budget changes it)",
             "Workspace": config.workspace + " (carrying on)" * self.carries_on,
             "Report": str(self.output),
         }
@@ -145,11 +143,12 @@ def _plan(
     earlier = _earlier_terms(loaded)
     if earlier and earlier.goal != goal:
         earlier = None
-    terms = Terms(goal, _limit(options, config.budget.total, earlier))
+    budget = schema.limits_of(config.budget)
+    terms = Terms(goal, _limit(options, budget.total, earlier))
     config = structs.replace(
         config,
         goal=goal,
-        budget=structs.replace(config.budget, total=terms.limit),
+        budget=structs.replace(budget, total=terms.limit),
     )
     loaded = structs.replace(loaded, config=config)
     return Plan(terms, loaded, options, dict(environ), output, found, earlier is not None)
@@ -171,7 +170,7 @@ def _limit(options: Options, configured: schema.Limit, earlier: Terms | None) ->
     before = earlier.limit if earlier else configured
     usd = options.budget or before.usd or DEFAULT_USD
     tokens = options.budget_tokens or (None if options.budget else before.tokens)
-    return schema.Limit(usd, tokens or max(round(usd * TOKENS_PER_DOLLAR), 1))
+    return schema.Limit(usd, tokens)
 
 
 def _earlier_terms(loaded: Loaded) -> Terms | None:

@@ -11,6 +11,7 @@ from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.initiatives import INITIATIVES, Initiative
 from bantou_tx.board.records import short
 from bantou_tx.board.tasks import ACTIVE, TASKS, Task
+from bantou_tx.config.schema import limits_of
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.missions.plan import Plan
@@ -45,7 +46,7 @@ def begin(tx: Transaction, plan: Plan, tip: str | None, trial: str) -> MissionRe
             _change_status(tx, earlier, "active", "abandoned")
         record = _open(tx, plan, tip, trial)
     # The limit that was printed is the one in force, whatever `bantou budget` said last time.
-    budgets.change(tx, plan.config.budget)
+    budgets.change(tx, limits_of(plan.config.budget))
     return record
 
 

@@ -77,7 +77,7 @@ def gather(
         exit_code=EXIT_CODES[verdict.ending],
         summary=record.initiative(tx, mission).summary,
         spent=ledger.total(tx),
-        budget=budgets.describe(budgets.in_force(tx)),
+        budget=budgets.describe_in_force(tx),
         shares=[AgentSpending(*each) for each in ledger.since_turn(tx, mission.first_turn)],
         tasks=record.tasks(tx, mission),
         capsules=record.capsules(tx, mission),

@@ -10,8 +10,6 @@ from bantou_tx.missions.survey import survey
 from bantou_tx.missions.tree import NoCommit
 
 DAILY_USD = 20
-DAILY_TOKENS = 5_000_000
-"""For a runtime that gives no price."""
 LEAD = "ceo"
 """The name by which wanman's users and programs know whoever leads."""
 
@@ -40,7 +38,7 @@ def document(project: Path, runtime: str, environ: Environ) -> Document:
         worktree=_filled(virtualenv=found and str(found.virtualenv or ""), setup=check.setup),
         landing=_filled(**team["landing"], check=check.command, env=env),
         session=_filled(env=env),
-        budget={"perDay": {"usd": DAILY_USD, "tokens": DAILY_TOKENS}},
+        budget={"perDay": {"usd": DAILY_USD}},
         agents=agents,
     )
 

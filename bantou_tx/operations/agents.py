@@ -7,7 +7,7 @@ from msgspec import Meta, structs
 
 from bantou_tx.agents import directory, recap, sessions, team, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import alerts, holds, ledger, troubles
+from bantou_tx.agents.guards import alerts, budgets, holds, ledger, troubles
 from bantou_tx.agents.guards.holds import EVERYONE, Hold
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.team_agent import TeamAgent
@@ -204,7 +204,8 @@ def pause_agent(tx: Transaction, caller: Caller, params: Named) -> Status:
 def resume_agent(tx: Transaction, caller: Caller, params: Named) -> Status:
     """Let an agent try now, after a pause, a failure or a lost login."""
     entry = directory.resolve(tx, params.agent)
-    holds.release(tx, "paused", "backoff", "turn_budget", scope=entry.address)
+    holds.release(tx, "paused", "backoff", scope=entry.address)
+    budgets.release_per_turn(tx, entry.address)
     if entry.waiting_on:
         holds.release(tx, "logged_out", "usage_limit", scope=entry.waiting_on)
     return Status(status="running")

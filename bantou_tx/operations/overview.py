@@ -38,6 +38,10 @@ class Overview(Result):
     """How many wait for an answer."""
     today: ledger.Spent
     daily_budget: Allowance
+    is_default_budget: bool
+    """`dailyBudget` is the default, which counts only work that is billed to a key."""
+    budget_used: float | None
+    """How much is used of `dailyBudget`; 1 is all of it."""
     tasks: dict[str, int]
     """How many have each status."""
     holds: list[Hold]
@@ -65,14 +69,16 @@ def _read(tx: Transaction, params: ShowOverview) -> Overview:
     def described(places: list[activity.Place]) -> list[Agent]:
         return [agent_of(tx, directory.require(tx, place.address)) for place in places]
 
-    held = activity.held(tx)
+    held, is_default = activity.held(tx), budgets.default_applies(tx)
     return Overview(
         now=tx.now,
         **activity.totals(tx)._asdict(),
         inbox=mailbox.depth(tx, mailbox.HUMAN),
         approvals=approvals.count_pending(tx),
         today=ledger.today(tx),
-        daily_budget=budgets.in_force(tx).per_day,
+        daily_budget=budgets.DEFAULT if is_default else budgets.in_force(tx).per_day,
+        is_default_budget=is_default,
+        budget_used=budgets.share_of_today(tx),
         tasks=TASKS.counts(tx),
         holds=[hold for hold in holds.in_force(tx) if hold.scope == EVERYONE],
         held=described(held[:MOST_HELD]),

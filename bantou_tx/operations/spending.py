@@ -10,7 +10,7 @@ from bantou_tx.config.schema import Budget, Limit
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.store import Transaction
 
-NOT_COUNTED = "Workers that a cap has detached are not counted."
+NOTE = "A cap's figures include its workers', whose dollars are estimated until they end."
 
 
 class Summarise(Params):
@@ -30,13 +30,17 @@ def usage(tx: Transaction, caller: Caller, params: Summarise) -> SpendingUsage:
     """Tokens and dollars by agent, task, model or day."""
     agent = params.agent and directory.resolve(tx, params.agent).address
     lines = ledger.summary(tx, params.by, params.days, agent)
-    return SpendingUsage(by=params.by, lines=lines, note=NOT_COUNTED)
+    return SpendingUsage(by=params.by, lines=lines, note=NOTE)
 
 
 class Budgets(Result):
     budget: Budget
     text: str
     today: ledger.Spent
+    is_default: bool
+    """Work that is billed to a key stops at the default limit."""
+    used_today: float | None
+    """How much is used of `perDay`, or of the default; 1 is all of it."""
 
 
 @operation("budget.get", callers=OPERATOR, reads=True)
@@ -48,7 +52,7 @@ def get_budget(tx: Transaction, caller: Caller, params: Params) -> Budgets:
 class SetBudget(Params):
     per_turn: Annotated[Limit | None, Meta(description="`{}` lifts a limit.")] = None
     per_agent_per_day: Limit | None = None
-    per_day: Limit | None = None
+    per_day: Annotated[Limit | None, Meta(description="`{}` lifts the default too.")] = None
     total: Limit | None = None
 
 
@@ -56,10 +60,16 @@ class SetBudget(Params):
 def set_budget(tx: Transaction, caller: Caller, params: SetBudget) -> Budgets:
     """Replace the limits that are named, until the config's own budget changes."""
     named = {name: limit for name, limit in structs.asdict(params).items() if limit is not None}
-    budgets.change(tx, structs.replace(budgets.in_force(tx), **named))
+    lifts_default = params.per_day == Limit() or budgets.is_default_lifted(tx)
+    budgets.change(tx, structs.replace(budgets.in_force(tx), **named), lifts_default)
     return _budgets(tx)
 
 
 def _budgets(tx: Transaction) -> Budgets:
-    budget = budgets.in_force(tx)
-    return Budgets(budget=budget, text=budgets.describe(budget), today=ledger.today(tx))
+    return Budgets(
+        budget=budgets.in_force(tx),
+        text=budgets.describe_in_force(tx),
+        today=ledger.today(tx),
+        is_default=budgets.default_applies(tx),
+        used_today=budgets.share_of_today(tx),
+    )

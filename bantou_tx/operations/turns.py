@@ -59,7 +59,7 @@ class Detail(TurnsSummary, kw_only=True):
 
 def _fields(tx: Transaction, turn: Turn) -> dict[str, Any]:
     spends = ledger.of_turn(tx, turn.id)
-    spent = ledger.Spent.of(spends)
+    spent = ledger.Spent.of(spends, turn.runtime)
     same = ("id", "agent", "runtime", "started_at", "finished_at", "outcome", "story", "host")
     return {
         **{name: getattr(turn, name) for name in (*same, "session_id", "task", "snapshot")},

@@ -8,7 +8,7 @@ from pathlib import Path
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import AgentConfig, Config
-from bantou_tx.config.secrets import ANTHROPIC_CREDENTIALS
+from bantou_tx.config.secrets import ANTHROPIC_CREDENTIALS, NO_KEY
 from bantou_tx.git.repository import REPOSITORY_VARIABLES
 from bantou_tx.sandbox.network import without_proxy_on_loopback
 from bantou_tx.workspace.layout import CHECK_TREE, Layout
@@ -21,7 +21,6 @@ QUIET = {
 }
 NO_HOOK_INSTALLS = {"HUSKY": "0", "HUSKY_SKIP_INSTALL": "1", "SKIP_INSTALL_SIMPLE_GIT_HOOKS": "1"}
 """`npm install` in a worktree would otherwise replace the hooks of the user's checkout."""
-NO_KEY = "none"
 PYTHON_BASE = ".python"
 """In a home, where `pip install --user` goes. From there, Python finds the user's packages too."""
 

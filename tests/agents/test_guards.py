@@ -1,6 +1,8 @@
 import json
 import re
 
+from tests.runtimes.test_billing import log_in
+from tests.support import model
 from tests.support.daemon import Center, DaemonTestCase, member
 from tests.support.waiting import until
 
@@ -85,14 +87,11 @@ class GuardTests:
         daemon.stop()
         daemon.start().advance(48 * HOUR)
         self.assertEqual((daemon.why("a")["state"], daemon.why("a")["queued"]), ("stopped", 1))
-        self.assertEqual([len(daemon.alerts(r)) for r in ("budget_warning", "budget")], [1, 1])
+        self.assertEqual([len(daemon.alerts(r)) for r in ("budget_warning", "budget")], [0, 1])
         self.model.script = lambda request: "[[say:ok]]"
         daemon.rpc("budget.set", perTurn={"tokens": 5000})
         daemon.settled(number)
-
-
-class ClaudeGuardTests(GuardTests, DaemonTestCase):
-    runtime = "claude"
+        self.assertEqual(daemon.alerts("budget"), [])
 
     def test_a_daily_budget_in_dollars_stops_everyone_until_the_next_day(self):
         daemon = self.team("a", budget={"perDay": {"usd": 0.003}})
@@ -105,6 +104,37 @@ class ClaudeGuardTests(GuardTests, DaemonTestCase):
         self.model.script = lambda request: "[[say:ok]]"
         daemon.advance(24 * HOUR)
         self.assertEqual([daemon.settled(n)["result"] for n in (number, kick)], ["ok", "ok"])
+        until(lambda: not daemon.alerts("budget"), "yesterday's alert to be cleared")
+
+    def test_the_default_holds_a_key_and_spares_a_login_that_the_key_had_displaced(self):
+        log_in(self.root / "home")
+        daemon = self.team("a")
+        self.assertRegex(daemon.log, f"_API_KEY wins over your {self.runtime} login")
+        daemon.advance(24 * HOUR - daemon.now() % (24 * HOUR) + 60)
+        self.patch(model, "OUTPUT_TOKENS", 13_000_000)
+        daemon.send("a", "[[say:costly]]")
+        daemon.turns(finished=1)
+        self.patch(model, "OUTPUT_TOKENS", 10)
+        number = daemon.send("a", "[[say:ok]]")
+        until(lambda: daemon.why("a").get("waitsFor") == "budget")
+        self.assertIn("default budget of $50", daemon.why("a")["why"])
+        self.assertGreater(daemon.rpc("overview.get")["budgetUsed"], 1)
+        self.assertEqual(len(daemon.alerts("key_displaces_login")), 1)
+
+        daemon.stop()
+        arguments = [
+            word.replace('env_key="OPENAI_API_KEY"', "requires_openai_auth=true")
+            for word in daemon.config["session"]["codexArgs"]
+        ]
+        no_keys = {"ANTHROPIC_API_KEY": "", "OPENAI_API_KEY": ""}
+        arguments += ["-c", f'chatgpt_base_url="{self.model.url}"']
+        daemon.configure({"session": {"env": no_keys, "codexArgs": arguments}})
+        self.assertEqual(daemon.start().settled(number)["result"], "ok")
+        self.assertEqual(daemon.alerts("key_displaces_login"), [])
+
+
+class ClaudeGuardTests(GuardTests, DaemonTestCase):
+    runtime = "claude"
 
     def test_an_agents_own_budget_holds_only_that_agent(self):
         daemon = self.team("a", "b", budget={"perAgentPerDay": {"tokens": 100}})

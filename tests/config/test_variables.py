@@ -2,11 +2,17 @@ import base64
 import os
 import pwd
 
+from bantou_tx.config import variables
 from bantou_tx.config.secrets import child_environment
 from tests.config.files import ConfigTestCase, agent, team
 
 
 class Overrides(ConfigTestCase):
+    def test_a_variable_outranks_a_budget_of_none(self):
+        document = {"budget": "none"}
+        variables.apply(document, {"WANMAN_TOKEN_BUDGET": "6"})
+        self.assertEqual(document["budget"], {"perDay": {"tokens": 6}})
+
     def test_wanmans_variables_outrank_the_file(self):
         config = self.load(
             team(agent(timeoutMs=1), port=1, dbPath="/old"),

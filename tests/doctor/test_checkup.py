@@ -107,7 +107,9 @@ class CheckupTests(DoctorTestCase):
         keyed = member("keyed", env={"ANTHROPIC_API_KEY": "made-up-4"})
         without_token = {"env": {"CLAUDE_CODE_OAUTH_TOKEN": ""}}
         daemon.configure({"agents": [member("dev"), keyed], "session": without_token})
-        billing = self.doctor(daemon)["billing"]
+        found = self.doctor(daemon)
+        self.assertRegex(found["budget"], r"^ok \$50 per day .* It holds keyed -> ")
+        billing = found["billing"]
         self.assertIn(f"caps, dev: billed to claude login in {self.root}/home/.claude", billing)
         self.assertRegex(billing, r"warn caps, dev .* rotating login.*`claude setup-token`")
         self.assertIn("warn ANTHROPIC_API_KEY wins over claude login", billing)

@@ -46,7 +46,7 @@ class ProgramTests(DaemonTestCase):
         ]
         for line, start in zip(lines[:12], starts, strict=True):
             self.assertIn(f"bantou: {start} ", line)
-        self.assertIn("budget: none", daemon.log)
+        self.assertIn("budget: $50 per day for work that is billed", daemon.log)
         self.assertFalse((self.root / "twistd.pid").exists())
 
     def test_it_exits_0_although_the_reader_of_its_log_has_gone(self):

@@ -59,7 +59,7 @@ class SharingTests(FleetTestCase):
 
         self.assert_every_view_works(a, turn["id"])
         self.assertIn("1,000,000 tokens", b.log)
-        self.sql("UPDATE daily_spend SET tokens = 1000000")
+        self.sql("UPDATE budget_use SET tokens = 1000000")
         a.send("render", "over the budget")
         until(lambda: a.why("render").get("waitsFor") == "budget")
 

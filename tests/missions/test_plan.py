@@ -60,7 +60,7 @@ class Plans(SynchronousTestCase):
         options = {"check": "make && ./t $X", "worker_url": "http://127.0.0.1:1", "budget": 2}
         config = self.plan(new_repo(self), "Mend it", worker_model="small", **options).config
         lead, dev, _ = config.agents
-        self.assertEqual((config.goal, config.budget.total), ("Mend it", Limit(2, 500_000)))
+        self.assertEqual((config.goal, config.budget.total), ("Mend it", Limit(2)))
         self.assertEqual((lead.base_url, dev.model, dev.commands), ("", "small", ("make",)))
 
     def test_a_copy_of_the_team_can_rename_every_role(self):
@@ -81,7 +81,7 @@ class TotalBudget(RuleTestCase):
     def test_it_spans_midnight_and_no_new_day_lifts_it(self):
         def spend(tx, turn):
             ledger.charge(tx, Turn(turn, "dev", "codex", None, "", tx.now), [Spend("m", 50, 10)])
-            return budgets.enforce_daily(tx, "dev")
+            return [hold.scope for hold in budgets.enforce(tx, "dev", None, False)]
 
         self.do(budgets.change, Budget(total=Limit(usd=1, tokens=100)))
         self.assertEqual(self.do(spend, 1), [])

@@ -22,6 +22,9 @@ from bantou_tx.times import DAY, HOUR, SECOND
 from tests.properties.machine import MachineTestCase
 from tests.properties.promise import DAILY_TOKENS, SHORT_CHAIN, Promise, Running, Sent
 
+CLEARED_BUDGET_ALERTS = (
+    "SELECT seq FROM messages WHERE kind = 'alert' AND state = 'settled' AND body LIKE ?"
+)
 CHOICES = [Choice(SimpleNamespace(runtime="claude", model="m"), "claude key")]
 
 names = st.sampled_from(["dev", "qa", "solo"])
@@ -172,6 +175,8 @@ class Team(Promise):
     @invariant()
     def the_store_agrees_with_the_model(self):
         self.note_new_mail()
+        for seq in self.tx.column(CLEARED_BUDGET_ALERTS, '{"reason":"budget%'):
+            self.sent[seq].state = "settled"
         stored = self.tx.rows("SELECT seq, state, attempts FROM messages ORDER BY seq")
         assert stored == [(seq, sent.state, sent.crashes) for seq, sent in self.sent.items()]
         running = {turn.agent: turn.id for turn in turns.running(self.tx)}

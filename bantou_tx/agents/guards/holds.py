@@ -19,7 +19,7 @@ Reason = Literal[
 
 class Hold(Struct, frozen=True):
     scope: str
-    """`*`, an agent's address, `host:<name>` or `account:<name>`."""
+    """`*`, an agent's address, `host:<name>`, `account:<name>` or `billed:`."""
     reason: Reason
     detail: str
     until: int | None

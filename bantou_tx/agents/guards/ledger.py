@@ -15,25 +15,29 @@ from bantou_tx.times import SECOND
 Dimension = Literal["agent", "task", "model", "day"]
 
 TOTAL = "total"
-"""In place of a day. It sorts after every date, so it is never pruned."""
+"""A budget's period, in place of a day."""
+BILLED = "billed:"
+"""A budget's scope, beside `*` and an agent with its clones: all work that is billed to a key."""
+UNPRICED_RUNTIME = "codex"
 SUMS = (
     "sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens),"
     " sum(usd)"
 )
 
 
-class Spent(Struct, frozen=True):
+class Spent(Struct, frozen=True, rename="camel"):
     """What a budget counts. Cache reads are left out: they repeat the history in every request."""
 
     tokens: int = 0
     usd: float = 0
+    unpriced_tokens: int = 0
+    """Those of `tokens` that a runtime without prices has spent."""
 
     @classmethod
-    def of(cls, spends: Sequence[Spend]) -> "Spent":
-        return cls(
-            sum(s.input_tokens + s.output_tokens + s.cache_write_tokens for s in spends),
-            sum(s.usd or 0 for s in spends),
-        )
+    def of(cls, spends: Sequence[Spend], runtime: str) -> "Spent":
+        tokens = sum(s.input_tokens + s.output_tokens + s.cache_write_tokens for s in spends)
+        unpriced = tokens if runtime == UNPRICED_RUNTIME else 0
+        return cls(tokens, sum(s.usd or 0 for s in spends), unpriced)
 
 
 class Line(Struct, rename="camel"):
@@ -58,9 +62,20 @@ def midnight_after(ms: int) -> int:
 
 def charge(tx: Transaction, turn: Turn, totals: Sequence[Spend]) -> None:
     """Bring a turn up to its totals. Only the difference is added, so a repeat adds nothing."""
-    known = {spend.model: spend for spend in of_turn(tx, turn.id)}
+    _bring_up(tx, turn, day_of(tx.now).isoformat(), of_turn(tx, turn.id), totals)
+
+
+def charge_day(tx: Transaction, turn: Turn, day: str, totals: Sequence[Spend]) -> None:
+    """The same for one day's part of it, which need not be today's."""
+    sql = f"SELECT model, {SUMS} FROM spends WHERE turn = ? AND day = ? GROUP BY model"
+    _bring_up(tx, turn, day, [Spend(*row) for row in tx.rows(sql, turn.id, day)], totals)
+
+
+def _bring_up(
+    tx: Transaction, turn: Turn, day: str, before: Sequence[Spend], totals: Sequence[Spend]
+) -> None:
+    known = {spend.model: spend for spend in before}
     wanted = {spend.model: spend for spend in totals}
-    day = day_of(tx.now).isoformat()
     for model in known.keys() | wanted.keys():
         nothing = Spend(model, 0, 0)
         old, new = known.get(model, nothing), wanted.get(model, nothing)
@@ -91,15 +106,20 @@ def _add(tx: Transaction, turn: Turn, day: str, spend: Spend) -> None:
         " usd = coalesce(spends.usd + excluded.usd, spends.usd, excluded.usd)",
         *(turn.id, day, turn.agent, turn.task, *structs.astuple(spend)),
     )
-    spent = Spent.of([spend])
+    spent = Spent.of([spend], turn.runtime)
     tx.execute_many(
         "INSERT INTO daily_spend (day, agent, tokens, usd) VALUES (?, ?, ?, ?)"
         " ON CONFLICT (day, agent) DO UPDATE SET"
         " tokens = daily_spend.tokens + excluded.tokens, usd = daily_spend.usd + excluded.usd",
-        [
-            (*key, spent.tokens, spent.usd)
-            for key in ((day, turn.agent), (day, EVERYONE), (TOTAL, EVERYONE))
-        ],
+        [(day, agent, spent.tokens, spent.usd) for agent in (turn.agent, EVERYONE)],
+    )
+    keys = [(day, turn.allowance), (day, EVERYONE), (TOTAL, EVERYONE)]
+    tx.execute_many(
+        "INSERT INTO budget_use (period, scope, tokens, usd, unpriced_tokens)"
+        " VALUES (?, ?, ?, ?, ?) ON CONFLICT (period, scope) DO UPDATE SET"
+        " tokens = budget_use.tokens + excluded.tokens, usd = budget_use.usd + excluded.usd,"
+        " unpriced_tokens = budget_use.unpriced_tokens + excluded.unpriced_tokens",
+        [(*key, *structs.astuple(spent)) for key in keys + [(day, BILLED)] * turn.is_billed],
     )
 
 
@@ -108,22 +128,38 @@ def of_turn(tx: Transaction, turn: int) -> list[Spend]:
     return [Spend(*row) for row in rows]
 
 
-def today(tx: Transaction, agent: str = EVERYONE) -> Spent:
+def last_priced(tx: Transaction, model: str) -> Spend | None:
+    """Among the last thousand entries, the newest turn's on this model."""
     row = tx.row(
-        "SELECT tokens, usd FROM daily_spend WHERE day = ? AND agent = ?",
-        *(day_of(tx.now).isoformat(), agent),
+        "SELECT model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, usd"
+        " FROM (SELECT * FROM spends WHERE turn > 0 ORDER BY turn DESC LIMIT 1000) AS recent"
+        " WHERE model = ? AND usd > 0 ORDER BY turn DESC LIMIT 1",
+        model,
     )
+    return Spend(*row) if row else None
+
+
+def today(tx: Transaction, agent: str = EVERYONE) -> Spent:
+    """Everyone's, or one agent's own without its clones'."""
+    day = day_of(tx.now).isoformat()
+    if agent == EVERYONE:
+        return used(tx, day, EVERYONE)
+    row = tx.row("SELECT tokens, usd FROM daily_spend WHERE day = ? AND agent = ?", day, agent)
     return Spent(*row or ())
+
+
+def used(tx: Transaction, period: str, scope: str) -> Spent:
+    sql = "SELECT tokens, usd, unpriced_tokens FROM budget_use WHERE period = ? AND scope = ?"
+    return Spent(*tx.row(sql, period, scope) or ())
 
 
 def total(tx: Transaction) -> Spent:
     """Since the store was made, or since the latest mission began."""
-    row = tx.row("SELECT tokens, usd FROM daily_spend WHERE day = ? AND agent = ?", TOTAL, EVERYONE)
-    return Spent(*row or ())
+    return used(tx, TOTAL, EVERYONE)
 
 
 def restart_total(tx: Transaction) -> None:
-    tx.execute("DELETE FROM daily_spend WHERE day = ?", TOTAL)
+    tx.execute("DELETE FROM budget_use WHERE period = ?", TOTAL)
 
 
 def since_turn(tx: Transaction, first: int) -> list[tuple[str, int, Spent]]:
@@ -143,11 +179,11 @@ def tokens_by_agent(tx: Transaction, day: date) -> dict[str, int]:
 
 
 def summary(tx: Transaction, by: Dimension, days: int, agent: str | None) -> list[Line]:
-    """The last `days` days, today among them."""
+    """The last `days` days, today among them. A cap's workers add to its sums, but no turns."""
     first = day_of(tx.now) - timedelta(days=days - 1)
     where, args = ("AND agent = ?", [agent]) if agent else ("", [])
     rows = tx.rows(
-        f"SELECT {by}, count(DISTINCT turn), {SUMS},"
+        f"SELECT {by}, count(DISTINCT turn) FILTER (WHERE turn > 0), {SUMS},"
         " sum(CASE WHEN usd IS NULL THEN input_tokens + output_tokens ELSE 0 END)"
         f" FROM spends WHERE day >= ? {where} GROUP BY {by} ORDER BY {by} NULLS FIRST",
         first.isoformat(),

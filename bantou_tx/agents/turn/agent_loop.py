@@ -3,6 +3,7 @@
 from functools import partial
 
 from twisted.internet.defer import CancelledError
+from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
 from bantou_tx import times
@@ -106,7 +107,7 @@ class AgentLoop(Routine):
             return await store.write_with_retry(self._back_off, str(refusal))
         if launch is None or services.is_stopping:
             return Wait()
-        options = choices(launch, services.host.name)
+        options = await deferToThread(choices, launch, services.host.name)
         begun = await store.write_with_retry(self._begin, options, subject)
         if isinstance(begun, Lease):
             await self._take_turn(begun)

@@ -5,6 +5,7 @@ from msgspec import Struct, structs
 from bantou_tx.agents import directory, recap, sessions, subjects, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import budgets, chains, holds
+from bantou_tx.agents.guards.ledger import BILLED
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, SPLITS_THE_BATCH, Fate
 from bantou_tx.agents.role import Choice, Lease, Role
 from bantou_tx.agents.turns import Turn
@@ -70,11 +71,12 @@ def self_start(tx: Transaction, entry: AgentRecord) -> int | None:
 
 
 def _choose(tx: Transaction, entry: AgentRecord, choices: list[Choice]) -> Choice | Wait:
-    if budgets.enforce_daily(tx, entry.address) and (wait := reason_to_wait(tx, entry)):
+    over = budgets.enforce(tx, entry.address, entry.template, any(c.is_billed for c in choices))
+    if over and (wait := reason_to_wait(tx, entry)):
         return wait
     in_the_way = []
     for choice in choices:
-        hold = holds.on(tx, [holds.of_account(choice.account)])
+        hold = holds.on(tx, [holds.of_account(choice.account), *[BILLED] * choice.is_billed])
         if hold is None:
             return choice
         in_the_way.append(hold)
@@ -107,7 +109,7 @@ def _open(
 ) -> Lease:
     launch = choice.launch
     turn = Turn(0, entry.address, launch.runtime, launch.model, choice.account, tx.now)
-    turn.subject = subject
+    turn.subject, turn.template, turn.is_billed = subject, entry.template or "", choice.is_billed
     chains.link(tx, turn, messages)
     if messages and (previous := turns.get(tx, messages[0].turn)) and previous.outcome:
         turn.retries = previous.retries + (CONSEQUENCES[previous.outcome].fate is Fate.RETRY)

@@ -4,7 +4,7 @@ from msgspec import Struct, json
 
 from bantou_tx.agents import directory, recap, sessions, subjects, team, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import alerts, approvals, blame, budgets, ledger, setbacks
+from bantou_tx.agents.guards import alerts, approvals, blame, budgets, setbacks
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, Fate, Outcome
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turns import Turn
@@ -79,8 +79,7 @@ def _record(
     changed_files = before is not None and report.fingerprint not in (None, before)
     turn.progress = report.changed_board or (changed_files and report.has_new_files)
     turns.save(tx, turn)
-    if report.spends is not None:
-        ledger.charge(tx, turn, report.spends)
+    budgets.settle(tx, turn, report.spends)
     told = {"outcome": turn.outcome, "story": turn.story, "progress": turn.progress}
     tx.record("turn.finished", turn.agent, id=turn.id, **told)
 

@@ -39,8 +39,7 @@ def init(client: Client, args: Namespace) -> None:
     elif "gitRoot" in config:
         steps.append("No tests were found. Set landing.check, or changes land on review alone.")
     steps += [
-        f"They stop for the day at ${starter.DAILY_USD} or {starter.DAILY_TOKENS:,} tokens."
-        f" Next, in {project}:",
+        f"They stop for the day at ${starter.DAILY_USD}. Next, in {project}:",
         "",
         "  bantou                           runs the daemon; leave it running",
         '  bantou send ceo "what you want"  sets the team to work',

@@ -31,7 +31,12 @@ def dollars(text: str) -> float:
 FLAGS = (
     Argument("--config", type=str, metavar="PATH", help="The team's file, or only its settings."),
     Argument("--budget", type=dollars, metavar="USD", help="For the whole mission. Default: 20."),
-    Argument("--budget-tokens", type=int, metavar="N", help="Default: 250,000 for each dollar."),
+    Argument(
+        "--budget-tokens",
+        type=int,
+        metavar="N",
+        help="Without it, 250,000 of Codex's count as a dollar.",
+    ),
     Argument("--check", metavar="COMMAND", help="Must pass to land. Default: the project's tests."),
     Switch("--push", help="Push the integration branch to origin after each landing."),
     Switch("--pr", help="Push it, and open a pull request with `gh`."),

@@ -76,6 +76,7 @@ def budget(client: Client, args: Namespace) -> None:
     """Show the budget, or raise or lift a limit.
 
     A change lets held agents go on, and stands until the config's own budget changes.
+    `--per-day-usd` also replaces or lifts the default of $50 for work that is billed to a key.
     """
     found = client.budget_get()
     limits: Any = found["budget"]
@@ -89,4 +90,6 @@ def budget(client: Client, args: Namespace) -> None:
         found = client.call("budget.set", changed)
     today = found["today"]
     spent = f"{today['tokens']:,} tokens" + (f", {dollars(today['usd'])}" if today["usd"] else "")
+    if (used := found["usedToday"]) is not None:
+        spent += f"; {used:.0%} of the {'default' if found['isDefault'] else 'limit'} per day"
     show(args, found, f"Budget: {found['text']}\nToday:  {spent}")

@@ -17,12 +17,12 @@ export function cost(page) {
     if (page.query.edit) {
       delete page.query.edit;
       history.replaceState(null, "", href("cost"));
-      editBudget(budgets.budget);
+      editBudget(budgets);
     }
     return { ...spent, ...budgets };
   }
 
-  function draw({ days: each, agents, budget, text }) {
+  function draw({ days: each, agents, budget, text, isDefault }) {
     const [usd, tokens] = [sum(each, "usd"), sum(each, "tokens")];
     // Codex gives no prices.
     const unit = usd ? "usd" : "tokens";
@@ -37,7 +37,7 @@ export function cost(page) {
     return [
       heading(
         "Cost",
-        actions(h("button", { onclick: () => editBudget(budget) }, "Set the budget")),
+        actions(h("button", { onclick: () => editBudget({ budget, isDefault }) }, "Set the budget")),
       ),
       meta(`Budget: ${text}`),
       filter("cost", "days", page.query.days, { "7 days": 7, "30 days": "", "90 days": 90 }),
@@ -98,7 +98,7 @@ function chart(days, unit, limit) {
   );
 }
 
-function editBudget(budget) {
+function editBudget({ budget, isDefault }) {
   const submit = (fields) => {
     const amount = (name, unit) =>
       fields[`${name}.${unit}`] ? Number(fields[`${name}.${unit}`]) : undefined;
@@ -106,7 +106,10 @@ function editBudget(budget) {
       name,
       { usd: amount(name, "usd"), tokens: amount(name, "tokens") },
     ]);
-    return call("budget.set", Object.fromEntries(limits));
+    // An empty `perDay` would lift the default, so one that was empty before is left out.
+    const hasAmount = (limit) => limit.usd || limit.tokens;
+    const given = limits.filter(([name, limit]) => hasAmount(limit) || hasAmount(budget[name]));
+    return call("budget.set", Object.fromEntries(given));
   };
   const input = (name, unit, step) => ({
     name: `${name}.${unit}`,
@@ -114,7 +117,7 @@ function editBudget(budget) {
     min: 0,
     step,
     value: budget[name][unit],
-    placeholder: "No limit",
+    placeholder: isDefault && name === "perDay" && unit === "usd" ? "The default" : "No limit",
   });
   const row = ([name, label]) =>
     h(

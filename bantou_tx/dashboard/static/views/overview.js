@@ -95,7 +95,14 @@ function cards(glance, approvals, inbox, stuck, reviews) {
   ];
 }
 
-function figures({ running, members, caps, queued, today, dailyBudget, tasks }) {
+function budgetNote({ today, dailyBudget, isDefaultBudget, budgetUsed }) {
+  if (!dailyBudget.usd) return `${compact(today.tokens)} tokens`;
+  const used = `${Math.round(100 * budgetUsed)}% of ${dollars(dailyBudget.usd)}`;
+  return isDefaultBudget ? `keys: ${used}` : used;
+}
+
+function figures(overview) {
+  const { running, members, caps, queued, today, tasks } = overview;
   const figure = (target, label, value, note) =>
     h(
       "a",
@@ -111,11 +118,6 @@ function figures({ running, members, caps, queued, today, dailyBudget, tasks }) 
     figure("agents", "Running", number(running), `of ${number(members + caps)}`),
     figure("agents", "Queued", number(queued), queued === 1 ? "message" : "messages"),
     figure("tasks", "Open tasks", number(all - done - failed), `of ${number(all)}`),
-    figure(
-      "cost",
-      "Today",
-      dollars(today.usd),
-      dailyBudget.usd ? `of ${dollars(dailyBudget.usd)}` : `${compact(today.tokens)} tokens`,
-    ),
+    figure("cost", "Today", dollars(today.usd), budgetNote(overview)),
   );
 }
