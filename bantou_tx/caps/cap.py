@@ -14,7 +14,7 @@ from bantou_tx.agents.outcomes import CONSEQUENCES, Fate, Outcome, outcome_of
 from bantou_tx.agents.role import Lease, owner
 from bantou_tx.agents.turn import leases
 from bantou_tx.agents.turns import Turn
-from bantou_tx.caps import checkout, instructions, jobs, results, state_file, wire
+from bantou_tx.caps import checkout, instructions, jobs, results, state_file, wire, worker_hooks
 from bantou_tx.caps.state_file import BadState, State, StateFile
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Refusal
@@ -80,16 +80,15 @@ class Cap:
 
     async def launch(self, subject: str, announce: Announce) -> Launch:
         caps, settings = self._caps, self._caps.config.current.session
+        env = caps.config.session_env
         return Launch(
             runtime=state_file.RUNTIME,
             settings=settings,
             owner=owner(caps.layout.root, self.address),
             cwd=self.folder,
             log_dir=self.folder / "logs",
-            env=caps.config.session_env | without_proxy_on_loopback(caps.config.session_env),
-            system_prompt=instructions.system_prompt(
-                self.id, caps.layout.workers, settings, caps.mcp_url
-            ),
+            env=env | without_proxy_on_loopback(env) | worker_hooks.environment(caps.layout, env),
+            system_prompt=instructions.system_prompt(self.id, caps.layout, settings, caps.mcp_url),
             keeps_workers=True,
         )
 

@@ -2,9 +2,10 @@
 
 import json
 import shlex
-from pathlib import Path
 
+from bantou_tx.caps import worker_hooks
 from bantou_tx.config.schema import USUAL_PERMISSION_MODE, Settings
+from bantou_tx.workspace.layout import Layout
 
 TEXT = """\
 You are the cap `{cap_id}`, run by bantou while nobody watches. The text that ends your turn goes \
@@ -16,7 +17,7 @@ or `done`) and then to end its turn. Then run, with WORKER_ID, UUID and TASK_FIL
 
 mkdir -p {workers}/WORKER_ID && cd {workers}/WORKER_ID && setsid {claude} -p --session-id UUID \
 --permission-mode {mode} --strict-mcp-config --allowedTools=mcp__bantou__report \
---mcp-config={config} < TASK_FILE > output.log 2>&1 &
+--plugin-dir={plugin} --mcp-config={config} < TASK_FILE > output.log 2>&1 &
 
 Where there is no `setsid`, use `nohup`. A worker outlives your turn, so do not wait for it: end \
 your turn, and each report will start a new one. To answer a worker, run the same command with \
@@ -24,12 +25,13 @@ your turn, and each report will start a new one. To answer a worker, run the sam
 Leave state.json and logs/ in your directory alone."""
 
 
-def system_prompt(cap_id: str, workers: Path, settings: Settings, mcp_url: str) -> str:
+def system_prompt(cap_id: str, layout: Layout, settings: Settings, mcp_url: str) -> str:
     headers = {"x-bantou-cap-id": cap_id, "x-bantou-worker-id": "WORKER_ID"}
     server = {"type": "http", "url": mcp_url, "headers": headers, "alwaysLoad": True}
     return TEXT.format(
         cap_id=cap_id,
-        workers=shlex.quote(str(workers)),
+        workers=shlex.quote(str(layout.workers)),
+        plugin=shlex.quote(str(worker_hooks.plugin_dir(layout))),
         claude=shlex.quote(settings.claude),
         mode=settings.permission_mode or USUAL_PERMISSION_MODE,
         config=shlex.quote(json.dumps({"mcpServers": {"bantou": server}}, separators=(",", ":"))),

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from klein import Klein
 from msgspec import Meta, Struct
 from twisted.internet.defer import DeferredLock
 from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
-from twisted.web.resource import Resource
 from twisted.web.server import Request
 
 from bantou_tx import times
@@ -20,7 +20,6 @@ from bantou_tx.store import Store, Transaction
 from bantou_tx.text import phrases
 from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.text.masking import Mask
-from bantou_tx.web.errors import new_app
 from bantou_tx.web.mcp import McpServer, Tool
 from bantou_tx.workspace.files import make_private_directory
 from bantou_tx.workspace.layout import Layout
@@ -56,10 +55,8 @@ class Reports:
         self._layout = layout
         self._appending = DeferredLock()
 
-    def resource(self) -> Resource:
-        app = new_app()
+    def add_routes(self, app: Klein) -> None:
         app.route("/mcp")(McpServer("bantou", lambda request: [TOOL], self._report).serve)
-        return app.resource()
 
     async def _report(self, request: Request, tool: str, arguments: msgspec.Raw) -> str:
         cap_id, worker_id = _sender(request)

@@ -15,6 +15,7 @@ from bantou_tx.caps import wire
 from bantou_tx.caps.cap import Caps
 from bantou_tx.caps.reports import Reports
 from bantou_tx.caps.server import ServerPeer
+from bantou_tx.caps.worker_budget import WorkerBudget
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.daemon.catalog import OPERATIONS
 from bantou_tx.fleet.host import FleetHost
@@ -67,6 +68,7 @@ class Core:
         self.supervisor = Supervisor(runner, config, store, live, host, self.role_of)
         self.server_peer = ServerPeer(clock, store, self.caps)
         self.reports = Reports(store, layout, config.mask)
+        self.worker_budget = WorkerBudget(clock, store, config, layout)
         self.broker = Broker(reactor, store, clock, config.current.broker, layout.root)
         self.notifier = Notifier(reactor, clock, store, config, host)
         self.mirror = Mirror(reactor, clock, store, config)

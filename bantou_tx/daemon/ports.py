@@ -25,6 +25,7 @@ from bantou_tx.text.logs import say
 from bantou_tx.triggers.hooks import OPEN_ROUTE, Webhooks
 from bantou_tx.upkeep.metrics import MetricsEndpoint
 from bantou_tx.web.access import Gate
+from bantou_tx.web.errors import new_app
 from bantou_tx.web.listener import Listening, listen
 from bantou_tx.workspace.files import write_atomically
 
@@ -77,7 +78,10 @@ class Ports:
 
     def _open_mcp(self, reports: Reports) -> None:
         gate = Gate("mcp", self._loaded.config.mcp, self._core.token)
-        listening = self._listen(gate, reports.resource(), relied_on=not self._loaded.is_team)
+        app = new_app()
+        for part in (reports, self._core.worker_budget):
+            part.add_routes(app)
+        listening = self._listen(gate, app.resource(), relied_on=not self._loaded.is_team)
         self._core.caps.mcp_url = f"{listening.url}/mcp"
         say("mcp.started", url=self._core.caps.mcp_url, bind=gate.bind)
 

@@ -16,6 +16,7 @@ from bantou_tx.agents.guards import alerts, budgets
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.turn import process_records, recovery
 from bantou_tx.board import wanman
+from bantou_tx.caps import worker_hooks
 from bantou_tx.caps.orphans import OrphanSweep
 from bantou_tx.concurrency.background import Background
 from bantou_tx.concurrency.clocks import WallClock
@@ -204,6 +205,8 @@ class Daemon(Service):
     async def _set_to_work(self) -> None:
         core, parts = self.core, self._parts
         clock, store, config = core.clock, core.store, core.config
+        await deferToThread(worker_hooks.install, core.layout, self.urls["mcp"])
+        await self._start_parts(core.worker_budget)
         core.reports.is_open = True
         parts.push_async_callback(core.supervisor.stop)
         parts.push_async_callback(core.server_peer.stop)

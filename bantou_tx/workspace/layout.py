@@ -40,6 +40,7 @@ class Layout:
         self.caps = self.root / "caps"
         self.logins = self.root / "login-locks"
         self.workers = self.root / "workers"
+        self.worker_hooks = self.root / "worker-hooks"
         self.agents = Path(config.workspace_root or self.root / "agents")
         self.snapshots = Path(config.skill_snapshots or self.root / "skill-snapshots")
 

@@ -3,8 +3,8 @@
 from bantou_tx.runtimes.events import Spend
 from bantou_tx.runtimes.wire import Json
 
-_TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-_STREAMED = (
+TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+STREAMED = (
     "input_tokens",
     "output_tokens",
     "cache_read_input_tokens",
@@ -20,13 +20,13 @@ class Meter:
         self._lacks_baseline = is_resumed
         self._is_settled = False
         self._model = ""
-        self._streamed = [0] * len(_STREAMED)
-        self._request = [0] * len(_STREAMED)
+        self._streamed = [0] * len(STREAMED)
+        self._request = [0] * len(STREAMED)
 
     def begin_turn(self) -> None:
         self._baseline, self._is_settled = self._totals, False
         self._turn_alone = Json()
-        self._streamed = [0] * len(_STREAMED)
+        self._streamed = [0] * len(STREAMED)
 
     def read_totals(self, totals: Json) -> None:
         """Per model, since the session began."""
@@ -48,8 +48,8 @@ class Meter:
         usage = event["usage"]
         if event["type"].text == "message_start":
             self._model, usage = event["message"]["model"].text, event["message"]["usage"]
-            self._request = [0] * len(_STREAMED)
-        for index, name in enumerate(_STREAMED if usage else ()):
+            self._request = [0] * len(STREAMED)
+        for index, name in enumerate(STREAMED if usage else ()):
             more = max(usage[name].count - self._request[index], 0)
             self._request[index] += more
             self._streamed[index] += more
@@ -61,12 +61,12 @@ class Meter:
         )
         for model in end.fields:
             now, before = end[model], start[model]
-            tokens[model] = [max(now[name].count - before[name].count, 0) for name in _TOTALS]
+            tokens[model] = [max(now[name].count - before[name].count, 0) for name in TOTALS]
             usd[model] = round(max(now["costUSD"].amount - before["costUSD"].amount, 0), 10)
         for index, streamed in enumerate(() if self._is_settled else self._streamed):
             unpriced = streamed - sum(counts[index] for counts in tokens.values())
             if unpriced > 0:
-                tokens.setdefault(self._model, [0] * len(_TOTALS))[index] += unpriced
+                tokens.setdefault(self._model, [0] * len(TOTALS))[index] += unpriced
         return tuple(
             Spend(model, fresh, output, read, written, usd.get(model))
             for model, (fresh, output, read, written) in tokens.items()
@@ -75,4 +75,4 @@ class Meter:
 
 
 def _size(totals: Json) -> int:
-    return sum(totals[model][name].count for model in totals.fields for name in _TOTALS)
+    return sum(totals[model][name].count for model in totals.fields for name in TOTALS)
