@@ -38,6 +38,8 @@ class Child:
             signal.pause()
 
     def take_turn(self, prompt):
+        # What follows quotes the turns of a lost session, and says that they are done.
+        prompt = prompt.partition("[bantou] Your earlier session")[0]
         self.record.prompted(self.agent, prompt)
         self.is_busy, self.names = True, witness.names(prompt)
         quirks = {quirk for _, quirk in witness.tokens(prompt)}

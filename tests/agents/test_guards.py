@@ -8,6 +8,7 @@ from tests.support.waiting import until
 
 SUBSCRIPTION = {"env": {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "made-up-token"}}
 HOUR = 3600
+TOOLS = {"claude": "mcp__bantou__", "codex": "mcp__bantou/"}
 
 
 class GuardTests:
@@ -183,7 +184,7 @@ class CodexGuardTests(GuardTests, DaemonTestCase):
 
 
 class LoopTests(DaemonTestCase):
-    def ring(self, names, extra, length):
+    def ring(self, names, extra, length, runtime="claude"):
         """Each agent passes a counter to the next, after the tool calls that `extra` gives."""
 
         def script(request):
@@ -191,11 +192,13 @@ class LoopTests(DaemonTestCase):
                 return "[[say:end]]"
             hop = int(found[1]) + 1
             message = json.dumps({"to": names[hop % len(names)], "payload": f"hop {hop}"})
-            return f"{extra(hop)} [[tool:mcp__bantou__agent_send {message}]]"
+            return f"{extra(hop)} [[tool:{TOOLS[runtime]}agent_send {message}]]"
 
         self.model.script = script
-        agents = [member(name, "idle_cached", allowedTools=["Bash"]) for name in names]
-        self.start({"agents": agents}).send(names[0], "hop 0")
+        more = {"allowedTools": ["Bash"], "runtime": runtime}
+        agents = [member(name, "idle_cached", **more) for name in names]
+        self.task = self.start({"agents": agents}).rpc("task.create", title="to and fro")["id"]
+        self.daemon.send(names[0], "hop 0")
         return self.daemon
 
     def test_a_ring_of_three_halts_with_one_alert_while_other_mail_flows(self):
@@ -208,6 +211,28 @@ class LoopTests(DaemonTestCase):
         self.assertEqual((len(daemon.turns()), len(daemon.alerts("loop"))), (31, 1))
         daemon.rpc("message.retry", number=alert["message"])
         self.model.wait_for("hop 40")
+
+    def go_to_and_fro(self, runtime):
+        def flip(hop):
+            side = hop // 3 % 2
+            status = {"id": self.task, "status": ("pending", "review")[side]}
+            value = {"key": "side", "value": str(side)}
+            return (
+                f"[[tool:{TOOLS[runtime]}task_update {json.dumps(status)}]]",
+                f"[[tool:{TOOLS[runtime]}context_set {json.dumps(value)}]]",
+                f"[[bash:echo {side} > side.txt]]",
+            )[hop % 3]
+
+        daemon = self.ring("a", flip, length=60, runtime=runtime)
+        until(lambda: daemon.alerts("loop") or len(daemon.turns()) > 60)
+        self.assertEqual(len(daemon.alerts("loop")), 1)
+        self.assertGreater(len(daemon.turns()), 33, "the first change of each kind is progress")
+
+    def test_going_to_and_fro_is_no_progress_on_claude(self):
+        self.go_to_and_fro("claude")
+
+    def test_going_to_and_fro_is_no_progress_on_codex(self):
+        self.go_to_and_fro("codex")
 
     def test_a_long_exchange_that_changes_the_board_or_files_goes_on(self):
         def work(hop):

@@ -63,7 +63,7 @@ class CodexModelTests(RuntimeTestCase):
         self.assertEqual((await self.model_of(model="high"))[1], "their-own")
 
     async def test_it_has_no_subagents(self):
-        call = {"task_name": "helper", "message": "[[bash:true]] [[loop]]"}
+        call = {"task_name": "helper", "message": "Help me."}
         prompt = f"[[tool:collaboration/spawn_agent {json.dumps(call)}]]"
         await self.turn(await self.started(), prompt)
         self.assertNotIn("spawn_agent", json.dumps(self.model.requests[0].body["input"][0]))
