@@ -6,7 +6,16 @@ from pathlib import Path
 
 import msgspec
 
-from bantou_tx.config import constraints, places, projects, schema, shape, variables, virtualenv
+from bantou_tx.config import (
+    constraints,
+    places,
+    projects,
+    schema,
+    shape,
+    spelling,
+    variables,
+    virtualenv,
+)
 from bantou_tx.config.places import BadConfig, Document, Environ
 from bantou_tx.text import phrases
 from bantou_tx.text.escaping import one_line
@@ -86,7 +95,8 @@ def _check(document: Document, environ: Environ) -> list[str]:
     """Also takes out the keys that only the originals have."""
     if isinstance(session := document.get("session"), dict) and "command" in session:
         raise ValueError(phrases.SESSION_COMMAND_RETIRED)
-    port = document.pop("port", None)
+    document |= spelling.respelled(document, schema.Config, environ)
+    port = spelling.respelled(document.pop("port", None), schema.Port, environ)
     warnings = _choose_brain(document, environ) + shape.check(document, schema.Config)
     if port is not None:
         _take_port(document, port)
@@ -107,9 +117,6 @@ def _choose_brain(document: Document, environ: Environ) -> list[str]:
 
 
 def _take_port(document: Document, port: object) -> None:
-    # wanman listens on "${PORT}" as well.
-    if isinstance(port, str) and port.isdecimal():
-        port = int(port)
     shape.check(port, schema.Port, "port")
     rpc = document.setdefault("rpc", {})
     if rpc.get("port") not in (None, port):

@@ -145,7 +145,8 @@ def _what_was_found(value: object, expected: inspect.Type) -> str:
     if not isinstance(value, list | dict) and allowed.startswith(
         ("one of", "an integer", "a number", "true or false", "a name of")
     ):
-        return f", not {quoted(value)}"
+        is_from_a_variable = value == "" or "${" in str(value)
+        return f", not {quoted(value)}" + "; check the variable that fills it" * is_from_a_variable
     if isinstance(value, str) and isinstance(_without_metadata(expected), inspect.StrType):
         return ""
     return f", not {_KINDS.get(type(value), type(value).__name__)}"

@@ -20,17 +20,13 @@ def parse(data: bytes, environ: Mapping[str, str]) -> dict[str, Any]:
         raise ValueError('the file is empty; it needs at least {"workspace": "~/bantou"}')
     try:
         _check_structure(text)
-        filled = _fill_unquoted(text, environ)
-        document = json.loads(filled, parse_float=_number)
+        document = json.loads(_fill_unquoted(text, environ), parse_float=number)
         if not isinstance(document, dict):
             raise ValueError("the file must hold one JSON object, from { to }")
-        is_team = "agents" in document
-        if filled != text and not is_team:
-            raise ValueError('outside quotes, ${NAME} is filled in only in a file with "agents"')
     except json.JSONDecodeError as error:
         raise ValueError(_explain(error)) from None
     return {
-        key: _fill(value, environ) if is_team or key in WITH_SECRETS else value
+        key: fill(value, environ) if "agents" in document or key in WITH_SECRETS else value
         for key, value in document.items()
     }
 
@@ -75,7 +71,7 @@ def _check_structure(text: str) -> None:
 def _fill_unquoted(text: str, environ: Mapping[str, str]) -> str:
     """wanman fills in the raw text, so its files may say `"port": ${PORT}`."""
 
-    def fill(match: re.Match[str]) -> str:
+    def filled(match: re.Match[str]) -> str:
         if not match[1]:
             return match[0]
         value = environ.get(match[1], "")
@@ -84,23 +80,23 @@ def _fill_unquoted(text: str, environ: Mapping[str, str]) -> str:
             raise json.JSONDecodeError(problem, text, match.start())
         return value
 
-    return re.sub(f"{_STRING}|{_VARIABLE}", fill, text) if "${" in text else text
+    return re.sub(f"{_STRING}|{_VARIABLE}", filled, text) if "${" in text else text
 
 
-def _fill(value: Any, environ: Mapping[str, str]) -> Any:
+def fill(value: Any, environ: Mapping[str, str]) -> Any:
     if isinstance(value, str) and "${" in value:
         return re.sub(_VARIABLE, lambda match: environ.get(match[1], ""), value)
     if isinstance(value, list):
-        return [_fill(item, environ) for item in value]
+        return [fill(item, environ) for item in value]
     if isinstance(value, dict):
-        return {key: _fill(item, environ) for key, item in value.items()}
+        return {key: fill(item, environ) for key, item in value.items()}
     return value
 
 
-def _number(text: str) -> float:
+def number(text: str) -> float:
     """To the originals, which are JavaScript, 1.8e6 is an integer."""
-    number = float(text)
-    return int(number) if number.is_integer() else number
+    value = float(text)
+    return int(value) if value.is_integer() else value
 
 
 def _explain(error: json.JSONDecodeError) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from bantou_tx.config import schema, shape
+from bantou_tx.config import schema, shape, spelling
 from bantou_tx.config.places import Document, Environ
 
 KEYS = {
@@ -29,10 +29,6 @@ KEYS = {
 """Each of these variables outranks that key."""
 
 UNUSED = ("WANMAN_SYNC_URL", "WANMAN_SYNC_SECRET", "WANMAN_STORY_ID", "CLAUDE_CREDENTIALS")
-
-_FLAGS = dict.fromkeys(("1", "true", "on", "yes"), True) | dict.fromkeys(
-    ("0", "false", "off", "no"), False
-)
 
 
 def apply(document: Document, environ: Environ) -> list[str]:
@@ -70,20 +66,9 @@ def _value(name: str, text: str, key: str) -> object:
     for part in key.split("."):
         fields = msgspec.structs.fields(shape.bare(annotation))
         annotation = next(field.type for field in fields if field.encode_name == part)
-    word = text.strip().lower()
-    number = int(word) if word.isdecimal() and len(word) < 16 else text
-    readings = (text, word, number, _FLAGS.get(word, text))
-    value = next((reading for reading in readings if _fits(reading, annotation)), text)
+    value = spelling.respelled(text, annotation, {})
     shape.check(value, annotation, name)
     return value
-
-
-def _fits(value: object, annotation: Any) -> bool:
-    try:
-        msgspec.convert(value, annotation)
-    except (msgspec.ValidationError, UnicodeError):
-        return False
-    return True
 
 
 def _override(document: Document, key: str, value: object) -> None:
@@ -101,11 +86,16 @@ def _override(document: Document, key: str, value: object) -> None:
 
 def _force_models(agents: list[Document], environ: Environ) -> None:
     if runtime := environ.get("WANMAN_RUNTIME"):
+        runtime = spelling.respelled(runtime, schema.RuntimeName, {})
         shape.check(runtime, schema.RuntimeName, "WANMAN_RUNTIME")
     for agent in agents:
         agent["runtime"] = runtime or agent.get("runtime", "claude")
         codex_model = environ.get("WANMAN_CODEX_MODEL") if agent["runtime"] == "codex" else None
-        agent["model"] = codex_model or environ.get("WANMAN_MODEL") or agent["model"]
+        agent["model"] = spelling.model(
+            codex_model or environ.get("WANMAN_MODEL") or agent["model"]
+        )
+        if (fallback := agent.get("fallback") or {}).get("model"):
+            fallback["model"] = spelling.model(fallback["model"])
 
 
 def _supply_defaults(document: Document, environ: Environ) -> None:

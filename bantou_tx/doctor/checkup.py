@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bantou_tx.concurrency.blocking import block_on
-from bantou_tx.config import syntax
+from bantou_tx.config import schema, spelling, syntax
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.secrets import child_environment
 from bantou_tx.doctor import (
@@ -68,7 +68,7 @@ def variables_in(config: Path | None) -> list[str]:
 
     names = Names()
     if config:
-        syntax.parse(config.read_bytes(), names)
+        spelling.respelled(syntax.parse(config.read_bytes(), names), schema.Config, names)
     return sorted(names)
 
 
