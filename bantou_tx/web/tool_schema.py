@@ -14,7 +14,7 @@ _SAYS_LITTLE: list[tuple[str, object]] = [
     ("default", {}),
     ("required", []),
     ("minLength", 1),
-    ("items", {}),
+    ("pattern", r"^[^\x00]*\Z"),
 ]
 _SAME_AS_ABSENT = [{"type": "null"}, {"enum": [""]}]
 LONGEST_NAME = 4096
@@ -52,6 +52,12 @@ def _compact(schema: Schema, definitions: dict[str, Schema]) -> Schema:
             _compact(o, definitions) for o in schema.pop("anyOf") if o not in _SAME_AS_ABSENT
         ]
         return (options[0] if len(options) == 1 else {"anyOf": options}) | schema
+    if "pattern" in schema:
+        # JSON Schema's patterns are JavaScript's, whose `$` means what Python's `\Z` does.
+        schema["pattern"] = schema["pattern"].replace(r"\Z", "$")
+    if "enum" in schema:
+        # Strict providers refuse a property without a type.
+        schema["type"] = "string" if isinstance(schema["enum"][0], str) else "integer"
     if "properties" in schema:
         fields = schema["properties"].items()
         schema["properties"] = {key: _compact(field, definitions) for key, field in fields}

@@ -4,10 +4,13 @@ import subprocess
 from typing import Annotated, Any, Literal
 
 import mcp
+import msgspec
 from msgspec import Meta, Struct
 from twisted.internet.threads import deferToThread
 from twisted.trial.unittest import SynchronousTestCase, TestCase
 
+from bantou_tx.caps import reports
+from bantou_tx.daemon.catalog import OPERATIONS
 from bantou_tx.errors import Refusal
 from bantou_tx.web.errors import new_app
 from bantou_tx.web.mcp import CAPABILITIES_KEY, MODERN_REVISION, REVISION_KEY, McpServer, Tool
@@ -173,14 +176,38 @@ class Plan(Struct):
     payload: Any = None
 
 
+def parts_of(schema):
+    yield schema
+    inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", ())]
+    for each in (*inner, *filter(None, [schema.get("items")])):
+        yield from parts_of(each)
+
+
 class SchemaTests(SynchronousTestCase):
+    def test_each_tools_schema_suits_a_strict_provider(self):
+        tools = [reports.TOOL, *(each for each in OPERATIONS.values() if each.tool)]
+        parts = [part for tool in tools for part in parts_of(input_schema(tool.params))]
+        patterns = {part["pattern"] for part in parts if "pattern" in part}
+        self.assertIn("^[A-Za-z][A-Za-z0-9_-]{0,63}$", patterns)
+        for pattern in patterns:
+            # With no letter escaped and no `(?`, JavaScript, RE2 and Python all read it alike.
+            self.assertNotRegex(pattern, r"\\\w|\(\?|[*+?}]\+")
+        for part in parts:
+            self.assertTrue("type" in part or "enum" not in part, part)
+            self.assertTrue("items" in part or part.get("type") != "array", part)
+
+    def test_a_last_newline_is_still_refused(self):
+        params = OPERATIONS["artifact.list"].params
+        self.assertEqual(msgspec.convert({"kind": "spec"}, params).kind, "spec")
+        self.assertRaises(msgspec.ValidationError, msgspec.convert, {"kind": "spec\n"}, params)
+
     def test_holds_only_what_a_model_needs(self):
         children = {"type": "array", "items": {"type": "object"}}
         root = {"type": "object", "properties": {"children": children}, "description": "Where."}
         properties = {
             "title": {"type": "string", "description": "What."},
             "text": {"type": "string", "maxLength": 20_000},
-            "default": {"enum": ["a", "b"], "default": "a"},
+            "default": {"type": "string", "enum": ["a", "b"], "default": "a"},
             "root": root,
             "payload": {},
         }
