@@ -5,9 +5,11 @@ from typing import Any, TypeVar
 from msgspec import DecodeError, Struct, json
 
 from bantou_tx.brain.problems import BrainUnavailable
+from bantou_tx.config.places import Environ
 from bantou_tx.config.schema import Brain
 from bantou_tx.times import Clock
 from bantou_tx.web.outgoing import HttpClient, RequestFailed
+from bantou_tx.web.routing import Route
 
 T = TypeVar("T")
 
@@ -32,9 +34,11 @@ class Db9Error(Struct):
     message: str = ""
 
 
-async def locate(reactor: Any, clock: Clock, seconds: int, brain: Brain) -> dict[str, Any]:
+async def locate(
+    reactor: Any, clock: Clock, seconds: int, brain: Brain, environ: Environ
+) -> dict[str, Any]:
     """Arguments of `psycopg.connect`. Creates the database if there is none of that name."""
-    client = HttpClient(reactor, clock, seconds)
+    client = HttpClient(reactor, clock, seconds, Route(reactor, environ))
     listed = await _call(client, brain, list[Db9Database])
     named = [
         each

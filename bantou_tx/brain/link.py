@@ -10,6 +10,7 @@ from twisted.internet.threads import deferToThread
 from bantou_tx.brain.connection import BrainConnection
 from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.concurrency import timers
+from bantou_tx.config.places import Environ
 from bantou_tx.config.schema import Brain
 from bantou_tx.times import Clock
 
@@ -23,12 +24,15 @@ T = TypeVar("T")
 class BrainClient:
     """Keeps one connection between calls, and connects again if it has broken."""
 
-    def __init__(self, reactor: Any, clock: Clock, seconds: int, locating: DeferredLock) -> None:
+    def __init__(
+        self, reactor: Any, clock: Clock, seconds: int, locating: DeferredLock, environ: Environ
+    ) -> None:
         """Clients share the lock `locating`, so that only one of them creates db9's database."""
         self._reactor = reactor
         self._clock = clock
         self._seconds = seconds
         self._locating = locating
+        self._environ = environ
         self._one_at_a_time = DeferredLock()
         self._calls: set[Deferred[Any]] = set()
         self._idle: tuple[Brain, BrainConnection] | None = None
@@ -78,7 +82,7 @@ class BrainClient:
         if not brain.url:
             db9 = await deferToThread(import_module, "bantou_tx.brain.db9")
             async with self._locating:
-                where = await db9.locate(reactor, self._clock, self._seconds, brain)
+                where = await db9.locate(reactor, self._clock, self._seconds, brain, self._environ)
         connection = BrainConnection(reactor)
         try:
             await connection.open(where)

@@ -33,9 +33,9 @@ class Mirror:
         self._store = store
         self._config = config
         locating = DeferredLock()
-        self.reader = BrainClient(reactor, clock, READ_SECONDS, locating)
+        self.reader = BrainClient(reactor, clock, READ_SECONDS, locating, config.environ)
         """Reads have a connection of their own, so that they wait for no batch."""
-        self._writer = BrainClient(reactor, clock, WRITE_SECONDS, locating)
+        self._writer = BrainClient(reactor, clock, WRITE_SECONDS, locating, config.environ)
         self.routine = Routine(clock, "the brain's mirror", self._step)
         self.origin = one_line(f"{socket.gethostname()}:{config.current.workspace}")
         self.is_behind = False

@@ -2,26 +2,40 @@
 
 from __future__ import annotations
 
+import os
 import re
 import ssl
+import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from bantou_tx.client.errors import ClientError
 
+MACOS_ROOTS = (
+    "/etc/ssl/cert.pem",
+    # Homebrew's copies also hold what the keychain trusts.
+    "/opt/homebrew/etc/openssl@3/cert.pem",
+    "/usr/local/etc/openssl@3/cert.pem",
+)
+"""pyOpenSSL looks only in Homebrew's place, and python.org's Python in an empty one of its own."""
+
 
 def context(ca: str) -> ssl.SSLContext:
     """For sockets and asyncio."""
     try:
-        return ssl.create_default_context(cafile=ca or None)
+        made = ssl.create_default_context(cafile=ca or None)
     except OSError as error:
         raise _unusable(ca, error) from None
+    for path in () if ca else _overlooked_roots():
+        made.load_verify_locations(path)
+    return made
 
 
 def root(ca: str) -> Any:
     """For Twisted's `optionsForClientTLS`."""
     if not ca:
-        return None
+        return _system_root() if _overlooked_roots() else None
     from cryptography import x509
     from cryptography.hazmat.primitives.serialization import Encoding
     from twisted.internet.ssl import Certificate, trustRootFromCertificates
@@ -33,6 +47,20 @@ def root(ca: str) -> Any:
     return trustRootFromCertificates(
         [Certificate.loadPEM(each.public_bytes(Encoding.PEM)) for each in found]
     )
+
+
+def _overlooked_roots() -> list[str]:
+    is_chosen = os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")
+    is_needed = sys.platform == "darwin" and not is_chosen
+    return [path for path in MACOS_ROOTS if is_needed and os.path.isfile(path)]
+
+
+@cache
+def _system_root() -> Any:
+    from twisted.internet.ssl import Certificate, trustRootFromCertificates
+
+    found = context("").get_ca_certs(binary_form=True)
+    return trustRootFromCertificates([Certificate.load(each) for each in found])
 
 
 def failure_in(error: BaseException | None) -> str | None:

@@ -57,7 +57,7 @@ class Core:
         store.watch(live.follow)
         store.watch(log_lines.follow, *log_lines.KINDS, own=True)
         self.runner = runner = Runner(reactor, clock, owner(layout.root, "(command)"), config.mask)
-        git = Repository(runner, lambda: config.child_env, Path(config.current.git_root))
+        self.git = git = Repository(runner, lambda: config.child_env, Path(config.current.git_root))
         is_alone = not config.current.store
         self.host = host = Host() if is_alone else FleetHost(config, store, live, layout, git, urls)
         self.workplaces = workplaces = open_workplaces(store, host, config, layout, git)
@@ -69,7 +69,9 @@ class Core:
         self.server_peer = ServerPeer(clock, store, self.caps)
         self.reports = Reports(store, layout, config.mask)
         self.worker_budget = WorkerBudget(clock, store, config, layout)
-        self.broker = Broker(reactor, store, clock, config.current.broker, layout.root)
+        self.broker = Broker(
+            reactor, store, clock, config.current.broker, layout.root, config.environ
+        )
         self.notifier = Notifier(reactor, clock, store, config, host)
         self.mirror = Mirror(reactor, clock, store, config)
         self.landing = Landing(store, host, config, layout, workplaces, git)

@@ -11,6 +11,7 @@ from twisted.web.resource import Resource
 from twisted.web.server import Request
 
 from bantou_tx.config import schema
+from bantou_tx.config.places import Environ
 from bantou_tx.errors import Missing, Refusal, StoreUnavailable
 from bantou_tx.messenger import broker_json, discovery, handovers, wire
 from bantou_tx.messenger.flush import write_and_flush
@@ -36,13 +37,20 @@ class Broker:
     app = new_app()
 
     def __init__(
-        self, reactor: Any, store: Store, clock: Clock, config: schema.BrokerConfig, workspace: Path
+        self,
+        reactor: Any,
+        store: Store,
+        clock: Clock,
+        config: schema.BrokerConfig,
+        workspace: Path,
+        environ: Environ,
     ) -> None:
         self.id = config.id or socket.gethostname()
         self.port = 0
         """Whoever binds the listener sets this."""
         self._reactor = reactor
         self._config = config
+        self._environ = environ
         self._store = store
         self._clock = clock
         self._saved = workspace / "broker.json"
@@ -67,7 +75,7 @@ class Broker:
             from bantou_tx.messenger.mesh import member
 
             self._mesh = member.MeshMember(
-                self._reactor, self._clock, self._store, self._config, self.id
+                self._reactor, self._clock, self._store, self._config, self.id, self._environ
             )
 
     async def open(self, gate: Gate, url: str) -> None:

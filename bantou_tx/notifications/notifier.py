@@ -111,7 +111,8 @@ class Notifier:
     async def _send(self, url: str, post: formats.Post) -> str | None:
         """Says what went wrong, if anything did."""
         outgoing = await deferToThread(import_module, "bantou_tx.web.outgoing")
-        client = outgoing.HttpClient(self._reactor, self._clock, TIMEOUT_SECONDS)
+        route = outgoing.Route(self._reactor, self._config.environ)
+        client = outgoing.HttpClient(self._reactor, self._clock, TIMEOUT_SECONDS, route)
         try:
             # The status says all, and a body may have no end.
             answer = await client.request("POST", url, post.headers, post.body, read=False)

@@ -111,6 +111,15 @@ def is_this_machine(address: Address) -> bool:
     return address.is_loopback or address.is_unspecified or address in _interfaces()[0]
 
 
+def is_nearby(target: Target) -> bool:
+    """Whether it is this machine, on one of its networks, or private. It blocks."""
+    networks = (*_PRIVATE, *_interfaces()[1])
+    return any(
+        each.is_loopback or each.is_link_local or any(each in one for one in networks)
+        for each in addresses_of(target.on_loopback() or target)
+    )
+
+
 def without_proxy_on_loopback(env: Mapping[str, str]) -> dict[str, str]:
     """The variables that keep a proxy, if there is one, out of calls to this machine."""
     if not any(env.get(name) for name in env if name.lower() in _PROXIES):

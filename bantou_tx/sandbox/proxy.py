@@ -1,17 +1,15 @@
 """The HTTP proxy that is a sandbox's way out. It passes on to the user's own proxy, if any."""
 
-from base64 import b64encode
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
-from urllib.parse import SplitResult, unquote, urlsplit
-from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+from urllib.parse import SplitResult, urlsplit
 
 import h11
 from twisted.internet.defer import Deferred
 from twisted.internet.error import ConnectError
 from twisted.internet.threads import deferToThread
 
-from bantou_tx.sandbox import network
+from bantou_tx.sandbox import network, users_proxy
 from bantou_tx.sandbox.network import Address, Target
 from bantou_tx.sandbox.relay import End, connect
 
@@ -65,7 +63,10 @@ class Proxied(End):
         is_tunnel, asked = request.method == b"CONNECT", request.target.decode()
         try:
             target = Target.of(f"https://{asked}" if is_tunnel else asked)
-            upstream = _users_proxy(self._users_env, target, "https" if is_tunnel else "http")
+            named = users_proxy.named(
+                self._users_env, target, "https" if is_tunnel else "http", "all"
+            )
+            upstream = users_proxy.parsed(named) if named else None
             addresses, port = await self._admit(target, upstream is not None), target.port
             if upstream:
                 via = Target.of(upstream.geturl())
@@ -116,27 +117,13 @@ class _TunnelThroughProxy(End):
                 self._on_agreement()
 
 
-def _users_proxy(env: Mapping[str, str], target: Target, scheme: str) -> SplitResult | None:
-    def value(name: str) -> str:
-        return env.get(f"{name}_proxy") or env.get(f"{name.upper()}_PROXY", "")
-
-    url = value(scheme) or value("all")
-    if not url or proxy_bypass_environment(str(target), {"no": value("no")}):
-        return None
-    proxy = urlsplit(url if "://" in url else f"http://{url}")
-    if proxy.scheme != "http":
-        raise ValueError(f"it can pass on to an http:// proxy, but not to {proxy.scheme}://")
-    return proxy
-
-
 def _passed_on(request: h11.Request, target: Target, upstream: SplitResult | None) -> h11.Request:
     headers = [
         each for each in request.headers.raw_items() if each[0].lower() not in _FOR_THE_PROXY
     ]
     host = dict(request.headers).get(b"host") or str(target).encode()
-    if upstream and upstream.username:
-        login = unquote(f"{upstream.username}:{upstream.password or ''}").encode()
-        headers.append((b"Proxy-Authorization", b"Basic " + b64encode(login)))
+    if upstream:
+        headers += users_proxy.login(upstream)
     # The target is spelled anew, so that the user's proxy reads it as we have.
     path = str(target)
     if request.method != b"CONNECT":

@@ -8,7 +8,6 @@ import treq
 from treq.client import HTTPClient
 from twisted.internet.defer import Deferred, succeed
 from twisted.internet.protocol import Protocol
-from twisted.web.client import Agent
 from twisted.web.http_headers import Headers
 from twisted.web.iweb import IBodyProducer
 from zope.interface import implementer
@@ -18,6 +17,7 @@ from bantou_tx.concurrency import timers
 from bantou_tx.errors import OverLimit
 from bantou_tx.times import Clock
 from bantou_tx.web.limits import MOST_BODY_BYTES
+from bantou_tx.web.routing import ProxyFailed, Route
 
 
 class RequestFailed(Exception):
@@ -28,7 +28,9 @@ class RequestFailed(Exception):
             cause = reasons[0].value
         self.cause, self.tls_failure = cause, failure_in(cause)
         text = (
-            str(cause) if isinstance(cause, timers.NoAnswer | OverLimit) else type(cause).__name__
+            str(cause)
+            if isinstance(cause, timers.NoAnswer | OverLimit | ProxyFailed)
+            else type(cause).__name__
         )
         super().__init__(f"TLS failed ({self.tls_failure})" if self.tls_failure else text)
 
@@ -42,9 +44,9 @@ class HttpAnswer(NamedTuple):
 class HttpClient:
     """Makes requests within limits of time and size. It follows no redirect."""
 
-    def __init__(self, reactor: Any, clock: Clock, seconds: int, agent: Any = None) -> None:
+    def __init__(self, reactor: Any, clock: Clock, seconds: int, route: Route) -> None:
         self._reactor, self._clock, self._seconds = reactor, clock, seconds
-        self._client: Any = HTTPClient(agent or Agent(reactor))  # type: ignore[arg-type]
+        self._client: Any = HTTPClient(route)  # type: ignore[arg-type]
 
     async def request(
         self, method: str, url: str, headers: Mapping[str, Any], body: bytes, *, read: bool = True

@@ -27,7 +27,9 @@ class BrokerTestCase(TestCase):
 
     async def start(self):
         self.store = open_store(self, self.clock, self.workspace / "bantou.db")
-        self.broker = broker = Broker(reactor, self.store, self.clock, self.config, self.workspace)
+        self.broker = broker = Broker(
+            reactor, self.store, self.clock, self.config, self.workspace, {}
+        )
         await broker.start()
         gate = Gate("broker", self.config, TOKEN, token_required=True)
         listening = serve(self, broker.resource(), gate)

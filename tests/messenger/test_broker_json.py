@@ -97,7 +97,7 @@ class ImportTests(BrokerTestCase):
         for content in [b"", b'{"peers": [', b"\xff\xff\xff", b'{"peers": [{}], "messages": []}']:
             self.file.write_bytes(content)
             with self.assertRaises(StartupError) as caught:
-                await Broker(reactor, store, self.clock, self.config, self.workspace).start()
+                await Broker(reactor, store, self.clock, self.config, self.workspace, {}).start()
             self.assertIn(str(self.file), str(caught.exception))
             self.assertEqual(self.file.read_bytes(), content)
         await store.close()

@@ -8,6 +8,7 @@ from bantou_tx.mail import mailbox
 from bantou_tx.notifications.notifier import Notifier
 from bantou_tx.runtimes.events import PermissionRequest
 from tests.support.core import PartTestCase
+from tests.support.proxy import Proxy
 from tests.triggers.github import signature
 from tests.upkeep.receiver import Receiver
 
@@ -42,6 +43,12 @@ class NotifyTestCase(PartTestCase):
 
 
 class Delivery(NotifyTestCase):
+    async def test_a_post_goes_through_the_users_proxy(self):
+        self.config.environ = {"HTTP_PROXY": Proxy(self, self.webhook.server_port).url}
+        await self.switch_on(url="http://hooks.test/in")
+        await self.write(say, "Hello.")
+        self.assertEqual([post.path for post in self.webhook.posts], ["http://hooks.test/in"])
+
     async def test_what_needs_the_operator_is_posted_and_signed(self):
         await self.switch_on(secret="key")
         await self.write(alerts.alert, "loop", "dev", "A ring.")

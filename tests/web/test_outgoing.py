@@ -6,6 +6,7 @@ from twisted.trial.unittest import TestCase
 from bantou_tx.web import limits
 from bantou_tx.web.errors import new_app
 from bantou_tx.web.outgoing import HttpClient, RequestFailed
+from bantou_tx.web.routing import Route
 from tests.support.http import serve
 
 
@@ -22,7 +23,7 @@ class OutgoingTests(TestCase):
         self.url = serve(self, app.resource()).url
 
     def get(self, size, **options):
-        client = HttpClient(reactor, Clock(), 10)
+        client = HttpClient(reactor, Clock(), 10, Route(reactor, {}))
         return ensureDeferred(client.request("GET", f"{self.url}/{size}", {}, b"", **options))
 
     async def test_an_answer_is_read_up_to_the_limit(self):

@@ -7,6 +7,7 @@ from twisted.logger import Logger
 from bantou_tx import times
 from bantou_tx.concurrency.background import Background
 from bantou_tx.config import schema
+from bantou_tx.config.places import Environ
 from bantou_tx.messenger.mesh import signing
 from bantou_tx.messenger.mesh.beacon import Sighting
 from bantou_tx.messenger.mesh.callers import WithSignature, WithToken
@@ -25,14 +26,21 @@ class BrokerLinks:
     """Keeps a link to each other broker, and tries the addresses at which one was sighted."""
 
     def __init__(
-        self, reactor: Any, local: ThisBroker, config: schema.BrokerConfig, trust: Any
+        self,
+        reactor: Any,
+        local: ThisBroker,
+        config: schema.BrokerConfig,
+        trust: Any,
+        environ: Environ,
     ) -> None:
         self._reactor = reactor
         self._local = local
         self._token = config.token
         self._trust = trust
         self._named = [
-            BrokerLink(local, WithToken(Transport(reactor, local.clock, url, trust), config.token))
+            BrokerLink(
+                local, WithToken(Transport(reactor, local.clock, url, trust, environ), config.token)
+            )
             for url in config.peer_urls
         ]
         self._found: dict[str, BrokerLink] = {}
@@ -94,8 +102,9 @@ class BrokerLinks:
         trouble = ""
         try:
             for name in (sighting.id, sighting.ip)[: 1 + sighting.tls]:
+                # It was sighted on the LAN, so no proxy is in the way.
                 transport = Transport(
-                    self._reactor, self._local.clock, sighting.url, self._trust, name
+                    self._reactor, self._local.clock, sighting.url, self._trust, {}, name
                 )
                 caller = WithSignature(transport, self._token, recipient)
                 try:

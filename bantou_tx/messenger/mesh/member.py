@@ -10,6 +10,7 @@ from twisted.web.server import Request
 from bantou_tx.client import trust
 from bantou_tx.client.errors import ClientError
 from bantou_tx.config import schema
+from bantou_tx.config.places import Environ
 from bantou_tx.errors import Invalid, StartupError
 from bantou_tx.mail import mailbox
 from bantou_tx.messenger.mesh import exchange, shapes, signing
@@ -30,7 +31,13 @@ class MeshMember:
     """Holds the links and the beacon, and answers the syncs of other brokers."""
 
     def __init__(
-        self, reactor: Any, clock: Clock, store: Store, config: schema.BrokerConfig, broker_id: str
+        self,
+        reactor: Any,
+        clock: Clock,
+        store: Store,
+        config: schema.BrokerConfig,
+        broker_id: str,
+        environ: Environ,
     ) -> None:
         self._reactor = reactor
         self._config = config
@@ -39,7 +46,7 @@ class MeshMember:
         )
         self._guard = signing.ReplayGuard()
         try:
-            self._links = BrokerLinks(reactor, self._local, config, trust.root(config.ca))
+            self._links = BrokerLinks(reactor, self._local, config, trust.root(config.ca), environ)
         except ClientError as error:
             raise StartupError(f"broker.ca: {error}") from None
         self.beacon = Beacon(self._local, config.token, self._links.sighted)

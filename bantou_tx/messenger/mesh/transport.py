@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from twisted.internet.ssl import optionsForClientTLS
-from twisted.web.client import Agent, HTTPConnectionPool
-from twisted.web.iweb import IPolicyForHTTPS
-from zope.interface import implementer
+from twisted.web.client import HTTPConnectionPool
 
+from bantou_tx.config.places import Environ
 from bantou_tx.messenger.mesh import shapes
 from bantou_tx.times import Clock
 from bantou_tx.web.outgoing import HttpAnswer, HttpClient, RequestFailed
+from bantou_tx.web.routing import Route
 
 CONNECT_SECONDS = 3
 ANSWER_SECONDS = 15
@@ -19,19 +18,19 @@ class BrokerUnreachable(Exception):
     """The text says why, for the operator."""
 
 
-@implementer(IPolicyForHTTPS)
 class Transport:
     """The connection to one other broker, and the certificate that is expected of it."""
 
-    def __init__(self, reactor: Any, clock: Clock, url: str, trust: Any, name: str = "") -> None:
+    def __init__(
+        self, reactor: Any, clock: Clock, url: str, trust: Any, environ: Environ, name: str = ""
+    ) -> None:
         """The certificate must be for `name`, or without one for the URL's host."""
-        self.url, self._trust, self._name = url, trust, name
+        self.url = url
         self._pool = HTTPConnectionPool(reactor)
-        agent = Agent(reactor, self, CONNECT_SECONDS, pool=self._pool)
-        self._client = HttpClient(reactor, clock, ANSWER_SECONDS, agent)
-
-    def creatorForNetloc(self, hostname: bytes, port: int) -> Any:
-        return optionsForClientTLS(self._name or hostname.decode(), trustRoot=self._trust)
+        # Without TLS, a proxy would read the token and the mail.
+        proxies = environ if url.startswith("https:") else {}
+        route = Route(reactor, proxies, trust, name, CONNECT_SECONDS, self._pool)
+        self._client = HttpClient(reactor, clock, ANSWER_SECONDS, route)
 
     async def close(self) -> None:
         await self._pool.closeCachedConnections()

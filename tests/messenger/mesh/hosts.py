@@ -24,10 +24,11 @@ from tests.support.waiting import eventually
 
 
 class Host:
-    def __init__(self, case, name, **config):
+    def __init__(self, case, name, environ=None, **config):
         self.name, self.port, self.url = name, 0, None
         self.config = {"id": name, "token": TOKEN, "mesh": "on", "bind": "127.0.0.1", **config}
         self._case = case
+        self._environ = environ or {}
         self._workspace = scratch(case)
         self._listening = None
 
@@ -37,7 +38,9 @@ class Host:
         config = msgspec.convert({"discovery": "off", **self.config}, schema.BrokerConfig)
         self.store = open_store(self._case, clock, self._workspace / "bantou.db")
         self._case.addCleanup(lambda: ensureDeferred(self.stop()))
-        self._broker = broker = Broker(reactor, self.store, clock, config, self._workspace)
+        self._broker = broker = Broker(
+            reactor, self.store, clock, config, self._workspace, self._environ
+        )
         await broker.start()
         gate = Gate("broker", config, config.token, token_required=True, is_signed=broker.is_signed)
         self._listening = listen(reactor, Clock(), gate, broker.resource(), self.port, must=True)

@@ -8,6 +8,7 @@ from bantou_tx.messenger.mesh import signing
 from tests.messenger.mesh.hosts import Listener, MeshTestCase
 from tests.support.certificates import Authority
 from tests.support.http import TOKEN, connect, fetch
+from tests.support.proxy import Proxy
 from tests.support.store import scratch
 
 SYNC = b'{"from": "x", "peers": []}'
@@ -121,6 +122,18 @@ class TlsTests(MeshTestCase):
         await b.send("ann", "back")
         await a.take(ann, "back")
         await b.take(bob, "there")
+
+    async def test_only_a_distant_broker_with_tls_is_reached_through_a_proxy(self):
+        near, far = await self.secure("near", "127.0.0.1"), await self.secure("far", "far.test")
+        plain = await self.start("plain")
+        proxy = Proxy(self, far.port)
+        environ = {"HTTPS_PROXY": proxy.url, "HTTP_PROXY": proxy.url}
+        peers = [f"https://127.0.0.1:{near.port}", "https://far.test", plain.url, "http://far.test"]
+        a = await self.start("a", environ=environ, ca=self.authority.path, peers=peers)
+        for name, host in {"near": near, "far": far, "plain": plain}.items():
+            await host.join(f"on-{name}")
+            await a.sees(f"on-{name}")
+        self.assertEqual({line for line, _ in proxy.asked}, {"CONNECT far.test:7901"})
 
     async def test_a_certificate_of_another_name_or_authority_is_refused(self):
         stranger = Authority(scratch(self), "stranger").issue("127.0.0.1")
