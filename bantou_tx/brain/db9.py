@@ -1,31 +1,43 @@
 """Asks db9's API where a database is. It loads treq, so nothing imports it at start-up."""
 
-from typing import Any, TypeVar
+from typing import Any
+from urllib.parse import quote
 
 from msgspec import DecodeError, Struct, json
 
 from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.config.places import Environ
 from bantou_tx.config.schema import Brain
+from bantou_tx.text.masking import passwords_in
 from bantou_tx.times import Clock
 from bantou_tx.web.outgoing import HttpClient, RequestFailed
 from bantou_tx.web.routing import Route
 
-T = TypeVar("T")
-
 USABLE = ("ready", "active")
-GONE = ("delet", "fail", "error")
+GONE = ("delet", "disabl", "fail", "error")
 """With one of these in its state, a database is not worth waiting for."""
 
 
 class Db9Database(Struct):
+    id: str
     name: str = ""
-    state: str = ""
+    state: str = "active"
     connection_string: str | None = None
-    host: str | None = None
-    port: int | str | None = None
-    username: str | None = None
-    password: str | None = None
+    admin_password: str | None = None
+    """At most in the answer to its creation."""
+
+
+class Db9Listing(Struct):
+    databases: list[Db9Database]
+
+
+class Db9Login(Struct):
+    """Its token is a password for some minutes. A connection outlasts it."""
+
+    user: str
+    token: str
+    host: str
+    port: int | str
     database: str | None = None
 
 
@@ -39,29 +51,31 @@ async def locate(
 ) -> dict[str, Any]:
     """Arguments of `psycopg.connect`. Creates the database if there is none of that name."""
     client = HttpClient(reactor, clock, seconds, Route(reactor, environ))
-    listed = await _call(client, brain, list[Db9Database])
+    listed = await _call(client, brain, list[Db9Database] | Db9Listing)
     named = [
         each
-        for each in listed
+        for each in (listed.databases if isinstance(listed, Db9Listing) else listed)
         if each.name == brain.db_name and not any(word in each.state.lower() for word in GONE)
-    ]
+    ] or [await _call(client, brain, Db9Database, body={"name": brain.db_name})]
     found = next((each for each in named if each.state.lower() in USABLE), None)
-    if named and not found:
+    if not found:
         raise BrainUnavailable(f"db9's database {brain.db_name} is {named[0].state[:80]}")
-    found = found or await _call(client, brain, Db9Database, json.encode({"name": brain.db_name}))
-    if found.connection_string:
-        return {"conninfo": found.connection_string, "password": found.password}
-    if not found.host:
-        raise BrainUnavailable(f"db9 gave no connection string for {brain.db_name}")
-    login = {"user": found.username, "password": found.password}
-    return {"host": found.host, "port": found.port, "dbname": found.database, **login}
+    if (url := found.connection_string) and (found.admin_password or passwords_in(url)):
+        return {"conninfo": url, "password": found.admin_password}
+    path = f"/{quote(found.id, safe='')}/connect-token"
+    login: Db9Login = await _call(client, brain, Db9Login, path, {"role": "admin"})
+    where = {"host": login.host, "port": login.port, "dbname": login.database or "postgres"}
+    return {**where, "user": login.user, "password": login.token}
 
 
-async def _call(client: HttpClient, brain: Brain, shape: type[T], body: bytes = b"") -> T:
-    url, token = f"{brain.base_url.rstrip('/')}/customer/databases", brain.token.strip()
+async def _call(
+    client: HttpClient, brain: Brain, shape: Any, path: str = "", body: object = None
+) -> Any:
+    url, token = f"{brain.base_url.rstrip('/')}/customer/databases{path}", brain.token.strip()
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    method, sent = ("POST", json.encode(body)) if body else ("GET", b"")
     try:
-        status, _, data = await client.request("POST" if body else "GET", url, headers, body)
+        status, _, data = await client.request(method, url, headers, sent)
     except RequestFailed as error:
         raise BrainUnavailable(f"cannot reach db9's API: {error}") from None
     if not 200 <= status < 300:

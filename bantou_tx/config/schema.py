@@ -379,7 +379,7 @@ class Brain(Section, frozen=True):
     db_name: Annotated[str, Meta(description="The db9 database; created if it is missing.")] = (
         "wanman-brain-local"
     )
-    base_url: Annotated[Url, Meta(description="db9's API.")] = "https://db9.ai/api"
+    base_url: Annotated[Url, Meta(description="db9's API.")] = "https://api.db9.ai"
 
 
 class Fleet(Section, frozen=True):

@@ -21,29 +21,47 @@ class Db9(ThreadingHTTPServer):
         case.addCleanup(self.server_close)
         case.addCleanup(self.shutdown)
 
-    def add(self, name, state="ready", **fields):
-        where = fields or {"connection_string": self.url}
-        self.databases.append({"id": len(self.databases), "name": name, "state": state, **where})
+    def add(self, name, state="ACTIVE", **fields):
+        """As db9's SDK declares it."""
+        url = urlsplit(self.url)
+        login = {
+            "admin_user": "admin",
+            "connection_string": self.url.replace(f":{url.password}@", "@"),
+        }
+        self.databases.append(
+            {"id": f"db{len(self.databases)}", "name": name, "state": state, **login, **fields}
+        )
         return self.databases[-1]
+
+    def create(self, body):
+        return self.add(body["name"]) | {"admin_password": urlsplit(self.url).password}
+
+    def connect_token(self, body):
+        url = urlsplit(self.url)
+        where = {"host": url.hostname, "port": url.port, "database": url.path[1:]}
+        return {"user": url.username, "token": url.password, "expires_in_seconds": 900, **where}
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self._answer(lambda: self.server.databases)
+        self._answer({"": lambda: self.server.databases})
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        self._answer(lambda: self.server.add(body["name"]))
+        body, db9 = json.loads(self.rfile.read(int(self.headers["content-length"]))), self.server
+        tokens = [f"/{each['id']}/connect-token" for each in db9.databases]
+        acts = dict.fromkeys(tokens, lambda: db9.connect_token(body))
+        self._answer({"": lambda: db9.create(body), **acts})
 
-    def _answer(self, act):
-        self.server.calls.append(self.command)
+    def _answer(self, acts):
+        path = urlsplit(self.path).path.removeprefix("/api/customer/databases")
+        self.server.calls.append(f"{self.command} {path}".strip())
         credential = self.headers["authorization"]
-        if self.path != "/api/customer/databases":
+        if path not in acts:
             status, body = 200, "a page about something else"
         elif credential != f"Bearer {TOKEN}":
             status, body = 401, {"error": "unauthorized", "message": f"unknown: {credential}"}
         else:
-            status, body = 200, act()
+            status, body = 200, acts[path]()
         self.send_response(status)
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())

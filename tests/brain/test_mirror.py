@@ -1,6 +1,5 @@
 import sys
 import threading
-from urllib.parse import urlsplit
 
 import msgspec
 from twisted.internet.defer import Deferred, gatherResults
@@ -16,6 +15,7 @@ from bantou_tx.store import facts
 from tests.brain.stand_ins import TOKEN, Db9, Relay
 from tests.support import postgres
 from tests.support.core import PartTestCase
+from tests.support.proxy import Proxy
 from tests.support.store import open_store
 from tests.support.waiting import eventually
 
@@ -253,23 +253,36 @@ class Db9Tests(BrainTestCase):
 
     async def test_a_missing_database_is_created_once(self):
         self.db9.add("another")
-        self.db9.add("wanman-brain-local", "DELETED")
+        self.db9.add("wanman-brain-local", "DISABLED")
         await self.mirror_to(**self.db9.config)
         await self.write(put, "kept")
         self.assertEqual((await self.ask("artifact.get", id=1))[0].content, "kept")
-        self.assertEqual(self.db9.calls, ["GET", "POST", "GET"])
+        self.assertEqual(self.db9.calls, ["GET", "POST", "GET", "POST /db2/connect-token"])
         self.assertEqual(self.db9.databases[-1]["name"], "wanman-brain-local")
 
     async def test_a_database_that_is_being_made_is_waited_for(self):
-        url = urlsplit(self.url)
-        login = {"username": url.username, "password": url.password, "database": url.path[1:]}
-        database = self.db9.add("team", "CREATING", host=url.hostname, port=url.port, **login)
+        database = self.db9.add("team", "CREATING")
         await self.mirror_to(**self.db9.config, dbName="team")
         await self.write(put, "kept")
         self.assertIn("team is CREATING", self.log[0])
         database["state"] = "ACTIVE"
         await self.advance(1)
-        self.assertEqual((self.contents(), self.db9.calls), (["kept"], ["GET", "GET"]))
+        self.assertEqual(self.contents(), ["kept"])
+        self.assertEqual(self.db9.calls, ["GET", "GET", "POST /db0/connect-token"])
+
+    async def test_a_connection_string_with_a_password_needs_no_token(self):
+        self.db9.add("team", "ready", connection_string=self.url)
+        await self.mirror_to(**self.db9.config, dbName="team")
+        await self.write(put, "kept")
+        self.assertEqual((self.contents(), self.db9.calls), (["kept"], ["GET"]))
+
+    async def test_its_api_is_asked_through_the_users_proxy(self):
+        proxy = Proxy(self, self.db9.server_port)
+        self.config.environ = {"HTTP_PROXY": proxy.url}
+        await self.mirror_to(token=TOKEN, baseUrl="http://db9.test/api")
+        await self.write(put, "kept")
+        self.assertEqual(self.contents(), ["kept"])
+        self.assertEqual(proxy.asked[0][0], "GET http://db9.test/api/customer/databases")
 
     async def test_a_refusal_is_explained_without_the_token(self):
         await self.mirror_to(**self.db9.config | {"token": f"not-{TOKEN}"})
