@@ -8,10 +8,13 @@ from contextlib import suppress
 from itertools import pairwise, takewhile
 from pathlib import Path
 from threading import Lock
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, TypeVar
 
 import psutil
 from msgspec import Struct
+
+from bantou_tx.processes import inheritance
+from bantou_tx.processes.inheritance import Origin, Sighting
 
 MARK = "BANTOU_MARK"
 TERM_SECONDS = 1.0
@@ -40,22 +43,15 @@ class Marked(Struct, frozen=True):
     command: str
 
 
-class _Sighting(NamedTuple):
-    process: psutil.Process
-    ppid: int
-    session: int
-    mark: str | None
-
-
 class _Census:
     """Reading every process is slow, so the threads that ask at one time share a reading."""
 
     def __init__(self) -> None:
         self._lock = Lock()
         self._readings = 0
-        self._found: list[_Sighting] = []
+        self._found: list[Sighting] = []
 
-    def take(self) -> list[_Sighting]:
+    def take(self) -> list[Sighting]:
         """The reading has begun after the call."""
         earlier = self._readings
         with self._lock:
@@ -116,18 +112,14 @@ class Family:
         self._known = _with_descendants(set(filter(_is_running, self._known)) | strays, others)
         return self._known
 
-    def _is_stray(self, other: _Sighting) -> bool:
+    def _is_stray(self, other: Sighting) -> bool:
         process = self._process
         is_in_session = other.session == process.pid != 0
         if not process.mark or other.mark != process.mark:
             # A session is named after its first process, whose pid a bystander may have by now.
-            return (
-                is_in_session
-                and self._is_recent
-                and (
-                    bool(self._root and self._root.is_running())
-                    or not psutil.pid_exists(process.pid)
-                )
+            return is_in_session and (
+                bool(self._root and self._root.is_running() and (self._is_recent or process.mark))
+                or (self._is_recent and not psutil.pid_exists(process.pid))
             )
         # Claude gives each command a session of its own, and leaves it running when it is killed.
         return (
@@ -135,7 +127,7 @@ class Family:
             or not process.keeps_workers
             or (
                 other.session == other.process.pid
-                and _environment(other.process).get("CLAUDE_PID") == str(process.pid)
+                and other.origin == Origin(process.mark, str(process.pid))
                 and "/shell-snapshots/" in " ".join(_argv(other.process))
             )
         )
@@ -152,8 +144,9 @@ def marked(owner_prefix: str, besides: Iterable[ProcessId] = ()) -> list[Marked]
             ppid,
             os.fsencode(" ".join(_argv(other))).decode(errors="replace")[:LONGEST_COMMAND],
         )
-        for other, ppid, _, mark in others
-        if mark and mark.startswith(owner_prefix) and other not in left_out
+        for other, ppid, _, origin in others
+        if origin and (mark := origin.mark) and mark.startswith(owner_prefix)
+        if other not in left_out
     ]
 
 
@@ -194,8 +187,9 @@ def _find(known: ProcessId, is_recent: bool) -> psutil.Process | None:
         return None
     has_mark = _environment(process).get(MARK) == known.mark
     if is_as_old:
-        # After a reboot, a pid and a time since the boot can both recur.
-        return process if is_recent or has_mark or not known.mark else None
+        # After a reboot, a pid and a time since the boot can both recur. A date cannot.
+        cannot_recur = is_recent or sys.platform != "linux"
+        return process if cannot_recur or has_mark or not known.mark else None
     # On macOS, psutil shifts start times when the clock is set.
     return process if has_mark and sys.platform == "darwin" else None
 
@@ -205,7 +199,7 @@ def _started(process: psutil.Process) -> float:
     return round(process.create_time() - origin, 2)
 
 
-def _sight(besides: set[int]) -> list[_Sighting]:
+def _sight(besides: set[int]) -> list[Sighting]:
     """The user's processes. One may fork and exit while they are read, so it looks again."""
     found, seen = [], {*besides, os.getpid()}
     for _ in range(LOOKS):
@@ -214,22 +208,22 @@ def _sight(besides: set[int]) -> list[_Sighting]:
             with suppress(psutil.Error, OSError):
                 each = psutil.Process(pid)
                 if each.uids().real == os.getuid() and each.status() != psutil.STATUS_ZOMBIE:
-                    found.append(_Sighting(each, each.ppid(), os.getsid(pid), _mark_of(each)))
-    return found
+                    found.append(Sighting(each, each.ppid(), os.getsid(pid), _origin_of(each)))
+    return inheritance.completed(found)
 
 
-def _mark_of(process: psutil.Process) -> str | None:
+def _origin_of(process: psutil.Process) -> Origin | None:
     """In the middle of an `exec`, the environment reads as empty."""
     for _ in range(10):
         is_busy = process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
         if (environment := _environment(process)) or not is_busy:
             break
         time.sleep(0.002)
-    return environment.get(MARK)
+    return Origin(environment.get(MARK), environment.get("CLAUDE_PID")) if environment else None
 
 
 def _with_descendants(
-    roots: set[psutil.Process], others: Iterable[_Sighting]
+    roots: set[psutil.Process], others: Iterable[Sighting]
 ) -> set[psutil.Process]:
     children: dict[int, list[psutil.Process]] = {}
     for other in others:

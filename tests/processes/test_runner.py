@@ -3,6 +3,7 @@ import shlex
 import subprocess
 import sys
 
+import psutil
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.trial.unittest import TestCase
 
@@ -107,3 +108,18 @@ task.react(lambda reactor: Runner(reactor, reactor).run(argv, pathlib.Path(), os
             finally:
                 daemon.kill()
         await eventually(lambda: not is_alive(process))
+
+    async def test_one_that_shows_no_mark_is_known_by_a_marked_neighbour(self):
+        # `env -i` stands in for a program of macOS's. Their session's first process has gone.
+        (self.directory / "detach").write_text(
+            "env -i /bin/sleep 300 & echo $! > hidden\nsh -c 'echo $$ > marked; exec sleep 300' &\n"
+        )
+        running = self.shell(
+            "setsid -w sh detach; touch gone; until [ -e go ]; do sleep 0.01; done"
+        )
+        strays = [await self.pid_in("hidden"), await self.pid_in("marked")]
+        await eventually(lambda: psutil.Process(strays[0]).cmdline()[:1] == ["/bin/sleep"])
+        await eventually((self.directory / "gone").exists)
+        (self.directory / "go").touch()
+        await running
+        self.assertEqual(list(filter(is_alive, strays)), [])
