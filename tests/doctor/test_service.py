@@ -26,6 +26,7 @@ class ServiceTests(DaemonTestCase):
         }
         config = {"agents": [member("dev")], "goal": "${TEAM_GOAL}"}
         self.daemon = Daemon(self.project, self.model, config, env=env)
+        del self.daemon.env["GIT_CONFIG_NOSYSTEM"]
         self.addCleanup(self.daemon.close)
 
     def service(self, format, *arguments):
@@ -111,6 +112,24 @@ class ServiceTests(DaemonTestCase):
         self.assertIn("--force", refused.stderr)
         self.daemon.cli(*arguments, "--force")
         self.assertIn("KillMode=process", unit.read_text())
+
+    def test_each_variable_of_the_shell_is_taken_or_named(self):
+        taken = {
+            "NODE_EXTRA_CA_CERTS": "/ca.pem",
+            "AWS_PROFILE": "work",
+            "CLAUDE_CODE_USE_BEDROCK": "1",
+            "http_proxy": "http://proxy.test:3128",
+        }
+        named = {
+            "AWS_SECRET_ACCESS_KEY": "made-up",
+            "HTTPS_PROXY": "me:made-up@proxy.test:3128",
+            "JAVA_HOME": "/made-up",
+        }
+        self.daemon.env |= taken | named | {"TERM": "xterm", "SHLVL": "2"}
+        written = self.service("launchd", "--print")
+        variables = plistlib.loads(written["text"].encode())["EnvironmentVariables"]
+        self.assertEqual({name: variables.get(name) for name in taken}, taken)
+        self.assertEqual(set(written["leftOut"]), {*named, "ANTHROPIC_API_KEY", "TEAM_GOAL"})
 
     def test_what_would_forge_a_line_or_a_path_is_refused(self):
         self.assertIn("letters, digits", self.daemon.cli("service", "--name", "../x").stderr)

@@ -9,18 +9,26 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from bantou_tx.config import places, variables
+from bantou_tx.config import places
 from bantou_tx.config.load import Loaded, load
-from bantou_tx.config.secrets import MODEL_CREDENTIALS
 from bantou_tx.doctor.checkup import variables_in
 from bantou_tx.errors import Invalid
 
-CARRIED = ("LANG", "SHELL", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_DATA_HOME")
-"""These hold no secret, and decide where the logins and the default workspace are."""
-RELEVANT_NAMES = re.compile(
-    r"ANTHROPIC_\w+|OPENAI_\w+|CLAUDE_CODE_USE_\w+|WANMAN_\w*(MODEL|RUNTIME|GOAL|NO_BRAIN)\w*"
-    r"|(?i:https?_proxy|no_proxy)"
+CARRIED = re.compile(
+    r"LANG|LC_(ALL|CTYPE)|TZ|SHELL|CLAUDE_CONFIG_DIR|CODEX_HOME|XDG_(DATA|CONFIG|CACHE)_HOME"
+    r"|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL|AWS)_CA_BUNDLE|GIT_SSL_CAINFO"
+    r"|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)|CLOUD_ML_REGION|ANTHROPIC_VERTEX_PROJECT_ID"
+    r"|AWS_(PROFILE|(DEFAULT_)?REGION|CONFIG_FILE|SHARED_CREDENTIALS_FILE)"
+    r"|(?i:(https?|all|no)_proxy)"
 )
+"""These decide where the logins are and how the model is reached, and hold no secret."""
+OF_THE_SESSION = re.compile(
+    r"_|HOME|USER|LOGNAME|MAIL|HOSTNAME|(OLD)?PWD|SHLVL|PS[1-4]|PROMPT\w*|HIST\w+|LINES|COLUMNS"
+    r"|\w*TERM(INAL|INFO)?(_\w+)?|(TMUX|VTE|VSCODE|XDG_(SESSION|SEAT)|XPC|__CF)\w*|STY|WINDOWID"
+    r"|LS_?COLORS|COLORFGBG|LESS\w*|PAGER|EDITOR|VISUAL|(WAYLAND_)?DISPLAY|TMPDIR|MOTD_SHOWN"
+    r"|SSH_(CLIENT|CONNECTION|TTY)|XDG_RUNTIME_DIR|DBUS_SESSION_BUS_ADDRESS|BASH_FUNC_.*"
+)
+"""A service has its own of these, or no use for them. Any other may matter to an agent's tools."""
 
 
 class ServicePlan(Struct, frozen=True):
@@ -33,7 +41,7 @@ class ServicePlan(Struct, frozen=True):
     env: dict[str, str]
     env_file: Path
     left_out: list[str]
-    """Variables that are set here and matter, but may be secret. They belong in `env_file`."""
+    """Variables that are set here, and may be secret. Those that matter belong in `env_file`."""
 
 
 class Draft(Struct, frozen=True):
@@ -52,16 +60,21 @@ def plan(loaded: Loaded, environ: Mapping[str, str], name: str | None) -> Servic
     settings = Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
     searched = filter(os.path.isabs, environ.get("PATH", os.defpath).split(":"))
     env = {"PATH": ":".join(dict.fromkeys(searched))}
-    env |= {key: environ[key] for key in CARRIED if environ.get(key)}
+    # A proxy's URL may hold a login.
+    env |= {
+        key: value
+        for key, value in sorted(environ.items())
+        if value and CARRIED.fullmatch(key) and not ("@" in value and "PROXY" in key.upper())
+    }
     argv = [sys.executable, "-P", "-m", "bantou_tx"]
     argv += ["--config", str(loaded.path)] if loaded.path else []
     cwd, env_file = _directory_for(loaded, environ), settings / "bantou" / f"{name}.env"
     for text in (*argv, *env.values(), str(cwd), str(env_file)):
         if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
             raise Invalid(f"a service's file cannot hold the characters in {text!a}; rename it")
-    named = {*MODEL_CREDENTIALS, *variables.KEYS, *variables_in(loaded.path)}
-    relevant = [key for key in environ if key in named or RELEVANT_NAMES.fullmatch(key)]
-    left_out = sorted(key for key in relevant if environ[key] and key not in (*env, "HOME", "USER"))
+    used = set(variables_in(loaded.path)) - {"HOME", "USER"}
+    relevant = (key for key in environ if key in used or not OF_THE_SESSION.fullmatch(key))
+    left_out = sorted(key for key in relevant if environ[key] and key not in env)
     return ServicePlan(name, home, settings, argv, cwd, env, env_file, left_out)
 
 
