@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# The first of these that is new enough makes .venv.
+PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11 python3.15
+FITS := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 BIN := .venv/bin
 TESTS ?= tests
 SEED ?= 1
@@ -29,13 +31,23 @@ crash-test: .venv/.dev
 	$(BIN)/python -m crashtest --seed $(SEED) --kills $(KILLS)
 	$(BIN)/python -m crashtest.work --seed $(SEED) --steps $(STEPS)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# A .venv that is too old or half made is made again.
+.venv/.python:
+	@if [ -x $(BIN)/pip ] && $(BIN)/python $(FITS) 2>/dev/null; then touch $@; exit; fi; \
+	for python in $(PYTHON); do \
+	  $$python $(FITS) 2>/dev/null || continue; \
+	  echo "$$python -m venv --clear .venv"; \
+	  $$python -m venv --clear .venv && touch $@ && exit; \
+	  rm -rf .venv; \
+	done; \
+	echo "bantou needs Python 3.11 or later, with venv, and found none among: $(PYTHON)." >&2; \
+	echo "Install one, or name it: make PYTHON=/path/to/python" >&2; \
+	exit 1
 
-.venv/.run: setup.cfg | $(BIN)/python
+.venv/.run: setup.cfg | .venv/.python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/.dev: setup.cfg | $(BIN)/python
+.venv/.dev: setup.cfg | .venv/.python
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/.run

@@ -11,6 +11,7 @@ from bantou_tx.config import schema
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.daemon.core import open_workplaces
 from bantou_tx.errors import StartupError
+from bantou_tx.git import version
 from bantou_tx.git.repository import Repository
 from bantou_tx.landing.check_tree import CheckTree
 from bantou_tx.processes.runner import Runner
@@ -35,6 +36,7 @@ async def clean(reactor: Any, workspace: Path, dry_run: bool) -> Cleaned:
             raise StartupError("start the daemon once, so that it notes where its repository is")
         config = LiveConfig(_config_of(workspace, policy), dict(os.environ))
         git = Repository(runner, lambda: config.child_env, Path(policy.root))
+        await version.require_for_worktrees(git)
         workplaces = open_workplaces(store, Host(), config, layout, git)
         checks = CheckTree(config, layout, workplaces.base.git, workplaces.worktrees)
         removed = [str(checks.path)] if checks.path.exists() else []

@@ -4,9 +4,11 @@ import atexit
 import gc
 import os
 import resource
+import select
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn, TextIO
 
@@ -46,6 +48,7 @@ class Options(usage.Options):
             _exit(2, f"{error}\n{USAGE}")
 
     def postOptions(self) -> None:
+        _choose_reactor()
         self.loaded = _load(self["config"])
         twistd: Any = self.parent
         if twistd is None:
@@ -63,6 +66,7 @@ def makeService(options: Options) -> Service:
 
 def run(config: str | None, clock: Clock | None = None) -> None:
     """`bantou --config PATH`: the same service, without twistd."""
+    _choose_reactor()
     from twisted.internet import reactor
 
     loaded = _load(config)
@@ -154,6 +158,12 @@ class Program(Service):
         await self._daemon.stop()
         if not self._has_failed:
             say("daemon.stopped")
+
+
+def _choose_reactor() -> None:
+    """Twisted's default on macOS is select, which drops each descriptor from 1,024 up."""
+    if hasattr(select, "kqueue") and "twisted.internet.reactor" not in sys.modules:
+        import_module("twisted.internet.kqreactor").install()
 
 
 def _allow_more_files() -> None:

@@ -29,7 +29,7 @@ from bantou_tx.daemon.ports import Ports
 from bantou_tx.errors import StartupError
 from bantou_tx.fleet.host import FleetHost
 from bantou_tx.fleet.opening import open_store
-from bantou_tx.git.repository import Repository
+from bantou_tx.git import version
 from bantou_tx.processes.families import Finding, end_marked
 from bantou_tx.store import Transaction, facts
 from bantou_tx.text.logs import say
@@ -91,6 +91,8 @@ class Daemon(Service):
                 log.warn("{warning}", warning=warning)
             core = self.core = self._open_workspace()
             self._parts.push_async_callback(core.runner.close)
+            if core.config.current.git_root:
+                await version.require_for_worktrees(core.git)
             if isinstance(core.host, FleetHost):
                 await core.host.join(core.supervisor, core.workplaces)
                 self._parts.push_async_callback(core.host.leave)
@@ -153,9 +155,8 @@ class Daemon(Service):
         links = ProjectLinks(project, core.layout)
         await deferToThread(links.claim)
         self._parts.push_async_callback(deferToThread, links.refresh)
-        if root := core.config.current.git_root:
-            git = Repository(core.runner, lambda: core.config.child_env, Path(root))
-            await reconnecting.reconnect(git, core.layout)
+        if core.config.current.git_root:
+            await reconnecting.reconnect(core.git, core.layout)
         return links
 
     async def _look_for_a_sandbox(self) -> None:

@@ -1,5 +1,6 @@
-"""Whether the PostgreSQL of the store or the brain lets the daemon in. Nothing is created."""
+"""Whether SQLite will do, and each PostgreSQL lets the daemon in. Nothing is created."""
 
+import sqlite3
 from importlib.util import find_spec
 from typing import Any
 
@@ -8,12 +9,20 @@ from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.config.schema import Config
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
 from bantou_tx.errors import NO_PSYCOPG
+from bantou_tx.store import sqlite_version
 
 
 async def check(reactor: Any, config: Config) -> list[Finding]:
     urls = {"store": config.store} if config.store else {}
     urls |= {"brain": config.brain.url} if config.brain else {}
-    return [await _database(reactor, key, url) for key, url in urls.items()]
+    local = [] if config.store else [_sqlite()]
+    return local + [await _database(reactor, key, url) for key, url in urls.items()]
+
+
+def _sqlite() -> Finding:
+    if lack := sqlite_version.lack():
+        return fail("store", lack, sqlite_version.ADVICE)
+    return ok("store", f"SQLite {sqlite3.sqlite_version}")
 
 
 async def _database(reactor: Any, key: str, url: str) -> Finding:

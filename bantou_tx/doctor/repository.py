@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bantou_tx.config.schema import Config
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
-from bantou_tx.git import merges
+from bantou_tx.git import version
 from bantou_tx.git.repository import GitFailed, Repository
 
 CHECK = "git"
@@ -13,15 +13,17 @@ CHECK = "git"
 
 async def check(git: Repository, config: Config) -> list[Finding]:
     try:
-        version = await git.at(Path("/")).ask("version")
+        found = await version.of(git)
     except GitFailed as error:
         text = "git is not on the PATH" if error.kind == "missing" else str(error)
         if config.git_root:
             return [fail(CHECK, f"{text}, and gitRoot needs it", "install git")]
         return [warn(CHECK, f"{text}, so no cap can be given a repo", "install git")]
-    if config.git_root and (lack := await merges.lacking_version(git)):
+    if config.git_root and (lack := version.lack(found, version.LEAST_FOR_WORKTREES, "gitRoot")):
         return [fail(CHECK, lack, "upgrade git")]
-    return [ok(CHECK, version), *([await _root(git, config)] if config.git_root else [])]
+    if lack := version.lack(found, version.LEAST_FOR_CAPS, "a cap's repo"):
+        return [warn(CHECK, lack, "upgrade git")]
+    return [ok(CHECK, found), *([await _root(git, config)] if config.git_root else [])]
 
 
 async def _root(git: Repository, config: Config) -> Finding:

@@ -1,14 +1,9 @@
 """Merges that need no worktree and move no branch."""
 
-import re
-from pathlib import Path
-
 from msgspec import Struct
 
 from bantou_tx.git.repository import GitFailed, Repository
 
-LEAST_VERSION = (2, 38)
-"""The first with `merge-tree --write-tree`."""
 _NO_DATE = "@946684800 +0000"
 
 
@@ -16,16 +11,6 @@ class Merged(Struct, frozen=True):
     tree: str
     """With conflict markers, if there are conflicts."""
     conflicts: list[str]
-
-
-async def lacking_version(git: Repository) -> str | None:
-    try:
-        version = await git.at(Path("/")).ask("version")
-    except GitFailed as error:
-        return f"gitRoot needs git: {error}"
-    least = ".".join(map(str, LEAST_VERSION))
-    is_old = tuple(map(int, re.findall(r"\d+", version)[:2])) < LEAST_VERSION
-    return f"gitRoot needs git {least} or later, and this is {version}" if is_old else None
 
 
 async def merge(git: Repository, ours: str, theirs: str) -> Merged:

@@ -8,8 +8,6 @@ from bantou_tx import times
 from bantou_tx.agents.host import Host
 from bantou_tx.concurrency.routine import Routine
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.errors import StartupError
-from bantou_tx.git import merges
 from bantou_tx.git.repository import Repository
 from bantou_tx.landing.checking import Checker
 from bantou_tx.landing.intake import Intake
@@ -70,8 +68,6 @@ class Landing:
         )
 
     async def start(self) -> None:
-        if self._config.current.git_root and (lack := await merges.lacking_version(self._base.git)):
-            raise StartupError(lack)
         await self._store.write(self._host.take_queue, self._config.current)
         self._base.doubt()
         self._store.watch(self._follow, *FOLLOWS)

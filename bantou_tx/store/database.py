@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from bantou_tx.errors import StartupError
-from bantou_tx.store import journal, schema
+from bantou_tx.store import journal, schema, sqlite_version
 from bantou_tx.store.transaction import Transaction
 
 
@@ -27,6 +27,8 @@ class Database:
     @classmethod
     def open(cls, path: Path) -> "Database":
         """Create or migrate the store at `path`."""
+        if lack := sqlite_version.lack():
+            raise StartupError(f"{lack}; {sqlite_version.ADVICE}")
         try:
             # SQLite gives the WAL the same mode as the file.
             path.touch(0o600)
