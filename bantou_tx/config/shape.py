@@ -146,7 +146,7 @@ def _what_was_found(value: object, expected: inspect.Type) -> str:
         ("one of", "an integer", "a number", "true or false", "a name of")
     ):
         is_from_a_variable = value == "" or "${" in str(value)
-        return f", not {quoted(value)}" + "; check the variable that fills it" * is_from_a_variable
+        return f", not {quoted(value)}" + "; is a variable unset?" * is_from_a_variable
     if isinstance(value, str) and isinstance(_without_metadata(expected), inspect.StrType):
         return ""
     return f", not {_KINDS.get(type(value), type(value).__name__)}"

@@ -7,6 +7,7 @@ import json
 import re
 from functools import cache
 from typing import Any
+from unicodedata import normalize
 
 from msgspec import inspect
 
@@ -77,7 +78,7 @@ def _as_text(value: object, expected: inspect.Type) -> object:
 
 def _reading(value: object, expected: inspect.Type, environ: Environ) -> object:
     """None if there is none."""
-    word = str(syntax.fill(value, environ)).strip().lower()
+    word = normalize("NFKC", str(syntax.fill(value, environ))).strip().lower()
     match value, expected:
         case str() | int(), inspect.BoolType():
             return _FLAGS.get(word)

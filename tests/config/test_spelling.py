@@ -7,7 +7,7 @@ WITH_AND_WITHOUT_AGENTS = ({"workspace": "/w"}, team())
 class Spellings(ConfigTestCase):
     def test_a_value_with_one_meaning_loads_as_its_usual_spelling(self):
         for key, usual, others in (
-            ("runtime", "codex", ["CODEX", " Codex "]),
+            ("runtime", "codex", ["CODEX", " Codex ", "\uff43odex"]),
             ("lifecycle", "on-demand", ["On Demand", "on_demand"]),
             ("permissionMode", "acceptEdits", ["accept-edits", "ACCEPTEDITS"]),
             ("model", "high", ["HIGH"]),
@@ -52,4 +52,4 @@ class Spellings(ConfigTestCase):
     def test_an_unset_variable_lifts_no_limit(self):
         for rest in WITH_AND_WITHOUT_AGENTS:
             refusal = self.refusal(rest | {"budget": {"perDay": {"usd": "${L}"}}})
-            self.assertRegex(refusal, "budget.perDay.usd must be a number.*check the variable")
+            self.assertRegex(refusal, "budget.perDay.usd must be a number.*variable unset")
