@@ -344,11 +344,11 @@ class Hook(Section, frozen=True):
 
 class ApprovalsConfig(Section, frozen=True):
     timeout_ms: Annotated[
-        Positive, Meta(description="A request that nobody answers is denied after this.")
+        Positive, Meta(description="How long a turn waits for an answer.")
     ] = HOUR
     unattended: Annotated[
         Literal["deny", "wait"],
-        Meta(description="What happens to a request while nobody watches or is notified."),
+        Meta(description="Whether a request waits while nobody watches or is notified."),
     ] = "deny"
 
 
