@@ -23,12 +23,16 @@ def configure(tx: Transaction, members: Sequence[schema.AgentConfig]) -> None:
             tx.execute("UPDATE agents SET template = NULL WHERE address = ?", name)
         else:
             remove(tx, name)
+    for said in alerts.waiting(tx, "agent_removed"):
+        if directory.in_team(tx, said["agent"]):
+            alerts.clear(tx, "agent_removed", agent=said["agent"])
 
 
 def remove(tx: Transaction, name: str) -> None:
     """It keeps its mail and tasks, in case it returns."""
     is_clone = directory.require(tx, name).kind == "clone"
     directory.remove(tx, name)
+    alerts.clear(tx, "no_host", agent=name)
     if waiting := mailbox.depth(tx, name):
         who, back = (f"The template of {name}", "spawned again") if is_clone else (name, "back")
         text = f"{who} has left the config. Mail for {name} ({waiting}) waits until it is {back}."
@@ -48,6 +52,7 @@ def spawn(tx: Transaction, template: str, name: str | None) -> str:
     if name.lower() in taken:
         raise Refusal(f"Agent '{name}' already exists")
     directory.add_clone(tx, name, original)
+    alerts.clear(tx, "agent_removed", agent=name)
     return name
 
 
@@ -60,6 +65,7 @@ def destroy(tx: Transaction, name: str) -> bool:
     directory.remove(tx, name)
     holds.release(tx, "paused", "backoff", "budget", scope=name)
     budgets.release_per_turn(tx, name)
+    alerts.clear(tx, "no_host", agent=name)
     by = (turn := turns.get(tx, tx.turn)) and turn.agent
     for task in tasks.release(tx, name):
         if task.created_by != by and directory.in_team(tx, task.created_by):

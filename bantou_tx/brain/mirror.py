@@ -7,11 +7,12 @@ from twisted.internet.defer import Deferred, DeferredLock
 from twisted.logger import Logger
 
 from bantou_tx import times
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.brain import backlog, tables
 from bantou_tx.brain.link import BrainClient
 from bantou_tx.brain.problems import BrainUnavailable
 from bantou_tx.concurrency import timers
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.concurrency.routine import Failed, NotYet
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Brain
 from bantou_tx.store import Change, Store
@@ -36,7 +37,7 @@ class Mirror:
         self.reader = BrainClient(reactor, clock, READ_SECONDS, locating, config.environ)
         """Reads have a connection of their own, so that they wait for no batch."""
         self._writer = BrainClient(reactor, clock, WRITE_SECONDS, locating, config.environ)
-        self.routine = Routine(clock, "the brain's mirror", self._step)
+        self.routine = WatchedRoutine(clock, store, "the brain's mirror", self._step)
         self.origin = one_line(f"{socket.gethostname()}:{config.current.workspace}")
         self.is_behind = False
         self.trouble: str | None = None
@@ -83,13 +84,14 @@ class Mirror:
         if brain is None:
             return None
         if times.now(clock) < self._retry_at:
-            return self._retry_at
+            raise NotYet(self._retry_at)
         self._catching_up = Deferred.fromCoroutine(self._catch_up(brain))
         try:
             await self._catching_up
         except BrainUnavailable as error:
-            is_current = brain is self.brain and not self.routine.is_stopped
-            return self._back_off(str(error)) if is_current else None
+            if brain is not self.brain or self.routine.is_stopped:
+                raise NotYet(None) from None
+            raise Failed(str(error), self._back_off(str(error))) from None
         if self.trouble:
             log.info("the brain is back, and has caught up")
         self.trouble, self._failures = None, 0

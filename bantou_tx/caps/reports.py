@@ -1,6 +1,7 @@
 """The MCP listener, where workers report to their cap."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +14,9 @@ from twisted.logger import Logger
 from twisted.web.server import Request
 
 from bantou_tx import times
+from bantou_tx.agents.guards import troubles
 from bantou_tx.caps import jobs, wire
-from bantou_tx.errors import Invalid, Refusal
+from bantou_tx.errors import Invalid, Refusal, StoreUnavailable
 from bantou_tx.operations.parameters import Parameters
 from bantou_tx.store import Store, Transaction
 from bantou_tx.text import phrases
@@ -67,10 +69,15 @@ class Reports:
         at = await self._store.write(self._accept, cap_id, job)
         line = {"at": times.to_iso(at), "worker_id": worker_id, "kind": job.kind, "text": job.text}
         path = self._layout.cap_dir(cap_id) / REPORTS_FILE
+        trouble = None
         try:
             await self._appending.run(deferToThread, _append, path, line)
         except OSError as error:
             log.error("the report is kept, but not in {path}: {error}", path=path, error=error)
+            trouble = f"Workers' reports reach their cap, but not {path}: {error.strerror}"
+        # The report has been accepted, whatever becomes of this.
+        with suppress(StoreUnavailable):
+            await troubles.note(self._store, "report_file", trouble, cap_id)
         return "accepted"
 
     def _accept(self, tx: Transaction, cap_id: str, job: wire.WorkerReport) -> int:

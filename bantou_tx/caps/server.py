@@ -9,9 +9,9 @@ from msgspec import json
 from twisted.logger import Logger
 
 import bantou_tx
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.caps import commands, log_lines, wire
 from bantou_tx.caps.cap import Caps
-from bantou_tx.concurrency.routine import Routine
 from bantou_tx.errors import Refusal, StoreUnavailable
 from bantou_tx.peers import definitions, protocols, roster
 from bantou_tx.store import Change, Store, Transaction
@@ -30,7 +30,7 @@ class ServerPeer:
         self._store = store
         self._caps = caps
         self._peer = self._hash = ""
-        self._taking = Routine(clock, "taking commands", self._take)
+        self._taking = WatchedRoutine(clock, store, "taking commands", self._take)
         store.watch(log_lines.follow, *log_lines.KINDS, own=True)
 
     async def register(self) -> None:

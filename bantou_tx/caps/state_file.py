@@ -11,6 +11,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from bantou_tx.agents import sessions
+from bantou_tx.agents.guards import troubles
 from bantou_tx.caps import wire
 from bantou_tx.errors import Refusal
 from bantou_tx.store import Transaction
@@ -96,17 +97,21 @@ class StateFile:
             return self._unwritten or _parse(path, known), False
         state, self._unwritten = _parse(path, text), None
         self._remember(tx, text)
+        troubles.report(tx, "state_file", None, self._cap_id)
         sessions.keep(tx, wire.address(self._cap_id), RUNTIME, state.session_id)
         return state, True
 
     def save(self, tx: Transaction, state: State) -> None:
+        trouble = None
         try:
             self._last_written, self._unwritten = write(self._folder, state), None
         except OSError as error:
             self._unwritten = state
             tx.record("cap.failed", wire.address(self._cap_id), type=NAME, message=str(error))
+            trouble = f"{self._folder / NAME} is out of date: {error.strerror or error}"
         else:
             self._remember(tx, self._last_written)
+        troubles.report(tx, "state_file", trouble, self._cap_id)
 
     def _remember(self, tx: Transaction, text: str | None) -> None:
         tx.execute("UPDATE caps SET state = ? WHERE id = ?", text, self._cap_id)

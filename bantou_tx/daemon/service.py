@@ -1,10 +1,12 @@
 """Starts and stops the daemon's parts in order."""
 
+import hashlib
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, Protocol
 
+from msgspec import json
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred, DeferredLock
 from twisted.internet.threads import deferToThread
@@ -12,7 +14,7 @@ from twisted.logger import Logger
 
 from bantou_tx import times
 from bantou_tx.agents import team
-from bantou_tx.agents.guards import alerts, budgets
+from bantou_tx.agents.guards import alerts, budgets, troubles
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.turn import process_records, recovery
 from bantou_tx.board import wanman
@@ -126,6 +128,7 @@ class Daemon(Service):
         async with self._changing:
             core = self.core
             core.config.reload(loaded.config)
+            core.provider.wall.forget_reports()
             await core.store.write(_configure, core.config.current, core.host)
             await displaced_logins.report(core.store, core.config)
             await core.supervisor.wake_all()
@@ -214,6 +217,9 @@ class Daemon(Service):
         parts.callback(setattr, core.reports, "is_open", False)
         core.server_peer.open(self.urls["broker"])
         await core.supervisor.start()
+        # Only a step shows whether a loop that kept breaking works now.
+        for agent in await store.read(troubles.about, "agent_loop"):
+            core.supervisor.wake(agent)
         await self._start_parts(
             Cron(clock, store, config, core.host), Reminders(clock, store, config, core.host)
         )
@@ -231,10 +237,23 @@ def _alert_of_wall(tx: Transaction, agent: str | None, text: str) -> None:
     alerts.alert(tx, "sandbox", agent, text, once=text)
 
 
+def _clear_alerts_of_wall(tx: Transaction, config: Config) -> None:
+    """Other settings may allow what was refused. If they do not, it is reported again."""
+    own = {agent.name: agent.sandbox for agent in config.agents}
+    settings = json.encode((config.sandbox, own), order="deterministic")
+    fact, digest = facts.here(tx, "sandbox.settings"), hashlib.sha256(settings).hexdigest()
+    if (old := facts.get(tx, fact)) != digest:
+        facts.put(tx, fact, digest)
+        if old:
+            alerts.clear(tx, "sandbox")
+            alerts.rearm(tx, "sandbox")
+
+
 def _configure(tx: Transaction, config: Config, host: Host) -> None:
     host.offer(tx, config)
     team.configure(tx, host.team(tx, config))
     budgets.configure(tx, config.budget)
+    _clear_alerts_of_wall(tx, config)
     if host.lands(tx):
         host.take_queue(tx, config)
     tx.record("config.loaded")

@@ -10,6 +10,7 @@ from twisted.logger import Logger
 from bantou_tx.agents import directory, subjects, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import holds
+from bantou_tx.agents.guards.alarms import Alarm
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turn.supervisor import WAKES, Supervisor
@@ -77,6 +78,7 @@ class FleetHost(Host):
         self._workspace = identity_of(layout)
         self._landed = LandedCommits(git.as_daemon(), config.current, self._workspace)
         self._background = Background()
+        self._alarm = Alarm(git.runner.clock, store, "placing the fleet's agents")
         self._watchers: list[Callable[[], object]] = []
         self._is_leader = False
         self._hosts: dict[str, str] = {}
@@ -180,6 +182,7 @@ class FleetHost(Host):
     def offer(self, tx: Transaction, config: schema.Config) -> None:
         offers.publish(tx, config)
         self._misplaced = set(offers.misplaced(tx))
+        placement.clear_alerts(tx, self._misplaced)
 
     def team(self, tx: Transaction, config: schema.Config) -> Sequence[schema.AgentConfig]:
         return offers.team(tx)
@@ -236,4 +239,4 @@ class FleetHost(Host):
                 self._write(placement.place, address)
 
     def _write(self, rule: Callable[..., object], *args: object) -> None:
-        self._background.run(self._store.write_with_retry(rule, *args))
+        self._background.run(self._alarm.watch(self._store.write_with_retry(rule, *args)))

@@ -6,8 +6,9 @@ from typing import Any
 from twisted.logger import Logger
 
 from bantou_tx import times
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.concurrency import timers
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.concurrency.routine import Failed, Routine
 from bantou_tx.errors import Conflict, StartupError, StoreUnavailable
 from bantou_tx.fleet import membership
 from bantou_tx.fleet.membership import Introduction, Renewal
@@ -35,7 +36,7 @@ class HostLease:
 
         All times here are the reactor's, which `clocks.make_steady` parts from the wall clock.
         """
-        self.routine = Routine(reactor, "the lease", self._step)
+        self.routine = WatchedRoutine(reactor, store, "renewing the lease", self._step)
         self._halting = Routine(reactor, "stopping the turns", halt)
         self._reactor = reactor
         self._store = store
@@ -84,6 +85,7 @@ class HostLease:
             if str(error) != self._trouble:
                 log.error("cannot renew the lease: {error}", error=error)
             self._trouble = str(error)
+            raise Failed(self._trouble, due) from None
         return due
 
     async def _ask(self, rule: Callable[..., Renewal | None]) -> None:

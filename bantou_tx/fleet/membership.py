@@ -2,7 +2,7 @@
 
 from msgspec import Struct, json
 
-from bantou_tx.agents.guards import holds
+from bantou_tx.agents.guards import alerts, holds, troubles
 from bantou_tx.errors import Conflict
 from bantou_tx.store import Transaction, facts
 
@@ -68,6 +68,7 @@ def join(tx: Transaction, introduction: Introduction) -> Renewal:
         *(now, now, now),
     )
     holds.release(tx, "host_lost", scope=holds.of_host(tx.host))
+    alerts.clear(tx, "host_lost", host=tx.host)
     tx.record("host.joined", None, host=tx.host)
     return _extend(tx, introduction, now, steady_since=now)
 
@@ -114,6 +115,8 @@ def remove(tx: Transaction, name: str) -> None:
     tx.execute("DELETE FROM hosts WHERE name = ?", name)
     tx.execute("DELETE FROM processes WHERE host = ?", name)
     holds.release(tx, "host_lost", "disk", scope=holds.of_host(name))
+    alerts.clear(tx, "host_lost", host=name)
+    troubles.forget_host(tx, name)
     tx.record("host.forgotten", None, host=name)
 
 

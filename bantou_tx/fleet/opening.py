@@ -7,7 +7,7 @@ from typing import Any
 from twisted.logger import Logger
 
 from bantou_tx import times
-from bantou_tx.agents.guards import budgets
+from bantou_tx.agents.guards import budgets, troubles
 from bantou_tx.config.schema import Config
 from bantou_tx.errors import NO_PSYCOPG, StartupError
 from bantou_tx.fleet import membership
@@ -61,6 +61,7 @@ def _adopt(tx: Transaction, introduction: membership.Introduction) -> None:
     for name in (budgets.CONFIGURED, "alive_at"):
         if (value := facts.get(tx, name)) is not None:
             facts.put(tx, facts.here(tx, name), value)
+    troubles.forget_host(tx, "")
     membership.join(tx, introduction)
 
 

@@ -60,6 +60,20 @@ def _assign(tx: Transaction, entry: AgentRecord, host: str) -> None:
     entry.host = host
     tx.execute("UPDATE agents SET host = ? WHERE address = ?", host, entry.address)
     tx.record("agent.placed", entry.address, host=host)
+    if host:
+        _has_a_host(tx, entry.address)
+
+
+def _has_a_host(tx: Transaction, address: str) -> None:
+    alerts.clear(tx, "no_host", agent=address)
+    alerts.rearm(tx, "no_host", (address, ledger.day_of(tx.now)))
+
+
+def clear_alerts(tx: Transaction, misplaced: set[str]) -> None:
+    """Those of the agents that this host's config lets it run again."""
+    for entry in _on(tx, tx.host) if alerts.waiting(tx, "no_host") else ():
+        if entry.address not in misplaced:
+            _has_a_host(tx, entry.address)
 
 
 def _start_afresh(tx: Transaction, entry: AgentRecord, old_host: str) -> None:

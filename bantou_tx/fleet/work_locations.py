@@ -51,16 +51,22 @@ def record(
             " work. That was never pushed, and is still on the host that had it."
         )
         alerts.alert(tx, "left_behind", agent, text)
+    holder = task or agent
+    if new.is_current and old and not old.is_current:
+        alerts.clear(tx, "push_failed", holder=holder)
     if trouble and (old is None or old.is_current):
         text = f"The work of {agent} is only on {tx.host} until a later push succeeds: {trouble}"
-        alerts.alert(tx, "push_failed", agent, text)
-    if set(new.left_behind).difference(old.left_behind if old else ()):
+        alerts.alert(tx, "push_failed", agent, text, holder=holder)
+    has_more = set(new.left_behind).difference(old.left_behind if old else ())
+    if old and old.left_behind and (has_more or not new.left_behind):
+        alerts.clear(tx, "left_behind", holder=holder)
+    if has_more:
         text = (
             f"{agent} cannot move to another host while this is only on {tx.host}:"
             f" {list_of(new.left_behind)}. The rest of its work is pushed. Have it remove what it"
             " does not need, or keep that where git ignores it."
         )
-        alerts.alert(tx, "left_behind", agent, text)
+        alerts.alert(tx, "left_behind", agent, text, holder=holder)
     return True
 
 

@@ -9,7 +9,10 @@ from pathlib import Path
 from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
+from bantou_tx import times
 from bantou_tx.board.tasks import TASKS, Task
+from bantou_tx.concurrency import timers
+from bantou_tx.concurrency.routine import RETRY_AFTER, Failed
 from bantou_tx.errors import Conflict
 from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.mail.mailbox import SYSTEM
@@ -30,20 +33,31 @@ class Outputs:
         self._branch = branch
         self._repository = repository
         self._done: list[str] = []
+        self._failures = 0
 
     def note_done(self, task: str) -> None:
         # Each commit takes all that is there, so one that is skipped or cut off loses no file.
         if len(self._done) < MOST_WAITING:
             self._done.append(task)
 
+    async def note_last_done(self) -> None:
+        """For the commit that an earlier daemon failed to make."""
+        last = "status = 'done' ORDER BY updated_at DESC LIMIT 1"
+        self._done += [task.id for task in await self._store.read(TASKS.select, last)]
+
     async def step(self) -> None:
         while self._done:
-            task = await self._store.read(TASKS.get, self._done.pop(0))
+            task = await self._store.read(TASKS.get, self._done[0])
             try:
                 if outputs := await deferToThread(self._filled):
                     await self._commit(await self._destination(), outputs, task)
             except (GitFailed, Conflict, OSError) as error:
                 log.warn("output/ is not committed: {error}", error=error)
+                self._failures += 1
+                pause = timers.backoff(RETRY_AFTER, self._failures)
+                raise Failed(str(error), times.now(self._repository.runner.clock) + pause) from None
+            self._failures = 0
+            del self._done[0]
 
     def _filled(self) -> list[str]:
         found = self._layout.agents.glob("*/output/")

@@ -1,7 +1,9 @@
 """Pushes the integration branch and opens its pull request, where the config asks for that."""
 
-from bantou_tx.agents.guards import alerts
+from bantou_tx import times
+from bantou_tx.agents.guards import troubles
 from bantou_tx.board import queue
+from bantou_tx.concurrency import timers
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Refusal
 from bantou_tx.git.repository import GitFailed, Repository
@@ -26,13 +28,21 @@ class Publisher:
         self._store = store
         self._config = config
         self._repository = repository
+        self._failures = 0
 
-    async def step(self) -> None:
-        """After a failure, the next landing or the next start tries again."""
+    async def step(self) -> int | None:
+        trouble = await self._publish()
+        await troubles.note(self._store, "publishing", trouble)
+        self._failures = self._failures + 1 if trouble else 0
+        now = times.now(self._repository.runner.clock)
+        return now + timers.backoff(MINUTE, self._failures) if trouble else None
+
+    async def _publish(self) -> str | None:
+        """Says what went wrong, if anything did."""
         store, settings = self._store, self._config.current.landing
         tip = await store.read(unpublished)
         if not (tip and settings.push and await self._repository.tip_of(settings.branch)):
-            return
+            return None
         try:
             await self._push(tip, settings.push, f"refs/heads/{settings.branch}")
             is_ahead = tip != await store.read(lambda tx: facts.get(tx, facts.here(tx, FOLLOWED)))
@@ -42,10 +52,9 @@ class Publisher:
                 else None
             )
         except Refusal as error:
-            text = f"{settings.branch} has moved, but is not published: {error}"
-            await store.write(lambda tx: alerts.alert(tx, "publishing", None, text))
-        else:
-            await store.write(_record, tip, url)
+            return f"{settings.branch} has moved, but is not published: {error}"
+        await store.write(_record, tip, url)
+        return None
 
     async def _push(self, tip: str, remote: str, ref: str) -> None:
         """After a rewrite it replaces what it pushed last, and never anyone else's commit."""

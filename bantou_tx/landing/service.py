@@ -1,12 +1,12 @@
 """Wakes the parts of landing as the journal tells it to."""
 
-from collections.abc import Awaitable, Callable
-
 from twisted.internet.defer import Deferred, gatherResults
 
 from bantou_tx import times
+from bantou_tx.agents.guards import troubles
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.agents.host import Host
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.concurrency.routine import Routine, Step
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.git.repository import Repository
 from bantou_tx.landing.checking import Checker
@@ -19,7 +19,6 @@ from bantou_tx.store import Change, Store
 from bantou_tx.work.workplaces import Workplaces
 from bantou_tx.workspace.layout import Layout
 
-Step = Callable[[], Awaitable[int | None]]
 FOLLOWS = (
     "config.loaded",
     "task.",
@@ -50,15 +49,15 @@ class Landing:
         self._base = base = workplaces.base
         self.checker = checker = Checker(store, config, layout, workplaces)
         self._outputs = Outputs(store, layout, base.git, config.current.landing.output_branch)
-        self._intake = self._in_the_queue("intake", Intake(store, host, workplaces).step)
+        self._intake = self._in_the_queue("intake", Intake(store, host, workplaces).step, "intake")
         merger = Merger(store, host, config, workplaces, checker)
-        self._merging = self._in_the_queue("merging", merger.step)
+        self._merging = self._in_the_queue("merging", merger.step, "landing")
         publisher = Publisher(store, config, users_git)
-        self._publishing = self._in_the_queue("publishing", publisher.step)
-        self._following = self._in_the_queue("following the base", self._look_at_the_base)
+        self._publishing = self._in_the_queue("publishing", publisher.step, "publishing")
+        self._following = self._in_the_queue("following the base", self._look_at_the_base, "base")
         checks = TaskChecks(store, host, layout, workplaces, checker)
-        self._checking = Routine(clock, "task checks", checks.step)
-        self._committing = Routine(clock, "auto-commit", self._outputs.step)
+        self._checking = WatchedRoutine(clock, store, "checking tasks", checks.step)
+        self._committing = WatchedRoutine(clock, store, "committing output/", self._outputs.step)
         self._slow = (
             self._following,
             self._intake,
@@ -69,10 +68,17 @@ class Landing:
 
     async def start(self) -> None:
         await self._store.write(self._host.take_queue, self._config.current)
+        config = self._config.current
+        if not (config.git_root and "/" in (config.landing.base or "")):
+            await troubles.note(self._store, "base_fetch", None)
         self._base.doubt()
         self._store.watch(self._follow, *FOLLOWS)
         self._host.watch(self._wake)
         self._wake()
+        if await self._committing.alarm.is_raised():
+            if self._config.current.git_root:
+                await self._outputs.note_last_done()
+            self._committing.wake()
 
     async def stop(self) -> None:
         """A check that is cut off runs again after the next start."""
@@ -97,11 +103,16 @@ class Landing:
         for routine in self._slow:
             routine.wake()
 
-    def _in_the_queue(self, name: str, step: Step) -> Routine:
-        async def if_lander() -> int | None:
-            return await step() if await self._store.read(self._host.lands) else None
+    def _in_the_queue(self, name: str, step: Step, trouble: str) -> Routine:
+        """`trouble` is the one that the step reports, which ends if the queue goes elsewhere."""
 
-        return Routine(self._clock, name, if_lander)
+        async def if_lander() -> int | None:
+            if await self._store.read(self._host.lands):
+                return await step()
+            await troubles.note(self._store, trouble, None)
+            return None
+
+        return WatchedRoutine(self._clock, self._store, name, if_lander)
 
     def _follow(self, changes: list[Change]) -> None:
         has_root = bool(self._config.current.git_root)

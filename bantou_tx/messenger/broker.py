@@ -10,6 +10,7 @@ from twisted.web.http_headers import Headers
 from twisted.web.resource import Resource
 from twisted.web.server import Request
 
+from bantou_tx.agents.guards import troubles
 from bantou_tx.config import schema
 from bantou_tx.config.places import Environ
 from bantou_tx.errors import Missing, Refusal, StoreUnavailable
@@ -77,6 +78,7 @@ class Broker:
             self._mesh = member.MeshMember(
                 self._reactor, self._clock, self._store, self._config, self.id, self._environ
             )
+        await self._store.write(troubles.keep_only, "mesh", self._mesh.jobs if self._mesh else [])
 
     async def open(self, gate: Gate, url: str) -> None:
         """Call this once the listener is bound, to have the broker found."""

@@ -3,18 +3,19 @@
 from twisted.logger import Logger
 
 from bantou_tx import times
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.agents.guards.alarms import WatchedRoutine
+from bantou_tx.concurrency.routine import NotYet
 from bantou_tx.peers import expiry
 from bantou_tx.store import Store
 
 log = Logger()
 
 
-class Sweeper(Routine):
+class Sweeper(WatchedRoutine):
     """Remembers when the next sweep is due, and holds the first one back after a start."""
 
     def __init__(self, store: Store, clock: times.Clock, keep_mail_ms: int) -> None:
-        super().__init__(clock, "the roster's sweep", self._sweep)
+        super().__init__(clock, store, "the roster's sweep", self._sweep)
         self._store = store
         self._keep_mail_ms = keep_mail_ms
         self._not_before = 0
@@ -33,4 +34,6 @@ class Sweeper(Routine):
             log.warn("gave up on {dead} message(s) whose peer is gone", dead=dead)
         due = await self._store.read(expiry.next_due, self._keep_mail_ms)
         self._due = None if due is None else max(due, self._not_before)
+        if self._due and not is_due:
+            raise NotYet(self._due)
         return self._due

@@ -7,9 +7,10 @@ from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
 from bantou_tx import times
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.agents.host import Host
 from bantou_tx.concurrency import timers
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.concurrency.routine import Failed, NotYet
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Notify
 from bantou_tx.notifications import formats, notices
@@ -35,7 +36,7 @@ class Notifier:
         self._store = store
         self._config = config
         self._host = host
-        self.routine = Routine(clock, "notify", self._step)
+        self.routine = WatchedRoutine(clock, store, "posting to notify.url", self._step)
         self._notify: Notify | None = None
         self._cursor: int | None = None
         """Ahead of the stored one while the disk is full, so that nothing is posted twice."""
@@ -80,19 +81,19 @@ class Notifier:
         self._cursor = max(self._cursor, await store.read(facts.get, notices.CURSOR) or 0)
         allowed_at = max(self._retry_at, self._allowance_full_at - (AT_ONCE - 1) * THEN_ONE_PER)
         if times.now(clock) < allowed_at:
-            return allowed_at
+            raise NotYet(allowed_at)
         backlog = await store.read(notices.after, self._cursor)
         unrecorded = len(self._unrecorded)
         backlog.notices[:0] = self._unrecorded
         backlog.count += unrecorded
-        if backlog.count and not await self._post(self._notify, backlog):
-            return self._retry_at
+        if backlog.count and (trouble := await self._post(self._notify, backlog)):
+            raise Failed(trouble, self._retry_at)
         del self._unrecorded[:unrecorded]
         self._cursor = backlog.cursor
         await store.write(facts.put, notices.CURSOR, self._cursor)
         return None
 
-    async def _post(self, notify: Notify, backlog: notices.Backlog) -> bool:
+    async def _post(self, notify: Notify, backlog: notices.Backlog) -> str | None:
         trouble = await self._send(notify.url, formats.compose(notify, backlog))
         now = times.now(self._clock)
         if trouble is None:
@@ -106,7 +107,7 @@ class Notifier:
                 trouble=trouble,
                 seconds=(self._retry_at - now) // times.SECOND,
             )
-        return trouble is None
+        return trouble
 
     async def _send(self, url: str, post: formats.Post) -> str | None:
         """Says what went wrong, if anything did."""

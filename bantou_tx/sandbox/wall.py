@@ -62,6 +62,9 @@ class Wall:
             reported.add(text)
             self.on_report(agent, text)
 
+    def forget_reports(self) -> None:
+        self._reported.clear()
+
     def _look_up(
         self, network: Network, target: Target, is_passed_on: bool
     ) -> tuple[list[Address], str | None]:

@@ -37,3 +37,11 @@ def is_first(tx: Transaction, scope: str, key: str | None) -> bool:
         return True
     insert = "INSERT INTO requests (scope, key, answer, at) VALUES (?, ?, 'null', ?)"
     return bool(tx.execute(f"{insert} ON CONFLICT DO NOTHING", scope, key, tx.now))
+
+
+def forget(tx: Transaction, scope: str, key: str | None) -> None:
+    """With no key, all those of the scope."""
+    if key is None:
+        tx.execute("DELETE FROM requests WHERE scope = ?", scope)
+    else:
+        tx.execute("DELETE FROM requests WHERE scope = ? AND key = ?", scope, key)

@@ -1,18 +1,18 @@
 """Fires the team's cron lines."""
 
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.agents.host import Host
-from bantou_tx.concurrency.routine import Routine
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.store import Store, Transaction
 from bantou_tx.times import Clock
 from bantou_tx.triggers import schedule
 
 
-class Cron(Routine):
+class Cron(WatchedRoutine):
     """Wakes when a line is due, and schedules again when the config or host changes."""
 
     def __init__(self, clock: Clock, store: Store, config: LiveConfig, host: Host) -> None:
-        super().__init__(clock, "cron", self._fire)
+        super().__init__(clock, store, "cron", self._fire)
         self._store = store
         self._config = config
         self._host = host

@@ -4,7 +4,7 @@ from klein import Klein
 from twisted.internet.threads import deferToThread
 from twisted.web.server import Request
 
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Missing
 from bantou_tx.store import Store
@@ -15,11 +15,11 @@ from bantou_tx.web.bodies import read_body, reply_json
 OPEN_ROUTE = "POST /hooks/*"
 
 
-class Webhooks(Routine):
+class Webhooks(WatchedRoutine):
     """Takes deliveries in, and closes each burst of them when it is due."""
 
     def __init__(self, clock: Clock, store: Store, config: LiveConfig) -> None:
-        super().__init__(clock, "hooks", lambda: store.write(bursts.close_due))
+        super().__init__(clock, store, "delivering webhooks", lambda: store.write(bursts.close_due))
         self._store = store
         self._config = config
         store.watch(lambda _: self.wake(), "hook.received")

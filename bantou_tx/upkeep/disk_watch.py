@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from bantou_tx import times
 from bantou_tx.agents.guards import disk
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.store import Store, Transaction, facts
@@ -12,7 +12,7 @@ from bantou_tx.store import Store, Transaction, facts
 EVERY = times.MINUTE
 
 
-class DiskWatch(Routine):
+class DiskWatch(WatchedRoutine):
     """Tries a write each minute, and alerts once when that fails."""
 
     def __init__(
@@ -23,7 +23,7 @@ class DiskWatch(Routine):
         alert: Callable[[str, str], None],
     ) -> None:
         """`alert` reaches the operator without the store."""
-        super().__init__(clock, "the disk check", self._look)
+        super().__init__(clock, store, "the disk check", self._look)
         self._store = store
         self._config = config
         self._alert = alert

@@ -6,8 +6,9 @@ from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
 from bantou_tx import times
-from bantou_tx.agents.guards import alerts, ledger
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.agents.guards import troubles
+from bantou_tx.agents.guards.alarms import WatchedRoutine
+from bantou_tx.concurrency.routine import Failed
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import MB
 from bantou_tx.errors import StoreUnavailable
@@ -24,13 +25,13 @@ KEYS_ALWAYS_KEPT = times.DAY
 log = Logger()
 
 
-class Retention(Routine):
+class Retention(WatchedRoutine):
     """Prunes every 15 minutes, and after a reload."""
 
     def __init__(
         self, clock: times.Clock, store: Store, config: LiveConfig, layout: Layout
     ) -> None:
-        super().__init__(clock, "pruning", self.prune)
+        super().__init__(clock, store, "pruning", self.prune)
         self._store = store
         self._config = config
         self._layout = layout
@@ -59,27 +60,34 @@ class Retention(Routine):
         """Logs go first: on a full disk, the store needs room even to delete."""
         now, limits = times.now(self._clock), self._config.current.retention
         before = round(max(now - limits.days * times.DAY, 0))
-        await self._prune_logs(before, limits.logs_mb * MB)
+        failure = await self._prune_logs(before, limits.logs_mb * MB)
         await self._prune_history(before)
         await self._repeat(history.forget_requests, min(before, now - KEYS_ALWAYS_KEPT))
         await self._prune_peers(before)
         # PostgreSQL does not tell how much of its files is free, so there only age counts.
         if self._store.is_a_file:
             await self._shrink(limits.store_mb, now - ALWAYS_KEPT)
+        await self._forget_removed_caps()
+        if failure:
+            raise Failed(failure, now + EVERY)
         return now + EVERY
 
-    async def _prune_logs(self, before: int, most_bytes: int) -> None:
+    async def _prune_logs(self, before: int, most_bytes: int) -> str | None:
+        """Goes on past a log that cannot be pruned, and says why the last such could not."""
+        failure = None
         logs = await deferToThread(session_logs.find, self._layout)
         going = session_logs.surplus(logs, before, most_bytes)
         self._in_use.clear()
         for each in logs:
             if self.is_stopped:
-                return
+                break
             if each in going or each.size > most_bytes // session_logs.PARTS:
                 try:
                     await self._prune_log(each, is_going=each in going)
                 except (OSError, StoreUnavailable) as error:
                     log.warn("cannot prune {path}: {error}", path=each.path, error=error)
+                    failure = f"cannot prune {each.path}: {error}"
+        return failure
 
     async def _prune_log(self, each: LogFile, *, is_going: bool) -> None:
         is_ended = await self._store.read(session_logs.use_of, each) == "ended"
@@ -115,23 +123,29 @@ class Retention(Routine):
         async def fits() -> bool:
             return self.is_stopped or await store.read(Transaction.bytes_in_use) <= most_mb * MB
 
-        if await fits():
-            return
-        for before in await store.read(history.tenths):
+        for before in [] if await fits() else await store.read(history.tenths):
             if await self._prune_history(min(before, latest)):
                 await self._repeat(history.compact_search)
             if await fits():
-                return
-        await store.write(_tell_too_large, most_mb)
+                break
+        if not self.is_stopped:
+            await troubles.note(store, "store_size", await store.read(_too_large, most_mb))
+
+    async def _forget_removed_caps(self) -> None:
+        for reason in ("state_file", "report_file"):
+            for cap in await self._store.read(troubles.about, reason):
+                if not await deferToThread(self._layout.cap_dir(cap).is_dir):
+                    await troubles.note(self._store, reason, None, cap)
 
     async def _repeat(self, step: Callable[..., bool], *args: object) -> None:
         while not self.is_stopped and await self._store.write(step, *args):
             pass
 
 
-def _tell_too_large(tx: Transaction, most_mb: int) -> None:
-    text = (
+def _too_large(tx: Transaction, most_mb: int) -> str | None:
+    if tx.bytes_in_use() <= most_mb * MB:
+        return None
+    return (
         f"The store holds {tx.bytes_in_use() // MB} MB, and retention.storeMb is {most_mb}."
         " The rest is open mail, the board and the last hour's history, which are never pruned."
     )
-    alerts.alert(tx, "store_size", None, text, once=ledger.day_of(tx.now))

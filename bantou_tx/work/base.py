@@ -117,6 +117,7 @@ class Base:
         if self._host.lands(tx):
             _set_tip(tx, commit)
             record(tx)
+            _clear_dropped(tx)
 
     def _is_current(self) -> bool:
         stamps = self._stamps
@@ -139,8 +140,12 @@ class Base:
             if known.lands:
                 raise
             log.warn("cannot get what the fleet has landed: {why}", why=refusal)
+            text = f"This host cannot get what the fleet has landed: {refusal}"
+            await troubles.note(self._store, "landed_fetch", text)
             self._tip = tip or base or await git.head()
             return
+        if not self._host.is_alone:
+            await troubles.note(self._store, "landed_fetch", None)
         self._tip, is_settled = tip or base or await git.head(), True
         if known.lands and (tip or ref or known.tip):
             is_settled = await self._catch_up(tip, base, known)
@@ -231,21 +236,35 @@ class Base:
         accounted.add(tx, followed)
         facts.put(tx, facts.here(tx, FOLLOWED), followed)
         troubles.report(tx, "base", trouble)
-        gone = []
+        gone, dropped = [], []
         for id, commit in found.items():
             capsule = CAPSULES.get(tx, id)
             if commit:
                 queue.relocate(tx, capsule, commit, audit.change_of(capsule), in_team)
             elif capsule.stage == "landed":
                 queue.drop(tx, capsule, in_team)
+                dropped.append(id)
                 gone.append(f"- {capsule.short_id} {capsule.goal[:100]}")
         if gone:
             lines = [f"{self.branch} no longer holds these capsules, so they count as dropped:"]
             lines += [*gone[:50], "`bantou capsule approve ID` lands one again."]
-            alerts.alert(tx, "dropped", None, "\n".join(lines))
+            alerts.alert(tx, "dropped", None, "\n".join(lines), capsules=dropped)
+        _clear_dropped(tx)
+
+
+def _clear_dropped(tx: Transaction) -> None:
+    """An alert goes once none of its capsules counts as dropped any more."""
+    for said in alerts.waiting(tx, "dropped"):
+        ids = said.get("capsules")
+        if ids and all(CAPSULES.get(tx, id).stage != "dropped" for id in ids):
+            alerts.clear(tx, "dropped", capsules=ids)
 
 
 def _set_tip(tx: Transaction, tip: str) -> None:
+    if tip != queue.tip(tx):
+        # That alert was about the old tip. If the new one fails too, the next check says so.
+        alerts.clear(tx, "red_base")
+        alerts.rearm(tx, "red_base")
     queue.set_tip(tx, tip)
     _set_tip_here(tx, tip)
 

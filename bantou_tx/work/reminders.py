@@ -6,11 +6,12 @@ from typing import NamedTuple
 from bantou_tx import times
 from bantou_tx.agents import subjects, turns
 from bantou_tx.agents.directory import in_team
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.agents.host import Host
 from bantou_tx.board import assignments, checks, queue, returns, stalls, tasks
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.tasks import REMINDER, TASKS, Task
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.concurrency.routine import NotYet
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, QUESTIONS, SYSTEM
@@ -37,11 +38,11 @@ class Left(NamedTuple):
     due: int
 
 
-class Reminders(Routine):
+class Reminders(WatchedRoutine):
     """Looks a short while after each change that could leave work standing."""
 
     def __init__(self, clock: times.Clock, store: Store, config: LiveConfig, host: Host) -> None:
-        super().__init__(clock, "reminders", self._look)
+        super().__init__(clock, store, "sending reminders", self._look)
         self._store = store
         self._config = config
         self._host = host
@@ -67,7 +68,7 @@ class Reminders(Routine):
 
     async def _look(self) -> int | None:
         if self._due and self._due > times.now(self._clock):
-            return self._due
+            raise NotYet(self._due)
         self._due = None
         if not self._host.leads or (self._config.current.headless and self._host.is_alone):
             return None

@@ -40,6 +40,21 @@ class FailedWriteTests(DaemonTestCase):
         self.mend()
         self.assertEqual(self.daemon.settled(number)["result"], "poison")
 
+    def test_a_loop_that_keeps_breaking_has_one_alert_even_if_its_agent_then_leaves(self):
+        self.daemon.stop()
+        daemon = self.daemon = Daemon(self.root, self.model, self.daemon.config, movable_clock=True)
+        self.addCleanup(daemon.close)
+        self.fail_writes("INSERT ON turns", BUG)
+        daemon.start().send("dev", "hello")
+        [alert] = until(lambda: daemon.advance(20) or daemon.alerts("agent_loop"))
+        self.assertEqual(daemon.rpc("health.check")["problems"], [alert["text"]])
+        self.assertIn("dev keeps failing: an internal error", daemon.why("dev")["why"])
+        daemon.stop()
+        daemon.configure({"agents": []})
+        daemon.start()
+        until(lambda: not daemon.alerts("agent_loop"))
+        self.assertEqual(daemon.rpc("health.check")["status"], "ok")
+
     def test_a_cli_that_cannot_be_recorded_gets_no_prompt_and_costs_no_attempt(self):
         self.daemon.stop()
         # Such an agent has its process started ahead, where nobody awaits the failure.

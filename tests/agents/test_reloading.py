@@ -57,6 +57,7 @@ class ReloadTests(DaemonTestCase):
         self.assertEqual(len(daemon.alerts("agent_removed")), 1)
         self.reload({"agents": [member("dev")]})
         self.assertEqual(daemon.settled(later)["outcome"], "completed")
+        self.assertEqual(daemon.alerts("agent_removed"), [])
 
     def test_a_clone_leaves_with_its_template_and_gets_its_mail_when_spawned_again(self):
         daemon = self.start({"agents": [member("dev"), member("ops")]})
@@ -68,6 +69,7 @@ class ReloadTests(DaemonTestCase):
         self.reload({"agents": [member("dev")]})
         daemon.cli("resume")
         daemon.cli("agents", "spawn", "dev")
+        self.assertEqual(daemon.alerts("agent_removed"), [])
         self.assertEqual(daemon.settled(number)["outcome"], "completed")
 
     def test_one_that_is_removed_while_the_daemon_is_dead_keeps_the_mail_of_its_turn(self):

@@ -60,6 +60,16 @@ class ReportTests(DaemonTestCase):
         self.assertEqual(self.center.status()["a"]["queued"], 0)
         self.assertEqual(len(self.daemon.turns()), 1)
 
+    def test_a_report_that_cannot_be_filed_is_accepted_and_alerts_until_one_can(self):
+        self.daemon.rpc("supervisor.pause")
+        (in_the_way := self.daemon.workspace / "caps/a/logs/reports.jsonl").mkdir()
+        for _ in range(2):
+            self.assertEqual(self.report(), (False, "accepted"))
+        self.assertEqual(len(self.daemon.alerts("report_file")), 1)
+        in_the_way.rmdir()
+        self.report()
+        self.assertEqual(self.daemon.alerts("report_file"), [])
+
     def test_a_report_survives_a_kill(self):
         self.daemon.rpc("supervisor.pause")
         self.assertEqual(self.report(text="[[say:kept]]"), (False, "accepted"))

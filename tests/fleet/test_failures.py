@@ -78,7 +78,10 @@ class FailureTests(FleetTestCase):
 
         once = Counter(accepted)
         self.assertEqual(len(once), len(accepted))
-        self.assertEqual(Counter(each["message"] for each in self.changes("message.settled")), once)
+        # The alert about b has gone with its return.
+        [(alert,)] = self.sql("SELECT seq FROM messages WHERE kind = 'alert' AND state = 'settled'")
+        settled = Counter(each["message"] for each in self.changes("message.settled"))
+        self.assertEqual(settled, once + Counter([alert]))
         completed = self.sql(
             "SELECT message FROM deliveries JOIN turns ON id = turn WHERE outcome = 'completed'"
         )
@@ -86,7 +89,7 @@ class FailureTests(FleetTestCase):
         lost = self.sql("SELECT agent, host FROM turns WHERE outcome = 'cut_off' ORDER BY agent")
         self.assertEqual(lost, [("ann", "a"), ("bob", "b")])
         self.assertEqual(self.sql("SELECT key FROM context WHERE value = 'late'"), [])
-        self.assertEqual(sorted(alert["host"] for alert in c.alerts("host_lost")), ["a", "b"])
+        self.assertEqual([alert["host"] for alert in c.alerts("host_lost")], ["a"])
         states = {name: host["state"] for name, host in self.hosts(b).items()}
         self.assertEqual(states, {"a": "down", "b": "up", "c": "up"})
         self.assertNotIn("You have moved", self.asked("after the thaw")[-1].prompt)
@@ -132,12 +135,14 @@ class FailureTests(FleetTestCase):
         for each in (number, kick):
             turn = b.settled(each)
             self.assertEqual((turn["host"], turn["outcome"]), ("a", "completed"))
+        self.assertEqual(b.alerts("host_lost"), [])
 
         self.assertIn("a is not lost", b.cli("hosts", "forget", "a").stderr)
         a.kill()
         center, number = Center(b), b.send("dev", "third")
-        until(lambda: len(b.alerts("host_lost")) == 2)
+        until(lambda: b.alerts("host_lost"))
         self.assertEqual(b.cli("hosts", "forget", "a").returncode, 0)
+        self.assertEqual(b.alerts("host_lost"), [])
         self.assertEqual(b.settled(number)["host"], "b")
         self.assertIn("could not come along", self.asked("third")[0].prompt)
         self.assertEqual(center.ask("site", "[[say:anew]]")["result_text"], "anew")

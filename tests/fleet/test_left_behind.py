@@ -23,4 +23,4 @@ class LeftBehindTests(FleetTestCase):
         moved = self.asked("cat draft.txt")[-1]
         self.assertIn("This could not come along: site", moved.prompt)
         self.assertEqual(moved.results, ["draft"])
-        self.assertEqual(len(b.alerts("left_behind")), 1)
+        self.assertEqual(b.alerts("left_behind"), [])

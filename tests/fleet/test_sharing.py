@@ -121,6 +121,7 @@ class SharingTests(FleetTestCase):
         hidden.rename(self.remote)
         pin_to("a")
         self.assertEqual(a.settled(number)["host"], "a")
+        self.assertEqual(a.alerts("no_host") + a.alerts("push_failed"), [])
         pin_to("b")
         self.assertEqual(a.settled(a.send("dev", "[[bash:cat draft.txt]]"))["host"], "b")
         self.assertEqual(self.asked("cat draft.txt")[-1].results, ["draft"])

@@ -66,6 +66,7 @@ class Fresh(LandingTestCase):
         commit(self.repo, {"mend.txt": ""})
         await self.call("task.list")
         self.assertEqual(await self.status(capsule["taskId"]), "done")
+        self.assertNotIn("fails its check", await self.mail("human"))
 
     async def test_an_install_is_told_to_leave_the_users_hooks_alone(self):
         husky = 'test "$HUSKY" = 0 || git config core.hooksPath .husky/_'

@@ -172,6 +172,20 @@ class Landing(LandingTestCase):
         self.assertEqual(git(remote, "rev-parse", INTEGRATION), self.tip())
         self.assertIn(f"create --head={INTEGRATION}", calls.read_text())
 
+    async def test_a_push_that_fails_has_one_alert_and_is_tried_again(self):
+        remote = self.root / "remote.git"
+        git(self.repo, "remote", "add", "origin", remote)
+        await self.start({"push": "origin"})
+        await self.landed("dev", {"a.txt": "1"})
+        await self.start({"push": "origin"})
+        self.assertEqual((await self.mail("human")).count("is not published"), 1)
+        self.assertIn("is not published", await self.problems())
+        git(self.root, "init", "--bare", remote)
+        self.clock.advance(600)
+        await self.at_rest()
+        self.assertEqual(git(remote, "rev-parse", INTEGRATION), self.tip())
+        self.assertNotIn("is not published", await self.mail("human") + await self.problems())
+
 
 class NoWayRound(LandingTestCase):
     async def test_an_agent_cannot_merge_approve_or_finish_its_own_work(self):

@@ -92,6 +92,20 @@ class AutoCommit(LandingTestCase):
         self.assertFalse((self.root / "x").exists())
         self.assertEqual((self.repo / ".git/index").read_bytes(), index)
 
+    async def test_output_that_cannot_be_committed_alerts_and_is_committed_after_a_restart(self):
+        await self.start()
+        write((await self.place("dev")).directory, {"output/notes.md": "found"})
+        git(self.repo, "branch", "bantou-output/in-the-way")
+        await self.finish("Take notes")
+        for _ in range(3):
+            self.clock.advance(120)
+            await self.at_rest()
+        self.assertIn("committing output/ keeps failing", await self.problems())
+        git(self.repo, "branch", "-D", "bantou-output/in-the-way")
+        await self.start()
+        self.assertEqual(self.on_the_branch("dev/output/notes.md", "bantou-output"), "found")
+        self.assertEqual(await self.problems(), "")
+
     async def test_a_git_root_that_is_no_repository_is_not_made_one(self):
         (self.root / "plain").mkdir()
         await self.start(gitRoot=str(self.root / "plain"))

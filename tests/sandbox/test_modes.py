@@ -108,6 +108,9 @@ class Modes(TeamTestCase):
         self.ask("claude", "bash $PWD/save.sh", "cat ~/nowhere/a ~/nothing")
         [alert] = until(lambda: self.daemon.alerts("sandbox"))
         self.assertIn(f'add "{self.home}/notes" to sandbox.write', alert["text"])
+        self.daemon.configure({"sandbox": {"write": [f"{self.home}/notes"]}})
+        self.daemon.process.send_signal(signal.SIGHUP)
+        until(lambda: not self.daemon.alerts("sandbox"), "the alert to go")
 
     def test_a_warm_agent_goes_on_in_a_worktree_that_was_made_again(self):
         daemon = self.team().start()

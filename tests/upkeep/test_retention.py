@@ -159,12 +159,14 @@ class BySize(RetentionTestCase):
         self.assertEqual(left, list(range(left[0], 21)))
         self.assertGreater(len(left), 3)
 
-    async def test_open_mail_past_the_limit_stays_and_raises_one_alert_a_day(self):
+    async def test_open_mail_past_the_limit_stays_and_has_one_alert_until_it_fits(self):
         await self.fill("waiting")
         await self.limit(storeMb=1)
         await self.limit(storeMb=1)
         self.assertEqual(len(await self.waiting("dev")), 20)
         self.assertEqual([m.payload["reason"] for m in await self.waiting("human")], ["store_size"])
+        await self.limit(storeMb=100)
+        self.assertEqual(await self.waiting("human"), [])
 
 
 class Logs(RetentionTestCase):

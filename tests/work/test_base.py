@@ -217,8 +217,10 @@ class Dropping(UserTestCase):
         self.user(f"branch -D {INTEGRATION}")
         self.assertEqual(await self.stages(), ["dropped", "dropped"])
         await self.assert_new_work_has({})
+        self.assertIn("no longer holds", await self.mail("human"))
         self.user(f"branch -f {INTEGRATION} {tip}")
         self.assertEqual(await self.stages(), ["landed", "landed"])
+        self.assertNotIn("no longer holds", await self.mail("human"))
         self.assertEqual(await self.status(self.first["taskId"]), "done")
 
     async def test_only_the_operator_lands_a_dropped_one_again(self):

@@ -1,6 +1,7 @@
 """Tells the operator what needs them, through the `human` mailbox."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from bantou_tx.agents import directory
 from bantou_tx.mail import mailbox
@@ -34,6 +35,17 @@ def clear(tx: Transaction, /, *reasons: str, **fields: object) -> None:
         if said["reason"] in reasons and fields.items() <= said.items()
     ]
     mailbox.move(tx, stale, "settled")
+
+
+def waiting(tx: Transaction, *reasons: str) -> list[dict[str, Any]]:
+    """The payloads of the alerts in the inbox. With no reasons, of all."""
+    raised = (each.payload for each in mailbox.notices(tx) if each.kind == "alert")
+    return [said for said in raised if not reasons or said["reason"] in reasons]
+
+
+def rearm(tx: Transaction, reason: str, once: object = None) -> None:
+    """Let an alert that was raised with this `once`, or with any, be raised again."""
+    idempotency.forget(tx, f"alert:{reason}", None if once is None else str(once))
 
 
 def bury(tx: Transaction, messages: Sequence[Message], why: str) -> None:

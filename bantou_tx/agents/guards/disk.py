@@ -2,27 +2,28 @@
 
 import shutil
 
-from bantou_tx.agents.guards import alerts, holds
+from bantou_tx.agents.guards import holds, troubles
 from bantou_tx.agents.guards.holds import Hold
 from bantou_tx.config.schema import MB, Config
-from bantou_tx.store import Transaction, facts
+from bantou_tx.store import Transaction
 from bantou_tx.times import MINUTE
+
+
+def shortage(config: Config, host: str) -> str | None:
+    min_free_mb = config.retention.min_free_disk_mb
+    free_mb = shutil.disk_usage(config.workspace).free // MB
+    if free_mb >= min_free_mb:
+        return None
+    where = f" on {host}" if host else ""
+    return f"{free_mb} MB of disk is free{where}, and retention.minFreeDiskMb is {min_free_mb}"
 
 
 def guard(tx: Transaction, config: Config) -> None:
     """Hold everyone for a minute if the disk is low. One alert lasts until there is room again."""
-    min_free_mb = config.retention.min_free_disk_mb
-    free_mb = shutil.disk_usage(config.workspace).free // MB
-    fact, scope = facts.here(tx, "disk.low"), holds.of_host(tx.host)
-    is_low, was_low = free_mb < min_free_mb, facts.get(tx, fact, False)
-    if is_low != was_low:
-        facts.put(tx, fact, is_low)
-        holds.release(tx, "disk", scope=scope)
-    if is_low:
-        where = f" on {tx.host}" if tx.host else ""
-        detail = (
-            f"{free_mb} MB of disk is free{where}, and retention.minFreeDiskMb is {min_free_mb}"
-        )
+    detail, scope = shortage(config, tx.host), holds.of_host(tx.host)
+    if detail:
         holds.place(tx, Hold(scope, "disk", detail, tx.now + MINUTE))
-        if not was_low:
-            alerts.alert(tx, "disk", None, f"No turn starts: {detail}.")
+        troubles.report(tx, "disk", f"No turn starts: {detail}.")
+    elif holds.was_placed(tx, scope, "disk") or troubles.get(tx, "disk"):
+        holds.release(tx, "disk", scope=scope)
+        troubles.report(tx, "disk", None)

@@ -9,6 +9,7 @@ from twisted.logger import Logger
 from bantou_tx import times
 from bantou_tx.agents import directory
 from bantou_tx.agents.guards import disk, holds, setbacks
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.agents.outcomes import CONSEQUENCES, StopReason
 from bantou_tx.agents.role import Choice, Lease, Role, choices
 from bantou_tx.agents.turn import leases, settlement
@@ -19,7 +20,7 @@ from bantou_tx.agents.turn.services import Services
 from bantou_tx.agents.turn.settlement import TurnReport
 from bantou_tx.agents.turn.slot import Slot
 from bantou_tx.concurrency import timers
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.concurrency.routine import Failed, describe
 from bantou_tx.errors import Refusal, StoreUnavailable
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.runtimes.launch import Launch
@@ -28,11 +29,13 @@ from bantou_tx.store import Transaction
 log = Logger()
 
 
-class AgentLoop(Routine):
+class AgentLoop(WatchedRoutine):
     """Remembers what its agent waits for, and the turn that it runs."""
 
     def __init__(self, services: Services, role: Role) -> None:
-        super().__init__(services.clock, role.address, self._step_with_slot)
+        super().__init__(
+            services.clock, services.store, role.address, self._step_with_slot, "agent_loop"
+        )
         self.role = role
         self.run: Run | None = None
         self._services = services
@@ -80,14 +83,16 @@ class AgentLoop(Routine):
             self._errors_in_a_row = 0
         except CancelledError:
             wait = Wait(times.now(services.clock) + leases.COOL_DOWN)
-        except Exception:
+        except Exception as error:
             if services.is_stopping:
                 raise
             # The pause is kept in memory, since the store may be what failed.
             log.failure("{agent} broke, and will try again", agent=self.role.address)
             self._errors_in_a_row += 1
             pause = timers.backoff(times.SECOND, self._errors_in_a_row)
-            wait = Wait(times.now(services.clock) + pause, held=True)
+            due = times.now(services.clock) + pause
+            self._wait = Wait(due, held=True)
+            raise Failed(describe(error), due) from None
         finally:
             self._slot.release()
         self._wait = wait

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from bantou_tx.agents import directory, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import approvals, holds, ledger
+from bantou_tx.agents.guards import approvals, holds, ledger, troubles
 from bantou_tx.agents.guards.holds import EVERYONE, Hold
 from bantou_tx.agents.guards.setbacks import IN_ERROR_AFTER
 from bantou_tx.agents.turn import leases
@@ -53,6 +53,8 @@ def of(tx: Transaction, entry: AgentRecord) -> AgentStatus:
         return AgentStatus(state, why, hold.reason, hold.until)
     if _lacks_host(tx, entry):
         return AgentStatus(state, "waits for a host whose config and labels let it run", "host")
+    if queued and (trouble := troubles.get(tx, "agent_loop", entry.address)):
+        return AgentStatus(state, trouble.removeprefix(f"{entry.address} "), "backoff")
     if queued:
         return AgentStatus(state, f"has {_messages(queued)} and waits for a free slot", "slot")
     if held := mailbox.peek(tx, entry.address, 1, "held"):

@@ -16,7 +16,7 @@ from twisted.internet.protocol import DatagramProtocol
 from twisted.logger import Logger
 
 from bantou_tx import times
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.messenger import discovery
 from bantou_tx.messenger.discovery import TAG, Source
 from bantou_tx.messenger.mesh import shapes
@@ -64,7 +64,9 @@ class Beacon(DatagramProtocol):
         self._token = token
         self._found = found
         self._nonce = secrets.token_hex(16)
-        self._routine = Routine(local.clock, "the mesh's announcement", self._announce)
+        self._routine = WatchedRoutine(
+            local.clock, local.store, "the mesh's announcement", self._announce, "mesh"
+        )
         self._has_met_namesake = False
 
     def start(self, reactor: Any, bind: IPv4Address, udp_port: int) -> None:

@@ -6,13 +6,15 @@ import msgspec
 from twisted.logger import Logger
 
 from bantou_tx import times
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.agents.guards.alarms import WatchedRoutine
+from bantou_tx.concurrency.routine import Failed, NotYet
 from bantou_tx.messenger.mesh import exchange, shapes
 from bantou_tx.messenger.mesh.callers import Caller
 from bantou_tx.messenger.mesh.shared_roster import RosterCache
 from bantou_tx.messenger.mesh.transport import BrokerUnreachable
 from bantou_tx.peers import brokers
 from bantou_tx.store import Store
+from bantou_tx.text.escaping import mask_credentials
 
 EVERY = 5 * times.SECOND
 RETRIES = (0, times.SECOND, 2 * times.SECOND, EVERY)
@@ -33,11 +35,13 @@ class ThisBroker:
     port: int = 0
 
 
-class BrokerLink(Routine):
+class BrokerLink(WatchedRoutine):
     """Syncs with one other broker, and remembers whether that one is up."""
 
     def __init__(self, local: ThisBroker, caller: Caller, broker_id: str | None = None) -> None:
-        super().__init__(local.clock, "the mesh", self._sync_if_due)
+        self.name = f"the mesh's link to {mask_credentials(caller.transport.url)}"
+        super().__init__(local.clock, local.store, self.name, self._sync_if_due, "mesh")
+        self._is_named = broker_id is None
         self.broker_id = broker_id
         """None for a broker that the config names, until it first answers."""
         self.url = caller.transport.url
@@ -66,12 +70,15 @@ class BrokerLink(Routine):
         if self.broker_id == self._local.id:
             return None
         if times.now(self._clock) < self._retry_at:
-            return self._retry_at
+            raise NotYet(self._retry_at)
         try:
             if await self._sync():
                 self.wake()
         except BrokerUnreachable as trouble:
             await self._fail(str(trouble))
+            if self._is_named:
+                raise Failed(str(trouble), self._retry_at) from None
+            # One that was only found on the LAN is free to leave it.
             return self._retry_at
         return times.now(self._clock) + EVERY
 

@@ -49,6 +49,10 @@ class BrokerLinks:
         self._trials, self._closings = Background(), Background()
         self._is_open = False
 
+    @property
+    def names(self) -> list[str]:
+        return [link.name for link in self._all()]
+
     def start(self) -> None:
         self._is_open = True
         self._wake_all()
@@ -127,6 +131,7 @@ class BrokerLinks:
     def _drop(self, broker_id: str) -> None:
         if link := self._found.pop(broker_id, None):
             self._closings.run(link.close())
+            self._closings.run(link.alarm.note(None))
 
     def _refuse(self, sighting: Sighting, trouble: str) -> None:
         if len(self._refused_at) >= MOST_REFUSED:

@@ -52,6 +52,11 @@ class MeshMember:
         self.beacon = Beacon(self._local, config.token, self._links.sighted)
         store.watch(self._links.notice)
 
+    @property
+    def jobs(self) -> list[str]:
+        """The names of the routines that the config calls for."""
+        return self._links.names
+
     async def open(self, bind: Address, port: int, udp_port: int) -> None:
         self._local.port = port
         await self._local.store.write(residents.ensure, mailbox.HUMAN)

@@ -1,8 +1,10 @@
 import socket
 
+from bantou_tx.agents.guards import troubles
 from bantou_tx.mail import mailbox
 from bantou_tx.peers import definitions, letters, residents
 from tests.messenger.mesh.hosts import Listener, MeshTestCase
+from tests.support.waiting import eventually
 
 HOUR = 3600
 OPEN_OUTBOX = "SELECT count(*) FROM messages WHERE mailbox = 'mesh:b' AND state <> 'settled'"
@@ -247,3 +249,20 @@ class OriginalTests(MeshTestCase):
         a = await self.start("a", peers=list(urls))
         for url, problem in urls.items():
             await a.knows(url, state="down", last_seen=None, problem=problem)
+
+
+class Alarms(MeshTestCase):
+    async def test_a_named_broker_that_stays_down_is_a_trouble_until_it_leaves_the_config(self):
+        a, b = await self.pair()
+        await b.stop()
+
+        def troubles_of_a():
+            self.clock.advance(10)
+            return a.store.read(troubles.current)
+
+        [text] = (await eventually(troubles_of_a)).values()
+        self.assertIn(f"the mesh's link to {b.url} keeps failing", text)
+        await a.stop()
+        a.config["peers"] = []
+        await a.start()
+        self.assertEqual(await a.store.read(troubles.current), {})
