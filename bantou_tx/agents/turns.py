@@ -1,6 +1,6 @@
 """The record of each turn."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, structs
 
@@ -107,9 +107,17 @@ def running(tx: Transaction) -> list[Turn]:
 
 
 def newest(tx: Transaction, agent: str | None, limit: int, before: int | None = None) -> list[Turn]:
+    return [Turn(*row) for row in tx.rows(*_newest(agent, limit, before))]
+
+
+def browse(tx: Transaction, agent: str | None, limit: int, before: int | None) -> Iterator[Turn]:
+    """`newest`, as they are read: each may have a long result."""
+    return (Turn(*row) for row in tx.stream(*_newest(agent, limit, before)))
+
+
+def _newest(agent: str | None, limit: int, before: int | None) -> Row:
     where, args = ("agent = ? AND", [agent]) if agent else ("", [])
-    sql = f"{SELECT} WHERE {where} id < ? ORDER BY id DESC LIMIT ?"
-    return [Turn(*row) for row in tx.rows(sql, *args, before or 2**62, limit)]
+    return f"{SELECT} WHERE {where} id < ? ORDER BY id DESC LIMIT ?", *args, before or 2**62, limit
 
 
 def last(tx: Transaction, agent: str) -> Turn | None:

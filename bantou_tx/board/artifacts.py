@@ -1,5 +1,6 @@
 """Structured outputs. They are only ever added, and may later be marked verified."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct, json
@@ -68,9 +69,9 @@ def following(tx: Transaction, key: int) -> Artifact | None:
 
 def newest(
     tx: Transaction, filters: listing.Filters, before: int | None, count: int
-) -> list[ArtifactsSummary]:
+) -> Iterator[ArtifactsSummary]:
     rows = listing.page(tx, "artifacts", COLUMNS, filters, "id", before, count, descending=True)
-    return [ArtifactsSummary(*_decoded(row)) for row in rows]
+    return (ArtifactsSummary(*_decoded(row)) for row in rows)
 
 
 def verify(tx: Transaction, key: int, verified: bool, by: str) -> ArtifactsSummary:

@@ -1,6 +1,7 @@
 """Named values in one namespace that every agent shares."""
 
 import zlib
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -24,10 +25,10 @@ def get(tx: Transaction, key: str) -> Entry | None:
     return Entry(*row) if row else None
 
 
-def page(tx: Transaction, after: int | None, count: int) -> list[tuple[int, Entry]]:
+def page(tx: Transaction, after: int | None, count: int) -> Iterator[tuple[int, Entry]]:
     """In the order that the keys were first set."""
     rows = listing.page(tx, "context", f"seq, {COLUMNS}", {}, "seq", after, count)
-    return [(row[0], Entry(*row[1:])) for row in rows]
+    return ((row[0], Entry(*row[1:])) for row in rows)
 
 
 def put(tx: Transaction, key: str, value: str, by: str, at: int | None = None) -> int:

@@ -1,5 +1,7 @@
 """Versions of an agent's role guide. While none is active, its AGENT.md is the guide."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 
 from bantou_tx import times
@@ -34,10 +36,10 @@ def active_version(tx: Transaction, agent: str) -> int:
     return tx.value("SELECT version FROM guides WHERE agent = ? AND is_active = 1", agent) or 0
 
 
-def newest(tx: Transaction, agent: str, before: int | None, count: int) -> list[Version]:
+def newest(tx: Transaction, agent: str, before: int | None, count: int) -> Iterator[Version]:
     filters = {"agent": agent}
     rows = listing.page(tx, "guides", COLUMNS, filters, "version", before, count, descending=True)
-    return [_load(row) for row in rows]
+    return map(_load, rows)
 
 
 def add(tx: Transaction, agent: str, content: str, by: str) -> int:

@@ -1,5 +1,6 @@
 """A tree of ideas to try, each with how it turned out."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct, json
@@ -61,22 +62,22 @@ def get(tx: Transaction, key: int) -> Hypothesis | None:
 
 def newest(
     tx: Transaction, status: Status | None, before: int | None, count: int
-) -> list[Hypothesis]:
+) -> Iterator[Hypothesis]:
     filters = {"status": status}
     rows = listing.page(tx, "hypotheses", COLUMNS, filters, "id", before, count, descending=True)
-    return [_load(row) for row in rows]
+    return map(_load, rows)
 
 
-def tree(tx: Transaction, root: int, after: int | None, count: int) -> list[Hypothesis]:
+def tree(tx: Transaction, root: int, after: int | None, count: int) -> Iterator[Hypothesis]:
     """The root and its descendants by id, which puts each parent before its children."""
-    rows = tx.rows(
+    rows = tx.stream(
         "WITH RECURSIVE tree (node) AS (SELECT CAST(? AS BIGINT) UNION ALL"
         " SELECT id FROM tree JOIN hypotheses ON parent_id = node)"
         f" SELECT {COLUMNS} FROM hypotheses WHERE id IN (SELECT node FROM tree WHERE node > ?)"
         " ORDER BY id LIMIT ?",
         *(root, after or 0, count),
     )
-    return [_load(row) for row in rows]
+    return map(_load, rows)
 
 
 def update(

@@ -1,6 +1,6 @@
 """One page of a filtered table. Each filter has an index that ends in the table's key."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from bantou_tx.store.transaction import Row, Transaction
 
@@ -17,11 +17,11 @@ def page(
     after: int | None,
     count: int,
     descending: bool = False,
-) -> list[Row]:
+) -> Iterable[Row]:
     terms = {f"{column} = ?": value for column, value in filters.items() if value not in (None, "")}
     if after is not None:
         terms[f"{key} {'<' if descending else '>'} ?"] = after
-    return tx.rows(
+    return tx.stream(
         f"SELECT {columns} FROM {table} WHERE {' AND '.join(terms) or 'TRUE'}"
         f" ORDER BY {key} {'DESC' if descending else 'ASC'} LIMIT ?",
         *terms.values(),

@@ -4,7 +4,7 @@ A record's fields are its table's columns and, in camel case, its form on the wi
 """
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Generic, Literal, TypeVar, get_origin
 
 from msgspec import Struct, json, structs
@@ -107,10 +107,10 @@ class Table(Generic[R]):
 
     def page(
         self, tx: Transaction, filters: listing.Filters, after: int | None, count: int
-    ) -> list[tuple[int, R]]:
+    ) -> Iterator[tuple[int, R]]:
         columns = f"{self._key}, {self._columns}"
         rows = listing.page(tx, self.name, columns, filters, self._key, after, count)
-        return [(row[0], self._load(row[1:])) for row in rows]
+        return ((row[0], self._load(row[1:])) for row in rows)
 
     def insert(self, tx: Transaction, record: R) -> None:
         tx.execute(

@@ -106,7 +106,7 @@ def _copy(tx: Transaction, position: Position) -> Batch:
         batch.add(artifact)
         batch.move(artifact=artifact.id if artifact else None)
     while batch.position.entry is not None and not batch.is_full:
-        key, entry = next(iter(context.page(tx, batch.position.entry, 1)), (None, None))
+        key, entry = next(context.page(tx, batch.position.entry, 1), (None, None))
         batch.add(entry)
         batch.move(entry=key)
     return batch

@@ -46,7 +46,7 @@ async def list_artifacts(
 ) -> list[PooledSummary]:
     """List the artifacts in the brain without their content, the last to arrive first."""
     filters = {"agent": params.agent, "kind": params.kind, "verified": params.verified}
-    return await _read(mirror, queries.newest, filters, params.after, params.count)
+    return params.fit(await _read(mirror, queries.newest, filters, params.after, params.count))
 
 
 @operation("brain.artifact.get", callers=ANYONE, reads=True, tool=False)

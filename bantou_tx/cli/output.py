@@ -12,7 +12,8 @@ from bantou_tx.text.escaping import one_line, printable
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
-    from collections.abc import Iterable, Mapping, Sequence
+    from collections.abc import Callable, Iterable, Mapping, Sequence
+    from typing import Any
 
 
 def say(text: str) -> None:
@@ -35,6 +36,30 @@ def as_json(value: object, indent: int | None = None) -> str:
 def show(args: Namespace, result: object, text: str | None = None) -> None:
     """Prints `text`. With `--json`, or with no text, prints `result` as JSON."""
     say(as_json(result, 2) if args.json or text is None else text)
+
+
+def show_records(field: str, records: Iterable[object]) -> None:
+    """Prints `{field: records}` as `show` would, without holding more than one of them."""
+    has_any = False
+    for record in records:
+        lead = "," if has_any else f'{{\n  "{field}": ['
+        print(f"{lead}\n    {indented(as_json(record, 2))}", end="")
+        has_any = True
+    say("\n  ]\n}" if has_any else as_json({field: []}, 2))
+
+
+def show_listing(
+    args: Namespace,
+    field: str,
+    records: Iterable[Any],
+    row_of: Callable[[Any], Mapping[str, object]],
+    empty: str,
+) -> None:
+    """`show_table` for records that come a page at a time. Only their rows are held."""
+    if args.json:
+        show_records(field, records)
+    else:
+        show_table(args, None, map(row_of, records), empty)
 
 
 def show_table(

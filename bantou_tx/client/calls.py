@@ -96,7 +96,7 @@ class Calls:
                 cursor = page.get("nextCursor")
             else:
                 yield from page
-                cursor = page[-1]["id"] if len(page) == PAGE else None
+                cursor = page[-1]["id"] if page else None
             if cursor is None:
                 return
 

@@ -8,7 +8,7 @@ SQLite uses the index of open mail only where a query repeats its condition, `OP
 """
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal
 
@@ -140,7 +140,7 @@ def peek(tx: Transaction, address: str, limit: int, state: State = "waiting") ->
 
 def browse(
     tx: Transaction, address: str | None, state: State, after: int, count: int
-) -> list[Message]:
+) -> Iterator[Message]:
     """A page of open mail in the order sent. Only held and dead mail can do without an address."""
     if address is None:
         wheres: list[tuple[str, list[object]]] = [(STUCK, [])]
@@ -150,8 +150,8 @@ def browse(
     select = (
         f"SELECT {COLUMNS} FROM messages WHERE {{}} AND state = ? AND seq > ? ORDER BY seq LIMIT ?"
     )
-    rows = (tx.rows(select.format(where), *args, state, after, count) for where, args in wheres)
-    return [Message(*row) for row in islice(heapq.merge(*rows), count)]
+    rows = (tx.stream(select.format(where), *args, state, after, count) for where, args in wheres)
+    return (Message(*row) for row in islice(heapq.merge(*rows), count))
 
 
 def notices(tx: Transaction) -> list[Message]:

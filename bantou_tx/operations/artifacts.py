@@ -75,7 +75,7 @@ def list_artifacts(
     """List artifacts without their content, the newest first."""
     verified = None if params.verified is None else int(params.verified)
     filters = {"agent": params.agent, "kind": params.kind, "verified": verified}
-    return artifacts.newest(tx, filters, params.after, params.count)
+    return params.fit(artifacts.newest(tx, filters, params.after, params.count))
 
 
 @operation("artifact.verify", callers=ANYONE)

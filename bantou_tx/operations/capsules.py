@@ -1,5 +1,6 @@
 """capsule.*"""
 
+import heapq
 from typing import Annotated, Any
 
 from msgspec import Meta, structs
@@ -211,7 +212,7 @@ def my_capsules(tx: Transaction, caller: Caller, params: MyCapsules) -> Capsules
         CAPSULES.page(tx, {"owner_agent": owner, "status": status}, params.after, params.count)
         for status in ([params.status] if params.status else ACTIVE)
     )
-    found, cursor = params.cut(sorted(pair for page in pages for pair in page))
+    found, cursor = params.cut(heapq.merge(*pages, key=lambda pair: pair[0]))
     return Capsules(capsules=found, next_cursor=cursor)
 
 

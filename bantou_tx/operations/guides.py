@@ -59,7 +59,7 @@ def update_guide(tx: Transaction, caller: Caller, params: UpdateGuide) -> Versio
     version = guides.add(tx, params.agent, params.content, params.created_by or HUMAN)
     if params.activate:
         guides.activate(tx, params.agent, version)
-    return guides.newest(tx, params.agent, None, 1)[0]
+    return next(guides.newest(tx, params.agent, None, 1))
 
 
 @operation("skill.rollback", callers=OPERATOR)
@@ -81,5 +81,5 @@ def _read(tx: Transaction, layout: Layout, params: GetGuide) -> Guide:
         file = layout.agent_dir(params.agent) / "AGENT.md"
         content = file.read_text("utf-8-sig", errors="replace") if file.is_file() else None
     found = guides.newest(tx, params.agent, params.after, params.count)
-    versions, cursor = params.cut([(version.version, version) for version in found])
+    versions, cursor = params.cut((version.version, version) for version in found)
     return Guide(agent=params.agent, content=content, versions=versions, next_cursor=cursor)

@@ -70,8 +70,9 @@ def create_hypothesis(
 def list_hypotheses(tx: Transaction, caller: Caller, params: ListHypotheses) -> list[Hypothesis]:
     """List hypotheses, the newest first, or one tree of them."""
     if params.tree_root is not None:
-        return hypotheses.tree(tx, params.tree_root, params.after, params.limit or EVERYTHING)
-    return hypotheses.newest(tx, params.status, params.after, params.count)
+        found = hypotheses.tree(tx, params.tree_root, params.after, params.limit or EVERYTHING)
+        return params.fit(found) if params.limit else list(found)
+    return params.fit(hypotheses.newest(tx, params.status, params.after, params.count))
 
 
 @operation("hypothesis.update", callers=ANYONE)

@@ -182,5 +182,5 @@ def peek(tx: Transaction, caller: Caller, params: Peek) -> Mails:
     is_everyones = not (caller.agent or params.agent) and params.state in ("held", "dead")
     address = None if is_everyones else _whose(caller, params.agent)
     found = mailbox.browse(tx, address, params.state, params.after or 0, params.count)
-    messages, cursor = params.cut([(message.seq, Mail.of(message)) for message in found])
+    messages, cursor = params.cut((message.seq, Mail.of(message)) for message in found)
     return Mails(messages=messages, next_cursor=cursor)

@@ -92,9 +92,10 @@ def list_turns(tx: Transaction, caller: Caller, params: ListTurns) -> Turns:
     # An agent that is gone still has its history.
     if agent and not turns.last(tx, agent):
         agent = directory.resolve(tx, agent).address
-    found = turns.newest(tx, agent, params.count, params.after)
-    page, cursor = params.cut([(turn.id, turn) for turn in found])
-    summaries = [TurnsSummary(**_fields(tx, turn), result=turn.result[:EXCERPT]) for turn in page]
+    summaries, cursor = params.cut(
+        (turn.id, TurnsSummary(**_fields(tx, turn), result=turn.result[:EXCERPT]))
+        for turn in turns.browse(tx, agent, params.count, params.after)
+    )
     return Turns(turns=summaries, next_cursor=cursor)
 
 

@@ -143,6 +143,6 @@ class Promise(Machine):
 
     def check_told_of_death(self, seq, sent):
         for told in {"human", sent.sender} & {"human", *self.roles} - {sent.to}:
-            news = mailbox.browse(self.tx, told, "waiting", self.newest, 1000)
+            news = list(mailbox.browse(self.tx, told, "waiting", self.newest, 1000))
             about = [each.payload["message"] for each in news if each.kind == "dead_letter"]
             assert about.count(seq) == 1

@@ -75,7 +75,7 @@ class Mailboxes(Machine):
     @rule(address=addresses, state=st.sampled_from(OPEN_STATES), size=st.integers(1, 3))
     def browse(self, address, state, size):
         seen = [0]
-        while page := mailbox.browse(self.tx, address, state, seen[-1], size):
+        while page := list(mailbox.browse(self.tx, address, state, seen[-1], size)):
             seen += [message.seq for message in page]
         assert seen[1:] == [each.seq for each in self.expected(address, state)]
 

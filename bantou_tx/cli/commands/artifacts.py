@@ -2,8 +2,9 @@
 
 import json
 from argparse import Namespace
+from functools import partial
 
-from bantou_tx.cli.board import BRAIN
+from bantou_tx.cli.board import BRAIN, newest
 from bantou_tx.cli.declare import Argument, Failed, Switch, TextArgument, command, me
 from bantou_tx.cli.output import as_json, note, show, show_table
 from bantou_tx.client import Client
@@ -93,7 +94,7 @@ def listing(client: Client, args: Namespace) -> None:
     """List the newest artifacts."""
     verified = False if args.unverified else None
     read = client.brain_artifact_list if args.brain else client.artifact_list
-    found = read(agent=args.agent, kind=args.kind, verified=verified, limit=args.limit)
+    found = newest(partial(read, agent=args.agent, kind=args.kind, verified=verified), args.limit)
     rows = (
         {
             "id": each["id"],

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from bantou_tx.cli.board import ID, INITIATIVE, SCOPE_TYPE, SUBSYSTEM, short
 from bantou_tx.cli.declare import Argument, Failed, TextArgument, command, commas, given, me
-from bantou_tx.cli.output import note, show, show_table
+from bantou_tx.cli.output import note, show, show_listing
 from bantou_tx.client import Client, Refused
 from bantou_tx.text.escaping import one_line
 
@@ -74,16 +74,21 @@ def create(client: Client, args: Namespace) -> None:
 @command(*FILTERS)
 def listing(client: Client, args: Namespace) -> None:
     """List capsules."""
-    found = client.capsule_list(**given(args, FILTERS))
-    show_table(args, found, map(_row, found["capsules"]), "No capsules found.")
+    found = client.iter_capsule_list(**given(args, FILTERS))
+    show_listing(args, "capsules", found, _row, "No capsules found.")
 
 
 @command(Argument("--agent", help="Whose. Default: `WANMAN_AGENT_NAME`."), STATUS)
 def mine(client: Client, args: Namespace) -> None:
     """List your own active capsules."""
-    found = client.capsule_mine(agent=args.agent or me(), status=args.status)
-    rows = ({**_row(each), "acceptance": each["acceptance"]} for each in found["capsules"])
-    show_table(args, found, rows, "No owned capsules found.")
+    found = client.iter_capsule_mine(agent=args.agent or me(), status=args.status)
+    show_listing(
+        args,
+        "capsules",
+        found,
+        lambda each: {**_row(each), "acceptance": each["acceptance"]},
+        "No owned capsules found.",
+    )
 
 
 @command(ID)

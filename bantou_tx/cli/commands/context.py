@@ -1,11 +1,17 @@
 """The values that every agent can read."""
 
+from __future__ import annotations
+
 from argparse import Namespace
 
 from bantou_tx.cli.board import BRAIN
 from bantou_tx.cli.declare import Argument, TextArgument, command, me
-from bantou_tx.cli.output import gist, show, show_table
+from bantou_tx.cli.output import gist, show, show_listing
 from bantou_tx.client import Client
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 KEY = Argument("key", help="The value's name.")
 
@@ -31,15 +37,15 @@ def put(client: Client, args: Namespace) -> None:
 @command(BRAIN)
 def listing(client: Client, args: Namespace) -> None:
     """List the shared values."""
-    entries = list(client.iter_brain_context_list() if args.brain else client.iter_context_list())
-    rows = (
-        {
-            "key": e["key"],
-            "version": e["version"],
-            "by": e["updatedBy"],
-            "origin": e.get("origin"),
-            "value": gist(e["value"]),
-        }
-        for e in entries
-    )
-    show_table(args, {"entries": entries}, rows, "No values are set.")
+    found = client.iter_brain_context_list() if args.brain else client.iter_context_list()
+    show_listing(args, "entries", found, _row, "No values are set.")
+
+
+def _row(e: Any) -> dict[str, object]:
+    return {
+        "key": e["key"],
+        "version": e["version"],
+        "by": e["updatedBy"],
+        "origin": e.get("origin"),
+        "value": gist(e["value"]),
+    }

@@ -1,7 +1,9 @@
 """Ideas to try, and how they turned out."""
 
 from argparse import Namespace
+from functools import partial
 
+from bantou_tx.cli.board import newest
 from bantou_tx.cli.declare import Argument, Failed, TextArgument, command, commas, given, me
 from bantou_tx.cli.output import gist, show, show_table
 from bantou_tx.client import Client
@@ -33,7 +35,9 @@ def create(client: Client, args: Namespace) -> None:
 )
 def listing(client: Client, args: Namespace) -> None:
     """List the newest hypotheses, or one tree of them."""
-    found = client.hypothesis_list(status=args.status, tree_root=args.tree, limit=args.limit)
+    read = partial(client.hypothesis_list, status=args.status, tree_root=args.tree)
+    is_whole_tree = args.tree is not None and args.limit is None
+    found = read() if is_whole_tree else newest(read, args.limit)
     rows = (
         {
             "id": each["id"],

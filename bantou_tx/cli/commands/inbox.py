@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from bantou_tx.cli.declare import Argument, Failed, Switch, TextArgument, command
-from bantou_tx.cli.output import indented, prose, show, when
+from bantou_tx.cli.output import indented, prose, say, show, show_records, when
 from bantou_tx.client import Client
 from bantou_tx.text.escaping import one_line
 
@@ -21,17 +21,22 @@ def inbox(client: Client, args: Namespace) -> None:
     They stay until you reply to them, retry them or clear them.
     """
     if args.dead or args.held:
-        messages = list(client.iter_message_list(state="dead" if args.dead else "held"))
+        messages = client.iter_message_list(state="dead" if args.dead else "held")
     else:
-        messages = list(client.iter_message_list(agent="human"))
-    lines = []
+        messages = client.iter_message_list(agent="human")
+    if args.json:
+        show_records("messages", messages)
+        return
+    has_any = False
     for each in messages:
         to = "" if each["to"] == "human" else f" to {each['to']}"
         head = f"{each['number']}  {when(each['timestamp'])}  {each['type']} from {each['from']}"
-        lines += [one_line(head + to), f"    {indented(prose(each['payload']))}"]
+        say(f"{one_line(head + to)}\n    {indented(prose(each['payload']))}")
+        has_any = True
     if not (args.dead or args.held) and client.approval_list(limit=1)["approvals"]:
-        lines.append("Requests wait for your answer: `bantou approvals` lists them.")
-    show(args, {"messages": messages}, "\n".join(lines) or "Nothing waits for you.")
+        say("Requests wait for your answer: `bantou approvals` lists them.")
+    elif not has_any:
+        say("Nothing waits for you.")
 
 
 @command(

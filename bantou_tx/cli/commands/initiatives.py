@@ -1,12 +1,18 @@
 """Long-lived goals."""
 
+from __future__ import annotations
+
 from argparse import Namespace
 
 from bantou_tx.cli.board import ID, PRIORITY, short
 from bantou_tx.cli.declare import Argument, TextArgument, command, commas, given, me
-from bantou_tx.cli.output import gist, show, show_table
+from bantou_tx.cli.output import gist, show, show_listing
 from bantou_tx.client import Client
 from bantou_tx.text.escaping import one_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 STATUSES = ("active", "paused", "completed", "abandoned")
 GOAL = "What it is to achieve."
@@ -32,18 +38,18 @@ def create(client: Client, args: Namespace) -> None:
 @command(Argument("--status", choices=STATUSES, help="Only those with this status."))
 def listing(client: Client, args: Namespace) -> None:
     """List initiatives."""
-    found = client.initiative_list(status=args.status)
-    rows = (
-        {
-            "initiative": short(each["id"]),
-            "status": each["status"],
-            "pri": each["priority"],
-            "title": each["title"],
-            "summary": gist(each["summary"]),
-        }
-        for each in found["initiatives"]
-    )
-    show_table(args, found, rows, "No initiatives found.")
+    found = client.iter_initiative_list(status=args.status)
+    show_listing(args, "initiatives", found, _row, "No initiatives found.")
+
+
+def _row(each: Any) -> dict[str, object]:
+    return {
+        "initiative": short(each["id"]),
+        "status": each["status"],
+        "pri": each["priority"],
+        "title": each["title"],
+        "summary": gist(each["summary"]),
+    }
 
 
 @command(ID)

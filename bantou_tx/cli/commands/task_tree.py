@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from bantou_tx.cli.board import short
 from bantou_tx.cli.commands.tasks import FILTERS, shown_status
 from bantou_tx.cli.declare import command, given
-from bantou_tx.cli.output import show
+from bantou_tx.cli.output import say, show_records
 from bantou_tx.client import Client
 from bantou_tx.text.escaping import one_line
 
@@ -27,8 +27,13 @@ def tree(client: Client, args: Namespace) -> None:
 
     Each stands once: beneath the last task that it waits for, or else beneath its parent.
     """
-    tasks = list(client.iter_task_list(**given(args, FILTERS)))
-    show(args, {"tasks": tasks}, "\n".join(_lines(tasks)) or "No tasks found.")
+    found = client.iter_task_list(**given(args, FILTERS))
+    if args.json:
+        show_records("tasks", found)
+        return
+    # The tree needs all the tasks at once, but not their long texts.
+    tasks: list[Task] = [{**task, "description": "", "result": ""} for task in found]
+    say("\n".join(_lines(tasks)) or "No tasks found.")
 
 
 def _lines(tasks: list[Task]) -> Iterator[str]:

@@ -1,12 +1,18 @@
 """The board's tasks."""
 
+from __future__ import annotations
+
 from argparse import Namespace
 
 from bantou_tx.cli.board import ID, INITIATIVE, PRIORITY, SCOPE_TYPE, SUBSYSTEM, short
 from bantou_tx.cli.declare import Argument, Failed, TextArgument, command, commas, given, me
-from bantou_tx.cli.output import show, show_table
+from bantou_tx.cli.output import show, show_listing
 from bantou_tx.client import Client
 from bantou_tx.text.escaping import one_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,12 +49,12 @@ FILTERS = (
 )
 
 
-def shown_status(task: "Task") -> str:
+def shown_status(task: Task) -> str:
     is_waiting = task.get("unmetDependencies") and task["status"] not in ("done", "failed")
     return "blocked" if is_waiting else task["status"]
 
 
-def _scope(args: Namespace) -> "GivenScope | None":
+def _scope(args: Namespace) -> GivenScope | None:
     if args.path is None and args.pattern is None:
         return None
     return {"paths": args.path or [], "patterns": args.pattern or []}
@@ -74,21 +80,21 @@ def listing(client: Client, args: Namespace) -> None:
 
     One that waits for another shows as blocked.
     """
-    tasks = list(client.iter_task_list(**given(args, FILTERS)))
-    rows = (
-        {
-            "task": short(task["id"]),
-            "status": shown_status(task),
-            "pri": task["priority"],
-            "assignee": task.get("assignee"),
-            "after": short(*task["dependsOn"]),
-            "initiative": short(task.get("initiativeId")),
-            "capsule": short(task.get("capsuleId")),
-            "title": task["title"],
-        }
-        for task in tasks
-    )
-    show_table(args, {"tasks": tasks}, rows, "No tasks found.")
+    found = client.iter_task_list(**given(args, FILTERS))
+    show_listing(args, "tasks", found, _row, "No tasks found.")
+
+
+def _row(task: Any) -> dict[str, object]:
+    return {
+        "task": short(task["id"]),
+        "status": shown_status(task),
+        "pri": task["priority"],
+        "assignee": task.get("assignee"),
+        "after": short(*task["dependsOn"]),
+        "initiative": short(task.get("initiativeId")),
+        "capsule": short(task.get("capsuleId")),
+        "title": task["title"],
+    }
 
 
 @command(ID)
