@@ -366,7 +366,8 @@ class RetentionConfig(Section, frozen=True):
         Positive, Meta(description="Past this size the store's oldest history goes sooner.")
     ] = 2048
     logs_mb: Annotated[
-        Positive, Meta(description="Past this size the oldest session logs go sooner.")
+        Positive,
+        Meta(description="Past this size the oldest session logs go sooner. So do the CLIs' own."),
     ] = 4096
     min_free_disk_mb: Annotated[
         Count, Meta(description="No turn starts while less disk than this is free.")

@@ -41,6 +41,7 @@ from bantou_tx.triggers.hooks import Webhooks
 from bantou_tx.upkeep.budget_alerts import BudgetAlerts
 from bantou_tx.upkeep.disk_watch import DiskWatch
 from bantou_tx.upkeep.indexing import Indexing
+from bantou_tx.upkeep.leftovers import CodexDatabases, Leftovers
 from bantou_tx.upkeep.metrics import MetricsEndpoint
 from bantou_tx.upkeep.retention import Retention
 from bantou_tx.work.reminders import Reminders
@@ -211,6 +212,9 @@ class Daemon(Service):
         clock, store, config = core.clock, core.store, core.config
         await deferToThread(worker_hooks.install, core.layout, self.urls["mcp"])
         await self._start_parts(core.worker_budget)
+        await self._start_parts(
+            CodexDatabases(clock, store, config, core.layout, core.supervisor.pool)
+        )
         core.reports.is_open = True
         parts.push_async_callback(core.supervisor.stop)
         parts.push_async_callback(core.server_peer.stop)
@@ -225,6 +229,7 @@ class Daemon(Service):
         )
         await self._start_parts(
             Retention(clock, store, config, core.layout),
+            Leftovers(clock, store, config, core.layout, core.directories.snapshots),
             DiskWatch(clock, store, config, core.notifier.alert),
             Indexing(clock, store),
             BudgetAlerts(clock, store),

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from twisted.logger import Logger
 
+PART_BYTES = 32 * 1024 * 1024
+"""A turn keeps this much of its start, and at most this much of its end."""
+
 log = Logger()
 
 
@@ -22,6 +25,9 @@ class SessionLog:
     def __init__(self, path: Path, heading: str) -> None:
         self._path = path
         self._file: int | None = None
+        self._written = 0
+        """Since the current part began."""
+        self._first_part_end: int | None = None
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
@@ -37,10 +43,23 @@ class SessionLog:
         if self._file is None:
             return
         try:
+            if self._written >= PART_BYTES:
+                self._begin_part(self._file)
+            self._written += len(data)
             while data:
                 data = data[os.write(self._file, data) :]
         except OSError as error:
             self._give_up(error)
+
+    def _begin_part(self, file: int) -> None:
+        """The last part becomes a hole, which takes no disk and leaves every offset as it is."""
+        size, self._written = os.fstat(file).st_size, 0
+        if self._first_part_end is None:
+            self._first_part_end = size
+        else:
+            os.ftruncate(file, self._first_part_end)
+            os.ftruncate(file, size - 1)
+            os.write(file, b"\n")
 
     def close(self) -> None:
         if self._file is not None:

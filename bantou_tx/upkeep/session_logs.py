@@ -44,7 +44,9 @@ def _logs_in(folder: Path, agent: str) -> Iterator[LogFile]:
         with suppress(FileNotFoundError):
             status = path.lstat()
             if stat.S_ISREG(status.st_mode) and path.name != NOT_A_SESSION:
-                yield LogFile(status.st_mtime_ns // 1_000_000, status.st_size, path, agent)
+                # A very long turn leaves a hole in its log.
+                size = min(status.st_size, status.st_blocks * 512)
+                yield LogFile(status.st_mtime_ns // 1_000_000, size, path, agent)
 
 
 def surplus(logs: list[LogFile], before: int, most_bytes: int) -> set[LogFile]:

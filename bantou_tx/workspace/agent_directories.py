@@ -71,7 +71,7 @@ class AgentDirectories:
         self._config = config
         self._layout = layout
         skills = config.current.skills
-        self._snapshots = Snapshots(layout.snapshots, Path(skills) if skills else None)
+        self.snapshots = Snapshots(layout.snapshots, Path(skills) if skills else None)
         self._made: dict[str, _Made] = {}
         self._locks: defaultdict[str, DeferredLock] = defaultdict(DeferredLock)
 
@@ -90,7 +90,7 @@ class AgentDirectories:
                 if not (made and made.serves(inputs)):
                     self._made.pop(name, None)
                     made = self._made[name] = await self._make(name, definition, url, inputs)
-            snapshot = await self._snapshots.current()
+            snapshot = await self.snapshots.current()
             role_guide = (
                 made.directory.read_guide(made.surroundings.sandbox) if guide is None else guide
             )

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import shutil
 import stat
 import tempfile
 import time
@@ -27,6 +29,7 @@ MOST_FILES = 2000
 MOST_BYTES = 64 * 1024 * 1024
 LEFT_OUT = {".git", "__pycache__", ".DS_Store"}
 
+_OURS = re.compile(r"[0-9a-f]{16}|\.draft-\w+")
 _TIMESTAMP_GRAIN_NS = 1_000_000_000
 
 
@@ -57,6 +60,22 @@ class Snapshots:
             if not (self._latest and self._latest.path.exists() and self._unchanged()):
                 self._latest, self._stamps = await deferToThread(self._take)
             return self._latest
+
+    async def older_than(self, before: int) -> set[str]:
+        """The names of the snapshots, and of drafts that a crash left, made before that time."""
+
+        def find() -> set[str]:
+            ours = (path for path in self._directory.glob("*") if _OURS.fullmatch(path.name))
+            return {path.name for path in ours if path.lstat().st_mtime_ns < before * 1_000_000}
+
+        async with self._lock:
+            return await deferToThread(find)
+
+    async def remove(self, names: set[str]) -> None:
+        """The latest stays, since a turn may be about to start with it."""
+        async with self._lock:
+            for name in names - {self._latest.id if self._latest else ""}:
+                await deferToThread(_remove, self._directory / name)
 
     def _unchanged(self) -> bool:
         return are_unchanged(self._stamps)
@@ -117,6 +136,15 @@ class _Reading:
                 f"the skills in {self._root} may be {MOST_FILES} files and"
                 f" {MOST_BYTES >> 20} MiB at most; move the rest elsewhere"
             )
+
+
+def _remove(path: Path) -> None:
+    if path.is_symlink():
+        return
+    for directory, _, _ in os.walk(path):
+        os.chmod(directory, 0o700)
+    # Half a snapshot must not be taken for the whole.
+    shutil.rmtree(path.rename(path.with_name(f".draft-{path.name.removeprefix('.draft-')}")))
 
 
 def _store(files: list[_File], path: Path) -> None:

@@ -63,6 +63,12 @@ class Pool:
         if agent in self._idle:
             self.dismiss(self._idle.pop(agent)[0])
 
+    async def vacate(self, agent: str) -> bool:
+        """Ends the agent's idle process, and says whether it now has none at all."""
+        if agent in self._idle:
+            await self._stop(self._idle.pop(agent)[0])
+        return all(process.agent != agent for process in self._processes)
+
     def evict_sessions(self, ids: list[str]) -> list[str]:
         """Returns the agents whose idle processes had them."""
         agents = [agent for agent, (process, _) in self._idle.items() if process.resumes in ids]
