@@ -536,7 +536,7 @@ class Client(Calls):
         return self.call("event.push", on_the_wire(locals()))
 
     def health_check(self) -> shapes.Health:
-        """`ok`, or `degraded` while an agent is in error or stopped, with the reasons."""
+        """`ok`, or `degraded` with the reasons while something keeps work from moving."""
         return self.call("health.check", on_the_wire(locals()))
 
     def hook_get(self, id: int) -> shapes.Body:

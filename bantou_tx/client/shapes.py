@@ -551,6 +551,7 @@ class Overview(TypedDict):
     budgetUsed: float | None
     tasks: dict[str, int]
     holds: list[Hold]
+    problems: list[str]
     held: list[Agent]
     heldCount: int
     agents: list[Agent]

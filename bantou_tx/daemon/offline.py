@@ -17,7 +17,7 @@ from bantou_tx.landing.check_tree import CheckTree
 from bantou_tx.processes.runner import Runner
 from bantou_tx.store import Store
 from bantou_tx.work.cleaning import Cleaned, Cleaning
-from bantou_tx.workspace import lock
+from bantou_tx.workspace import lock, store_marker
 from bantou_tx.workspace.layout import Layout
 
 
@@ -27,6 +27,7 @@ async def clean(reactor: Any, workspace: Path, dry_run: bool) -> Cleaned:
         raise StartupError(f"there is no store in {workspace}; a fleet's daemon must be running")
     async with AsyncExitStack() as held:
         held.enter_context(lock.hold(layout))
+        store_marker.require_no_loss(layout)
         store, runner = Store(layout.store, reactor, reactor), Runner(reactor, reactor)
         held.push_async_callback(store.close)
         held.push_async_callback(runner.close)

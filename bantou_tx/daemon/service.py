@@ -45,7 +45,7 @@ from bantou_tx.upkeep.leftovers import CodexDatabases, Leftovers
 from bantou_tx.upkeep.metrics import MetricsEndpoint
 from bantou_tx.upkeep.retention import Retention
 from bantou_tx.work.reminders import Reminders
-from bantou_tx.workspace import lock, reconnecting, tokens
+from bantou_tx.workspace import lock, reconnecting, store_marker, tokens
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.project_links import ProjectLinks
@@ -147,6 +147,8 @@ class Daemon(Service):
         token = tokens.load_or_create(layout.token)
         store = open_store(self._reactor, self._clock, config.current, layout)
         self._parts.push_async_callback(store.close)
+        if store.is_a_file:
+            store_marker.place(layout)
         store.held_files.add(layout.lock)
         store.lost.addCallback(self._report_loss)
         return Core(self._reactor, self._clock, config, store, token, self.urls)

@@ -13,6 +13,7 @@ from bantou_tx.doctor import (
     agents,
     billing,
     clis,
+    daemon,
     databases,
     disk,
     ports,
@@ -26,7 +27,8 @@ from bantou_tx.processes.runner import Runner, blocking_runner
 
 def examine(loaded: Loaded, environ: Mapping[str, str], with_check: bool = True) -> list[Finding]:
     with blocking_runner() as runner:
-        return block_on(_examine(runner, loaded, environ, with_check))
+        findings = block_on(_examine(runner, loaded, environ, with_check))
+    return [*findings, *daemon.check(loaded.config)]
 
 
 async def _examine(

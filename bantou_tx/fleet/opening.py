@@ -13,7 +13,7 @@ from bantou_tx.errors import NO_PSYCOPG, StartupError
 from bantou_tx.fleet import membership
 from bantou_tx.fleet.host import identity_of, name_of
 from bantou_tx.store import Store, Transaction, facts
-from bantou_tx.workspace import lock
+from bantou_tx.workspace import lock, store_marker
 from bantou_tx.workspace.layout import Layout
 
 STALLS_PER_LEASE = 4
@@ -24,6 +24,7 @@ log = Logger()
 
 def open_store(reactor: Any, clock: times.Clock, config: Config, layout: Layout) -> Store:
     if not config.store:
+        store_marker.require_no_loss(layout)
         return Store(layout.store, reactor, clock)
     _require_driver()
     from bantou_tx.store.postgres.store import SharedStore
@@ -46,6 +47,7 @@ def copy_store(config: Config, now: int) -> dict[str, int]:
     from bantou_tx.store.postgres.database import PostgresDatabase
 
     with lock.hold(layout):
+        store_marker.require_no_loss(layout)
         database = PostgresDatabase(config.store, name_of(config)).migrate()
         with closing(database), database.writing(now) as tx:
             counts = copy(layout.store, tx)

@@ -123,7 +123,8 @@ class Broker:
             return await self._post(request, request.path.decode(errors="replace")[1:])
         if (request.method, request.path) == (b"GET", b"/health"):
             peers = await self._store.read(roster.count_live)
-            health = {"status": "ok", "version": wire.VERSION, "id": self.id, "port": self.port}
+            status = "degraded" if self._store.write_failure else "ok"
+            health = {"status": status, "version": wire.VERSION, "id": self.id, "port": self.port}
             mesh = {"mesh": True} if self._mesh else {}
             return reply_json(request, {**health, "peers": peers, **mesh})
         banner = f"agent-messenger broker {wire.VERSION}\n".encode()

@@ -1,20 +1,18 @@
-"""Listing, cloning, stopping, pausing and resuming agents, and the daemon's health."""
+"""Listing, cloning, stopping, pausing and resuming agents."""
 
-from typing import Annotated, Any, get_args
+from typing import Annotated, get_args
 
-import msgspec
 from msgspec import Meta, structs
 
 from bantou_tx.agents import directory, recap, sessions, team, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import alerts, budgets, holds, ledger, troubles
+from bantou_tx.agents.guards import alerts, budgets, holds, ledger
 from bantou_tx.agents.guards.holds import EVERYONE, Hold
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.team_agent import TeamAgent
 from bantou_tx.agents.turn import process_records
 from bantou_tx.agents.views import agent_status
 from bantou_tx.agents.views.live import Live
-from bantou_tx.board import counts
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import NotRunning
 from bantou_tx.mail import mailbox
@@ -31,8 +29,7 @@ from bantou_tx.operations.declare import (
 )
 from bantou_tx.operations.paging import Page, Paged
 from bantou_tx.runtimes.events import ToolCall
-from bantou_tx.store import Store, Transaction, facts
-from bantou_tx.times import to_iso
+from bantou_tx.store import Store, Transaction
 from bantou_tx.work import reminders
 
 PAUSED = "paused by the operator; `bantou resume` ends that"
@@ -230,42 +227,3 @@ def resume(tx: Transaction, caller: Caller, params: Params) -> Supervision:
     """End every pause, and try again whatever waits after a failure or a lost login."""
     holds.release(tx, "paused", "backoff", "logged_out")
     return Supervision(status="running", agents=directory.team_size(tx))
-
-
-class Health(Result):
-    status: str
-    agents: list[dict[str, str]]
-    timestamp: str
-    loop: dict[str, Any]
-    runtime: dict[str, Any]
-    problems: list[str]
-    """What keeps agents from working until someone acts."""
-
-
-@operation("health.check", callers=ANYONE, reads=True, tool=False)
-def health(tx: Transaction, caller: Caller, params: Params) -> Health:
-    """`ok`, or `degraded` while an agent is in error or stopped, with the reasons."""
-    states = agent_status.states(tx)
-    problems = [
-        f"{entry.address} {why}"
-        for entry, state in states
-        if (why := agent_status.problem(tx, entry, state))
-    ]
-    problems += troubles.current(tx).values()
-    members = [(entry, state) for entry, state in states if entry.kind != "cap"]
-    finished = {entry.address: entry.finished_turns for entry, _ in members if entry.finished_turns}
-    board = counts.read(tx)
-    return Health(
-        status="degraded" if problems else "ok",
-        agents=[
-            {"name": e.address, "state": state, "lifecycle": e.lifecycle} for e, state in members
-        ],
-        timestamp=to_iso(tx.now),
-        loop={"runId": facts.get(tx, "run", ""), "currentLoop": 0},
-        runtime={
-            "completedRuns": sum(finished.values()),
-            "completedRunsByAgent": finished,
-            **msgspec.to_builtins(board),
-        },
-        problems=problems,
-    )

@@ -5,15 +5,17 @@ from typing import Annotated
 from msgspec import Meta
 
 from bantou_tx.agents import directory
-from bantou_tx.agents.guards import approvals, budgets, holds, ledger
+from bantou_tx.agents.guards import approvals, budgets, holds, ledger, troubles
 from bantou_tx.agents.guards.holds import EVERYONE, Hold
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.views import activity
 from bantou_tx.agents.views.live import Live
 from bantou_tx.board.tasks import TASKS
 from bantou_tx.config.live import LiveConfig
+from bantou_tx.config.schema import Config
 from bantou_tx.config.schema import Limit as Allowance
 from bantou_tx.mail import mailbox
+from bantou_tx.operations import health
 from bantou_tx.operations.agents import Agent, agent_of, with_live
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.operations.paging import Limit
@@ -46,6 +48,8 @@ class Overview(Result):
     """How many have each status."""
     holds: list[Hold]
     """Those on everyone."""
+    problems: list[str]
+    """What `health.check` reports, and no hold, agent or alert in the inbox shows."""
     held: list[Agent]
     """The first ten that are held on their own account, or keep failing."""
     held_count: int
@@ -59,13 +63,13 @@ async def overview(
     store: Store, live: Live, config: LiveConfig, host: Host, caller: Caller, params: ShowOverview
 ) -> Overview:
     """Totals, holds, and the agents and caps that matter most right now."""
-    found = await store.read(_read, params)
+    found = await store.read(_read, params, store.write_failure, config.current)
     for agent in found.agents:
         with_live(live, config, host, agent)
     return found
 
 
-def _read(tx: Transaction, params: ShowOverview) -> Overview:
+def _read(tx: Transaction, params: ShowOverview, write_failure: str, config: Config) -> Overview:
     def described(places: list[activity.Place]) -> list[Agent]:
         return [agent_of(tx, directory.require(tx, place.address)) for place in places]
 
@@ -81,6 +85,7 @@ def _read(tx: Transaction, params: ShowOverview) -> Overview:
         budget_used=budgets.share_of_today(tx),
         tasks=TASKS.counts(tx),
         holds=[hold for hold in holds.in_force(tx) if hold.scope == EVERYONE],
+        problems=[*health.unrecorded(tx, write_failure, config), *troubles.dismissed(tx)],
         held=described(held[:MOST_HELD]),
         held_count=len(held),
         agents=described(activity.foremost(tx, held, params.match, params.limit)),

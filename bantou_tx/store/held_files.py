@@ -18,6 +18,13 @@ class HeldFiles:
         return [path for path, identity in self._files if _identity(path) != identity]
 
 
+def is_emptied(path: Path) -> bool:
+    try:
+        return os.stat(path).st_size == 0
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
 def _identity(path: Path) -> tuple[int, int] | None:
     # Opening and closing the file would drop SQLite's locks on it.
     try:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, NoReturn, ParamSpec, TypeVar
 
 from twisted.internet.defer import Deferred, fail
 from twisted.logger import Logger
@@ -15,7 +15,7 @@ from bantou_tx import times
 from bantou_tx.concurrency import timers
 from bantou_tx.errors import StoreUnavailable
 from bantou_tx.store.database import Database
-from bantou_tx.store.held_files import HeldFiles
+from bantou_tx.store.held_files import HeldFiles, is_emptied
 from bantou_tx.store.transaction import Change, Transaction
 
 P = ParamSpec("P")
@@ -55,6 +55,8 @@ class Store:
         """Once one of these is removed or replaced, every write fails."""
         self.lost: Deferred[str] = Deferred()
         """Then this fires, with what to tell the operator."""
+        self.write_failure = ""
+        """Why the last write was refused, until a change has been committed."""
         self._loss = ""
         self._reactor = reactor
         self._clock = clock
@@ -163,26 +165,31 @@ class Store:
         except Exception as error:
             if len(jobs) == 1 or self._loss or isinstance(error, self.fails_whole_commit):
                 failures = [_failure(error) for _ in jobs]
-                self._reactor.callFromThread(self._deliver, jobs, failures, [])
+                self._reactor.callFromThread(self._written, jobs, failures, [])
             else:
                 # One write too large for the disk must not fail the small ones beside it.
                 for job in jobs:
                     self._commit(database, [job])
         else:
-            self._reactor.callFromThread(self._deliver, jobs, outcomes, changes)
+            self._reactor.callFromThread(self._written, jobs, outcomes, changes)
 
     def _write(self, database: Database, jobs: list[Job]) -> tuple[list[object], list[Change]]:
         if self._loss:
             raise StoreUnavailable(self._loss)
+        # Before the commit, whose checkpoint could make the file long again.
+        if self.is_a_file and is_emptied(self.path):
+            self._lose(f"{self.path} was emptied", "restore a backup, and start it again")
         with database.writing(times.now(self._clock)) as tx:
             outcomes = [_outcome(tx.attempt, job.rule, tx) for job in jobs]
         # After the commit: a file that has its name now had it while it was written.
         if lost := self.held_files.lost():
-            self._loss = f"{lost[0]} was removed or replaced while the daemon ran"
-            self._loss += f", so it accepts nothing more; {self._salvage(database, lost)}"
-            self._reactor.callFromThread(self.lost.callback, self._loss)
-            raise StoreUnavailable(self._loss)
+            self._lose(f"{lost[0]} was removed or replaced", self._salvage(database, lost))
         return outcomes, tx.changes
+
+    def _lose(self, what: str, advice: str) -> NoReturn:
+        self._loss = f"{what} while the daemon ran, so it accepts nothing more; {advice}"
+        self._reactor.callFromThread(self.lost.callback, self._loss)
+        raise StoreUnavailable(self._loss)
 
     def _salvage(self, database: Database, lost: list[Path]) -> str:
         """Keep what was accepted before the loss, and say how to carry on with it."""
@@ -215,6 +222,15 @@ class Store:
             if wanted and (is_own or not only_own):
                 with log.failuresHandled("a follower of the journal failed"):
                     watcher([c for c in changes if c.kind in wanted] if kinds else changes)
+
+    def _written(self, jobs: list[Job], outcomes: list[object], changes: list[Change]) -> None:
+        # A commit that changes nothing succeeds on a full disk too.
+        if changes:
+            self.write_failure = ""
+        for outcome in outcomes:
+            if isinstance(outcome, Failure) and isinstance(outcome.value, StoreUnavailable):
+                self.write_failure = str(outcome.value)
+        self._deliver(jobs, outcomes, changes)
 
     def _deliver(self, jobs: list[Job], outcomes: list[object], changes: list[Change]) -> None:
         if changes:

@@ -1,5 +1,6 @@
 """Looks at the disk while every agent is idle too, when no turn's start does."""
 
+import secrets
 from collections.abc import Callable
 
 from bantou_tx import times
@@ -10,6 +11,7 @@ from bantou_tx.errors import StoreUnavailable
 from bantou_tx.store import Store, Transaction, facts
 
 EVERY = times.MINUTE
+PADDING_BYTES = 64 * 1024
 
 
 class DiskWatch(WatchedRoutine):
@@ -32,7 +34,7 @@ class DiskWatch(WatchedRoutine):
     async def _look(self) -> int:
         due = times.now(self._clock) + EVERY
         try:
-            await self._store.write(self._check)
+            await self._store.write(self._check, bool(self._store.write_failure))
         except StoreUnavailable as error:
             if not self._is_failing:
                 self._alert("disk", f"No message is accepted and no turn starts: {error}.")
@@ -41,7 +43,11 @@ class DiskWatch(WatchedRoutine):
         self._is_failing = False
         return due
 
-    def _check(self, tx: Transaction) -> None:
+    def _check(self, tx: Transaction, has_refused: bool) -> None:
         disk.guard(tx, self._config.current)
         # A quota or a read-only disk has free space to report, so only a write shows it.
         facts.put(tx, "disk.checked_at", tx.now)
+        # One page may still fit where no message does.
+        facts.put(tx, "disk.padding", secrets.token_hex(PADDING_BYTES // 2) if has_refused else "")
+        if has_refused:
+            tx.record("store.recovered")

@@ -1,3 +1,5 @@
+import signal
+
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import DESK, PHONE, BrowserTestCase
@@ -104,6 +106,19 @@ class JourneyTests(BrowserTestCase):
         page.get_by_label("Everyone's day, in dollars").fill("12.5")
         self.press("Save")
         self.see("$12.5")
+
+
+class VerdictTests(BrowserTestCase):
+    def test_all_is_not_well_while_a_trouble_lasts_whose_alert_was_cleared(self):
+        daemon = self.start({"headless": True, "agents": [member("dev")]})
+        daemon.send("dev", "x" * 2_000_000)
+        daemon.configure({"retention": {"storeMb": 1}})
+        daemon.process.send_signal(signal.SIGHUP)
+        until(lambda: daemon.alerts("store_size"))
+        daemon.rpc("message.dismiss", numbers=[each["number"] for each in daemon.inbox()])
+        self.open(DESK)
+        self.see("1 thing needs you")
+        self.see("retention.storeMb is 1", ".need")
 
 
 class MarkupTests(BrowserTestCase):

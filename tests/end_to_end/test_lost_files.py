@@ -4,6 +4,8 @@ import shutil
 import signal
 from contextlib import contextmanager
 
+from bantou_tx.config.schema import Config
+from bantou_tx.doctor.daemon import check as check_daemon
 from tests.support.daemon import DaemonTestCase, RpcError
 from tests.support.git import git, new_repo
 from tests.support.waiting import PATIENCE
@@ -58,6 +60,25 @@ class LostFiles(DaemonTestCase):
         backup.replace(self.workspace / "bantou.db")
         self.assertRefusesAndEnds("bantou.db")
         self.assertEqual(self.mail_after_a_restart(), ["before"])
+
+    def test_a_store_that_is_emptied_or_removed_is_never_made_anew_in_silence(self):
+        daemon, store = self.daemon, self.workspace / "bantou.db"
+        backup = daemon.rpc("store.backup")["path"]
+        store.write_bytes(b"")
+        with self.assertRaises((RpcError, OSError)):
+            daemon.send("human", "after")
+        self.assertEqual(daemon.process.wait(PATIENCE), 1)
+        self.assertIn(f"{store} was emptied while the daemon ran", daemon.log)
+
+        store.write_bytes(b"")
+        self.assertEqual(daemon.spawn().wait(PATIENCE), 1)
+        self.assertRegex(daemon.log, f"has been emptied; to carry on, .*copy {backup} to that name")
+        self.assertEqual(store.read_bytes(), b"")
+        store.unlink()
+        [finding] = check_daemon(Config(workspace=str(self.workspace)))
+        self.assertEqual((finding.status, finding.text), ("fail", f"the store {store} is missing"))
+        shutil.copy(backup, store)
+        self.assertIn("before", self.mail_after_a_restart())
 
     def test_removing_the_lock_lets_no_second_daemon_in(self):
         with self.frozen() as first:

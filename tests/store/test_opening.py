@@ -3,9 +3,12 @@ from contextlib import closing
 
 from twisted.trial.unittest import TestCase
 
+from bantou_tx.config.schema import Config
 from bantou_tx.errors import StartupError, StoreUnavailable
 from bantou_tx.store import facts, schema
 from bantou_tx.store.database import Database
+from bantou_tx.workspace import store_marker
+from bantou_tx.workspace.layout import Layout
 from tests.support.store import new_clock, open_store, scratch
 
 
@@ -76,3 +79,26 @@ class OpeningTests(TestCase):
         for _ in range(2):
             Database.open(self.path).close()
         self.assertEqual(self.sql("SELECT n FROM a"), [(1,), (2,), (3,)])
+
+
+class LostStoreTests(TestCase):
+    def setUp(self):
+        self.layout = Layout(Config(workspace=str(scratch(self))))
+
+    def test_only_a_workspace_that_had_a_store_misses_it(self):
+        store = self.layout.store
+        self.assertIsNone(store_marker.loss(self.layout))
+        Database.open(store).close()
+        store_marker.place(self.layout)
+        self.assertIsNone(store_marker.loss(self.layout))
+        for content in b"", b"\n", bytes(8192):
+            store.write_bytes(content)
+            self.assertIn("has been emptied", store_marker.loss(self.layout))
+        store.unlink()
+        self.assertIn("is missing", store_marker.loss(self.layout))
+        (self.layout.root / store_marker.NAME).unlink()
+        self.assertIsNone(store_marker.loss(self.layout))
+
+    def test_a_wal_without_its_store_is_not_given_up(self):
+        (self.layout.root / "bantou.db-wal").write_bytes(b"the last commits")
+        self.assertIn("move bantou.db-wal away", store_marker.loss(self.layout))

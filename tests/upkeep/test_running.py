@@ -14,7 +14,9 @@ from urllib.request import urlopen
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.daemon import Center, Daemon, DaemonTestCase, RpcError, member
+from bantou_tx.config.schema import Config
+from bantou_tx.doctor.daemon import check as check_daemon
+from tests.support.daemon import Center, Daemon, DaemonTestCase, RpcError, member, request
 from tests.support.store import scratch
 from tests.support.waiting import until
 from tests.upkeep.receiver import Receiver
@@ -25,6 +27,11 @@ HEADLESS = {"headless": True, "agents": [member("dev")]}
 def payloads(daemon):
     listed = daemon.rpc("message.list", agent="dev", limit=10_000)["messages"]
     return [message["payload"] for message in listed]
+
+
+def pad(path, size):
+    with open(path, "ab") as file:
+        file.write(b"\n" * size)
 
 
 class Backups(DaemonTestCase):
@@ -107,6 +114,16 @@ class Disk(DaemonTestCase):
         self.assertEqual(len(daemon.alerts("disk")), 1)
         self.assertEqual(webhook.bodies[0]["notices"][0]["reason"], "disk")
 
+    def test_a_low_disk_shows_with_no_agent_and_its_alert_goes_when_there_is_room(self):
+        daemon = self.start({"retention": {"minFreeDiskMb": 2**40}})
+        self.assertIn("No turn starts", daemon.rpc("health.check")["problems"][0])
+        until(lambda: daemon.alerts("disk"))
+        daemon.stop()
+        daemon.configure({"retention": {"minFreeDiskMb": 1}})
+        daemon.start()
+        until(lambda: daemon.rpc("health.check")["status"] == "ok")
+        self.assertEqual(daemon.inbox(), [])
+
     @skipUnless(psutil.LINUX, "only Linux can limit the files of a process that is running")
     def test_a_full_disk_refuses_sends_loses_nothing_and_is_notified(self):
         webhook = Receiver(self)
@@ -124,8 +141,16 @@ class Disk(DaemonTestCase):
         daemon.advance(60)
         until(lambda: webhook.posts, "the alert")
         self.assertIn("No message is accepted", webhook.texts[0][0])
+        for port in "rpc", "broker":
+            self.assertEqual(request(f"{daemon.urls[port]}/health")[1]["status"], "degraded")
+        self.assertIn("Problem: The store refuses writes", daemon.cli("status").stdout)
+        self.assertIn("refuses writes", daemon.rpc("overview.get")["problems"][0])
+        [finding] = check_daemon(Config(workspace=str(daemon.workspace)))
+        self.assertEqual((finding.status, finding.text[:17]), ("fail", "The store refuses"))
 
         process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
+        daemon.advance(60)
+        until(lambda: daemon.rpc("health.check")["status"] == "ok", "health without a send")
         daemon.send("dev", "there is room again")
         daemon.kill()
         self.assertEqual(payloads(daemon.start()), [*accepted, "there is room again"])
@@ -140,7 +165,7 @@ class SessionLogs(DaemonTestCase):
             return str(daemon.rpc("turn.events", id=turn["id"])["events"])
 
         first = daemon.settled(daemon.send("dev", "[[say:first]]"))
-        os.truncate(first["log"], 500_000)
+        pad(first["log"], 500_000)
         daemon.advance(900)
         rotated = until(
             lambda: {daemon.rpc("turn.get", id=first["id"])["log"]} - {first["log"]}
@@ -150,7 +175,7 @@ class SessionLogs(DaemonTestCase):
         self.assertIn("first", transcript(first))
         self.assertNotIn("first", transcript(second))
 
-        os.truncate(rotated, 2_000_000)
+        pad(rotated, 2_000_000)
         os.utime(rotated, (daemon.now() - 86_400,) * 2)
         daemon.advance(900)
         until(lambda: "has been removed" in transcript(first))

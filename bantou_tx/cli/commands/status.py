@@ -10,10 +10,11 @@ from bantou_tx.client import Client
 
 @command()
 def status(client: Client, args: Namespace) -> None:
-    """Show the caps, their detached workers, and the team."""
+    """Show the caps, their detached workers, the team, and what is wrong."""
     found, team = client.cap_status(), client.agent_list()["agents"]
+    problems = client.health_check()["problems"]
     if args.json:
-        show(args, {**found, "agents": team})
+        show(args, {**found, "agents": team, "problems": problems})
         return
     folders = [
         [
@@ -38,8 +39,10 @@ def status(client: Client, args: Namespace) -> None:
         if number:
             say("")
         print_table(rows)
-    if not tables:
+    if not (tables or problems):
         say("The daemon is running, with no caps yet: `bantou kick CAP PROMPT` makes one.")
+    if problems:
+        say("\n" * bool(tables) + "\n".join(f"Problem: {gist(each, 500)}" for each in problems))
 
 
 @command()

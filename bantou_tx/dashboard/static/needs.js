@@ -198,6 +198,10 @@ export function heldCard({ name, state, why, waitsFor }) {
   );
 }
 
+export function problemCard(text) {
+  return need(`problem ${text}`, "bad", "problem", "Not working", [], h("p", inline(text)));
+}
+
 export function holdCard({ reason, detail }) {
   const ending = release(reason, "Resume all", "supervisor.resume", {});
   return need(

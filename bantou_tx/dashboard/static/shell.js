@@ -164,14 +164,15 @@ function listenForKeys() {
 
 async function countNeeds() {
   const found = await call("overview.get", { limit: 1 }).catch(() => null);
-  if (found)
-    update({ needs: found.approvals + found.inbox + found.heldCount + found.holds.length });
+  if (!found) return;
+  const { approvals, inbox, heldCount, holds, problems } = found;
+  update({ needs: approvals + inbox + heldCount + holds.length + problems.length });
 }
 
 /** Returns what to call with each view's title. */
 export function buildShell() {
   connection.addEventListener("change", () => update());
-  keepFresh(/^(approval|message|hold|alert|agent|clock)\./, countNeeds);
+  keepFresh(/^(approval|message|hold|alert|trouble|store|agent|clock)\./, countNeeds);
   listenForKeys();
   fetch("/login", { method: "POST" })
     .then(async (response) => update({ isSignedIn: (await response.json()).signedIn }))

@@ -4,7 +4,15 @@ import { button } from "../actions.js";
 import { kickCap, writeMessage } from "../compose.js";
 import { h } from "../dom.js";
 import { compact, dollars, href, number } from "../format.js";
-import { approvalCard, heldCard, holdCard, inboxCard, reviewCard, stuckCard } from "../needs.js";
+import {
+  approvalCard,
+  heldCard,
+  holdCard,
+  inboxCard,
+  problemCard,
+  reviewCard,
+  stuckCard,
+} from "../needs.js";
 import { actions, pager, section } from "../parts.js";
 import { awaitsYou } from "../review.js";
 import { AGENT_NEWS, nobody, roster } from "../roster.js";
@@ -73,7 +81,7 @@ export function overview(page) {
     ];
   }
 
-  const follows = new RegExp(`${AGENT_NEWS.source}|^(task|capsule)`);
+  const follows = new RegExp(`${AGENT_NEWS.source}|^(task|capsule|trouble|store)`);
   return { title: "Overview", follows, load, draw };
 }
 
@@ -85,6 +93,7 @@ function cards(glance, approvals, inbox, stuck, reviews) {
     type === "review_requested" &&
     reviews.some(({ id }) => payload.startsWith?.(`Review capsule ${id.slice(0, 8)}`));
   return [
+    ...glance.problems.map(problemCard),
     ...approvals.map(approvalCard),
     ...reviews.map(reviewCard),
     ...glance.holds.map(holdCard),
