@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from bantou_tx.agents import directory, subjects, turns
-from bantou_tx.agents.guards import alerts, budgets, holds
+from bantou_tx.agents.guards import alerts, budgets, holds, setbacks
 from bantou_tx.board import tasks
 from bantou_tx.config import schema
 from bantou_tx.errors import Invalid, OverLimit, Refusal
@@ -31,6 +31,7 @@ def configure(tx: Transaction, members: Sequence[schema.AgentConfig]) -> None:
 def remove(tx: Transaction, name: str) -> None:
     """It keeps its mail and tasks, in case it returns."""
     is_clone = directory.require(tx, name).kind == "clone"
+    setbacks.forget(tx, name)
     directory.remove(tx, name)
     alerts.clear(tx, "no_host", agent=name)
     if waiting := mailbox.depth(tx, name):
@@ -62,6 +63,7 @@ def destroy(tx: Transaction, name: str) -> bool:
     if entry is None or entry.kind != "clone":
         return False
     turns.request_stop(tx, name, "stopped")
+    setbacks.forget(tx, name)
     directory.remove(tx, name)
     holds.release(tx, "paused", "backoff", "budget", scope=name)
     budgets.release_per_turn(tx, name)

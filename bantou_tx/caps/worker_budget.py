@@ -16,11 +16,11 @@ from twisted.web.server import Request
 from bantou_tx import times
 from bantou_tx.agents.directory import CAP_PREFIX
 from bantou_tx.agents.guards import budgets, ledger
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.agents.guards.holds import Hold
 from bantou_tx.agents.turns import Turn
 from bantou_tx.caps import jobs, state_file, wire, worker_hooks
 from bantou_tx.caps.worker_hooks import Run
-from bantou_tx.concurrency.routine import Routine
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import OverLimit
@@ -47,13 +47,13 @@ TO_THE_OPERATOR = (
 )
 
 
-class WorkerBudget(Routine):
+class WorkerBudget(WatchedRoutine):
     """Reads the transcripts when a worker asks to go on, and each second while one is alive."""
 
     def __init__(
         self, clock: times.Clock, store: Store, config: LiveConfig, layout: Layout
     ) -> None:
-        super().__init__(clock, "counting what workers spend", self._step)
+        super().__init__(clock, store, "counting what workers spend", self._step)
         self._store = store
         self._config = config
         self._layout = layout

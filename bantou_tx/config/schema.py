@@ -343,9 +343,7 @@ class Hook(Section, frozen=True):
 
 
 class ApprovalsConfig(Section, frozen=True):
-    timeout_ms: Annotated[
-        Positive, Meta(description="How long a turn waits for an answer.")
-    ] = HOUR
+    timeout_ms: Annotated[Positive, Meta(description="How long a turn waits for an answer.")] = HOUR
     unattended: Annotated[
         Literal["deny", "wait"],
         Meta(description="Whether a request waits while nobody watches or is notified."),

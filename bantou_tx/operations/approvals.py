@@ -25,7 +25,7 @@ class Approvals(Paged):
 def list_approvals(tx: Transaction, caller: Caller, params: ListApprovals) -> Approvals:
     """The requests that wait for an answer, or those that have had one, oldest first."""
     found = approvals.with_status(tx, params.status, params.count, params.after or 0)
-    page, cursor = params.cut([(approval.id, approval) for approval in found])
+    page, cursor = params.cut((approval.id, approval) for approval in found)
     return Approvals(approvals=page, next_cursor=cursor)
 
 

@@ -70,11 +70,13 @@ class Dismiss(Params):
 @operation("message.dismiss", callers=OPERATOR)
 def dismiss(tx: Transaction, caller: Caller, params: Dismiss) -> Status:
     """Clear messages from the inbox, or give up dead and held ones."""
-    messages = [_message(tx, number) for number in params.numbers]
-    for message in messages:
+    for number in params.numbers:
+        # One at a time, since each may have 8 MiB.
+        message = _message(tx, number)
         if message.mailbox != HUMAN and message.state not in ("dead", "held", "settled"):
             raise Conflict(f"message {message.seq} is on its way to {message.mailbox}")
-    mailbox.move(tx, [message for message in messages if message.state != "settled"], "settled")
+        if message.state != "settled":
+            mailbox.move(tx, [message], "settled")
     _close_notices(tx, set(params.numbers))
     return OK
 

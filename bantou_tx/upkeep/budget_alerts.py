@@ -2,15 +2,15 @@
 
 from bantou_tx import times
 from bantou_tx.agents.guards import budgets
-from bantou_tx.concurrency.routine import Routine
+from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.store import Change, Store
 
 
-class BudgetAlerts(Routine):
+class BudgetAlerts(WatchedRoutine):
     """Keeps a timer only on a day that has such an alert."""
 
     def __init__(self, clock: times.Clock, store: Store) -> None:
-        super().__init__(clock, "clearing budget alerts", self._clear)
+        super().__init__(clock, store, "clearing budget alerts", self._clear)
         self._store = store
         store.watch(self._follow, "alert.raised")
 

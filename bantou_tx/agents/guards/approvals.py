@@ -1,6 +1,7 @@
 """Permission requests and questions that wait for the operator, and the rules that answer them."""
 
 import hashlib
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import Struct, json
@@ -141,6 +142,7 @@ def answer(tx: Transaction, id: int, decision: Decision, message: str, always: b
         )
         tx.record("rule.added", approval.agent, tool=approval.tool, decision=decision)
         alerts.clear(tx, "denied", request=_key_of(approval))
+        alerts.rearm(tx, "denied", _key_of(approval))
     if was_missed:
         return approval
     if decision == "allow":
@@ -204,11 +206,11 @@ def get(tx: Transaction, id: int) -> Approval | None:
     return _approval(row) if row else None
 
 
-def with_status(tx: Transaction, status: Status, limit: int, after: int = 0) -> list[Approval]:
-    rows = tx.rows(
+def with_status(tx: Transaction, status: Status, limit: int, after: int = 0) -> Iterator[Approval]:
+    rows = tx.stream(
         f"{SELECT} WHERE status = ? AND id > ? ORDER BY id LIMIT ?", status, after, limit
     )
-    return [_approval(row) for row in rows]
+    return map(_approval, rows)
 
 
 def count_pending(tx: Transaction) -> int:

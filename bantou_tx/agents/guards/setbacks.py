@@ -52,18 +52,26 @@ def back_off(tx: Transaction, entry: AgentRecord, detail: str) -> None:
     entry.setbacks += 1
     until = tx.now + holds.jittered(timers.backoff(SECOND, entry.setbacks))
     holds.place(tx, Hold(entry.address, "backoff", detail, until))
-    # Setbacks of the account count too, so it may have passed the mark with no such alert.
-    fact = f"in_error:{entry.address}"
-    if entry.setbacks >= IN_ERROR_AFTER and not facts.get(tx, fact):
-        facts.put(tx, fact, True)
-        alerts.alert(tx, "error", entry.address, f"{entry.address} keeps failing: {detail}")
+    if entry.setbacks >= IN_ERROR_AFTER:
+        text = f"{entry.address} keeps failing: {detail}"
+        alerts.alert(tx, "error", entry.address, text, once=entry.address)
 
 
 def forgive(tx: Transaction, entry: AgentRecord) -> None:
     if entry.setbacks >= IN_ERROR_AFTER:
-        facts.put(tx, f"in_error:{entry.address}", False)
-        alerts.clear(tx, "error", agent=entry.address)
+        _clear_error(tx, entry.address)
     entry.setbacks = 0
+
+
+def forget(tx: Transaction, agent: str) -> None:
+    """It has left the team."""
+    _clear_error(tx, agent)
+    _clear_troubles(tx, agent, lasting=())
+
+
+def _clear_error(tx: Transaction, agent: str) -> None:
+    alerts.clear(tx, "error", agent=agent)
+    alerts.rearm(tx, "error", agent)
 
 
 def mended(
@@ -76,11 +84,16 @@ def mended(
         # It has been given another key or login.
         alerts.clear(tx, *OF_AN_ACCOUNT, agent=entry.address)
     forgive(tx, entry)
-    known = facts.get(tx, fact := f"runtime:{entry.address}", [])
-    if troubles is not None and (gone := set(known) - set(troubles)):
+    if troubles is not None:
+        _clear_troubles(tx, entry.address, lasting=troubles)
+
+
+def _clear_troubles(tx: Transaction, agent: str, lasting: tuple[str, ...]) -> None:
+    known = facts.get(tx, fact := f"runtime:{agent}", [])
+    if gone := set(known) - set(lasting):
         facts.put(tx, fact, [each for each in known if each not in gone])
         for each in gone:
-            alerts.clear(tx, "runtime", text=f"{entry.address}: {each}")
+            alerts.clear(tx, "runtime", text=f"{agent}: {each}")
 
 
 def note_trouble(tx: Transaction, agent: str, trouble: str) -> None:

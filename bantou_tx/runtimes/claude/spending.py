@@ -39,7 +39,9 @@ class Meter:
 
     def read_result(self, result: Json) -> None:
         if result["modelUsage"]:
-            self._totals, self._is_settled = result["modelUsage"], True
+            self._totals = result["modelUsage"]
+            # An older claude leaves out the request that an interrupt has cut off.
+            self._is_settled = not result["terminal_reason"].text.startswith("aborted")
             if self._lacks_baseline:
                 self._turn_alone = result["model_usage_since_last_result"]
                 self._lacks_baseline = False
