@@ -31,6 +31,11 @@ def now(clock: TellsTime) -> int:
     return round(clock.seconds() * SECOND)
 
 
+def is_ahead(due: int, now: int, longest: int) -> bool:
+    """Whether a wait goes on. If more is left than it can have had, the clock was set back."""
+    return now < due <= now + longest
+
+
 def to_iso(ms: int) -> str:
     moment = _EPOCH + timedelta(milliseconds=ms)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

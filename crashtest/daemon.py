@@ -55,8 +55,8 @@ class Daemon:
         self._wrapper = wrapper or HERE / "wrapper.py"
         self._ready = threading.Event()
         with open(root / "offset", "w+b") as file:
-            file.truncate(16)
-            self._offset = memoryview(mmap.mmap(file.fileno(), 16)).cast("d")
+            file.truncate(24)
+            self._offset = memoryview(mmap.mmap(file.fileno(), 24)).cast("d")
         (root / "child").write_text(CHILD)
         (root / "child").chmod(0o755)
         self.config.write_text(json.dumps(self._config(model)))
@@ -127,9 +127,14 @@ class Daemon:
         return clis, watchdogs
 
     def move_clock(self, seconds):
-        """Forward is like a suspend, which timers count. Back, only the wall clock goes."""
+        """Forward is like a suspend, which is no running time. Back, only the wall clock goes."""
         self._offset[0] += seconds
         self._offset[1] += max(seconds, 0)
+
+    def skip(self, seconds):
+        """As if the daemon had run for so long."""
+        self.move_clock(seconds)
+        self._offset[2] += seconds
 
     def _keep_log(self, lines, ready):
         with lines, open(self._root / "daemon.log", "ab", buffering=0) as log:

@@ -98,7 +98,7 @@ class Trial:
 
     def _calm(self):
         self._settle(hurry=True)
-        self._daemon.move_clock(LONGEST_BACKOFF)
+        self._daemon.skip(LONGEST_BACKOFF)
         self._settle(hurry=True)
         for door in ("rpc", "real", "kick"):
             sender = self._load.senders[door]
@@ -120,7 +120,7 @@ class Trial:
             elif time.monotonic() - changed_at > PATIENCE:
                 raise Abandoned(f"mail has stalled: {now[:5]}")
             elif hurry:
-                self._daemon.move_clock(LONGEST_BACKOFF)
+                self._daemon.skip(LONGEST_BACKOFF)
             time.sleep(QUIET_SECONDS)
 
     def _open_mail(self):

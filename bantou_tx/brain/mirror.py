@@ -83,7 +83,7 @@ class Mirror:
         brain, clock = self.brain, self._clock
         if brain is None:
             return None
-        if times.now(clock) < self._retry_at:
+        if times.is_ahead(self._retry_at, times.now(clock), LONGEST_RETRY):
             raise NotYet(self._retry_at)
         self._catching_up = Deferred.fromCoroutine(self._catch_up(brain))
         try:

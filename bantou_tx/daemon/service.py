@@ -14,7 +14,7 @@ from twisted.logger import Logger
 
 from bantou_tx import times
 from bantou_tx.agents import team
-from bantou_tx.agents.guards import alerts, budgets, troubles
+from bantou_tx.agents.guards import alerts, budgets, holds, troubles
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.turn import process_records, recovery
 from bantou_tx.board import wanman
@@ -101,6 +101,7 @@ class Daemon(Service):
                 self._parts.push_async_callback(core.host.leave)
             # Recovery already raises alerts.
             await self._start_parts(core.notifier, core.mirror)
+            self._follow_the_clock()
             await self._look_for_a_sandbox()
             findings = await self._end_orphans()
             links = await self._join_project()
@@ -164,6 +165,13 @@ class Daemon(Service):
         if core.config.current.git_root:
             await reconnecting.reconnect(core.git, core.layout)
         return links
+
+    def _follow_the_clock(self) -> None:
+        if isinstance(clock := self._clock, WallClock):
+            writes, write = Background(), self.core.store.write
+            self._parts.push_async_callback(writes.finished)
+            self._parts.callback(setattr, clock, "on_set_back", clock.on_set_back)
+            clock.on_set_back = lambda step: writes.run(write(holds.follow_clock_back, step))
 
     async def _look_for_a_sandbox(self) -> None:
         core, provider = self.core, self.core.provider

@@ -27,6 +27,8 @@ from bantou_tx.work import audit, own_change, submissions
 from bantou_tx.work.own_change import OwnChange
 from bantou_tx.work.workplaces import Workplaces
 
+LONGEST_STALL = 10 * times.MINUTE
+
 
 class Merger:
     """Takes capsules from `approved` to `landed`, or sends them back."""
@@ -52,7 +54,7 @@ class Merger:
         self._stalled = {
             id: stall
             for id, stall in self._stalled.items()
-            if id in approved and stall[0] > times.now(clock)
+            if id in approved and times.is_ahead(stall[0], times.now(clock), LONGEST_STALL)
         }
         while capsule := await store.read(queue.next_to_land, set(self._stalled)):
             try:
@@ -73,7 +75,7 @@ class Merger:
         pause = 5 * times.SECOND
         if not isinstance(error, CheckedOut):
             self._stalls_in_a_row += 1
-            pause = timers.backoff(RETRY_AFTER, self._stalls_in_a_row, 10 * times.MINUTE)
+            pause = timers.backoff(RETRY_AFTER, self._stalls_in_a_row, LONGEST_STALL)
         why = f"Capsule {capsule.short_id} waits to land: {error}"
         self._stalled[capsule.id] = times.now(self._base.git.runner.clock) + pause, why
 

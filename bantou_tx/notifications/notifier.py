@@ -79,6 +79,7 @@ class Notifier:
             return None
         # Another daemon may have led since.
         self._cursor = max(self._cursor, await store.read(facts.get, notices.CURSOR) or 0)
+        self._bound_waits(times.now(clock))
         allowed_at = max(self._retry_at, self._allowance_full_at - (AT_ONCE - 1) * THEN_ONE_PER)
         if times.now(clock) < allowed_at:
             raise NotYet(allowed_at)
@@ -92,6 +93,11 @@ class Notifier:
         self._cursor = backlog.cursor
         await store.write(facts.put, notices.CURSOR, self._cursor)
         return None
+
+    def _bound_waits(self, now: int) -> None:
+        """The clock may have been set back."""
+        self._retry_at = min(self._retry_at, now + timers.backoff(FIRST_RETRY, self._failures))
+        self._allowance_full_at = min(self._allowance_full_at, now + AT_ONCE * THEN_ONE_PER)
 
     async def _post(self, notify: Notify, backlog: notices.Backlog) -> str | None:
         trouble = await self._send(notify.url, formats.compose(notify, backlog))

@@ -10,6 +10,7 @@ from twisted.internet.defer import gatherResults
 
 from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.blocking import block_on, global_reactor
+from bantou_tx.concurrency.clocks import running_time
 from bantou_tx.processes.child import Child
 from bantou_tx.processes.spawning import Enclosure
 from bantou_tx.processes.watchdog import Watchdog
@@ -44,6 +45,7 @@ class Runner:
         """`clock` times the commands, and `owner` is in their marks."""
         self.reactor = reactor
         self.clock = clock
+        self.running_time = running_time(reactor, clock)
         self.owner = owner
         self.mask = mask or Mask()
         """For all output that is meant to be read."""
@@ -72,7 +74,7 @@ class Runner:
         child = self.child(self.owner, stdout.add, keeps_workers=False)
         child.on_stderr = masked.feed
         child.start(argv, cwd, env, False, sandbox)
-        timeout = self.clock.callLater(timeout_ms / SECOND, child.stop)
+        timeout = self.running_time.callLater(timeout_ms / SECOND, child.stop)
         try:
             await child.is_ending.wait()
         finally:

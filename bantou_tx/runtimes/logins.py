@@ -83,7 +83,7 @@ class _LoginCommand:
         self.has_shown = Latch()
         self._timed_out = False
         self._output = b""
-        timer = runner.clock.callLater(LOGIN_SECONDS, self._time_out)
+        timer = runner.running_time.callLater(LOGIN_SECONDS, self._time_out)
         self.child.ended.wait().addCallback(lambda _: timers.cancel(timer))
         self.child.ended.wait().addCallback(lambda _: self.has_shown.set())
         self.child.start(argv, Path("/"), env)

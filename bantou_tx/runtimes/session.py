@@ -101,12 +101,12 @@ class CliSession(ABC):
         self.launch = launch
         self.id = resume
         """Known once `start` has succeeded."""
-        self.last_heard = times.now(runner.clock)
+        self.last_heard = times.now(runner.running_time)
         self.troubles: set[str] = set()
         """What this process has found amiss."""
         self._runner = runner
         self._reactor = runner.reactor
-        self._clock = runner.clock
+        self._clock = runner.running_time
         self._spawning = spawning
         self._is_new = resume is None
         self._is_stopping = False
@@ -232,7 +232,7 @@ class CliSession(ABC):
             return self._death(has_begun=False)
         self.last_heard = times.now(self._clock)
         mode = "new" if self._is_new else "resume"
-        heading = f"# {times.to_iso(self.last_heard)} mode={mode} session={self.id}"
+        heading = f"# {times.to_iso(times.now(self._runner.clock))} mode={mode} session={self.id}"
         turn = self._turn = CliTurn(listen, SessionLog(self._log_path, heading))
         self._send_prompt(turn, prompt)
         self._is_new = False

@@ -67,7 +67,7 @@ class Reminders(WatchedRoutine):
             self.wake()
 
     async def _look(self) -> int | None:
-        if self._due and self._due > times.now(self._clock):
+        if self._due and times.is_ahead(self._due, times.now(self._clock), AFTER):
             raise NotYet(self._due)
         self._due = None
         if not self._host.leads or (self._config.current.headless and self._host.is_alone):
@@ -93,7 +93,8 @@ def _first_left(tx: Transaction, agent: str) -> Left | None:
         last = turns.last_on(tx, agent, subject) or newest
         if not (last and _awaits_an_answer(tx, last)):
             since = max(work.updated_at, (newest and newest.finished_at) or 0)
-            return Left(agent, work, last, since + AFTER)
+            # A change in the future was made before the clock was set back.
+            return Left(agent, work, last, since + AFTER if since <= tx.now else tx.now)
     return None
 
 

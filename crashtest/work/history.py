@@ -61,9 +61,9 @@ class History:
         for folder in ("once", "written"):
             (root / "record" / folder).mkdir(parents=True)
         (root / "record/passed").touch()
-        (root / "offset").write_bytes(bytes(16))
+        (root / "offset").write_bytes(bytes(24))
         with open(root / "offset", "r+b") as file:
-            self._offsets = memoryview(mmap.mmap(file.fileno(), 16)).cast("d")
+            self._offsets = memoryview(mmap.mmap(file.fileno(), 24)).cast("d")
         self._configure()
 
     def run(self, steps):

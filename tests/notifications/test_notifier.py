@@ -112,6 +112,14 @@ class Delivery(NotifyTestCase):
         self.assertEqual((digest["count"], len(digest["notices"])), (1006, 100))
         self.assertEqual(digest["notices"][0]["type"], "approval")
 
+    async def test_a_clock_that_is_set_back_delays_a_post_by_a_minute_at_most(self):
+        await self.switch_on()
+        await self.write(say, "one")
+        self.clock.rightNow -= 86400
+        await self.write(say, "two")
+        await self.advance(60)
+        self.assertEqual(self.webhook.texts, [["one"], ["two"]])
+
     async def test_a_redirect_is_not_followed(self):
         await self.switch_on()
         self.webhook.status = 303

@@ -68,6 +68,13 @@ def cut_short(tx: Transaction, reason: Reason) -> None:
         tx.record("hold.released", None, scope=None, reasons=[reason])
 
 
+def follow_clock_back(tx: Transaction, step: int) -> None:
+    """A back-off keeps its length. Midnight and a usage limit's reset are dates, and stay."""
+    sql = "UPDATE holds SET until = until - ? WHERE until IS NOT NULL AND reason NOT IN (?, ?)"
+    if tx.execute(sql, step, "budget", "usage_limit"):
+        tx.record("hold.released", None, scope=None, reasons=[])
+
+
 def was_placed(tx: Transaction, scope: str, reason: Reason) -> bool:
     """A hold that has run out is remembered until a turn shows that its cause is gone."""
     return bool(tx.row("SELECT 1 FROM holds WHERE scope = ? AND reason = ?", scope, reason))

@@ -65,7 +65,8 @@ def self_start(tx: Transaction, entry: AgentRecord) -> int | None:
     if entry.lifecycle != "24/7":
         return None
     previous = turns.last(tx, entry.address)
-    if previous is None or previous.finished_at is None:
+    # One that ended in the future did so before the clock was set back.
+    if previous is None or previous.finished_at is None or previous.finished_at > tx.now:
         return tx.now
     return previous.finished_at + timers.backoff(COOL_DOWN, entry.idle_turns + 1)
 

@@ -39,7 +39,7 @@ class Permissions:
         if approval.status != "pending":
             return approval.status, approval.message
         self._open[approval.id] = answer
-        expiry = services.clock.callLater(
+        expiry = services.running_time.callLater(
             (approval.expires_at - approval.asked_at) / times.SECOND,
             lambda: services.background.run(write(approvals.expire, approval.id, self._turn)),
         )

@@ -69,7 +69,7 @@ class Run:
         self._slot = slot
         self._preparation = preparation
         self._deadline = Deadline(
-            services.clock,
+            services.running_time,
             lease.launch.settings,
             lambda: self.process.session.last_heard if self.process else 0,
             self._time_out,
@@ -128,7 +128,9 @@ class Run:
         elif reason in ENDS_THE_PROCESS:
             dismiss(self.process)
         elif self._grace is None:
-            self._grace = self._services.clock.callLater(GRACE_SECONDS, dismiss, self.process)
+            self._grace = self._services.running_time.callLater(
+                GRACE_SECONDS, dismiss, self.process
+            )
             self.process.session.interrupt()
 
     def _time_out(self, why: str) -> None:

@@ -24,6 +24,8 @@ class Services:
     pool: Pool
     slots: DeferredSemaphore
     """One per running turn, handed out in the order asked."""
+    running_time: Clock
+    """For time limits. `clock` is for dates."""
     background: Background = field(default_factory=Background)
     progress: Progress = field(default_factory=Progress)
     is_stopping: bool = False

@@ -41,7 +41,9 @@ class Supervisor:
         self.role_of = role_of
         self.pool = Pool(runner.clock, store, Runtimes(runner), config)
         slots = DeferredSemaphore(config.current.session.max_concurrent)
-        self._services = Services(runner.clock, config, store, live, host, self.pool, slots)
+        self._services = Services(
+            runner.clock, config, store, live, host, self.pool, slots, runner.running_time
+        )
         self._agents: dict[str, AgentLoop] = {}
         self._running: dict[int, AgentLoop] = {}
         self._pulse: Timer | None = None

@@ -69,7 +69,7 @@ class BrokerLink(WatchedRoutine):
     async def _sync_if_due(self) -> int | None:
         if self.broker_id == self._local.id:
             return None
-        if times.now(self._clock) < self._retry_at:
+        if times.is_ahead(self._retry_at, times.now(self._clock), EVERY):
             raise NotYet(self._retry_at)
         try:
             if await self._sync():
