@@ -3,7 +3,8 @@
 import os
 import secrets
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,15 @@ class Child(SpawnedProcess):
         self.process = families.identify(self.pid, self.mark, self._keeps_workers)
         self._watchdog.watch(self.process)
         Deferred.fromCoroutine(self._end_family(self.process, older))
+
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
+        """Meanwhile the machine is kept awake, and the family is frozen if the daemon stops."""
+        self._watchdog.set_at_work(self.mark, True)
+        try:
+            yield
+        finally:
+            self._watchdog.set_at_work(self.mark, False)
 
     def stop(self) -> Deferred[None]:
         """SIGTERM for each of its processes, and SIGKILL a second later."""

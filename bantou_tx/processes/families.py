@@ -94,7 +94,7 @@ class Family:
 
     def terminate(self) -> None:
         """Each gets SIGTERM, since git, for one, then removes its locks."""
-        for member in sorted(self._members() - self._terminated, key=lambda m: m != self._root):
+        for member in sorted(self.members() - self._terminated, key=lambda m: m != self._root):
             _read(member.terminate, None)
             self._terminated.add(member)
         self._kill_at = self._kill_at or time.monotonic() + TERM_SECONDS
@@ -104,9 +104,9 @@ class Family:
         if not self._known:
             return "killed" if self._terminated else "gone"
         _wait(lambda: not any(map(_is_running, self._known)), self._kill_at - time.monotonic())
-        return "killed" if _wait(lambda: not _kill(self._members()), seconds) else "stuck"
+        return "killed" if _wait(lambda: not _kill(self.members()), seconds) else "stuck"
 
-    def _members(self) -> set[psutil.Process]:
+    def members(self) -> set[psutil.Process]:
         others = _sight(self._older) if self._older else _census.take()
         strays = {other.process for other in others if self._is_stray(other)}
         self._known = _with_descendants(set(filter(_is_running, self._known)) | strays, others)

@@ -1,7 +1,7 @@
 """The way in: every child is made here, and ends with its runner at the latest."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +42,11 @@ class Runner:
     def __init__(
         self, reactor: Any, clock: Clock, owner: str = "command", mask: Mask | None = None
     ) -> None:
-        """`clock` times the commands, and `owner` is in their marks."""
+        """`owner` is in the commands' marks."""
         self.reactor = reactor
         self.clock = clock
         self.running_time = running_time(reactor, clock)
+        """For every limit on how long something may run."""
         self.owner = owner
         self.mask = mask or Mask()
         """For all output that is meant to be read."""
@@ -67,8 +68,12 @@ class Runner:
         timeout_ms: int,
         most_output: int = MOST_OUTPUT,
         sandbox: Enclosure | None = None,
+        is_work: bool = False,
     ) -> Completed:
-        """Longer output loses its middle. Even if cancelled, it waits until nothing is left."""
+        """Longer output loses its middle. Even if cancelled, it waits until nothing is left.
+
+        For `is_work`, see `Child.at_work`. Git is none: frozen, it would keep the user's locks.
+        """
         stdout, stderr = _Output(most_output), _Output(min(most_output, MOST_OUTPUT))
         masked = MaskedStream(self.mask, stderr.add)
         child = self.child(self.owner, stdout.add, keeps_workers=False)
@@ -76,7 +81,8 @@ class Runner:
         child.start(argv, cwd, env, False, sandbox)
         timeout = self.running_time.callLater(timeout_ms / SECOND, child.stop)
         try:
-            await child.is_ending.wait()
+            with child.at_work() if is_work else nullcontext():
+                await child.is_ending.wait()
         finally:
             timed_out = not timeout.active()
             timers.cancel(timeout)
@@ -97,7 +103,7 @@ class Runner:
     ) -> tuple[str, str] | None:
         """Runs a shell script. If that fails, it gives the way it ended, and its output."""
         argv = ("/bin/sh", "-c", f"exec >&2\n{script}")
-        done = await self.run(argv, cwd, env, timeout_ms, most_output, sandbox)
+        done = await self.run(argv, cwd, env, timeout_ms, most_output, sandbox, is_work=True)
         if not done.has_failed:
             return None
         late = f"took longer than {timeout_ms / SECOND:g} s"

@@ -236,7 +236,8 @@ class CliSession(ABC):
         turn = self._turn = CliTurn(listen, SessionLog(self._log_path, heading))
         self._send_prompt(turn, prompt)
         self._is_new = False
-        await turn.over.wait()
+        with self._child.at_work():
+            await turn.over.wait()
         assert turn.result
         return turn.result
 

@@ -1,12 +1,14 @@
 """The machine sleeps, its clock is set, or the daemon is stopped."""
 
+import contextlib
 import mmap
+import signal
 import sys
 
 import psutil
 
 from tests.support.daemon import ROOT, DaemonTestCase, member
-from tests.support.waiting import PID_SPACE, pid_in, until
+from tests.support.waiting import PID_SPACE, is_alive, pid_in, until
 
 HOUR = 3600
 RUNTIMES = ("claude", "codex")
@@ -107,3 +109,66 @@ class ClockTests(WorkTestCase):
         daemon.rpc("approval.answer", id=approval["id"], decision="allow")
         daemon.settled(number)
         self.assertTrue((self.root / "allowed").exists())
+
+
+class StopTests(WorkTestCase):
+    def stop_daemon(self):
+        """Returns the watchdog and the frozen processes."""
+        own = psutil.Process(self.daemon.process.pid)
+        [watchdog] = [child for child in own.children() if _is_watchdog(child)]
+        own.suspend()
+        self.addCleanup(self.daemon.process.send_signal, signal.SIGCONT)
+
+        def frozen():
+            others = set(own.children(recursive=True)) - {watchdog, *watchdog.children(True)}
+            with contextlib.suppress(psutil.NoSuchProcess):
+                # A parent in `vfork` waits as if for the disk until its child goes on.
+                neither = {psutil.STATUS_ZOMBIE, psutil.STATUS_DISK_SLEEP}
+                states = {each.status() for each in others} - neither
+                return others if states == {psutil.STATUS_STOPPED} else None
+
+        return watchdog, until(frozen, "the children to be frozen")
+
+    def test_turns_and_checks_halt_with_the_daemon_and_go_on_with_it(self):
+        agents = [
+            member(f"{each}-{mode}", "idle_cached", runtime=each, sandbox={"mode": mode}, **FREELY)
+            for each in RUNTIMES
+            for mode in ("on", "off")
+        ]
+        daemon = self.start({"agents": agents, "session": {"maxConcurrent": 4}})
+        names = [agent["name"] for agent in agents]
+        numbers = [daemon.send(name, f"I am {name} [[bash:sleep 0.3]] [[loop]]") for name in names]
+        task, check = self.begin_check()
+        for name in names:
+            self.model.wait_for(lambda seen, me=f"I am {name}": me in seen.prompt and seen.step)
+        _, frozen = self.stop_daemon()
+        self.assertIn(check, frozen)
+
+        self.model.script = lambda request: "[[say:done]]"
+        daemon.process.send_signal(signal.SIGCONT)
+        for number in numbers:
+            daemon.settled(number)
+        self.assertEqual(daemon.outcomes(), ["completed"] * 4)
+        self.assert_passes(task)
+        daemon.wait_for_log("its turns and checks were frozen")
+
+    def test_a_killed_watchdog_leaves_nothing_frozen_and_a_killed_daemon_no_stray(self):
+        daemon = self.start({"sandbox": {"mode": "off"}})
+        _, check = self.begin_check()
+        watchdog, _ = self.stop_daemon()
+        watchdog.kill()
+        daemon.process.send_signal(signal.SIGCONT)
+        until(lambda: check.status() != psutil.STATUS_STOPPED, "the thaw")
+
+        until(lambda: any(map(_is_watchdog, psutil.Process(daemon.process.pid).children())))
+        # The answer shows that the new one has been told of the check.
+        daemon.now()
+        watchdog, frozen = self.stop_daemon()
+        daemon.kill()
+        until(lambda: not any(is_alive(each.pid) for each in (watchdog, *frozen)), "the end")
+
+
+def _is_watchdog(process):
+    with contextlib.suppress(psutil.Error):
+        return "bantou_tx.processes.watchdog_main" in process.cmdline()
+    return False

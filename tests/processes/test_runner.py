@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import psutil
+from twisted.internet import reactor
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.trial.unittest import TestCase
 
@@ -71,6 +72,12 @@ class Commands(TestCase):
         await self.assertFailure(running, CancelledError)
         self.assertTrue(not is_alive(process))
         self.assertEqual(self.clock.getDelayedCalls(), [])
+
+    async def test_the_heartbeat_ends_with_the_work(self):
+        await self.shell(":")
+        before = set(reactor.getDelayedCalls())
+        self.assertIsNone(await self.runner.failure_of(":", self.directory, ISOLATED, 5000, 1000))
+        self.assertEqual(set(reactor.getDelayedCalls()) - before, set())
 
     async def test_nothing_outlives_a_command_however_it_has_left(self):
         ways = {"plain": "", "detached": "setsid", "unmarked": "env -i"}

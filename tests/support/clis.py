@@ -23,6 +23,7 @@ def clean_env(home):
         "LANG": "C.UTF-8",
         "SHELL": "/bin/bash",
         "GIT_CONFIG_NOSYSTEM": "1",
+        "DBUS_SYSTEM_BUS_ADDRESS": "disabled:",
     }
 
 
