@@ -2,15 +2,20 @@
 
 import atexit
 import gc
+import math
 import os
 import resource
 import select
 import signal
+import stat
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
+from io import FileIO
 from pathlib import Path
-from typing import Any, ClassVar, NoReturn, TextIO
+from typing import Any, ClassVar, NoReturn
 
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred
@@ -21,12 +26,16 @@ from bantou_tx.concurrency.background import Background
 from bantou_tx.concurrency.clocks import make_steady
 from bantou_tx.config.load import Loaded, load
 from bantou_tx.errors import StartupError, StoreUnavailable
+from bantou_tx.text.backlog import Backlog
 from bantou_tx.text.escaping import one_line
-from bantou_tx.text.logs import Printer, say
+from bantou_tx.text.logs import Printer, lost_lines, open_log, say, write_line
 from bantou_tx.times import Clock
 
 USAGE = "usage: bantou [--config <path>]"
 STOP_WITHIN_SECONDS = 4.5
+EXIT_WITHIN_SECONDS = 4.9
+LAST_LINES_SECONDS = 2.0
+"""How long the exit waits for a reader of the log who does not read."""
 OPEN_FILES = 8192
 OBJECTS_PER_COLLECTION = 20_000
 
@@ -69,10 +78,8 @@ def run(config: str | None, clock: Clock | None = None) -> None:
     _choose_reactor()
     from twisted.internet import reactor
 
-    loaded = _load(config)
-    printer: Any = _printer(loaded, _log_stream("-"))
-    globalLogBeginner.beginLoggingTo([printer], redirectStandardIO=False)
-    program: Any = Program(loaded, clock)
+    program: Any = Program(_load(config), clock)
+    globalLogBeginner.beginLoggingTo([program.printer("-")], redirectStandardIO=False)
     runner: Any = reactor
     program.startService()
     runner.addSystemEventTrigger("before", "shutdown", program.stopService)
@@ -96,13 +103,20 @@ class Program(Service):
         self._log_path = log_path
         self._daemon = Daemon(reactor, loaded, dict(os.environ), clock)
         self._background = Background()
+        self._backlogs: list[Backlog] = []
         self._is_ending = self._has_failed = False
+        self._exit_by = math.inf
+        atexit.register(self._write_last_lines)
 
     def setServiceParent(self, application: Any) -> None:
         Service.setServiceParent(self, application)
         if self._log_path:
-            printer = _printer(self._loaded, _log_stream(self._log_path))
-            application.setComponent(ILogObserver, printer)
+            application.setComponent(ILogObserver, self.printer(self._log_path))
+
+    def printer(self, path: str) -> Printer:
+        settings = self._loaded.config.log
+        file = FileIO(1, "w", closefd=False) if path == "-" else open_log(Path(path))
+        return Printer(self._writer(file), settings.format, settings.level)
 
     def startService(self) -> None:
         self.running = True
@@ -127,10 +141,10 @@ class Program(Service):
             self._fail(str(error))
 
     def _fail(self, why: str) -> None:
-        print(f"bantou: {one_line(why)}", file=sys.__stderr__, flush=True)
         self._has_failed = True
-        atexit.register(os._exit, 1)
+        atexit.register(self._exit_at_once)
         self._end()
+        self._writer(FileIO(2, "w", closefd=False))(f"bantou: {one_line(why)}")
 
     def _signalled(self, number: int) -> None:
         if self._is_ending:
@@ -153,11 +167,27 @@ class Program(Service):
             log.error("not reloaded, and nothing has changed: {error}", error=error)
 
     async def _stop(self) -> None:
+        self._exit_by = time.monotonic() + EXIT_WITHIN_SECONDS
         # Past this it is a crash, which loses nothing either.
-        self._reactor.callLater(STOP_WITHIN_SECONDS, os._exit, int(self._has_failed))
+        self._reactor.callLater(STOP_WITHIN_SECONDS, self._exit_at_once)
         await self._daemon.stop()
         if not self._has_failed:
             say("daemon.stopped")
+
+    def _writer(self, file: FileIO) -> Callable[[str], None]:
+        # A file waits for no reader, and what is written at once survives a kill.
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            return partial(write_line, file)
+        self._backlogs.append(Backlog(file, partial(lost_lines, self._loaded.config.log.format)))
+        return self._backlogs[-1].add
+
+    def _write_last_lines(self) -> None:
+        for backlog in self._backlogs:
+            backlog.drain(min(LAST_LINES_SECONDS, self._exit_by - time.monotonic()))
+
+    def _exit_at_once(self) -> None:
+        self._write_last_lines()
+        os._exit(int(self._has_failed))
 
 
 def _choose_reactor() -> None:
@@ -190,14 +220,3 @@ def _load(config: str | None) -> Loaded:
 def _exit(code: int, text: str) -> NoReturn:
     print(text, file=sys.stderr)
     sys.exit(code)
-
-
-def _printer(loaded: Loaded, stream: TextIO) -> Printer:
-    return Printer(stream, loaded.config.log.format, loaded.config.log.level)
-
-
-def _log_stream(path: str) -> TextIO:
-    if path == "-":
-        # Python exits 120 if `sys.stdout` holds a line that a closed pipe would not take.
-        return open(1, "w", encoding="utf-8", errors="backslashreplace", closefd=False)
-    return open(path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from msgspec import structs
 from twisted.logger import LogEvent, globalLogPublisher
 
 from bantou_tx.concurrency.blocking import block_on, global_reactor
+from bantou_tx.concurrency.clocks import make_steady
 from bantou_tx.config import places
 from bantou_tx.errors import StartupError
 from bantou_tx.missions import plan, report
@@ -16,7 +18,7 @@ from bantou_tx.missions.hooks import Hook, Hooks
 from bantou_tx.missions.mission import Mission
 from bantou_tx.missions.options import Options
 from bantou_tx.missions.report import Outcome
-from bantou_tx.text.logs import Printer
+from bantou_tx.text.logs import Printer, open_log, write_line
 
 
 def run(
@@ -44,9 +46,10 @@ def carry_out(mission: Mission) -> Outcome:
     def append(event: LogEvent) -> None:
         # The daemon makes the workspace, and only once the preflight has passed.
         if path.parent.is_dir():
-            with open(path, "a", encoding="utf-8", opener=_private) as file:
-                Printer(file, config.log.format, config.log.level)(event)
+            with open_log(path) as file:
+                Printer(partial(write_line, file), config.log.format, config.log.level)(event)
 
+    make_steady(global_reactor())
     mission.daemon.lost.addCallback(mission.stop)
     observer: Any = append
     globalLogPublisher.addObserver(observer)
@@ -59,7 +62,3 @@ def carry_out(mission: Mission) -> Outcome:
         # The report's own directory may lie in a checkout, where `git clean` removes it.
         report.write(structs.replace(outcome, output=str(kept)), mission.daemon.core.layout.agents)
     return outcome
-
-
-def _private(name: str, flags: int) -> int:
-    return os.open(name, flags, 0o600)

@@ -266,7 +266,7 @@ class PortTests(ListenerTestCase):
             await listening.stop()
         printed = io.StringIO()
         for event in logs:
-            Printer(printed, "text", "debug")(event)
+            Printer(printed.write, "text", "debug")(event)
         self.assertEqual((printed.getvalue(), self.clock.getDelayedCalls()), ("", []))
 
     async def test_stopping_closes_idle_and_busy_connections_and_frees_the_port(self):
