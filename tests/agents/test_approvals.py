@@ -1,11 +1,10 @@
 import json
 
+from tests.support.asking import COMMAND, QUESTION
 from tests.support.daemon import DaemonTestCase, RpcError, member
 from tests.support.waiting import until
 
 WAIT = {"approvals": {"unattended": "wait", "timeoutMs": 3_600_000}}
-OPTIONS = [{"label": label, "description": label} for label in ("Red", "Blue")]
-QUESTION = {"question": "Which?", "header": "Hue", "options": OPTIONS, "multiSelect": False}
 
 
 class ApprovalTests:
@@ -21,7 +20,7 @@ class ApprovalTests:
 
     def ask(self):
         """Have the agent try a command that needs permission."""
-        return self.daemon.send("dev", self.marker(f"touch {self.outside}"))
+        return self.daemon.send("dev", COMMAND[self.runtime](f"touch {self.outside}"))
 
     def pending(self):
         [approval] = until(lambda: self.daemon.rpc("approval.list")["approvals"])
@@ -102,7 +101,9 @@ class ApprovalTests:
 
     def test_with_nobody_watching_a_question_waits_in_the_inbox_and_its_answer_wakes(self):
         daemon = self.team()
-        self.model.script = lambda r: self.question if "normal/reply" not in r.prompt else ""
+        self.model.script = lambda r: (
+            QUESTION[self.runtime] if "normal/reply" not in r.prompt else ""
+        )
         daemon.settled(daemon.send("dev", "paint the shed"))
         daemon.kill()
         [question] = daemon.start().inbox()
@@ -117,10 +118,6 @@ class ApprovalTests:
 
 class ClaudeApprovalTests(ApprovalTests, DaemonTestCase):
     runtime = "claude"
-    question = f"[[tool:AskUserQuestion {json.dumps({'questions': [QUESTION]})}]]"
-
-    def marker(self, command):
-        return f"[[bash:{command}]]"
 
     def test_a_withdrawn_request_gives_the_turn_its_deadline_and_its_slot_back(self):
         # claude asks a hook and us at once, and withdraws our request if the hook is first.
@@ -131,7 +128,7 @@ class ClaudeApprovalTests(ApprovalTests, DaemonTestCase):
         session = {"maxConcurrent": 1, "timeoutMs": 600_000, "maxRetries": 0}
         session["extraArgs"] = ["--settings", json.dumps({"hooks": hooks})]
         daemon = self.team(**WAIT, session=session)
-        daemon.send("dev", self.marker(f"touch {self.outside}") + " [[wait:never]]")
+        daemon.send("dev", COMMAND[self.runtime](f"touch {self.outside}") + " [[wait:never]]")
         self.pending()
         (self.root / "go").touch()
         until(lambda: daemon.rpc("approval.list", status="withdrawn")["approvals"])
@@ -147,7 +144,7 @@ class ClaudeApprovalTests(ApprovalTests, DaemonTestCase):
 
     def test_a_question_gets_the_operators_answer(self):
         daemon = self.team(**WAIT)
-        number = daemon.send("dev", self.question)
+        number = daemon.send("dev", QUESTION[self.runtime])
         daemon.rpc("approval.answer", id=self.pending()["id"], decision="allow", message="Teal")
         daemon.settled(number)
         self.assertIn("Teal", self.model.requests[-1].results[0])
@@ -156,7 +153,7 @@ class ClaudeApprovalTests(ApprovalTests, DaemonTestCase):
         daemon = self.team(**WAIT)
         for gate in ("unanswered", "answered"):
             self.model.script = lambda r, gate=gate: (
-                self.question if r.prompt.endswith("paint") else f"[[wait:{gate}]]"
+                QUESTION[self.runtime] if r.prompt.endswith("paint") else f"[[wait:{gate}]]"
             )
             number = daemon.send("dev", "paint")
             id = self.pending()["id"]
@@ -171,7 +168,7 @@ class ClaudeApprovalTests(ApprovalTests, DaemonTestCase):
 
     def test_a_caps_question_that_lapses_waits_in_the_inbox_and_so_does_what_follows(self):
         daemon = self.team(**WAIT)
-        number = daemon.rpc("cap.kick", cap="a", prompt=self.question)["number"]
+        number = daemon.rpc("cap.kick", cap="a", prompt=QUESTION[self.runtime])["number"]
         self.pending()
         daemon.advance(3601)
         daemon.settled(number)
@@ -200,16 +197,9 @@ class ClaudeApprovalTests(ApprovalTests, DaemonTestCase):
 
 class CodexApprovalTests(ApprovalTests, DaemonTestCase):
     runtime = "codex"
-    question = (
-        '[[tool:request_user_input_async {"questions": [{"title": "Which?", "options": ["Red"]}]}]]'
-    )
 
     def test_a_message_to_its_user_reaches_the_inbox(self):
         daemon = self.team()
         daemon.send("dev", '[[tool:send_message_to_user_async {"message": "The key has leaked."}]]')
         [message] = until(daemon.inbox)
         self.assertEqual((message["from"], message["payload"]), ("dev", "The key has leaked."))
-
-    def marker(self, command):
-        call = {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "why"}
-        return f"[[tool:exec_command {json.dumps(call)}]]"

@@ -156,6 +156,7 @@ def _look_ahead(
         has_ended = is_over and entry.lifecycle != "idle_cached"
     if turn.outcome == "spoiled" and recap.of(tx, turn.agent, turn.subject):
         text = f"{turn.agent} goes on in a new session, since turn {turn.id} {turn.story}"
-        alerts.alert(tx, "new_session", turn.agent, text, once=turn.session_id)
+        alerts.clear(tx, "new_session", agent=turn.agent)
+        alerts.alert(tx, "new_session", turn.agent, text)
     if is_given_up or is_unproven or has_ended:
         sessions.keep(tx, entry.address, turn.runtime, None, turn.subject)
