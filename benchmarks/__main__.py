@@ -3,6 +3,7 @@ import os
 import sys
 
 from benchmarks import (
+    bill,
     broker,
     caps,
     endurance,
@@ -20,6 +21,7 @@ from benchmarks import (
 from benchmarks.bench import Bench
 
 WORKLOADS = {
+    **bill.WORKLOADS,
     "kick": caps.warm_kick,
     "idle": caps.idle,
     "broker": broker.mail,

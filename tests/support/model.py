@@ -18,6 +18,8 @@ Markers in the newest prompt script the turn. With none, the answer is `echo: <t
 
 `model.script = function` overrides them. The function is given each `Request` and returns markers
 to use in place of the prompt's, a `Reply`, or None to leave the choice to the prompt.
+
+Each request costs `INPUT_TOKENS`, or with `model.cache = PromptCache()` what its size and that say.
 """
 
 import itertools
@@ -29,8 +31,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.cache import Tokens
+
 INPUT_TOKENS = 100
 OUTPUT_TOKENS = 10
+FLAT = Tokens(INPUT_TOKENS, 0, 0)
 
 _MARKER = re.compile(r"\[\[([a-z]+):?(.*?)\]\](?!\])", re.DOTALL)
 _CONTEXT = ("<system-reminder>", "<environment_context>", "<turn_aborted>", "# AGENTS.md")
@@ -52,6 +57,7 @@ class Request:
     results: list = field(default_factory=list)
     """What the tools have returned since the newest prompt."""
     status: int = 200
+    tokens: Tokens = FLAT
     input_tokens: int = 0
     output_tokens: int = 0
     """As far as the response has reported them."""
@@ -134,7 +140,7 @@ def _texts(content):
 
 
 class _Claude:
-    opening_tokens = (INPUT_TOKENS, 1)
+    opening_output = 1
 
     @staticmethod
     def read(request):
@@ -162,12 +168,13 @@ class _Claude:
     @staticmethod
     def opening(request):
         message = {"id": f"msg_{time.time_ns()}", "type": "message", "role": "assistant"}
-        usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
+        names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        usage = dict(zip(names, request.tokens, strict=True), output_tokens=1)
         message |= {"model": request.model, "content": [], "stop_reason": None, "usage": usage}
         yield "message_start", {"message": message}
 
     @staticmethod
-    def rest(reply):
+    def rest(request, reply):
         tool, arguments = reply.tool, reply.input
         if reply.bash is not None:
             tool, arguments = "Bash", {"command": reply.bash}
@@ -186,8 +193,7 @@ class _Claude:
 
 
 class _Codex:
-    # A request that is cut off is billed for its input, though Codex is never told.
-    opening_tokens = (INPUT_TOKENS, 0)
+    opening_output = 0
 
     @staticmethod
     def read(request):
@@ -217,7 +223,7 @@ class _Codex:
         yield "response.created", {"response": {"id": f"resp_{next(_serial)}"}}
 
     @staticmethod
-    def rest(reply):
+    def rest(request, reply):
         tool, arguments = reply.tool, reply.input
         if reply.bash is not None:
             tool, arguments = "exec_command", {"cmd": reply.bash}
@@ -235,8 +241,10 @@ class _Codex:
             item = {"type": "message", "id": f"msg_{serial}", "role": "assistant"}
             item["content"] = [{"type": "output_text", "text": reply.text}]
         yield "response.output_item.done", {"item": item}
-        usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
-        usage["total_tokens"] = INPUT_TOKENS + OUTPUT_TOKENS
+        _, read, written = tokens = request.tokens
+        usage = {"input_tokens": sum(tokens), "output_tokens": OUTPUT_TOKENS}
+        usage["input_tokens_details"] = {"cached_tokens": read, "cache_write_tokens": written}
+        usage["total_tokens"] = sum(tokens) + OUTPUT_TOKENS
         yield "response.completed", {"response": {"id": f"resp_{serial}", "usage": usage}}
 
 
@@ -271,13 +279,15 @@ class _Exchange(BaseHTTPRequestHandler):
             self._whole(reply.status, headers | reply.headers, error)
             return
         stream = {"content-type": "text/event-stream", "transfer-encoding": "chunked"}
-        model.record(request, 200, api.opening_tokens)
+        request.tokens = model.cache.charge(request) if model.cache else FLAT
+        # A request that is cut off is billed for its input, though Codex is never told.
+        model.record(request, 200, (request.tokens.fresh, api.opening_output))
         self._head(200, stream | reply.headers)
         self._chunk(api.opening(request))
         model.stall(reply)
         if not self._hung_up():
-            request.input_tokens, request.output_tokens = INPUT_TOKENS, OUTPUT_TOKENS
-            self._chunk(api.rest(reply), b"0\r\n\r\n")
+            request.output_tokens = OUTPUT_TOKENS
+            self._chunk(api.rest(request, reply), b"0\r\n\r\n")
 
     def _hung_up(self):
         self.connection.setblocking(False)
@@ -324,7 +334,7 @@ class _Server(ThreadingHTTPServer):
 class StandInModel:
     def __init__(self):
         self.requests = []
-        self.script = None
+        self.script = self.cache = None
         self.overhear = lambda headers, body: None
         """Is called for every request, whatever its path."""
         self._seen = Counter()
