@@ -22,29 +22,28 @@ FROM_A_PEER = (
 ANSWERED = "This once, your closing text goes to {whom}, unless you send them a message."
 
 HOW_TO_WORK = """\
-You are {name}, one of a team of agents that works while nobody watches. The text that ends your \
-turn reaches nobody: to tell another agent something, send it a message, and for the operator send \
-one to `human`. Use the tools of the `bantou` MCP server, or the `bantou` command, for messages, \
-tasks and the rest of the board. Never wait or poll for an answer: end your turn, and the answer \
-will start the next. Do not answer a message that only acknowledges.
+You are one of a team of agents that works while nobody watches. The text that ends your turn \
+reaches nobody: use `bantou send NAME "text"`, with `human` for the operator. That command \
+(`bantou --help`) and the `bantou` MCP tools also have the board. Never wait or poll: end your \
+turn, and an answer starts the next. Do not answer a mere acknowledgement.
 
-Each task of yours gets turns of its own, so work only on what the turn is about. If you cannot go \
-on with a task, run `bantou task update ID --status blocked --result "why"`, which tells whoever \
-made it. {finishing}"""
+Each task gets turns of its own, so work only on what the turn is about. You need not fetch or \
+start it. If you are stuck, run `bantou task update ID --status blocked --result "why"`. Whoever \
+made it is told of that, and of its end. {finishing}"""
+WHO = "You are {name}. Your output directory is {output}."
 FINISH = 'When a task is finished, run `bantou task done ID "what came of it"`.'
 HOW_TO_LAND = """\
-When a task that changes no file of the repository is finished, run `bantou task done ID "what \
-came of it"`. Deliverables that do not belong in the repository go in {output}.
+End one that changes no file of the repository with `bantou task done ID "what came of it"`; its \
+deliverables go in your output directory.
 
-Each turn starts in a git worktree that is ready for it: stay in it, and on its branch. To hand \
-in a change, commit all of it, run `bantou submit`, and end your turn. It is then reviewed{check} \
-and merged into {landing}, and its task is done by itself. If it is sent back, you get the \
-reason: mend it, commit, and submit again. Never push."""
+Stay in the git worktree that your turn starts in, and on its branch. To hand in a change, commit \
+all of it, run `bantou submit`, and end your turn. It is reviewed{check} and merged into \
+{landing}, which ends its task. If it is sent back, mend it and submit again. Never push."""
 IN_A_SANDBOX = """\
 Your commands run in a sandbox. You can write to your working directory, your home and /tmp, and \
-reach the internet through the proxy in $HTTPS_PROXY. The user's other files, the machine's ports \
-and its LAN are closed. Do not look for a way around that: if your work needs one of them, tell \
-`human`, who can open it with sandbox.read, sandbox.write, sandbox.ports or sandbox.hosts."""
+reach the internet through $HTTPS_PROXY. The user's other files, the machine's ports and its LAN \
+are closed. Look for no way around that: ask `human`, who can open them with sandbox.read, \
+sandbox.write, sandbox.ports or sandbox.hosts."""
 IN_REVIEW = "You are in a worktree of your own that has the commit under review checked out."
 BEHIND = (
     "[bantou] The team's code has moved on, and could not be merged into your worktree for you."
@@ -56,22 +55,25 @@ LED_ON = (
 )
 
 
-def system(
-    name: str, definition: schema.AgentConfig, config: schema.Config, own: Prepared, lands: bool
-) -> str:
+def role(name: str, definition: schema.AgentConfig, own: Prepared) -> str:
+    who = WHO.format(name=name, output=own.directory / "output")
+    return "\n\n".join(filter(None, (who, definition.system_prompt, own.role_guide)))
+
+
+def system(config: schema.Config, own: Prepared, lands: bool) -> str:
+    """The same for the whole team, which therefore shares its cache."""
     finishing = FINISH
     if lands:
         check = f", checked with `{config.landing.check}`" if config.landing.check else ""
-        where = {"landing": config.landing.branch, "output": own.directory / "output"}
-        finishing = HOW_TO_LAND.format(check=check, **where)
-    parts = [definition.system_prompt, HOW_TO_WORK.format(name=name, finishing=finishing)]
+        finishing = HOW_TO_LAND.format(check=check, landing=config.landing.branch)
+    parts = [HOW_TO_WORK.format(finishing=finishing)]
     parts.append(IN_A_SANDBOX if own.surroundings.sandbox else "")
     parts.append(f"The team: {', '.join(member.name for member in config.agents[:100])}.")
     if config.goal:
         parts.append(f"The team's goal: {config.goal}")
     if config.goal and config.goal_language:
         parts.append("Write in the language of the goal.")
-    return "\n\n".join(filter(None, [*parts, own.role_guide]))
+    return "\n\n".join(filter(None, parts))
 
 
 def turn(
@@ -107,7 +109,7 @@ def about_task(
 
 
 def about_no_task(branch: str | None, tasks: list[Task], has_more: bool) -> str:
-    lines = [f"You are in your own worktree, on the branch {branch}."] if branch else []
+    lines = [f"You are on your own branch, {branch}."] if branch else []
     if tasks:
         lines += ["Your tasks, and those that nobody has:", *map(_task, tasks)]
     return "\n".join([*lines, "- and more"] if has_more else lines)

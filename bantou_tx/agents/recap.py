@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from bantou_tx.agents import turns
+from bantou_tx.agents import directory, turns
 from bantou_tx.agents.turns import Turn
 from bantou_tx.store import Transaction
 from bantou_tx.text.escaping import one_line
@@ -22,15 +22,27 @@ EXCERPT = 300
 
 def of(tx: Transaction, agent: str, subject: str) -> str:
     """For a turn that has no session to resume. Empty unless one was lost."""
+    if not _keeps(tx, agent, subject):
+        return ""
     ended = turns.ended_on(tx, agent, subject, ("completed", "failed", "spoiled", "session_lost"))
     since = [each.outcome for each in takewhile(lambda t: t.outcome != "completed", ended)]
     done = [each for each in ended if each.outcome == "completed"][:MOST_TURNS]
     if not (done and {"spoiled", "session_lost"}.intersection(since)):
         return ""
-    # If new sessions fail as well, these excerpts may be the cause.
-    if since.count("failed") > 1:
+    # A new session has just failed as well, and these excerpts may be the cause.
+    if ended[0].outcome == "spoiled" and not ended[0].resumed:
         return LOST
     return "\n".join([f"{LOST} {LAST_TURNS}", *(_line(tx, each) for each in reversed(done))])
+
+
+def has_excerpts(tx: Transaction, agent: str, subject: str) -> bool:
+    return of(tx, agent, subject) not in ("", LOST)
+
+
+def _keeps(tx: Transaction, agent: str, subject: str) -> bool:
+    """Whether it would have had that session, had it not been lost."""
+    entry = directory.get(tx, agent)
+    return bool(entry and entry.note != RESET and (subject or entry.lifecycle == "idle_cached"))
 
 
 def _line(tx: Transaction, turn: Turn) -> str:

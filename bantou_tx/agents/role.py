@@ -54,6 +54,9 @@ class Role(Protocol):
 
     def launched(self, tx: Transaction, turn: Turn) -> None: ...
 
+    def wants_compaction(self, lease: Lease, tokens: int) -> bool:
+        """The turn has completed, and its last request had so many tokens."""
+
     def judge(self, finished: Finished) -> Outcome: ...
 
     async def fingerprint(self, lease: Lease) -> str | None:

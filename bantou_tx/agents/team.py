@@ -6,7 +6,7 @@ from itertools import count
 
 from bantou_tx.agents import directory, subjects, turns
 from bantou_tx.agents.guards import alerts, budgets, holds, setbacks
-from bantou_tx.board import tasks
+from bantou_tx.board import news, tasks
 from bantou_tx.config import schema
 from bantou_tx.errors import Invalid, OverLimit, Refusal
 from bantou_tx.mail import mailbox
@@ -34,6 +34,7 @@ def remove(tx: Transaction, name: str) -> None:
     setbacks.forget(tx, name)
     directory.remove(tx, name)
     alerts.clear(tx, "no_host", agent=name)
+    news.review(tx, directory.in_team)
     if waiting := mailbox.depth(tx, name):
         who, back = (f"The template of {name}", "spawned again") if is_clone else (name, "back")
         text = f"{who} has left the config. Mail for {name} ({waiting}) waits until it is {back}."
@@ -75,6 +76,7 @@ def destroy(tx: Transaction, name: str) -> bool:
                 f'{name} was destroyed, so task {task.short_id} is nobody\'s: "{task.title[:200]}"'
             )
             mailbox.post(tx, task.created_by, SYSTEM, "task_released", text, about=task.id)
+    news.review(tx, directory.in_team)
     while waiting := mailbox.peek(tx, name, 1000):
         stale = [message for message in waiting if _is_for_the_role(tx, message)]
         mailbox.move(tx, stale, "settled")

@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 from twisted.internet.threads import deferToThread
 
 from bantou_tx.agents import directory, prompts, replies, sessions, subjects
+from bantou_tx.agents.compaction import Compaction
 from bantou_tx.agents.guards import alerts
 from bantou_tx.agents.outcomes import Outcome, outcome_of
 from bantou_tx.agents.role import Lease, owner
@@ -81,7 +82,8 @@ def launch_of(
         cwd=place.cwd if place else own.directory,
         log_dir=layout.logs(name),
         env=env,
-        system_prompt=prompts.system(name, definition, config.current, own, place is not None),
+        system_prompt=prompts.system(config.current, own, place is not None),
+        role=prompts.role(name, definition, own),
         model=model_for(definition.runtime, definition.model, env),
         sandbox=own.surroundings.sandbox,
         team=Team(
@@ -92,6 +94,7 @@ def launch_of(
             commands=own.commands,
             writable=(own.directory, *{place.top} - {place.cwd}) if place else (),
             mcp_servers=definition.mcp_servers,
+            loaded_tools=definition.load_tools,
             shared=layout.logins,
         ),
     )
@@ -122,6 +125,7 @@ class TeamAgent:
         self._workplaces = workplaces
         self._logins = logins
         self._url_of = url_of
+        self._compaction = Compaction()
         self._template: str | None = None
         self._guide: str | None = None
         self._snapshot: str | None = None
@@ -228,6 +232,13 @@ class TeamAgent:
 
     def launched(self, tx: Transaction, turn: Turn) -> None:
         """The turn's record says all."""
+
+    def wants_compaction(self, lease: Lease, tokens: int) -> bool:
+        """A task's session ends with the task, so only its own is worth the price."""
+        settings = lease.launch.settings
+        assert isinstance(settings, AgentConfig)
+        is_kept = settings.lifecycle == "idle_cached" and not lease.turn.subject
+        return is_kept and self._compaction.is_due(tokens, settings.compact_at_tokens)
 
     def judge(self, finished: Finished) -> Outcome:
         return OUTCOMES.get(finished.ending) or outcome_of(finished.ending)

@@ -1,5 +1,7 @@
 """Operations as MCP tools."""
 
+from urllib.parse import parse_qs, urlsplit
+
 from msgspec import Raw
 from twisted.web.server import Request
 
@@ -14,8 +16,16 @@ def server(dispatcher: Dispatcher) -> McpServer:
     offered = {op.name.replace(".", "_"): op for op in dispatcher.operations.values() if op.tool}
     tools = [Tool(name, " ".join(op.help.split()), op.params) for name, op in offered.items()]
 
+    def listed(request: Request) -> list[Tool]:
+        """`?load=a,b` marks all but those as deferred."""
+        asked = parse_qs(urlsplit(request.uri.decode("latin-1")).query).get("load", ["*"])
+        loaded = asked[0].replace(".", "_").split(",")
+        if "*" in loaded:
+            return tools
+        return [tool._replace(is_deferred=tool.name not in loaded) for tool in tools]
+
     async def call(request: Request, name: str, arguments: Raw) -> str:
         result = await dispatcher.call(Caller(agent_of(request)), offered[name].name, arguments)
         return bytes(result).decode()
 
-    return McpServer("bantou", lambda _: tools, call)
+    return McpServer("bantou", listed, call)

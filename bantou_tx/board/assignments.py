@@ -1,10 +1,9 @@
 """Handing tasks out: who may take one, and the mail that tells an agent of its work."""
 
-from collections.abc import Callable
-
 from msgspec import structs
 
-from bantou_tx.board import capsules, dependencies, scopes, stalls, tasks
+from bantou_tx.board import capsules, dependencies, news, scopes, stalls, tasks
+from bantou_tx.board.news import InTeam as InTeam
 from bantou_tx.board.records import edited
 from bantou_tx.board.tasks import ACTIVE, ASSIGNED, READY, Task
 from bantou_tx.errors import Conflict
@@ -12,8 +11,6 @@ from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.store import Transaction
 
-InTeam = Callable[[Transaction, str], bool]
-"""An assignee may be any name, but only the team and the operator get mail."""
 AT_WORK = ("pending", "assigned", "in_progress")
 MOST_FOR_CREATOR = 2
 """How often a stuck task goes to the agent that made it, before it goes to the operator."""
@@ -47,13 +44,26 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
         _tell_creator(tx, new, f"{by} says: {new.result or 'no reason given'}", in_team)
     for task in ready:
         tell(tx, task, READY, SYSTEM, in_team)
+    if has_moved and new.status == "done" and ((is_own_doing and tx.turn) or old.checking):
+        _tell_of_its_end(tx, new, in_team)
+    news.review(tx, in_team)
     return new
+
+
+def _tell_of_its_end(tx: Transaction, task: Task, in_team: InTeam) -> None:
+    creator = task.created_by
+    has_written = tx.turn and any(m.mailbox == creator for m in mailbox.caused_by(tx, tx.turn))
+    is_known = creator == task.assignee or has_written or news.has(tx, task)
+    if in_team(tx, creator) and not is_known:
+        text = f'Task {task.short_id}, "{task.title[:200]}", is done. {task.result or ""}'
+        news.add(tx, task, "task_done", text.strip())
 
 
 def hand_up(tx: Transaction, task: Task, why: str, in_team: InTeam) -> None:
     """Its assignee gets no further with it, so it is blocked until someone decides."""
     blocked = structs.replace(task, status="blocked", checking=None)
     _tell_creator(tx, tasks.save(tx, task, blocked, SYSTEM)[0], why, in_team)
+    news.review(tx, in_team)
 
 
 def _tell_creator(tx: Transaction, task: Task, why: str, in_team: InTeam) -> None:

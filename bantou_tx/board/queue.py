@@ -11,7 +11,7 @@ from collections.abc import Container
 import msgspec
 from msgspec import Struct, structs
 
-from bantou_tx.board import accounted, assignments, capsules, checks, returns, tasks
+from bantou_tx.board import accounted, assignments, capsules, checks, news, returns
 from bantou_tx.board.assignments import InTeam
 from bantou_tx.board.capsules import CAPSULES, Capsule, Stage
 from bantou_tx.board.returns import Return
@@ -210,11 +210,15 @@ def land(
             assignments.hand_up(tx, task, text, in_team)
         return
     if task:
+        text += f"\nThat is for task {task.short_id}."
+    if task and in_team(tx, task.created_by):
+        news.add(tx, task, "capsule_landed", text)
+    else:
+        waiting = task.created_by if task else capsule.owner_agent
+        assignments.notify(tx, waiting, "capsule_landed", text, in_team, capsule.task_id)
+    if task:
         _finish(tx, task, commit, in_team)
-        others = tasks.count_open(tx, task.created_by, besides=task.id)
-        text += f"\nThat is for task {task.short_id}. Other open tasks that you made: {others}."
-    waiting = task.created_by if task else capsule.owner_agent
-    assignments.notify(tx, waiting, "capsule_landed", text, in_team, capsule.task_id)
+        news.review(tx, in_team)
 
 
 def drop(tx: Transaction, capsule: Capsule, in_team: InTeam) -> None:

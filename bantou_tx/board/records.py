@@ -4,6 +4,7 @@ A record's fields are its table's columns and, in camel case, its form on the wi
 """
 
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, Literal, TypeVar, get_origin
 
@@ -170,7 +171,11 @@ def transition(old: R, new: R) -> dict[str, object]:
     """What the journal says of an update."""
     names = dict(zip(old.__struct_fields__, old.__struct_encode_fields__, strict=True))
     fields = [names[name] for name in differences(old, new)]
-    return {"from": old.status, "to": new.status, "fields": fields}
+    told: dict[str, object] = {"from": old.status, "to": new.status, "fields": fields}
+    if old.status == new.status:
+        values = [getattr(new, name) for name in differences(old, new)]
+        told["checksum"] = zlib.crc32(json.encode(values))
+    return told
 
 
 def short(ids: Iterable[str]) -> str:

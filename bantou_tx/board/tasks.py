@@ -155,12 +155,6 @@ def ordered_with(tx: Transaction, task: Task) -> set[str]:
     return earlier.union(dependencies.all_dependants(tx, task.id))
 
 
-def count_open(tx: Transaction, creator: str, besides: str) -> int:
-    where = f"status IN ({placeholders(ACTIVE)}) AND created_by = ? AND id <> ?"
-    count: int = tx.value(f"SELECT count(*) FROM tasks WHERE {where}", *ACTIVE, creator, besides)
-    return count
-
-
 def has_open_parts(tx: Transaction, task: Task) -> bool:
     sql = f"SELECT 1 FROM tasks WHERE parent_id = ? AND status IN ({placeholders(ACTIVE)}) LIMIT 1"
     return bool(tx.row(sql, task.id, *ACTIVE))

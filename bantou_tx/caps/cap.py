@@ -173,6 +173,10 @@ class Cap:
                 write_atomically(path, json.encode(jobs.Center(center)))
                 self._center_written = center
 
+    def wants_compaction(self, lease: Lease, tokens: int) -> bool:
+        """A cap's claude is left as the user has set it up."""
+        return False
+
     def judge(self, finished: Finished) -> Outcome:
         # As in bantou, a claude that gives up by itself is not run again. One that is killed is.
         if finished.ending in ("crashed", "exited"):

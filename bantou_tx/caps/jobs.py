@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import holds
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turn import leases, settlement
 from bantou_tx.caps import state_file, wire
@@ -77,4 +78,5 @@ def stop(tx: Transaction, role: Role) -> bool:
     if waiting:
         turn = leases.unrun(tx, entry, waiting)
         settlement.settle(tx, role, turn.id, settlement.TurnReport("stopped"))
+        holds.release(tx, "backoff", scope=role.address)
     return bool(waiting)

@@ -23,7 +23,7 @@ from bantou_tx.caps import jobs, state_file, wire, worker_hooks
 from bantou_tx.caps.worker_hooks import Run
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.errors import OverLimit
+from bantou_tx.errors import OverLimit, StoreUnavailable
 from bantou_tx.runtimes import billing
 from bantou_tx.runtimes.claude import transcript
 from bantou_tx.runtimes.claude.transcript import Tally
@@ -80,7 +80,11 @@ class WorkerBudget(WatchedRoutine):
     async def _may_go_on(self, request: Request) -> bytes:
         """Stopped here, a worker has no request under way and no tool half run."""
         session = decode(read_body(request))["session_id"].text
-        _, hold = await self._counting.run(self._count, session)
+        try:
+            _, hold = await self._counting.run(self._count, session)
+        except StoreUnavailable as error:
+            # What cannot be counted may not be spent.
+            return reply_json(request, {"continue": False, "stopReason": f"bantou: {error}"})
         self.wake()
         if hold is None:
             return reply_json(request, {})

@@ -769,7 +769,8 @@ class Client(Calls):
         return self.call("supervisor.pause", on_the_wire(locals()))
 
     def supervisor_resume(self, *, idempotency_key: str | None = None) -> shapes.Supervision:
-        """End every pause, and try again whatever waits after a failure or a lost login."""
+        """End every pause, and try again whatever waits after a failure, a limit or a lost
+        login."""
         return self.call("supervisor.resume", on_the_wire(locals()))
 
     def task_board(

@@ -265,6 +265,14 @@ class AgentConfig(Settings, frozen=True, kw_only=True):
     ] = ()
     sandbox: SandboxConfig = SandboxConfig()
     mcp_servers: dict[Name, McpServer] = {}
+    load_tools: Annotated[
+        tuple[Text, ...],
+        Meta(description="More of the daemon's tools to describe in each request, or `*` for all."),
+    ] = ()
+    compact_at_tokens: Annotated[
+        Count,
+        Meta(description="Its kept session is compacted after a turn this large. 0: never."),
+    ] = 60_000
     label: Annotated[
         str, Meta(description="In a fleet, it runs only on a host with this label or name.")
     ] = ""

@@ -268,6 +268,9 @@ def _configure(tx: Transaction, config: Config, host: Host) -> None:
     host.offer(tx, config)
     team.configure(tx, host.team(tx, config))
     budgets.configure(tx, config.budget)
+    # It may have mended what they wait for.
+    holds.cut_short(tx, "backoff")
+    holds.cut_short(tx, "logged_out")
     _clear_alerts_of_wall(tx, config)
     if host.lands(tx):
         host.take_queue(tx, config)

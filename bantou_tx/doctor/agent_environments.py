@@ -11,6 +11,7 @@ from bantou_tx.config import places
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import AgentConfig, Settings
 from bantou_tx.runtimes.claude import login
+from bantou_tx.runtimes.codex.login import has_own_provider
 from bantou_tx.workspace import environment
 from bantou_tx.workspace.layout import Layout
 
@@ -40,6 +41,11 @@ class AgentEnvironment(Struct, frozen=True):
         agent = self.settings
         is_given = isinstance(agent, AgentConfig) and bool(agent.base_url or agent.api_key)
         return is_given and self.runtime == "claude"
+
+    @property
+    def has_own_provider(self) -> bool:
+        home, arguments = places.home(self.env), self.settings.codex_args
+        return self.runtime == "codex" and has_own_provider(self.env, home, arguments)
 
 
 def of(loaded: Loaded, env: Mapping[str, str]) -> list[AgentEnvironment]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 
 from bantou_tx.agents.guards import budgets
 from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
@@ -60,7 +59,7 @@ async def _account(runner: Runner, group: list[AgentEnvironment]) -> list[Findin
         return [warn(CHECK, text, 'set "apiKey", unless that endpoint needs none')]
     billed = await billing(runner, runtime, agent.settings, agent.env)
     if not billed.is_logged_in:
-        is_sure = any(each.is_relied_on and not has_own_provider(each) for each in group)
+        is_sure = any(each.is_relied_on and not each.has_own_provider for each in group)
         text = f"{who}: no key, and no {billed.account}"
         text += f" ({billed.error})" if billed.error else ""
         return [(fail if is_sure else warn)(CHECK, text, LOGIN_ADVICE[runtime])]
@@ -98,14 +97,3 @@ def _payer(agent: AgentEnvironment) -> Payer:
 
 def _without(env: Mapping[str, str], *names: str) -> dict[str, str]:
     return {name: value for name, value in env.items() if name not in names}
-
-
-def has_own_provider(agent: AgentEnvironment) -> bool:
-    """Codex needs no login for one, and only a turn can show whether it works."""
-    if agent.runtime != "codex":
-        return False
-    settings = " ".join(agent.settings.codex_args)
-    with suppress(OSError):
-        if directory := _payer(agent).login_dir:
-            settings += (directory / "config.toml").read_text(errors="replace")
-    return "model_provider" in settings

@@ -12,7 +12,6 @@ from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
 from bantou_tx.agents.team_agent import launch_of
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import AgentConfig, Config
-from bantou_tx.doctor import billing
 from bantou_tx.doctor.agent_environments import AgentEnvironment, names
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
 from bantou_tx.errors import Refusal
@@ -146,7 +145,7 @@ class Trial:
             return ok(
                 "login", f"{who}: {agent.runtime} starts, and has a {'key' if has_key else 'login'}"
             )
-        if billing.has_own_provider(agent):
+        if agent.has_own_provider:
             return None
         text = f"{who}: {agent.runtime} is not logged in where an agent runs"
         return report("login", text, LOGIN_ADVICE[agent.runtime])

@@ -2,13 +2,19 @@
 
 import os
 import shutil
+from pathlib import Path
 
 from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
+from bantou_tx.config import places
+from bantou_tx.config.schema import AgentConfig
 from bantou_tx.config.secrets import child_environment
 from bantou_tx.errors import StartupError
 from bantou_tx.missions.plan import Plan
 from bantou_tx.processes.runner import Runner
-from bantou_tx.runtimes import logins
+from bantou_tx.runtimes import logins, versions
+from bantou_tx.runtimes.codex.login import has_own_provider
+from bantou_tx.runtimes.registry import RUNTIMES
+from bantou_tx.times import SECOND
 
 
 async def check(runner: Runner, plan: Plan) -> None:
@@ -18,18 +24,32 @@ async def check(runner: Runner, plan: Plan) -> None:
     for agent in plan.config.agents:
         program, whole_env = getattr(agent, agent.runtime), env | agent.env
         _require(program, whole_env, f"which runs {agent.name}; install it, or set another runtime")
-        has_own_key = agent.runtime == "claude" and (agent.base_url or agent.api_key)
-        if not has_own_key and (program, whole_env) not in checked:
-            login = await logins.check(runner, agent.runtime, agent, whole_env)
-            if login.status == "unauthenticated":
-                advice = LOGIN_ADVICE[agent.runtime]
-                raise StartupError(f"{agent.runtime} is not logged in: {advice}")
-            checked.append((program, whole_env))
+        has_own_key = agent.runtime == "claude" and bool(agent.base_url or agent.api_key)
+        if (program, whole_env, has_own_key) not in checked:
+            await _require_recent(runner, agent.runtime, program, whole_env)
+            if not has_own_key:
+                await _require_login(runner, agent, whole_env)
+            checked.append((program, whole_env, has_own_key))
     landing = plan.config.landing
     if landing.pull_request:
         _require("gh", env, "which opens the pull request; install it, or leave out --pr")
     if plan.survey and landing.push.isidentifier() and landing.push not in plan.survey.remotes:
         raise StartupError(f"{plan.survey.root} has no remote {landing.push} to push to")
+
+
+async def _require_recent(runner: Runner, runtime: str, program: str, env: dict[str, str]) -> None:
+    kind = RUNTIMES[runtime]
+    said = await runner.run([program, "--version"], Path("/"), env, logins.CHECK_SECONDS * SECOND)
+    if (version := versions.named_in(said.stdout)) and versions.is_older(version, kind.oldest):
+        advice = f"run `npm install -g {kind.package}`"
+        raise StartupError(f"{runtime} {version} is older than {kind.oldest}: {advice}")
+
+
+async def _require_login(runner: Runner, agent: AgentConfig, env: dict[str, str]) -> None:
+    if agent.runtime == "codex" and has_own_provider(env, places.home(env), agent.codex_args):
+        return
+    if (await logins.check(runner, agent.runtime, agent, env)).status == "unauthenticated":
+        raise StartupError(f"{agent.runtime} is not logged in: {LOGIN_ADVICE[agent.runtime]}")
 
 
 def _require(program: str, env: dict[str, str], advice: str) -> None:

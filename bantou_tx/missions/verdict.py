@@ -53,7 +53,9 @@ def activity(tx: Transaction, error_limit: int) -> Literal["busy", "quiet"] | Ve
             obstacles.insert(0, Verdict("over_budget", hold.detail.partition(";")[0]))
         elif hold and hold.reason == "logged_out":
             obstacles.append(Verdict("stuck", hold.detail))
-        elif hold and hold.reason == "backoff" and entry.setbacks >= error_limit:
+        elif (
+            hold and hold.reason == "backoff" and (entry.setbacks >= error_limit or not hold.until)
+        ):
             why = f"{entry.address} has failed {entry.setbacks} times in a row: {hold.detail}"
             obstacles.append(Verdict("stuck", why))
         else:

@@ -161,13 +161,18 @@ def stop(tx: Transaction, caller: Caller, params: Named) -> Status:
         if entry.preparing:
             waiting = mailbox.peek(tx, entry.address, TeamAgent.batch)
             alerts.bury(tx, waiting, "the operator stopped the preparation for its turn")
-        elif tried := [m for m in mailbox.peek(tx, entry.address, 1) if m.turn and entry.setbacks]:
+        elif tried := [m for m in mailbox.peek(tx, entry.address, 1) if _is_suspect(tx, m)]:
             alerts.bury(tx, tried, "the operator stopped it between two tries")
             holds.release(tx, "backoff", scope=entry.address)
         elif not process_records.has_any(tx, entry.address):
             raise NotRunning(f"{entry.address} is not running a turn")
     tx.record("agent.stopped", entry.address)
     return OK
+
+
+def _is_suspect(tx: Transaction, message: mailbox.Message) -> bool:
+    last = turns.get(tx, message.turn)
+    return last is not None and last.outcome in ("faltered", "unexplained")
 
 
 class Reset(Result):
@@ -180,9 +185,9 @@ def reset(tx: Transaction, caller: Caller, params: Named) -> Reset:
     """Have an agent go on in new sessions. Its mail, tasks and files stay."""
     entry = directory.resolve(tx, params.agent)
     ended = sessions.end_all_of(tx, entry.address)
-    if turns.request_stop(tx, entry.address, "reset") or ended:
-        entry.note = recap.RESET
-        directory.save(tx, entry)
+    turns.request_stop(tx, entry.address, "reset")
+    entry.note = recap.RESET
+    directory.save(tx, entry)
     holds.release(tx, "backoff", scope=entry.address)
     tx.record("agent.reset", entry.address)
     return Reset(sessions=ended)
@@ -224,6 +229,6 @@ def pause(tx: Transaction, caller: Caller, params: Params) -> Supervision:
 
 @operation("supervisor.resume", callers=OPERATOR)
 def resume(tx: Transaction, caller: Caller, params: Params) -> Supervision:
-    """End every pause, and try again whatever waits after a failure or a lost login."""
-    holds.release(tx, "paused", "backoff", "logged_out")
+    """End every pause, and try again whatever waits after a failure, a limit or a lost login."""
+    holds.release(tx, "paused", "backoff", "logged_out", "usage_limit")
     return Supervision(status="running", agents=directory.team_size(tx))

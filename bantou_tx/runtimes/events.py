@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 QUESTION = "AskUserQuestion"
 """The tool of a permission request that is really a question, whichever CLI asks."""
@@ -107,6 +107,18 @@ class Spend(Struct, frozen=True, rename="camel"):
     cache_write_tokens: int = 0
     usd: float | None = None
     """None where the CLI gives no price."""
+
+
+def summed(spends: tuple[Spend, ...]) -> tuple[Spend, ...]:
+    """One for each model."""
+    by_model: dict[str, Spend] = {}
+    for new in spends:
+        old = by_model.get(new.model, Spend(new.model, 0, 0))
+        tokens = zip(structs.astuple(old)[1:-1], structs.astuple(new)[1:-1], strict=True)
+        fresh, made, read, written = map(sum, tokens)
+        usd = None if old.usd is new.usd is None else (old.usd or 0) + (new.usd or 0)
+        by_model[new.model] = Spend(new.model, fresh, made, read, written, usd)
+    return tuple(by_model.values())
 
 
 class Usage(_Event, frozen=True, tag="usage"):

@@ -8,6 +8,7 @@ from bantou_tx.runtimes.events import Ending
 _BY_WORDS: dict[Ending, str] = {
     "usage_limit": r"API usage limits|credit balance|billing.hard.limit|insufficient.quota",
     "account_refused": r"organization (has been|is) disabled|(account|workspace).deactivated",
+    "overloaded": r"stream disconnected|empty or malformed response",
     "unusable": r"model is not supported|model_not_found|invalid.{0,20}schema|schema is invalid",
     "rejected": r"content filtering|usage polic|encrypted.content|in `thinking` block",
 }

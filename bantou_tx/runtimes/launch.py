@@ -27,6 +27,8 @@ class Team(Struct, frozen=True):
     writable: tuple[Path, ...] = ()
     """Where it may edit, beside its cwd."""
     mcp_servers: dict[str, McpServer] = {}
+    loaded_tools: tuple[str, ...] = ()
+    """Those of the daemon's that each request describes, beside the usual. It can find the rest."""
     shared: Path | None = None
     """Where the agents in sandboxes keep the locks of a login that they share."""
 
@@ -45,11 +47,17 @@ class Launch(Struct, frozen=True, kw_only=True):
     """The whole environment, with `settings.env` already laid over it."""
     system_prompt: str
     """Added to the CLI's own."""
+    role: str = ""
+    """What follows that, and differs from one agent to the next."""
     model: str | None = None
     team: Team | None = None
     sandbox: Sandbox | None = None
     keeps_workers: bool = False
     """Spare, on stopping, the processes that it has detached."""
+
+    @property
+    def instructions(self) -> str:
+        return "\n\n".join(filter(None, (self.system_prompt, self.role)))
 
 
 class Needs(Struct, frozen=True):

@@ -155,7 +155,7 @@ class CliSession(ABC):
         """Make it ready and set `id`, or raise `CannotStart`."""
 
     @abstractmethod
-    def _send_prompt(self, turn: CliTurn, prompt: str) -> None: ...
+    def _send_prompt(self, turn: CliTurn, prompt: str | None) -> None: ...
 
     @abstractmethod
     def _send_interrupt(self, turn: CliTurn) -> None: ...
@@ -169,6 +169,11 @@ class CliSession(ABC):
     @abstractmethod
     def _spends(self) -> tuple[Spend, ...]:
         """All that the running turn is known to have spent."""
+
+    @property
+    @abstractmethod
+    def context_tokens(self) -> int:
+        """The input of its latest request, cached or not."""
 
     @abstractmethod
     def _is_worth_keeping(self, message: Json) -> bool:
@@ -225,8 +230,10 @@ class CliSession(ABC):
             argv, self.launch.cwd, env, times.MINUTE, sandbox=self._sandbox()
         )
 
-    async def run(self, prompt: str, listen: Callable[[Event | Withdrawn], None]) -> Finished:
-        """One turn. `listen` gets every event but the last."""
+    async def run(
+        self, prompt: str | None, listen: Callable[[Event | Withdrawn], None]
+    ) -> Finished:
+        """One turn, or with no prompt a compaction. `listen` gets every event but the last."""
         assert self._turn is None, "a session runs one turn at a time"
         if not self.alive:
             return self._death(has_begun=False)

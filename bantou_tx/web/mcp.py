@@ -38,6 +38,8 @@ class Tool(NamedTuple):
     name: str
     description: str
     params: type[Struct]
+    is_deferred: bool = False
+    """Claude is told only its name, until it searches for it."""
 
 
 class _Params(Struct, rename="camel"):
@@ -135,7 +137,8 @@ class McpServer:
 
 def _listed(tool: Tool) -> dict[str, object]:
     schema = input_schema(tool.params)
-    return {"name": tool.name, "description": tool.description, "inputSchema": schema}
+    listed = {"name": tool.name, "description": tool.description, "inputSchema": schema}
+    return {**listed, **({"_meta": {"anthropic/alwaysLoad": False}} if tool.is_deferred else {})}
 
 
 def _params_of(call: Call) -> _Params:

@@ -4,6 +4,7 @@ from tests.support.asking import COMMAND, QUESTION
 from tests.support.daemon import DaemonTestCase, RpcError, member
 from tests.support.waiting import until
 
+TOOLS = ["AskUserQuestion"]
 WAIT = {"approvals": {"unattended": "wait", "timeoutMs": 3_600_000}}
 
 
@@ -12,7 +13,7 @@ class ApprovalTests:
 
     def team(self, **config):
         agents = [
-            member(name, runtime=self.runtime, codexSandbox="workspace-write")
+            member(name, runtime=self.runtime, codexSandbox="workspace-write", loadTools=TOOLS)
             for name in ("dev", "ops")
         ]
         self.outside = self.root / "outside"

@@ -44,7 +44,9 @@ class BlameTests:
         daemon.settled(bad, "dead")
         daemon.stop()
         turn = daemon.start().settled(daemon.send("dev", "next"))
-        self.assertEqual(daemon.outcomes(), ["completed", "spoiled", "failed", "completed"])
+        self.assertEqual(
+            daemon.outcomes(), ["completed", "spoiled", "spoiled", "failed", "completed"]
+        )
         self.assertNotEqual(turn["sessionId"], self.first["sessionId"])
         self.assertRegex(self.model.requests[-1].prompt, "(?s)remembers nothing.*parser is in lib")
         self.assertEqual(len(daemon.alerts("new_session")), 1)
@@ -59,6 +61,19 @@ class BlameTests:
         number = daemon.send("dev", "innocent")
         self.hurry(lambda: self.state(number) == "settled")
         self.assertEqual(daemon.outcomes(), ["completed", "faltered", "spoiled", "completed"])
+
+    def test_excerpts_that_the_model_declines_cost_no_message(self):
+        daemon = self.team()
+        self.refuse(DECLINED, lambda request: "parser" in str(request.prompts))
+        daemon.settled(daemon.send("dev", "innocent"))
+        self.assertEqual(daemon.outcomes(), ["completed", "spoiled", "spoiled", "completed"])
+
+    def test_a_403_for_one_messages_words_does_not_hold_the_account(self):
+        daemon = self.team()
+        self.refuse(Reply("Blocked", status=403), lambda request: "rm -rf" in str(request.prompts))
+        bad = daemon.send("dev", "rm -rf")
+        self.hurry(lambda: self.state(bad) == "dead")
+        self.assertEqual(daemon.alerts("logged_out"), [])
 
     def test_an_error_that_hits_everything_holds_the_mail_and_costs_no_session(self):
         daemon = self.team()
@@ -143,6 +158,43 @@ class ClaudeBlameTests(BlameTests, DaemonTestCase):
         self.assertEqual(len({each["session_id"] for each in (first, second, third)}), 3)
         state = json.loads((self.daemon.workspace / "caps/a/state.json").read_text())
         self.assertEqual(state["session_id"], third["session_id"])
+
+    def test_a_session_that_fails_two_messages_alike_is_replaced(self):
+        daemon = self.team()
+        self.refuse(UNKNOWN, lambda request: len(request.prompts) > 1)
+        first = daemon.send("dev", "first")
+        until(lambda: "faltered" in daemon.outcomes())
+        daemon.send("dev", "second", priority="steer")
+        self.hurry(lambda: self.state(first) == "settled")
+        self.assertNotIn("unexplained", daemon.outcomes())
+
+    def test_an_unknown_error_after_costly_work_is_not_tried_for_ever(self):
+        daemon = self.team()
+        self.model.script = lambda request: (
+            "" if probe.PROMPT in request.prompt else UNKNOWN if request.step else "[[bash:true]]"
+        )
+        daemon.send("dev", "first")
+        self.hurry(lambda: "failed" in daemon.outcomes())
+        second = daemon.send("dev", "second")
+        self.hurry(
+            lambda: (
+                daemon.why("dev").get("waitsFor") == "backoff" and "until" not in daemon.why("dev")
+            )
+        )
+        self.assertIn("`bantou resume dev`", daemon.why("dev")["why"])
+        self.model.script = None
+        daemon.rpc("agent.resume", agent="dev")
+        daemon.settled(second)
+
+    def test_an_accounts_alert_outlasts_the_turns_of_a_fallback(self):
+        daemon = self.team(fallback={"runtime": "codex"})
+        self.model.script = lambda r: DISABLED if r.api == "claude" else "[[wait:go]]"
+        number = daemon.send("dev", "kept")
+        self.model.wait_for(lambda request: request.api == "codex")
+        daemon.advance(120)
+        self.model.release("go")
+        daemon.settled(number)
+        self.assertEqual(len(daemon.alerts("logged_out")), 1)
 
     def test_a_kick_that_waits_for_a_repair_says_so_and_stays_queued(self):
         daemon = self.start()

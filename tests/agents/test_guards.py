@@ -44,7 +44,7 @@ class GuardTests:
         number = daemon.send("a", "kept")
         daemon.turns(finished=1)
         self.assertEqual(daemon.rpc("health.check")["status"], "degraded")
-        self.assertIn("not logged in", daemon.why("a")["why"])
+        self.assertRegex(daemon.why("a")["why"], "API_KEY #.* is refused")
         daemon.advance(61)
         self.assertEqual(daemon.outcomes(finished=2), ["logged_out"] * 2)
         self.assertEqual(len(daemon.alerts("logged_out")), 1)

@@ -58,6 +58,7 @@ class Night:
         # The wrapper hides the CLI itself from the sandbox.
         sandbox = {"read": [os.path.dirname(os.path.dirname(real))]}
         more = {"runtime": self.runtime, "codexSandbox": "workspace-write"}
+        more["loadTools"] = ["AskUserQuestion"]
         agents = [member(name, lifecycle, **more) for name, lifecycle in TEAM.items()]
         config = {"agents": agents, "session": session, "sandbox": sandbox}
         self.start(config, movable_clock=True)

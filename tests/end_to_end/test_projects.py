@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from bantou_tx.config import projects
-from tests.missions.fixture import MissionTestCase, bash, name_of, snapshot
+from tests.missions.fixture import MissionTestCase, bash, snapshot
 from tests.support.daemon import BIN, Daemon, member
 from tests.support.git import commit, git, new_repo, write
 from tests.support.waiting import PATIENCE
@@ -185,7 +185,7 @@ class Missions(ProjectTestCase):
 
         self.assertIn("is wanman's and is not used", self.take_over())
 
-        lead = next(each for each in self.model.requests if name_of(each) == "lead")
+        lead = next(each for each in self.model.requests if each.agent == "lead")
         self.assertNotIn("The old guide.", lead.system)
         self.assertLessEqual(before.items(), snapshot(inside).items())
         self.assertEqual(git(inside / "worktree", "status", "--porcelain"), "?? draft.txt")

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 
 from bantou_tx.config import projects
@@ -10,10 +9,6 @@ from tests.support.clis import clean_env, session_config
 from tests.support.daemon import BIN, DaemonTestCase
 from tests.support.git import write
 from tests.support.waiting import PATIENCE, until
-
-
-def name_of(request):
-    return re.search(r"You are (\S+), one of a team", request.system)[1]
 
 
 def bash(*commands):

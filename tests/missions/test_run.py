@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 
-from tests.missions.fixture import MissionTestCase, bash, name_of
+from tests.missions.fixture import MissionTestCase, bash
 from tests.support.daemon import ROOT, member
 from tests.support.git import commit, git, write
 from tests.support.waiting import PATIENCE
@@ -20,7 +20,7 @@ def small_team(request):
     """The lead hands out one task, and its assignee writes a note."""
     if "A new mission" in request.prompt:
         return bash("bantou task create 'A <b>note</b>' --assign dev")
-    if name_of(request) == "dev":
+    if request.agent == "dev":
         task = re.search(r'"taskId":"([\w-]+)"', request.prompt)[1]
         return "[[wait:dev]]" + bash(
             "echo Hello > output/note.md", f"bantou task done {task} Wrote"
@@ -38,7 +38,7 @@ class Run(MissionTestCase):
         process = self.spawn(
             "run", GOAL, "--keep", "--no-brain", "--poll", "5", start_new_session=True
         )
-        self.model.wait_for(lambda request: name_of(request) == "dev", PATIENCE)
+        self.model.wait_for(lambda request: request.agent == "dev", PATIENCE)
         os.killpg(process.pid, signal.SIGINT)
         self.assertIn("Run it again to carry on", self.ends_with(130, process))
         self.assertIn("is in_progress (dev)", self.left("report.md"))

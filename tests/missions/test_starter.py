@@ -8,7 +8,7 @@ import venv
 from bantou_tx.missions import plan, starter
 from bantou_tx.missions.options import Options
 from bantou_tx.workspace.guides import STARTER_GUIDES
-from tests.missions.fixture import MissionTestCase, bash, name_of, snapshot
+from tests.missions.fixture import MissionTestCase, bash, snapshot
 from tests.missions.test_plan import NODE
 from tests.support.daemon import BIN, ROOT, merged
 from tests.support.git import commit, git, new_repo, write
@@ -62,7 +62,7 @@ class Starter(MissionTestCase):
 
     def test_a_capsule_is_reviewed_checked_on_its_own_code_and_lands(self):
         def team(request):
-            if name_of(request) == "reviewer":
+            if request.agent == "reviewer":
                 return bash(*re.findall(r"`(bantou capsule approve [^`]+)`", request.prompt))
             return None if "[[bash" in request.prompt else bash()
 

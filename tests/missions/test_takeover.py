@@ -5,7 +5,7 @@ import threading
 
 from bantou_tx.client import Client
 from bantou_tx.missions import teams
-from tests.missions.fixture import MissionTestCase, bash, name_of, snapshot
+from tests.missions.fixture import MissionTestCase, bash, snapshot
 from tests.support.git import git, new_repo, write
 from tests.support.waiting import PATIENCE
 
@@ -33,7 +33,7 @@ class Team:
         self.results = []
 
     def __call__(self, request):
-        name, prompt = name_of(request), request.prompt
+        name, prompt = request.agent, request.prompt
         self.results += request.results[-1:]
         if name == "lead":
             return self.lead(prompt)
@@ -151,9 +151,11 @@ class Takeover(MissionTestCase):
             self.assertIn(words, self.bantou(1, "takeover", *arguments))
         self.configure({"claude": "no-such-cli"})
         self.assertIn("cannot find no-such-cli", self.bantou(1, "takeover", repo))
-        self.configure({"env": {}})
+        self.configure({"env": {}, "codexArgs": []})
         for runtime in ("claude", "codex"):
             said = self.bantou(1, "takeover", repo, "--runtime", runtime)
             self.assertIn(f"{runtime} is not logged in", said)
+        self.configure({"claude": self.script("echo '2.1.199 (Claude Code)'")})
+        self.assertIn("2.1.199 is older than", self.bantou(1, "takeover", repo))
         self.assertEqual((snapshot(repo), snapshot(empty)), before)
         self.assertEqual([*self.project.iterdir(), *repo.glob(".wanman")], [])

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.missions.fixture import MissionTestCase, bash, name_of
+from tests.missions.fixture import MissionTestCase, bash
 from tests.support.git import commit, git, new_repo
 
 
@@ -32,7 +32,7 @@ class Truth(MissionTestCase):
         def team(request):
             if "A new mission" in request.prompt:
                 return bash("bantou task create Mend --assign dev", complete(request))
-            task = name_of(request) == "dev" and re.search(r"about task (\w+)", request.prompt)[1]
+            task = request.agent == "dev" and re.search(r"about task (\w+)", request.prompt)[1]
             return bash("echo right > a.txt", f"bantou task done {task}") if task else bash()
 
         self.model.script = team

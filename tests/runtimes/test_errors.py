@@ -15,6 +15,7 @@ ON_BOTH = [
     ("account_refused", 400, None, "This organization has been disabled."),
     ("account_refused", 403, "permission_error", "Request not allowed"),
     ("overloaded", 408, None, "Request timed out"),
+    ("overloaded", 400, None, "stream disconnected before completion: idle timeout"),
     ("overloaded", 429, None, "Slow down"),
     ("overloaded", 529, None, "Overloaded"),
     ("unusable", 407, None, "Proxy authentication required"),

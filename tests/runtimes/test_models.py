@@ -2,9 +2,11 @@
 
 import json
 import subprocess
+from types import SimpleNamespace
 
 from bantou_tx.runtimes.events import ToolCall, Trouble
 from tests.runtimes.fixture import RuntimeTestCase
+from tests.support.cache import Tokens
 from tests.support.clis import CODEX, clean_env
 from tests.support.waiting import eventually, is_alive
 
@@ -33,7 +35,8 @@ class ClaudeModeTests(RuntimeTestCase):
 
     async def test_an_auto_mode_that_denies_unasked_says_so(self):
         self.config["permissionMode"] = "auto"
-        await self.unattended(await self.started(), "[[bash:python3 -c pass]]")
+        finished = await self.unattended(await self.started(), "[[bash:python3 -c pass]]")
+        self.assertEqual(finished.ending, "exhausted", "another try would repeat its work")
         [trouble] = [event for event in self.events if isinstance(event, Trouble)]
         self.assertIn("denies commands unasked", trouble.text)
 
@@ -79,6 +82,17 @@ class CodexModelTests(RuntimeTestCase):
         session.interrupt()
         self.assertEqual((await turn.finished).ending, "interrupted")
         await eventually(lambda: not is_alive(pid))
+
+    async def test_what_a_resumed_thread_tells_of_its_past_is_not_counted_again(self):
+        self.config["codexSandbox"] = "danger-full-access"
+        self.model.cache = SimpleNamespace(charge=lambda request: Tokens(300_000, 0, 0))
+        session = await self.started(model="gpt-5.5")
+        await self.turn(session, "[[bash:true]]")
+        await session.stop()
+        self.model.cache = None
+        await self.turn(await self.started(session.id, model="gpt-5.5"), "again")
+        counted = sum(spend.input_tokens for turn in self.turns for spend in turn.spends)
+        self.assertEqual(counted, self.model.input_tokens)
 
     async def test_a_resumed_thread_is_not_given_the_same_instructions_again(self):
         id, _ = await self.model_of()

@@ -1,6 +1,7 @@
-"""The stand-in model's prompt cache. A token is four bytes of JSON, so all figures are estimates."""
+"""The stand-in model's prompt cache. A token is four bytes of JSON, so figures are estimates."""
 
 import hashlib
+import itertools
 import json
 from typing import NamedTuple
 
@@ -41,22 +42,21 @@ def _of_codex(body):
 
 
 class PromptCache:
-    def __init__(self):
-        self._used_at = {}
-
-    def expire(self):
-        self._used_at.clear()
+    def __init__(self, seconds_per_request=0):
+        """Time passes only with the requests, so that no figure depends on a run's speed."""
+        self._used_at, self._clock = {}, itertools.count(step=seconds_per_request)
 
     def charge(self, request):
+        now = next(self._clock)
         prefix, size, read, stored = hashlib.sha256(request.model.encode()), 0, 0, 0
         parts = {"claude": _of_claude, "codex": _of_codex}[request.api](request.body)
         for part, is_to_be_stored in parts:
             text = json.dumps(part, sort_keys=True)
             prefix.update(text.encode())
             key, size = prefix.digest(), size + len(text) // 4
-            is_known = request.at - self._used_at.get(key, -SECONDS) < SECONDS
+            is_known = now - self._used_at.get(key, -SECONDS) < SECONDS
             read, stored = size if is_known else read, size if is_to_be_stored else stored
             if is_known or is_to_be_stored:
-                self._used_at[key] = request.at
+                self._used_at[key] = now
         written = max(stored - read, 0)
         return Tokens(size - read - written, read, written)

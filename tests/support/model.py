@@ -39,6 +39,7 @@ FLAT = Tokens(INPUT_TOKENS, 0, 0)
 
 _MARKER = re.compile(r"\[\[([a-z]+):?(.*?)\]\](?!\])", re.DOTALL)
 _CONTEXT = ("<system-reminder>", "<environment_context>", "<turn_aborted>", "# AGENTS.md")
+_CONTEXT += ("Tool loaded.",)
 _ERROR_KINDS = {401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
 _serial = itertools.count(1)
 
@@ -78,8 +79,14 @@ class Request:
     def auth(self):
         return self.headers.get("authorization") or self.headers.get("x-api-key", "")
 
+    @property
+    def agent(self):
+        return re.findall(r"You are (\S+)\. Your output directory", self.system)[-1]
+
     def hear(self, text):
-        if not text.lstrip().startswith(_CONTEXT):
+        if "rules/role.md" in text[:600]:
+            self.system += f"\n{text}"
+        elif not text.lstrip().startswith(_CONTEXT):
             self.prompts.append(text)
             self.results = []
 

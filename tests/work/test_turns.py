@@ -183,9 +183,7 @@ class NoTaskIsLeft(TurnsTestCase):
 
     def test_a_reviewer_that_gives_no_verdict_is_woken_twice_and_then_the_operator_is_told(self):
         daemon = self.team()
-        self.model.script = lambda request: (
-            "[[say:Looks fine]]" if "qa, one of" in request.system else None
-        )
+        self.model.script = lambda request: "[[say:Looks fine]]" if request.agent == "qa" else None
         self.task(f"[[bash:{ADD.format('one')}]]")
         for count in (1, 2, 3):
             daemon.turns("qa", finished=count)

@@ -6,7 +6,7 @@ Only a failure that `turn/probe.py` has not put down to the account or the insta
 import re
 from collections.abc import Callable
 
-from bantou_tx.agents import turns
+from bantou_tx.agents import recap, turns
 from bantou_tx.agents.outcomes import Outcome
 from bantou_tx.agents.turns import Turn
 from bantou_tx.mail.mailbox import Message
@@ -38,12 +38,15 @@ def reconsider(tx: Transaction, turn: Turn, messages: list[Message], ending: End
         return "unexplained" if is_the_models else "timed_out"
     if ending in ("failed", "exited"):
         if hit_another(lambda each: _gist(each.error) == _gist(turn.error)):
-            return "unexplained"
+            return "spoiled" if turn.resumed else "unexplained"
         if not any(each.outcome == "faltered" for each in own):
             return "faltered"
     elif ending != "rejected":
         return "failed"
-    return "spoiled" if turn.resumed else "failed"
+    # Even a new session holds more than the message: what its tools gave, or the excerpts.
+    has_gathered = turn.used_tools and not any(each.outcome == "spoiled" for each in own)
+    has_more = turn.resumed or has_gathered or recap.has_excerpts(tx, turn.agent, turn.subject)
+    return "spoiled" if has_more else "failed"
 
 
 def _gist(error: str) -> str:

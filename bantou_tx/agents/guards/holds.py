@@ -63,7 +63,7 @@ def release(tx: Transaction, *reasons: Reason, scope: str | None = None) -> None
 
 def cut_short(tx: Transaction, reason: Reason) -> None:
     """Unlike a release, this remembers them, so the same failure again is no news."""
-    sql = "UPDATE holds SET until = ? WHERE reason = ? AND until > ?"
+    sql = "UPDATE holds SET until = ? WHERE reason = ? AND (until > ? OR until IS NULL)"
     if tx.execute(sql, tx.now, reason, tx.now):
         tx.record("hold.released", None, scope=None, reasons=[reason])
 
@@ -71,7 +71,9 @@ def cut_short(tx: Transaction, reason: Reason) -> None:
 def follow_clock_back(tx: Transaction, step: int) -> None:
     """A back-off keeps its length. Midnight and a usage limit's reset are dates, and stay."""
     sql = "UPDATE holds SET until = until - ? WHERE until IS NOT NULL AND reason NOT IN (?, ?)"
-    if tx.execute(sql, step, "budget", "usage_limit"):
+    # In a fleet, another host's holds go by that host's clock, as an account's may.
+    ours = " AND (? = '' OR scope IN (SELECT address FROM agents WHERE host = ?))"
+    if tx.execute(sql + ours, step, "budget", "usage_limit", tx.host, tx.host):
         tx.record("hold.released", None, scope=None, reasons=[])
 
 

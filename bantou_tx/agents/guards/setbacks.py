@@ -14,24 +14,30 @@ LOGIN_ADVICE = {
     "codex": "run `codex login`",
 }
 OF_AN_ACCOUNT = ("logged_out", "usage_limit")
-UNEXPLAINED = "its mail waits, and `bantou stop {agent}` gives up the message that it is trying"
+MOST_COSTLY_SETBACKS = 5
+UNEXPLAINED = (
+    ". Its mail waits: `bantou resume {agent}` tries again, and `bantou stop {agent}` gives up"
+    " the message that it is trying"
+)
 
 
 def hold(
     tx: Transaction, entry: AgentRecord, turn: Turn, reason: Reason, resets_at: int | None
 ) -> None:
     if reason == "backoff":
-        advice = f"; {UNEXPLAINED.format(agent=entry.address)}" * (turn.outcome == "unexplained")
-        back_off(tx, entry, f"its last turn {turn.story}{advice}")
+        _after_its_own(tx, entry, turn)
         return
-    entry.setbacks += 1
     scope = entry.waiting_on = holds.of_account(turn.account)
-    is_news = not holds.was_placed(tx, scope, reason)
+    if is_news := not holds.was_placed(tx, scope, reason):
+        # Whatever went wrong before has given way to this, whose waits start short.
+        forgive(tx, entry)
+    entry.setbacks += 1
     until = tx.now + holds.jittered(timers.backoff(MINUTE, entry.setbacks))
     said = " ".join(turn.error[:300].split()).rstrip(".")
-    if turn.outcome == "account_refused":
+    has_a_key = " login in " not in turn.account
+    if turn.outcome == "account_refused" or (reason == "logged_out" and has_a_key):
         detail = f"{turn.account} is refused: {said}"
-        text = f"{detail}. Its mail waits."
+        text = f"{detail}. Its mail waits, and `bantou resume` tries again now."
     elif reason == "logged_out":
         advice = LOGIN_ADVICE.get(turn.runtime, "log it in")
         detail = f"{turn.runtime} is not logged in ({turn.account}): {advice}"
@@ -40,7 +46,7 @@ def hold(
         if resets_at and resets_at > tx.now:
             until = resets_at
         detail = f"{turn.account} has hit a usage limit{said and f' ({said})'}"
-        text = f"{detail}. Its agents wait until {to_iso(until)}."
+        text = f"{detail}. Agents with no fallback wait until {to_iso(until)}."
     holds.place(tx, Hold(scope, reason, detail, until))
     if is_news:
         # A restart or `bantou resume` forgets the hold, and leaves its alert.
@@ -48,10 +54,20 @@ def hold(
         alerts.alert(tx, reason, entry.address, text, account=turn.account)
 
 
-def back_off(tx: Transaction, entry: AgentRecord, detail: str) -> None:
+def _after_its_own(tx: Transaction, entry: AgentRecord, turn: Turn) -> None:
+    detail, is_final = f"its last turn {turn.story}".rstrip(". \n"), False
+    if turn.outcome == "unexplained":
+        # Each try would pay for the same work again.
+        is_costly = turn.used_tools or tx.now - turn.started_at > MINUTE
+        is_final = is_costly and entry.setbacks >= MOST_COSTLY_SETBACKS
+        detail += UNEXPLAINED.format(agent=entry.address)
+    back_off(tx, entry, detail, is_final)
+
+
+def back_off(tx: Transaction, entry: AgentRecord, detail: str, is_final: bool = False) -> None:
     entry.setbacks += 1
     until = tx.now + holds.jittered(timers.backoff(SECOND, entry.setbacks))
-    holds.place(tx, Hold(entry.address, "backoff", detail, until))
+    holds.place(tx, Hold(entry.address, "backoff", detail, None if is_final else until))
     if entry.setbacks >= IN_ERROR_AFTER:
         text = f"{entry.address} keeps failing: {detail}"
         alerts.alert(tx, "error", entry.address, text, once=entry.address)
@@ -75,14 +91,23 @@ def _clear_error(tx: Transaction, agent: str) -> None:
 
 
 def mended(
-    tx: Transaction, entry: AgentRecord, turn: Turn, troubles: tuple[str, ...] | None
+    tx: Transaction,
+    entry: AgentRecord,
+    turn: Turn,
+    troubles: tuple[str, ...] | None,
+    has_fallback: bool,
 ) -> None:
     """A turn has completed, so what stood in its way has gone."""
     if holds.forget_expired(tx, holds.of_account(turn.account)) or entry.setbacks:
-        alerts.clear(tx, *OF_AN_ACCOUNT, account=turn.account)
-    if entry.setbacks and not any(h.reason in OF_AN_ACCOUNT for h in holds.in_force(tx)):
-        # It has been given another key or login.
-        alerts.clear(tx, *OF_AN_ACCOUNT, agent=entry.address)
+        for said in alerts.waiting(tx, *OF_AN_ACCOUNT):
+            account = said.get("account", turn.account)
+            # With no fallback, another account means that it has been given another key or login.
+            is_left = said["agent"] == entry.address and not has_fallback
+            if is_left:
+                holds.forget_expired(tx, holds.of_account(account))
+            is_over = not holds.was_placed(tx, holds.of_account(account), said["reason"])
+            if is_over and (is_left or account == turn.account):
+                alerts.clear(tx, said["reason"], text=said["text"])
     forgive(tx, entry)
     if troubles is not None:
         _clear_troubles(tx, entry.address, lasting=troubles)

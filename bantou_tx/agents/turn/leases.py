@@ -9,6 +9,7 @@ from bantou_tx.agents.guards.ledger import BILLED
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, SPLITS_THE_BATCH, Fate
 from bantou_tx.agents.role import Choice, Lease, Role
 from bantou_tx.agents.turns import Turn
+from bantou_tx.board import news
 from bantou_tx.concurrency import timers
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import Message
@@ -47,6 +48,7 @@ def begin(tx: Transaction, role: Role, choices: list[Choice], subject: str) -> L
     choice = _choose(tx, entry, choices)
     if isinstance(choice, Wait):
         return choice
+    news.deliver(tx, entry.address, parent=subject)
     waiting = mailbox.peek(tx, entry.address, role.batch)
     if moot := [message for message in waiting if subjects.is_moot(tx, message)]:
         mailbox.move(tx, moot, "settled")
@@ -118,8 +120,7 @@ def _open(
     role.brief(tx, lease)
     turn.session_id = sessions.get(tx, entry.address, launch.runtime, subject)
     turn.resumed = turn.session_id is not None
-    lacks_session = (subject or entry.lifecycle == "idle_cached") and not turn.resumed
-    lost = recap.of(tx, entry.address, subject) if lacks_session else ""
+    lost = "" if turn.resumed else recap.of(tx, entry.address, subject)
     lease.prompt += "".join(f"\n\n{note}" for note in (lost, entry.note) if note)
     turns.start(tx, entry, turn, messages)
     return lease

@@ -40,7 +40,7 @@ class Permissions:
             return approval.status, approval.message
         self._open[approval.id] = answer
         expiry = services.running_time.callLater(
-            (approval.expires_at - approval.asked_at) / times.SECOND,
+            services.config.current.approvals.timeout_ms / times.SECOND,
             lambda: services.background.run(write(approvals.expire, approval.id, self._turn)),
         )
         self.waiting += 1

@@ -13,7 +13,6 @@ from bantou_tx.runtimes.events import (
     Event,
     Finished,
     PermissionRequest,
-    Spend,
     ToolCall,
     Usage,
     Withdrawn,
@@ -25,34 +24,21 @@ PLAIN: set[Ending] = {"usage_limit", "logged_out", "account_refused", "overloade
 
 
 async def verdict(
-    process: AgentProcess,
-    failure: Finished,
-    spent: tuple[Spend, ...],
-    tell: Callable[[Usage], None],
+    process: AgentProcess, failure: Finished, tell: Callable[[Usage], None]
 ) -> Finished:
-    """`failure` itself if the model answers. `tell` gets what the turn has spent with this."""
+    """`failure` stands if the model answers."""
     session, has_answered = process.session, False
 
     def hear(event: Event | Withdrawn) -> None:
         nonlocal has_answered
         if isinstance(event, Usage):
-            tell(Usage(_sum(spent + event.spends)))
+            tell(event)
         elif isinstance(event, ToolCall | PermissionRequest):
             has_answered = True
             session.interrupt()
 
     finished = await process.ready() or await session.run(PROMPT, hear)
     if has_answered or finished.ending == "completed":
-        return failure
+        is_disproved = failure.ending == "account_refused"
+        return structs.replace(failure, ending="failed") if is_disproved else failure
     return finished if finished.ending in PLAIN else structs.replace(failure, ending="unusable")
-
-
-def _sum(spends: tuple[Spend, ...]) -> tuple[Spend, ...]:
-    by_model: dict[str, Spend] = {}
-    for new in spends:
-        old = by_model.get(new.model, Spend(new.model, 0, 0))
-        tokens = zip(structs.astuple(old)[1:-1], structs.astuple(new)[1:-1], strict=True)
-        fresh, made, read, written = map(sum, tokens)
-        usd = None if old.usd is new.usd is None else (old.usd or 0) + (new.usd or 0)
-        by_model[new.model] = Spend(new.model, fresh, made, read, written, usd)
-    return tuple(by_model.values())

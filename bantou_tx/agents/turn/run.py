@@ -30,6 +30,7 @@ from bantou_tx.runtimes.events import (
     Trouble,
     Usage,
     Withdrawn,
+    summed,
 )
 from bantou_tx.times import Timer
 
@@ -82,12 +83,17 @@ class Run:
         """Its time ran out while it waited for its CLI to start, or for the model's API."""
         self._tool_calls = 0
         self._spends: tuple[Spend, ...] | None = None
+        self._spent_before: tuple[Spend, ...] = ()
+        """A probe or a compaction counts from zero again."""
 
     async def report(self) -> TurnReport:
         try:
             finished = await self._run()
+            self._spent_before = self._spends or ()
             if self._is_in_doubt(finished):
                 finished = await self._probe(finished)
+            elif finished.ending == "completed" and self.state == "working":
+                await self._compact()
         finally:
             self._on("ended")
             timers.cancel(self._grace)
@@ -113,6 +119,7 @@ class Run:
             has_new_files=self._services.progress.is_new((self.turn.agent, fingerprint)),
             troubles=tuple(session.troubles) if session and self._recording else None,
             max_retries=lease.launch.settings.max_retries,
+            has_fallback=lease.launch.settings.fallback is not None,
             reason=lease.refusal.reason if lease.refusal else None,
             session_id=session.id if session else None,
         )
@@ -187,7 +194,16 @@ class Run:
         outcome, messages = self._judge(finished), self._lease.messages
         if outcome == "crashed":
             return any(message.attempts == MOST_ATTEMPTS - 1 for message in messages)
-        return outcome == "failed" and finished.ending != "exhausted" and bool(messages)
+        # A firewall's 403 may be for the words of one message.
+        is_vague = outcome in ("failed", "account_refused") and finished.ending != "exhausted"
+        return is_vague and bool(messages and self.process)
+
+    async def _compact(self) -> None:
+        """As a part of the turn, it is counted and can be stopped. If it fails, nothing is lost."""
+        assert self.process
+        session = self.process.session
+        if self._role.wants_compaction(self._lease, session.context_tokens):
+            await session.run(None, self._hear)
 
     async def _probe(self, failure: Finished) -> Finished:
         pool, failed = self._services.pool, self.process
@@ -196,7 +212,7 @@ class Run:
         self.permissions.withdraw_all()
         trying = self.process = pool.take(self.turn.agent, self._lease.launch, None)
         try:
-            return await probe.verdict(trying, failure, self._spends or (), self._hear)
+            return await probe.verdict(trying, failure, self._hear)
         finally:
             self.process = failed
             await trying.stop()
@@ -209,9 +225,9 @@ class Run:
             self.permissions.withdraw(event.request, for_good=self.state != "stopping")
             return
         if isinstance(event, Usage):
-            self._spends = event.spends
+            self._spends = summed(self._spent_before + event.spends)
             services.background.run(
-                services.store.write(budgets.charge, self.turn.id, event.spends)
+                services.store.write(budgets.charge, self.turn.id, self._spends)
             )
         elif isinstance(event, ToolCall):
             self._tool_calls += 1

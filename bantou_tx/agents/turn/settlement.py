@@ -30,6 +30,7 @@ class TurnReport(Struct, frozen=True):
     troubles: tuple[str, ...] | None = None
     """What its CLI has found amiss, if it got as far as the prompt."""
     max_retries: int = 0
+    has_fallback: bool = False
     reason: str | None = None
     session_id: str | None = None
     at: int | None = None
@@ -55,7 +56,9 @@ def settle(tx: Transaction, role: Role, turn_id: int, report: TurnReport) -> boo
         alerts.bury(tx, [m for m in leased if m not in done], f"{turn.agent} was removed")
         return False
     _look_ahead(tx, role, entry, turn, report, is_answered=bool(done), had_mail=bool(leased))
-    approvals.after_turn(tx, turn, goes_on=len(done) < len(leased))
+    assert turn.outcome
+    is_cut_short = CONSEQUENCES[turn.outcome].fate in (Fate.WAIT, Fate.ATTEMPT)
+    approvals.after_turn(tx, turn, goes_on=len(done) < len(leased) if leased else is_cut_short)
     role.conclude(tx, turn, done)
     if entry.kind != "cap" and entry.template is None:
         team.remove(tx, entry.address)
@@ -131,7 +134,7 @@ def _look_ahead(
     assert turn.outcome
     fate, hold, _, _ = CONSEQUENCES[turn.outcome]
     if turn.outcome == "completed":
-        setbacks.mended(tx, entry, turn, report.troubles)
+        setbacks.mended(tx, entry, turn, report.troubles, report.has_fallback)
     elif is_answered and role.answers_failures:
         setbacks.forgive(tx, entry)
     elif hold:
@@ -154,7 +157,7 @@ def _look_ahead(
         has_ended = not subjects.is_open(tx, turn.subject)
     else:
         has_ended = is_over and entry.lifecycle != "idle_cached"
-    if turn.outcome == "spoiled" and recap.of(tx, turn.agent, turn.subject):
+    if turn.outcome == "spoiled" and turn.resumed and recap.of(tx, turn.agent, turn.subject):
         text = f"{turn.agent} goes on in a new session, since turn {turn.id} {turn.story}"
         alerts.clear(tx, "new_session", agent=turn.agent)
         alerts.alert(tx, "new_session", turn.agent, text)

@@ -4,10 +4,12 @@ import json
 import os
 import shlex
 from argparse import ArgumentParser
+from urllib.parse import urlencode
 
 from bantou_tx.config import projects
 from bantou_tx.config.schema import MB, USUAL_PERMISSION_MODE, McpServer
 from bantou_tx.runtimes.claude import login
+from bantou_tx.runtimes.events import QUESTION
 from bantou_tx.runtimes.launch import Launch, Team
 from bantou_tx.sandbox.mounts import shows
 from bantou_tx.sandbox.untrusted import Untrusted
@@ -27,7 +29,20 @@ TOOLS_OFF = (
     "EnterPlanMode",
 )
 # A team agent's work is looked for in the worktree that it was given.
-TEAM_TOOLS_OFF = ("EnterWorktree", "ExitWorktree")
+TEAM_TOOLS_OFF: tuple[str, ...] = ("EnterWorktree", "ExitWorktree")
+# These serve a person at a terminal, and each request would pay for their descriptions.
+TEAM_TOOLS_OFF += ("ReportFindings", "Agent(statusline-setup)", "Agent(claude)", "Agent(Plan)")
+# What these turn off differs between worktrees, commits or days, and so is never read from cache.
+LEAN = {
+    "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS": "1",
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+}
+# The same for every role: tools come first in a request, so any difference forfeits its cache.
+USUAL_TOOLS = ("agent_send",)
+ROLE_FILE = ".claude/rules/role.md"
+LONGEST_ROLE_IN_A_FILE = 4000
+"""Each new session pays for that file in full. A longer role is cheaper in a cache of its own."""
 # A daemon that was started from inside claude must not pass that session on.
 INHERITED_SESSION = {
     "CLAUDECODE",
@@ -54,7 +69,11 @@ def command(launch: Launch, session: str, is_new: bool) -> tuple[list[str], dict
     argv += ["--output-format", "stream-json", "--input-format", "stream-json"]
     argv += ["--permission-mode", permission_mode(launch), "--permission-prompt-tool", "stdio"]
     argv += ["--disallowedTools", *settings.disallowed_tools, *TOOLS_OFF]
-    argv += TEAM_TOOLS_OFF if launch.team else ()
+    if launch.team:
+        # It cannot be left to a search, and a message to `human` does the same.
+        argv += TEAM_TOOLS_OFF + (QUESTION,) * (
+            {QUESTION, "*"}.isdisjoint(launch.team.loaded_tools)
+        )
     allowed = list(settings.allowed_tools)
     if permission_mode(launch) == "auto":
         # With an older model, `auto` silently becomes the mode that asks before each edit.
@@ -89,7 +108,20 @@ def system_prompt(launch: Launch) -> str:
         ):
             raise PermissionError(f"{extra.file} leads to {file}: add that to sandbox.read")
         from_file = file.read_text("utf-8", "replace")
-    return "\n\n".join(filter(None, (launch.system_prompt, from_file, extra.text)))
+    own = launch.system_prompt if _has_role_in_a_file(launch) else launch.instructions
+    return "\n\n".join(filter(None, (own, from_file, extra.text)))
+
+
+def _has_role_in_a_file(launch: Launch) -> bool:
+    """Claude reads its rules after the system prompt, which the whole team then shares."""
+    flags = " ".join(launch.settings.extra_args)
+    reads_rules = not ("--bare" in flags or "--setting-sources" in flags) and not any(
+        launch.env.get(name) for name in ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_SIMPLE")
+    )
+    # In such a file, it would replace `@path` with that file and drop a comment.
+    is_plain = "@" not in launch.role and "<!--" not in launch.role
+    is_short = 0 < len(launch.role) <= LONGEST_ROLE_IN_A_FILE
+    return bool(launch.team) and reads_rules and is_plain and is_short
 
 
 def _team_rules(launch: Launch, team: Team) -> list[str]:
@@ -105,16 +137,24 @@ def _join_team(launch: Launch, team: Team, env: dict[str, str]) -> list[str]:
     files = Untrusted(team.home)
     files.link(".claude/skills", team.skills)
     _trust(files, launch)
+    if _has_role_in_a_file(launch):
+        files.write(ROLE_FILE, launch.role.encode(errors="replace"))
+    else:
+        files.remove(ROLE_FILE)
     servers = {name: _server(each) for name, each in team.mcp_servers.items()}
-    servers["bantou"] = {"type": "http", "url": team.mcp_url, "alwaysLoad": True}
+    query = urlencode({"load": ",".join(USUAL_TOOLS + team.loaded_tools)})
+    servers["bantou"] = {"type": "http", "url": f"{team.mcp_url}?{query}", "alwaysLoad": True}
     # In a file, their credentials stay out of argv.
     files.write(MCP_FILE, json.dumps({"mcpServers": servers}).encode())
     argv = ["--mcp-config", str(team.home / MCP_FILE)]
     argv += [f"--add-dir={path}" for path in team.writable]
     login.share(launch, team, env)
+    # That skill is listed even with the bundled ones off.
+    settings: dict[str, object] = {"skillOverrides": {"plugin-authoring": "off"}}
     if login.HELPER in env:
-        helper = shlex.join(["cat", str(team.home / login.KEY_FILE)])
-        argv += ["--settings", json.dumps({"apiKeyHelper": helper})]
+        settings["apiKeyHelper"] = shlex.join(["cat", str(team.home / login.KEY_FILE)])
+    argv += ["--settings", json.dumps(settings)]
+    env |= LEAN | env
     env |= {"HOME": str(team.home), "CLAUDE_CONFIG_DIR": str(team.home / ".claude")}
     if launch.sandbox:
         # Otherwise root may not bypass the permission checks.

@@ -42,6 +42,8 @@ _ENDINGS: dict[str, Ending] = {
     "tool_history_mismatch": "rejected",
     "max_output_tokens": "rejected",
     "conversation_ended": "rejected",
+    # The model has finished, and calls were denied. Another try would repeat the rest of its work.
+    "completed": "exhausted",
     "max_turns": "exhausted",
     "budget_exhausted": "exhausted",
     "structured_output_retry_exhausted": "exhausted",
@@ -90,7 +92,10 @@ def _failure(result: Json, api_error: str, error: str) -> Ending:
         return "session_lost"
     if at_start:
         return "account_refused" if at_start.startswith(_OF_THE_ACCOUNT) else "unusable"
-    names = (result["api_error"].text, api_error, result["terminal_reason"].text)
+    reason = result["terminal_reason"].text
+    # An older claude calls an API's error `completed` too.
+    is_plain = reason != "completed" or result["permission_denials"]
+    names = (result["api_error"].text, api_error, reason if is_plain else "")
     if named := next(filter(None, map(_ENDINGS.get, names)), None):
         return named
     if result["stop_reason"].text == "refusal":

@@ -78,13 +78,14 @@ class ClaudeSession(CliSession):
         if self._is_reading_meter:
             await self._reply_to("get_usage")
 
-    def _send_prompt(self, turn: CliTurn, prompt: str) -> None:
+    def _send_prompt(self, turn: CliTurn, prompt: str | None) -> None:
         # claude drops a prompt whose uuid it has seen, so each gets a new one.
         turn.id, self._api_error = str(uuid.uuid4()), ""
         self._meter.begin_turn()
         # Without `client_composed`, it would run a `/command` and inline an `@file`.
-        message = {"role": "user", "content": prompt}
-        self._send({"type": "user", "uuid": turn.id, "client_composed": True, "message": message})
+        composed = {} if prompt is None else {"client_composed": True}
+        message = {"role": "user", "content": "/compact" if prompt is None else prompt}
+        self._send({"type": "user", "uuid": turn.id, **composed, "message": message})
 
     def _send_interrupt(self, turn: CliTurn) -> None:
         self._control("interrupt", cancel_queued=True)
@@ -104,6 +105,10 @@ class ClaudeSession(CliSession):
 
     def _spends(self) -> tuple[Spend, ...]:
         return self._meter.spends()
+
+    @property
+    def context_tokens(self) -> int:
+        return self._meter.context_tokens
 
     def _is_worth_keeping(self, message: Json) -> bool:
         return message["type"].text not in ("stream_event", "control_response")

@@ -23,6 +23,11 @@ class Meter:
         self._streamed = [0] * len(STREAMED)
         self._request = [0] * len(STREAMED)
 
+    @property
+    def context_tokens(self) -> int:
+        fresh, _, read, written = self._request
+        return fresh + read + written
+
     def begin_turn(self) -> None:
         self._baseline, self._is_settled = self._totals, False
         self._turn_alone = Json()

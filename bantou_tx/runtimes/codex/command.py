@@ -26,6 +26,11 @@ ASKS_ABOUT = (
     "request_permissions",
     "mcp_elicitations",
 )
+# Each request would pay for the descriptions of these, which a team has no use for.
+LEAN = (
+    "skills.bundled.enabled=false",
+    "features.sleep_tool=false",
+)
 WITHOUT_THE_USERS_EXTRAS = (
     "features.hooks=false",
     "features.plugins=false",
@@ -44,7 +49,7 @@ def command(launch: Launch) -> tuple[list[str], dict[str, str]]:
         # The key is handed over as a login, which must not replace the user's on disk.
         overrides.append('cli_auth_credentials_store="ephemeral"')
     if team := launch.team:
-        config_dir = team.home / login.DIRECTORY
+        config_dir, overrides = team.home / login.DIRECTORY, [*overrides, *LEAN]
         if login.uses_users_directory(launch):
             config_dir = login.users_directory(env, team.user_home)
             overrides += WITHOUT_THE_USERS_EXTRAS
@@ -80,7 +85,8 @@ def thread(
             "url": team.mcp_url,
             "enabled": True,
             "default_tools_approval_mode": "approve",
-            "omit_tools_from": ["deferred"],
+            # Codex describes all of a server's tools in each request, or none.
+            "omit_tools_from": ["deferred"] if team.loaded_tools else [],
         }
     if settings.codex_effort:
         config["model_reasoning_effort"] = settings.codex_effort
@@ -91,7 +97,7 @@ def thread(
         "model": model,
         "approvalPolicy": {"granular": dict.fromkeys(ASKS_ABOUT, True)},
         "sandbox": own_sandbox(launch),
-        "developerInstructions": launch.system_prompt,
+        "developerInstructions": launch.instructions,
         "config": config,
     }
 

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,3 +69,12 @@ def _users_settings(launch: Launch, team: Team) -> str:
             settings = tomllib.loads((login / "config.toml").read_text("utf-8-sig"))
             return tomli_w.dumps({k: v for k, v in settings.items() if _OF_THE_MODEL.fullmatch(k)})
     return ""
+
+
+def has_own_provider(env: Mapping[str, str], user_home: Path, arguments: Sequence[str]) -> bool:
+    """Codex needs no login for one, and only a turn can show whether it works."""
+    settings = " ".join(arguments)
+    with suppress(OSError):
+        if directory := payer(env, user_home).login_dir:
+            settings += (directory / "config.toml").read_text(errors="replace")
+    return "model_provider" in settings

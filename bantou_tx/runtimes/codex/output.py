@@ -18,7 +18,7 @@ from bantou_tx.runtimes.events import (
     ToolResult,
     ToOperator,
 )
-from bantou_tx.runtimes.wire import Json, joined
+from bantou_tx.runtimes.wire import Json, decode, joined
 
 COMMAND_REQUEST = "item/commandExecution/requestApproval"
 EDIT_REQUEST = "item/fileChange/requestApproval"
@@ -103,7 +103,9 @@ def _finished(turn: Json) -> Finished:
     cause, said, code = error["codexErrorInfo"], error["message"].text, http_status(error)
     if cause.fields and not code:
         return Finished("overloaded", error=said)
-    return Finished(_ENDINGS.get(cause.text) or faults.ending_of(code, said), error=said)
+    ending = _ENDINGS.get(cause.text) or faults.ending_of(code, said)
+    # After a 400, what it says is the whole body of the response.
+    return Finished(ending, error=decode(said.encode())["error"]["message"].text or said)
 
 
 def _call(item: Json) -> tuple[str, dict[str, Any]] | None:

@@ -24,6 +24,7 @@ from bantou_tx.runtimes.session import CannotStart, CliSession, CliTurn
 from bantou_tx.runtimes.wire import Json
 from bantou_tx.sandbox import advice
 
+_NO_ANSWERS = ("userMessage", "contextCompaction")
 _LOST = ("no rollout found", "invalid session id", "failed to read", "is empty", "is archived")
 
 
@@ -49,7 +50,7 @@ class CodexSession(CliSession):
         self._serial = itertools.count(1)
         self._model = self._prompt_request = ""
         self._meter = Meter()
-        self._is_named = False
+        self._is_resumed, self._is_named = not self._is_new, False
         self._is_closing = False
         """The model's last answer called no tool, so no request follows it."""
         self._troubles: list[Trouble] = []
@@ -87,7 +88,7 @@ class CodexSession(CliSession):
             self._is_named = opened["thread"]["name"].text == self._title
             if not self._is_named:
                 # codex ignores new instructions on resume. The title says which ones it has had.
-                await self._reply_to(self._instruct(launch.system_prompt))
+                await self._reply_to(self._instruct(launch.instructions))
                 self._name_thread()
         self._model = self._meter.model = opened["model"].text
 
@@ -104,12 +105,15 @@ class CodexSession(CliSession):
 
     @property
     def _title(self) -> str:
-        instructions = self.launch.system_prompt.encode(errors="replace")
+        instructions = self.launch.instructions.encode(errors="replace")
         return f"bantou {hashlib.sha256(instructions).hexdigest()[:12]}"
 
-    def _send_prompt(self, turn: CliTurn, prompt: str) -> None:
+    def _send_prompt(self, turn: CliTurn, prompt: str | None) -> None:
         self._is_closing = False
-        self._meter.begin_turn(len(self.launch.system_prompt) + len(prompt))
+        self._meter.begin_turn(len(self.launch.instructions) + len(prompt or ""))
+        if prompt is None:
+            self._prompt_request = self._request("thread/compact/start", threadId=self.id)
+            return
         text = {"type": "text", "text": prompt.encode(errors="replace").decode()}
         self._prompt_request = self._request("turn/start", threadId=self.id, input=[text])
 
@@ -141,6 +145,10 @@ class CodexSession(CliSession):
 
     def _spends(self) -> tuple[Spend, ...]:
         return self._meter.spends()
+
+    @property
+    def context_tokens(self) -> int:
+        return self._meter.context_tokens
 
     def _is_worth_keeping(self, message: Json) -> bool:
         return not message["method"].text.lower().endswith("delta")
@@ -211,7 +219,7 @@ class CodexSession(CliSession):
                 self._name_thread()
                 self._meter.request_sent()
                 self._report_usage(turn)
-            case "item/started" if params["item"]["type"].text != "userMessage":
+            case "item/started" if params["item"]["type"].text not in _NO_ANSWERS:
                 turn.retries.clear()
                 self._meter.request_answered()
                 item = params["item"]
@@ -238,8 +246,9 @@ class CodexSession(CliSession):
             self._emit(self._turn, self._troubles.pop(0))
 
     def _count(self, params: Json) -> None:
-        is_news = self._meter.read_totals(params["threadId"].text, params["tokenUsage"])
-        if (turn := self._turn) and is_news:
+        turn, thread = self._turn, params["threadId"].text
+        is_new = not self._is_resumed or thread != self.id
+        if self._meter.read_totals(thread, params["tokenUsage"], is_new) and turn:
             turn.retries.clear()
             if turn.is_interrupted or self._is_closing:
                 self._meter.nothing_under_way()
@@ -247,6 +256,11 @@ class CodexSession(CliSession):
                 self._meter.request_sent()
             self._is_closing = False
             self._report_usage(turn)
+
+    def _death(self, has_begun: bool) -> Finished:
+        finished = super()._death(has_begun)
+        # It takes our `agents.enabled` for a role's name, and ends before it tells its version.
+        return self._too_old("This") if "struct AgentRoleToml" in finished.error else finished
 
     def _instruct(self, text: str) -> str:
         content = [{"type": "input_text", "text": text}]

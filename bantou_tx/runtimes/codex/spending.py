@@ -29,6 +29,10 @@ class Meter:
         self._unreported: tuple[str, ...] = ()
         """The kinds of token that the request under way has used."""
 
+    @property
+    def context_tokens(self) -> int:
+        return self._last["inputTokens"].count
+
     def begin_turn(self, characters: int) -> None:
         self._spent.clear()
         self._guess = Json({"inputTokens": characters // CHARACTERS_PER_TOKEN})
@@ -43,16 +47,19 @@ class Meter:
     def nothing_under_way(self) -> None:
         self._unreported = ()
 
-    def read_totals(self, thread: str, usage: Json) -> bool:
-        """Says whether they report a request. A failed one repeats the last figures."""
+    def read_totals(self, thread: str, usage: Json, is_new: bool) -> bool:
+        """Says whether they report a request. A failed one repeats the last figures.
+
+        `is_new` says that the thread began in this process.
+        """
         before, self._totals[thread] = self._totals.get(thread), usage["total"]
         if before is not None:
             more = Counter({n: usage["total"][n].count - before[n].count for n in _TOKENS})
-        elif self._unreported:
+        elif is_new or self._unreported == _TOKENS:
             more = Counter({name: usage["last"][name].count for name in _TOKENS})
             self._opening[self.model] = usage["last"]
         else:
-            # A resumed thread begins by telling what it has spent in its whole life.
+            # A resumed thread tells what it has spent in its whole life, at times in mid-turn.
             more = Counter()
         self._spent += +more
         self._last = usage["last"]
