@@ -29,7 +29,7 @@ class KickTests(CliTestCase):
         events = [json.loads(line) for line in self.out("logs a -n 1 --json").splitlines()]
         self.assertEqual({event["turn"] for event in events}, {2})
         self.assertRegex(self.out("turns a"), r"1 +cap:a .* completed +220 +\$.* all done")
-        self.assertRegex(self.out("usage"), r"(?s)cap:a +2 +300 +30 .*not counted")
+        self.assertRegex(self.out("usage"), r"(?s)cap:a +2 +300 +30 .*its workers'")
         self.assertIn("bantou-server", self.out("peers"))
         self.assertFails("kick b hi --repo ./nowhere", "git clone", str(self.root / "nowhere"))
         self.assertFails("kick a/b hi", "letters, digits")

@@ -163,7 +163,9 @@ class MarkupTests(BrowserTestCase):
         repository.mkdir()
         git(repository, "init", "-q")
         git(repository, "commit", "-q", "--allow-empty", "-m", "first")
-        daemon = self.start({"gitRoot": str(repository), "agents": [member("dev")]})
+        daemon = self.start(
+            {"gitRoot": str(repository), "agents": [member("dev", loadTools=["AskUserQuestion"])]}
+        )
         page = self.open(PHONE)
         self.see("All is well")
         for view, fields in self.fill_the_board().items():
@@ -226,7 +228,7 @@ class MarkupTests(BrowserTestCase):
             self.visit(view)
             expect(page.locator(chart)).to_have_count(1)
 
-        self.model.script = lambda request: Reply(MARKUP, status=400)
+        self.model.script = lambda r: Reply(MARKUP, status=400) if MARKUP in r.prompt else None
         number = daemon.send("dev", MARKUP)
         self.visit("")
         self.see("Dead letter", ".need")

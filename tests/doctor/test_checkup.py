@@ -95,8 +95,10 @@ class CheckupTests(DoctorTestCase):
         self.assertIn("no agent uses it", found["codex"])
         daemon.configure({"agents": [member("qa", runtime="codex")]})
         found = self.doctor(daemon)
-        self.assertEqual(self.failed, set())
-        self.assertRegex(found["codex"], r"^warn 0\.9\.0 .* is older than")
+        self.assertEqual(self.failed, {"codex"})
+        self.assertRegex(found["codex"], r"0\.9\.0 .* is older than 0\.160\.0")
+        daemon.configure({"session": {"codex": self.script("echo codex-cli 0.160.0", "x")}})
+        self.assertRegex(self.doctor(daemon)["codex"], r"^warn 0\.160\.0 .* bantou is tested")
 
     def test_it_says_who_pays_and_which_login_is_at_risk(self):
         daemon = self.new_daemon({"session": {"env": {"CLAUDE_CODE_OAUTH_TOKEN": "made-up-3"}}})
