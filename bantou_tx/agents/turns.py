@@ -164,16 +164,6 @@ def following(tx: Transaction, agent: str, after: int) -> int | None:
     return found
 
 
-def tally(tx: Transaction, since: int) -> list[Row]:
-    """Per agent: its finished turns, the completed and the steered ones, and their time."""
-    return tx.rows(
-        "SELECT agent, count(*), count(*) FILTER (WHERE outcome = 'completed'),"
-        " count(*) FILTER (WHERE outcome = 'steered'), sum(finished_at - started_at)"
-        " FROM turns WHERE finished_at >= ? GROUP BY agent ORDER BY agent",
-        since,
-    )
-
-
 def denied_since(tx: Transaction, first: int) -> list[Row]:
     return tx.rows(
         "SELECT agent, denied FROM turns WHERE id >= ? AND denied <> '[]' ORDER BY id", first

@@ -68,6 +68,7 @@ class Client(Calls):
             "turn.next",
             "turn.timeline",
             "usage.daily",
+            "usage.landed",
             "usage.summary",
         ]
     )
@@ -919,6 +920,12 @@ class Client(Calls):
     def usage_daily(self, *, days: int | None = None) -> shapes.Daily:
         """What each day has cost, as budgets count it, and the 20 agents that spent most."""
         return self.call("usage.daily", on_the_wire(locals()))
+
+    def usage_landed(
+        self, *, days: int | None = None, limit: int | None = None
+    ) -> shapes.LandedUsage:
+        """What the tasks that landed in the last days have cost, and the latest of them."""
+        return self.call("usage.landed", on_the_wire(locals()))
 
     def usage_summary(
         self,

@@ -802,6 +802,8 @@ class Share(TypedDict):
     key: str
     tokens: int
     usd: float
+    cacheReadTokens: int
+    cacheWriteTokens: int
 
 
 class Daily(TypedDict):
@@ -818,6 +820,21 @@ class Line(TypedDict):
     cacheWriteTokens: int
     usd: float | None
     unpricedTokens: int
+
+
+class LandedTask(TypedDict):
+    id: str
+    title: str
+    landedAt: int
+    spent: Line
+
+
+class LandedUsage(TypedDict):
+    count: int
+    own: Line
+    shared: Line
+    overall: Line
+    tasks: list[LandedTask]
 
 
 class SpendingUsage(TypedDict):

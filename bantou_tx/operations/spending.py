@@ -5,23 +5,27 @@ from typing import Annotated
 from msgspec import Meta, structs
 
 from bantou_tx.agents import directory
-from bantou_tx.agents.guards import budgets, ledger
+from bantou_tx.agents.guards import budgets, ledger, spend_sums
+from bantou_tx.agents.guards.spend_sums import Dimension, Line
+from bantou_tx.agents.views import landed_cost
 from bantou_tx.config.schema import Budget, Limit
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.store import Transaction
 
 NOTE = "A cap's figures include its workers', whose dollars are estimated until they end."
 
+Days = Annotated[int, Meta(ge=1, le=3660, description="Today is one of them.")]
+
 
 class Summarise(Params):
-    by: ledger.Dimension = "agent"
-    days: Annotated[int, Meta(ge=1, le=3660, description="Today is one of them.")] = 30
+    by: Dimension = "agent"
+    days: Days = 30
     agent: Annotated[str, Meta(description="Only this agent or cap.")] = ""
 
 
 class SpendingUsage(Result):
     by: str
-    lines: list[ledger.Line]
+    lines: list[Line]
     note: str
 
 
@@ -31,6 +35,41 @@ def usage(tx: Transaction, caller: Caller, params: Summarise) -> SpendingUsage:
     agent = params.agent and directory.resolve(tx, params.agent).address
     lines = ledger.summary(tx, params.by, params.days, agent)
     return SpendingUsage(by=params.by, lines=lines, note=NOTE)
+
+
+class ListLanded(Params):
+    days: Days = 30
+    limit: Annotated[int, Meta(ge=0, le=1000, description="How many tasks to list.")] = 10
+
+
+class LandedUsage(Result):
+    count: int
+    """The tasks that landed in those days, and that the branch still holds."""
+    own: Line
+    """All their turns and reviews, on whatever days those ran."""
+    shared: Line
+    """The turns of those days that were about no task, such as a lead's or a cap's."""
+    overall: Line
+    """All that was spent in those days, also on tasks that have not landed."""
+    tasks: list[landed_cost.LandedTask]
+
+
+@operation("usage.landed", callers=OPERATOR, reads=True)
+def landed(tx: Transaction, caller: Caller, params: ListLanded) -> LandedUsage:
+    """What the tasks that landed in the last days have cost, and the latest of them.
+
+    `own` is all their turns and reviews, on whatever days those ran. `overall` is all that was
+    spent in the last days, and `shared` is the part of that which was about no task.
+    """
+    first = ledger.first_of_last(tx, params.days)
+    count, own = landed_cost.total(tx, ledger.start_of(first))
+    return LandedUsage(
+        count=count,
+        own=own,
+        shared=spend_sums.outside_tasks(tx, first.isoformat()),
+        overall=spend_sums.total(spend_sums.since(tx, first.isoformat(), "agent")),
+        tasks=landed_cost.latest(tx, ledger.start_of(first), params.limit),
+    )
 
 
 class Budgets(Result):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, json
 from twisted.internet.threads import deferToThread
 
-from bantou_tx.agents import directory, turns
+from bantou_tx.agents import directory, tallies, turns
 from bantou_tx.agents.guards import ledger
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.turns import Turn
@@ -18,7 +18,7 @@ from bantou_tx.operations.messages import Mail
 from bantou_tx.operations.paging import Limit, Page, Paged
 from bantou_tx.runtimes.events import Event, Notice, Spend
 from bantou_tx.store import Store, Transaction
-from bantou_tx.times import DAY, SECOND
+from bantou_tx.times import SECOND
 
 TurnId = Annotated[int, Meta(ge=1, le=2**62)]
 Offset = Annotated[int, Meta(ge=0, le=2**62)]
@@ -212,8 +212,7 @@ def metrics(tx: Transaction, caller: Caller, params: Params) -> Metrics:
             avg_steer_count=round(steered / runs, 2),
             intervention_rate=round(100 * steered / runs, 1),
         )
-        for agent, runs, completed, steered, duration in turns.tally(tx, tx.now - 30 * DAY)
-        if directory.in_team(tx, agent)
+        for agent, runs, completed, steered, duration in tallies.of_team(tx)
     ]
     return Metrics(
         metrics=found, underperformers=[m for m in found if m.runs >= 3 and m.success_rate < 80]

@@ -6,6 +6,7 @@ from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
 
 from bantou_tx import times
+from bantou_tx.agents import tallies
 from bantou_tx.agents.guards import troubles
 from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.concurrency.routine import Failed
@@ -64,6 +65,7 @@ class Retention(WatchedRoutine):
         await self._prune_history(before)
         await self._repeat(history.forget_requests, min(before, now - KEYS_ALWAYS_KEPT))
         await self._prune_peers(before)
+        await self._repeat(tallies.move_mark)
         # PostgreSQL does not tell how much of its files is free, so there only age counts.
         if self._store.is_a_file:
             await self._shrink(limits.store_mb, now - ALWAYS_KEPT)

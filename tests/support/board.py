@@ -27,6 +27,7 @@ from bantou_tx.operations import (
     outline,
     overview,
     search,
+    spending,
     tasks,
 )
 from bantou_tx.operations.declare import Caller, declared_in
@@ -39,7 +40,7 @@ from tests.support.store import RuleTestCase, new_clock, open_store, scratch
 
 OPERATIONS = declared_in(
     *(artifacts, capsules, context, guides, hypotheses, importing, initiatives, search, tasks),
-    *(charts, files, outline, overview),
+    *(charts, files, outline, overview, spending),
 )
 TEAM = ("lead", "dev", "qa")
 

@@ -72,7 +72,7 @@ class ByAge(RetentionTestCase):
         def run(tx):
             first = finish(tx, begin(tx, post(tx)))
             ledger.charge(tx, first, [Spend("m", 7, 3)])
-            approvals.ask(tx, "dev", first.id, PermissionRequest("1", "Bash", {}), None)
+            approvals.ask(tx, first, PermissionRequest("1", "Bash", {}), 0, is_heard=False)
             dead = post(tx)
             for _ in range(2):
                 finish(tx, begin(tx, dead), "dead")
@@ -90,6 +90,14 @@ class ByAge(RetentionTestCase):
         self.assertEqual(await self.column("SELECT id FROM approvals"), [])
         [line] = await self.store.read(ledger.summary, "agent", 60, None)
         self.assertEqual((line.turns, line.input_tokens), (1, 7))
+
+    async def test_kept_turns_leave_the_sums_of_the_metrics_after_30_days(self):
+        await self.limit(days=365)
+        await self.write(lambda tx: finish(tx, begin(tx)))
+        self.assertEqual(await self.column("SELECT runs FROM tallies"), [1])
+        await self.advance(31 * DAY)
+        self.assertEqual(await self.column("SELECT id FROM turns"), [1])
+        self.assertEqual(await self.column("SELECT runs FROM tallies"), [])
 
     async def test_the_journal_keeps_its_last_row_and_what_is_still_to_be_notified(self):
         await self.write(post, to="human")

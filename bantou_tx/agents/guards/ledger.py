@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
-from typing import Literal
 
 from msgspec import Struct, structs
 
+from bantou_tx.agents.guards import spend_sums
 from bantou_tx.agents.guards.holds import EVERYONE
+from bantou_tx.agents.guards.spend_sums import Dimension, Line
 from bantou_tx.agents.turns import Turn
 from bantou_tx.runtimes.events import Spend
 from bantou_tx.store import Transaction
 from bantou_tx.times import SECOND
-
-Dimension = Literal["agent", "task", "model", "day"]
 
 TOTAL = "total"
 """A budget's period, in place of a day."""
@@ -40,24 +39,21 @@ class Spent(Struct, frozen=True, rename="camel"):
         return cls(tokens, sum(s.usd or 0 for s in spends), unpriced)
 
 
-class Line(Struct, rename="camel"):
-    key: str | None
-    turns: int
-    input_tokens: int
-    output_tokens: int
-    cache_read_tokens: int
-    cache_write_tokens: int
-    usd: float | None
-    unpriced_tokens: int
-    """Tokens for which the CLI gave no price, and which `usd` therefore leaves out."""
-
-
 def day_of(ms: int) -> date:
     return date.fromtimestamp(ms / SECOND)
 
 
+def start_of(day: date) -> int:
+    return round(datetime.combine(day, time()).timestamp() * SECOND)
+
+
 def midnight_after(ms: int) -> int:
-    return round(datetime.combine(day_of(ms) + timedelta(days=1), time()).timestamp() * SECOND)
+    return start_of(day_of(ms) + timedelta(days=1))
+
+
+def first_of_last(tx: Transaction, days: int) -> date:
+    """Today is one of the days."""
+    return day_of(tx.now) - timedelta(days=days - 1)
 
 
 def charge(tx: Transaction, turn: Turn, totals: Sequence[Spend]) -> None:
@@ -76,11 +72,17 @@ def _bring_up(
 ) -> None:
     known = {spend.model: spend for spend in before}
     wanted = {spend.model: spend for spend in totals}
+    differences = []
     for model in known.keys() | wanted.keys():
         nothing = Spend(model, 0, 0)
         old, new = known.get(model, nothing), wanted.get(model, nothing)
         if old != new:
-            _add(tx, turn, day, _difference(new, old))
+            differences.append(_difference(new, old))
+    if differences:
+        parts = spend_sums.parts_of(tx, turn.id)
+        for difference in differences:
+            _add(tx, turn, day, difference)
+        spend_sums.update(tx, parts, spend_sums.parts_of(tx, turn.id))
 
 
 def _difference(new: Spend, old: Spend) -> Spend:
@@ -180,13 +182,4 @@ def tokens_by_agent(tx: Transaction, day: date) -> dict[str, int]:
 
 def summary(tx: Transaction, by: Dimension, days: int, agent: str | None) -> list[Line]:
     """The last `days` days, today among them. A cap's workers add to its sums, but no turns."""
-    first = day_of(tx.now) - timedelta(days=days - 1)
-    where, args = ("AND agent = ?", [agent]) if agent else ("", [])
-    rows = tx.rows(
-        f"SELECT {by}, count(DISTINCT turn) FILTER (WHERE turn > 0), {SUMS},"
-        " sum(CASE WHEN usd IS NULL THEN input_tokens + output_tokens ELSE 0 END)"
-        f" FROM spends WHERE day >= ? {where} GROUP BY {by} ORDER BY {by} NULLS FIRST",
-        first.isoformat(),
-        *args,
-    )
-    return [Line(*row) for row in rows]
+    return spend_sums.since(tx, first_of_last(tx, days).isoformat(), by, agent)

@@ -8,9 +8,9 @@ from typing import NamedTuple, get_args
 from msgspec import Struct
 
 from bantou_tx.agents import directory
-from bantou_tx.agents.guards import ledger
-from bantou_tx.agents.guards.holds import EVERYONE
+from bantou_tx.agents.guards import ledger, spend_sums
 from bantou_tx.agents.guards.setbacks import IN_ERROR_AFTER
+from bantou_tx.agents.guards.spend_sums import Line
 from bantou_tx.store import Transaction
 
 SPAN = "SELECT id, agent, started_at, finished_at, outcome FROM turns"
@@ -46,12 +46,21 @@ class Span(Struct, rename="camel"):
     outcome: str | None
 
 
-class Share(Struct):
+class Share(Struct, rename="camel"):
     """What was spent on a day, or by an agent."""
 
     key: str
     tokens: int
+    """As budgets count them: input, output and cache writes."""
     usd: float
+    cache_read_tokens: int
+    cache_write_tokens: int
+
+    @classmethod
+    def of(cls, line: Line) -> "Share":
+        tokens = line.input_tokens + line.output_tokens + line.cache_write_tokens
+        cache = line.cache_read_tokens, line.cache_write_tokens
+        return cls(str(line.key), tokens, line.usd or 0, *cache)
 
 
 def totals(tx: Transaction) -> Totals:
@@ -113,14 +122,10 @@ def last_days(tx: Transaction, count: int) -> list[str]:
 
 
 def spent_each_day(tx: Transaction, days: list[str]) -> list[Share]:
-    sql = "SELECT tokens, usd FROM daily_spend WHERE day = ? AND agent = ?"
-    return [Share(day, *(tx.row(sql, day, EVERYONE) or (0, 0))) for day in days]
+    spent = {line.key: Share.of(line) for line in spend_sums.since(tx, days[0], "day")}
+    return [spent.get(day) or Share(day, 0, 0, 0, 0) for day in days]
 
 
 def biggest_spenders(tx: Transaction, first_day: str, limit: int) -> list[Share]:
-    rows = tx.rows(
-        "SELECT agent, sum(tokens), sum(usd) FROM daily_spend WHERE day >= ? AND agent <> ?"
-        " GROUP BY agent ORDER BY 3 DESC, 2 DESC LIMIT ?",
-        *(first_day, EVERYONE, limit),
-    )
-    return [Share(*row) for row in rows]
+    shares = map(Share.of, spend_sums.since(tx, first_day, "agent"))
+    return sorted(shares, key=lambda share: (-share.usd, -share.tokens))[:limit]
