@@ -54,3 +54,14 @@ class TeamTests(DaemonTestCase):
         self.assertEqual(daemon.outcomes("codex", finished=2), ["cut_off", "completed"])
         self.assertEqual([turn for turn in daemon.turns() if turn.get("denied")], [])
         self.assertEqual(git(repo, "status", "--porcelain"), "M README.md")
+
+        until(lambda: all(turn.get("finishedAt") for turn in daemon.turns()))
+        cost = daemon.rpc("usage.landed")
+        built, designed = (task["spent"] for task in cost["tasks"])
+        reviews = [turn["usd"] for turn in daemon.turns("reviewer")]
+        own = sum(turn.get("usd") or 0 for turn in daemon.turns("claude"))
+        self.assertAlmostEqual(designed["usd"] + built["usd"], own + sum(reviews))
+        self.assertEqual((designed["unpricedTokens"], built["unpricedTokens"] > 0), (0, True))
+        told = r"2 tasks landed.*\n +Its own .* \$[\d.]+, and [\d,]+ tokens that have no price"
+        self.assertRegex(daemon.cli("usage").stdout, f"(?s)read from the cache.*{told}")
+        self.assertRegex(daemon.cli("usage", "--landed").stdout, r"\+ no price +Build\n.* Design\n")

@@ -1,28 +1,33 @@
-// What has been spent, by day and by agent, and what may be.
+// What has been spent, by day, by agent and per landed task, and what may be.
 
 import { ask, field } from "../actions.js";
 import { h } from "../dom.js";
-import { compact, day, dollars, href, number } from "../format.js";
-import { actions, agentLink, empty, filter, heading, meta, section, table } from "../parts.js";
+import { compact, count, day, dollars, gist, href, number } from "../format.js";
+import { actions, agentLink, empty, facts, filter, heading, meta, section, table } from "../parts.js";
 import { call } from "../socket.js";
 
 const LIMITS = { perTurn: "A turn", perAgentPerDay: "An agent's day", perDay: "Everyone's day" };
+const FOLLOWS = /^(budget\.|turn\.finished|clock\.|task\.updated)/;
 const sum = (shares, unit) => shares.reduce((total, share) => total + share[unit], 0);
 
 export function cost(page) {
   const days = Number(page.query.days) || 30;
 
   async function load() {
-    const [spent, budgets] = await Promise.all([call("usage.daily", { days }), call("budget.get")]);
+    const [spent, landed, budgets] = await Promise.all([
+      call("usage.daily", { days }),
+      call("usage.landed", { days }),
+      call("budget.get"),
+    ]);
     if (page.query.edit) {
       delete page.query.edit;
       history.replaceState(null, "", href("cost"));
       editBudget(budgets);
     }
-    return { ...spent, ...budgets };
+    return { ...spent, landed, ...budgets };
   }
 
-  function draw({ days: each, agents, budget, text, isDefault }) {
+  function draw({ days: each, agents, landed, budget, text, isDefault }) {
     const [usd, tokens] = [sum(each, "usd"), sum(each, "tokens")];
     // Codex gives no prices.
     const unit = usd ? "usd" : "tokens";
@@ -31,8 +36,10 @@ export function cost(page) {
     const columns = {
       Agent: (a) => agentLink(a.key),
       Share: share,
-      "Tokens#": (a) => compact(a.tokens),
       "Cost#": (a) => dollars(a.usd || null),
+      "Tokens#": (a) => compact(a.tokens),
+      "Cache reads#": (a) => compact(a.cacheReadTokens),
+      "Cache writes#": (a) => compact(a.cacheWriteTokens),
     };
     return [
       heading(
@@ -47,10 +54,11 @@ export function cost(page) {
               ".card",
               h(
                 "p.total",
-                h("strong", dollars(usd)),
-                h("span.muted", ` and ${compact(tokens)} tokens in ${days} days`),
+                h("strong", usd ? dollars(usd) : `${compact(tokens)} tokens`),
+                h("span.muted", `${usd ? ` and ${compact(tokens)} tokens` : ""} in ${days} days`),
               ),
               chart(each, unit, budget.perDay[unit]),
+              h(".breakdown", tokensOf(landed.overall)),
             ),
             section("By agent", null, h(".spenders", table(agents, columns))),
           ]
@@ -58,10 +66,75 @@ export function cost(page) {
             "Nothing has been spent in this time",
             "Each turn's tokens and cost are counted here. A budget stops agents at a limit.",
           ),
+      landed.count > 0 && landedTasks(landed, days),
     ];
   }
 
-  return { title: "Cost", follows: /^(budget\.|turn\.finished|clock\.)/, load, draw };
+  return { title: "Cost", follows: FOLLOWS, load, draw };
+}
+
+function tokensOf(line) {
+  const sent = line.inputTokens + line.cacheReadTokens + line.cacheWriteTokens;
+  const withShare = (tokens) => [
+    h("span", compact(tokens)),
+    sent > 0 && h("span.muted", `${Math.round((100 * tokens) / sent)}% of input`),
+  ];
+  return [
+    facts({
+      "Cache reads": withShare(line.cacheReadTokens),
+      "Cache writes": withShare(line.cacheWriteTokens),
+      "Other input": withShare(line.inputTokens),
+      Output: compact(line.outputTokens),
+    }),
+    h(
+      "p.muted",
+      "The count of tokens leaves out cache reads, as budgets do.",
+      line.unpricedTokens > 0 && ` The dollars leave out ${unpriced(line.unpricedTokens)}.`,
+    ),
+  ];
+}
+
+const unpriced = (tokens) => `${compact(Math.round(tokens))} tokens with no price`;
+
+/** Dollars where the CLI gave them, and tokens where it did not. */
+function costOf(line, tasks = 1) {
+  const parts = [
+    line.usd != null && dollars(line.usd / tasks),
+    line.unpricedTokens > 0 && unpriced(line.unpricedTokens / tasks),
+  ];
+  return parts.filter(Boolean).join(" + ") || "Nothing";
+}
+
+function landedTasks({ count: landed, own, shared, overall, tasks }, days) {
+  const columns = {
+    Task: (task) => h("a", { href: href("tasks", task.id) }, gist(task.title, 80)),
+    "Turns#": ({ spent }) => number(spent.turns),
+    "Cache reads#": ({ spent }) => compact(spent.cacheReadTokens),
+    "Cache writes#": ({ spent }) => compact(spent.cacheWriteTokens),
+    "Cost#": ({ spent }) => costOf(spent),
+  };
+  return section(
+    "Per landed task",
+    h("span.muted", `${count(landed, "task")} landed`),
+    h(
+      ".card",
+      h(
+        "p.total",
+        h("strong", costOf(own, landed)),
+        h("span.muted", " for a task's own turns and reviews, on whatever days they ran"),
+      ),
+      h(
+        ".breakdown",
+        h("p.muted", "That leaves out the rest of the team's work. Shared among the same tasks:"),
+        facts({
+          "Turns about no task, a lead's or a cap's": costOf(shared, landed),
+          [`All spent in ${days} days, landed or not`]: costOf(overall, landed),
+        }),
+      ),
+    ),
+    h(".landed", table(tasks, columns)),
+    landed > tasks.length && h("p.muted", `The latest ${tasks.length} are listed.`),
+  );
 }
 
 /** The least round number that is not below `value`, and has a round half. */
