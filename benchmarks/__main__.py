@@ -37,6 +37,7 @@ WORKLOADS = {
     "mesh": mesh.mail,
     **fleet.WORKLOADS,
     "operations": scale.operations,
+    "usage": scale.usage,
     "search": scale.search,
     "interfaces": interfaces.interfaces,
     "streaming": endurance.streaming,

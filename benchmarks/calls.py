@@ -137,17 +137,23 @@ WRITES = {
     "task.release": _new_task,
     "task.update": _with(_new_task, status="done"),
 }
+SUMS = {
+    "skill.metrics": {},
+    "usage.daily": {},
+    "usage.landed": {},
+    "usage.summary": {},
+    "usage.summary by model": {"by": "model"},
+    "usage.summary of one agent": {"agent": AGENT},
+}
+"""These cost the same for one team, however long its history."""
 WHOLES = {
     "health.check": {},
     "host.list": {},
     "peer.list": {},
     "cap.status": {},
-    "skill.metrics": {},
-    "usage.daily": {},
-    "usage.summary": {},
-    "usage.summary of one agent": {"agent": AGENT},
+    **SUMS,
 }
-"""Each lists every agent or sums every turn of a month, so it cannot cost the same."""
+"""Each has a line for every agent, so it cannot cost the same."""
 SEARCHES = {
     "search for a common word": SOME | {"query": "invoice"},
     "search for two Japanese words": SOME | {"query": "修正 確認"},

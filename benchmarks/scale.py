@@ -34,6 +34,12 @@ def operations(bench):
         yield Row(f"Not timed: {', '.join(sorted(left_out))}", "")
 
 
+def usage(bench):
+    doors = _doors(bench, *(daemon.start() for daemon in stores.daemons(bench, stores.LONG)))
+    where = f"after {stores.LONG.turns:,} turns"
+    yield from (_compare(doors, *call, where=where) for call in calls.SUMS.items())
+
+
 def search(bench):
     daemons = [daemon.start() for daemon in stores.daemons(bench)]
     with closing(Connection(daemons[0].urls["rpc"])) as connection:
@@ -58,7 +64,7 @@ def _doors(bench, *daemons):
     return [bench.enter_context(closing(WebSocket(each.urls["rpc"]))) for each in daemons]
 
 
-def _compare(doors, label, params, rounds=stores.ROUNDS):
+def _compare(doors, label, params, rounds=stores.ROUNDS, where="on the large store"):
     method, _, variant = label.partition(" ")
 
     def sample(door, numbers):
@@ -78,9 +84,7 @@ def _compare(doors, label, params, rounds=stores.ROUNDS):
         for sampler in random.sample(samplers, 2):
             taken[sampler].append(sampler())
     large, small = map(statistics.median, taken.values())
-    return within(
-        f"`{method}` {variant}".strip() + " on the large store", large, SMALL, small, TARGET
-    )
+    return within(f"`{method}` {variant}".strip() + f" {where}", large, SMALL, small, TARGET)
 
 
 def _summary(rows):

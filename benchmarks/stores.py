@@ -15,6 +15,7 @@ from bantou_tx.mail import mailbox
 from bantou_tx.peers import roster
 from bantou_tx.runtimes.events import PermissionRequest, Spend
 from bantou_tx.store.database import Database
+from bantou_tx.store.schema import MIGRATIONS
 from bantou_tx.times import SECOND
 from tests.support.board import capsule_params, run
 from tests.support.daemon import member
@@ -32,6 +33,8 @@ class Size(NamedTuple):
 SMALL = Size(agents=21, tasks=300, messages=1000, turns=250, caps=1)
 """Just enough to fill a page of each list."""
 LARGE = Size(agents=1000, tasks=100_000, messages=1_000_000, turns=100_000, caps=100)
+LONG = SMALL._replace(turns=LARGE.turns)
+"""The small store's team, with the large one's turns."""
 PAGE = 10
 ROUNDS = 81
 """Each store has this many of whatever a call uses up."""
@@ -53,10 +56,10 @@ def team(size):
     return [member(f"agent-{number}") for number in range(size.agents)]
 
 
-def daemons(bench):
+def daemons(bench, large=LARGE):
     """The large one and the small one, yet to be started. They run no turns."""
     now = round(time.time() * SECOND)
-    return [daemon_on(bench, size, now) for size in (LARGE, SMALL)]
+    return [daemon_on(bench, size, now) for size in (large, SMALL)]
 
 
 def daemon_on(bench, size, now):
@@ -107,6 +110,7 @@ def _history(tx, size):
             f"REPLACE INTO daily_spend SELECT day, {who}, sum(input_tokens + output_tokens"
             " + cache_write_tokens), sum(usd) FROM spends GROUP BY 1, 2"
         )
+    _sum_spends(tx)
     tx.execute("UPDATE agents SET finished_turns = ?", size.turns // size.agents)
 
     first = mailbox.get(tx, mailbox.post(tx, AGENT, "human", "message", prose(8)))
@@ -118,6 +122,13 @@ def _history(tx, size):
         "INSERT INTO journal (at, kind, agent, turn, detail) SELECT sent_at, 'message.settled',"
         " mailbox, turn, json_object('message', seq) FROM messages"
     )
+
+
+def _sum_spends(tx):
+    """The copies went past the ledger, so sum them as an upgrade does."""
+    statements = (MIGRATIONS / "0014_usage.sql").read_text().split(";\n")
+    tx.execute("DELETE FROM spend_sums")
+    tx.execute(next(each for each in statements if each.startswith("INSERT INTO spend_sums")))
 
 
 def _board(tx, size):
@@ -161,10 +172,13 @@ def _waiting(tx, size):
         mailbox.post(tx, "human", AGENT, "message", prose(8))
         dead = mailbox.get(tx, mailbox.post(tx, AGENT, "human", "message", prose(8)))
         mailbox.move(tx, [dead], "dead")
+    asker = turns.get(tx, 1)
     for n in range(size.turns // 100):
-        approvals.ask(tx, AGENT, 1, PermissionRequest("", "Bash", {"command": f"old {n}"}), None)
+        request = PermissionRequest("", "Bash", {"command": f"old {n}"})
+        approvals.ask(tx, asker, request, 0, is_heard=False)
     for n in range(2 * ROUNDS):
-        approvals.ask(tx, AGENT, 1, PermissionRequest("", "Bash", {"command": f"{n}"}), 10**9)
+        request = PermissionRequest("", "Bash", {"command": f"{n}"})
+        approvals.ask(tx, asker, request, 10**9, is_heard=True)
     tx.execute(
         "INSERT INTO hook_deliveries (received_at, type, summary, body) VALUES (?, 'push', ?, ?)",
         *(tx.now, '{"ref": "main"}', '{"ref": "main"}'),
