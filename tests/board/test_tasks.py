@@ -1,4 +1,4 @@
-from bantou_tx.board import context, is_progress, tasks
+from bantou_tx.board import context, progress_mark, tasks
 from bantou_tx.mail import mailbox
 from bantou_tx.store import journal
 from tests.support.board import BoardTestCase, has_ready_work
@@ -73,7 +73,7 @@ class JournalTests(BoardTestCase):
         expected = {"from": "assigned", "to": "done", "fields": ["status", "result"]}
         self.assertEqual(change.detail, {"task": task, "assignee": "dev", "by": "lead", **expected})
 
-    def test_a_write_is_progress_and_the_same_write_again_is_not(self):
+    def test_a_write_progress_mark_and_the_same_write_again_is_not(self):
         initiative = self.call("initiative.create", title="i", goal="g")["id"]
         self.call("artifact.put", "dev", kind="k", source="s", confidence=1)
         self.call("hypothesis.create", title="h")
@@ -85,11 +85,11 @@ class JournalTests(BoardTestCase):
             ("artifact.verify", {"id": 1}),
             ("hypothesis.update", {"id": 1, "status": "active"}),
         ]:
-            self.assertTrue(any(map(is_progress, self.changes(name, "dev", **params))), name)
+            self.assertTrue(any(map(progress_mark, self.changes(name, "dev", **params))), name)
             self.clock.advance(1)
-            self.assertFalse(any(map(is_progress, self.changes(name, "dev", **params))), name)
+            self.assertFalse(any(map(progress_mark, self.changes(name, "dev", **params))), name)
 
     def test_mail_and_the_daemons_own_context_are_not_progress(self):
         self.do(context.put, "token_usage", "1", mailbox.SYSTEM)
         self.do(mailbox.post, "dev", "qa", "message", "hi")
-        self.assertFalse(any(map(is_progress, self.do(journal.after, 0, 100))))
+        self.assertFalse(any(map(progress_mark, self.do(journal.after, 0, 100))))

@@ -118,7 +118,7 @@ class Promise(Machine):
         self.tx.attempt(settlement.settle, self.tx, self.roles[name], self.running[name].id, report)
         outcome = turns.get(self.tx, self.running[name].id).outcome
         # The blame may be lifted from a message, and never put on it.
-        assert outcome in (report.outcome, "stopped", "spoiled", "unexplained")
+        assert outcome in (report.outcome, "stopped", "spoiled", "unexplained"), outcome
         self.note_end(name, outcome if outcome != "stopped" else report.outcome)
 
     def note_end(self, name, outcome):
@@ -137,7 +137,8 @@ class Promise(Machine):
             self.answered[seq] += sent.state != "waiting"
             if sent.state == "dead":
                 self.check_told_of_death(seq, sent)
-        if all(self.sent[seq].state != "waiting" for seq in turn.mail):
+        is_over = outcome in ("completed", *FAILURES)
+        if all(self.sent[seq].state != "waiting" for seq in turn.mail) and (turn.mail or is_over):
             self.asked = {id: each for id, each in self.asked.items() if each != name}
         self.ended.append((name, turn.id))
 

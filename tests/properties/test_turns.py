@@ -22,9 +22,7 @@ from bantou_tx.times import DAY, HOUR, SECOND
 from tests.properties.machine import MachineTestCase
 from tests.properties.promise import DAILY_TOKENS, SHORT_CHAIN, Promise, Running, Sent
 
-CLEARED_BUDGET_ALERTS = (
-    "SELECT seq FROM messages WHERE kind = 'alert' AND state = 'settled' AND body LIKE ?"
-)
+CLEARED_ALERTS = "SELECT seq FROM messages WHERE kind = 'alert' AND state = 'settled'"
 CHOICES = [Choice(SimpleNamespace(runtime="claude", model="m"), "claude key")]
 
 names = st.sampled_from(["dev", "qa", "solo"])
@@ -175,7 +173,7 @@ class Team(Promise):
     @invariant()
     def the_store_agrees_with_the_model(self):
         self.note_new_mail()
-        for seq in self.tx.column(CLEARED_BUDGET_ALERTS, '{"reason":"budget%'):
+        for seq in self.tx.column(CLEARED_ALERTS):
             self.sent[seq].state = "settled"
         stored = self.tx.rows("SELECT seq, state, attempts FROM messages ORDER BY seq")
         assert stored == [(seq, sent.state, sent.crashes) for seq, sent in self.sent.items()]

@@ -13,14 +13,14 @@ from bantou_tx.mail.mailbox import Message
 from bantou_tx.runtimes.events import Ending
 from bantou_tx.store import Transaction
 
-DOUBTFUL: tuple[Outcome, ...] = ("failed", "faltered", "spoiled", "crashed", "timed_out")
+DOUBTFUL: tuple[Outcome, ...] = ("failed", "crashed", "timed_out")
 
 
 def reconsider(tx: Transaction, turn: Turn, messages: list[Message], ending: Ending) -> Outcome:
     assert turn.outcome
     if turn.outcome not in DOUBTFUL or len(messages) != 1:
         return turn.outcome
-    earlier = turns.failed_alone(tx, turn.agent, DOUBTFUL)
+    earlier = turns.failed_alone(tx, turn.agent, (*DOUBTFUL, "faltered", "spoiled"))
     own = [each for each, message in earlier if message == messages[0].seq]
 
     def hit_another(is_alike: Callable[[Turn], bool]) -> bool:
