@@ -55,7 +55,7 @@ class Team(Promise):
         assert lease.turn.chain <= SHORT_CHAIN
         mail = [self.sent[message.seq] for message in lease.messages]
         assert len(mail) == 1 or not any(sent.goes_alone for sent in mail)
-        assert bool(lease.prompt) == any(sent.was_seen for sent in mail), "a repeat is announced"
+        assert ("An earlier turn" in lease.prompt) == any(sent.was_seen for sent in mail)
         self.running[name] = Running(lease.turn.id, [])
         self.note_leased(name, lease.messages)
         leases.launched(self.tx, self.roles[name], lease.turn.id, "session", "log", 0)
