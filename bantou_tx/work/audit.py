@@ -66,8 +66,13 @@ class _Move:
 
     async def has_undone(self, change: str) -> bool:
         """All of it, as by a revert. An edit to a part of it is not that."""
-        return await self._is_absent(change, self._new) and not await self._is_absent(
-            change, self._old
+        git, old, new = self._git, self._old, self._new
+        reverted = await merges.apply(git, change, f"{change}^", old)
+        if not reverted.conflicts and reverted.tree == await git.tree_of(old):
+            return False
+        # Seen from the change, a later landing's similar file looks like a rename of its own.
+        return await self._is_absent(change, new) or (
+            not reverted.conflicts and await merges.is_applied(git, old, reverted.tree, new)
         )
 
     async def has_kept(self, change: str, paths: set[str]) -> bool:
