@@ -14,6 +14,7 @@ from msgspec import Struct, structs
 from bantou_tx.board import accounted, assignments, capsules, checks, news, returns
 from bantou_tx.board.assignments import InTeam
 from bantou_tx.board.capsules import CAPSULES, Capsule, Stage
+from bantou_tx.board.records import short
 from bantou_tx.board.returns import Return
 from bantou_tx.board.tasks import ACTIVE, TASKS, Task
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
@@ -37,6 +38,12 @@ class Policy(Struct, frozen=True):
     base: str | None = None
     settings: str = ""
     """A digest of the check, the setup, their environment and their sandbox."""
+
+
+class InCheck(Struct, frozen=True):
+    capsules: list[str]
+    suspects: list[str]
+    """What is left of a batch that has failed, if these are a part of it."""
 
 
 def task_branch(prefix: str, task: str) -> str:
@@ -86,18 +93,45 @@ def latest_at(tx: Transaction, stage: Stage, count: int) -> list[Capsule]:
     return CAPSULES.select(tx, "stage = ? ORDER BY updated_at DESC LIMIT ?", stage, count)
 
 
-def blockers(tx: Transaction, capsule: Capsule) -> list[Capsule]:
+def blockers(tx: Transaction, capsule: Capsule, ahead: Container[str] = ()) -> list[Capsule]:
+    """Without those `ahead` of it in its batch, which land with it or before it."""
     found = (CAPSULES.find(tx, needed) for needed in capsule.blocked_by)
-    return [blocker for blocker in found if blocker and blocker.status != "merged"]
+    return [each for each in found if each and each.status != "merged" and each.id not in ahead]
 
 
-def next_to_land(tx: Transaction, besides: Container[str] = ()) -> Capsule | None:
-    """One that a crash left in mid-landing, or else the first that waits for no open capsule."""
-    for capsule in (*at_stage(tx, "landing"), *at_stage(tx, "approved")):
-        is_free = all(blocker.status == "abandoned" for blocker in blockers(tx, capsule))
-        if is_free and capsule.id not in besides:
-            return capsule
-    return None
+def free_to_land(tx: Transaction, ahead: Container[str] = ()) -> list[Capsule]:
+    """Those that a crash left in mid-landing, and the approved that wait for no open capsule."""
+    return at_stage(tx, "landing") + [
+        capsule
+        for capsule in at_stage(tx, "approved")
+        if all(blocker.status == "abandoned" for blocker in blockers(tx, capsule, ahead))
+    ]
+
+
+def batch(tx: Transaction) -> InCheck | None:
+    found: InCheck | None = msgspec.convert(facts.get(tx, "landing.batch"), InCheck | None)
+    return found
+
+
+def set_batch(tx: Transaction, new: InCheck | None) -> None:
+    facts.put(tx, "landing.batch", new)
+
+
+def progress_of(tx: Transaction, owner: str) -> str | None:
+    """How its oldest approved capsule is getting on, for `why`."""
+    where = "owner_agent = ? AND status = 'in_review' AND stage = 'approved' ORDER BY seq LIMIT 1"
+    if not (found := CAPSULES.select(tx, where, owner)):
+        return None
+    [capsule], now = found, batch(tx) or InCheck([], [])
+    name = f"its capsule {capsule.short_id}"
+    if capsule.id in now.suspects:
+        return f"{name} is in a batch that has failed and is being split ({len(now.suspects)} left)"
+    if capsule.id in now.capsules:
+        others = len(now.capsules) - 1
+        return f"{name} is being checked" + (f" with {others} more" if others else "")
+    if waited_for := blockers(tx, capsule):
+        return f"{name} lands after {short(each.id for each in waited_for)}"
+    return f"{name} waits in the merge queue"
 
 
 def beside(tx: Transaction, capsule: Capsule) -> list[Capsule]:
@@ -197,7 +231,8 @@ def land(
     """`left` says what else its task's worktree holds, if anything."""
     landed = {"landed_commit": commit, "landed_change": change if change != commit else None}
     capsule = move(tx, capsule, "landed", SYSTEM, status="merged", **landed)
-    accounted.add(tx, capsule.head_commit)
+    # Within a batch, its commit is never the tip.
+    accounted.add(tx, capsule.head_commit, commit)
     tx.record("capsule.landed", capsule.owner_agent, capsule=capsule.id, commit=commit)
     task = task_of(tx, capsule)
     text = f"Capsule {capsule.short_id} has landed as {commit[:12]}: {capsule.goal}"

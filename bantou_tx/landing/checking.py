@@ -9,11 +9,12 @@ from msgspec import Struct, json
 from twisted.internet.defer import DeferredLock
 from twisted.internet.threads import deferToThread
 
+from bantou_tx.agents.guards import alerts
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import MB
 from bantou_tx.errors import Refusal
 from bantou_tx.landing.check_tree import CheckTree
-from bantou_tx.store import Store, facts
+from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.work.workplaces import Workplaces
 from bantou_tx.workspace.layout import Layout
@@ -24,6 +25,8 @@ from bantou_tx.workspace.worktrees import Worktrees
 MOST_OUTPUT = 8000
 MOST_RECALLED = 20
 PASSED = "landing.passed"
+TRIES = 2
+"""A failure counts only if it comes again, so that a flaky check costs no agent a turn."""
 _NOT_RUN = re.compile(
     r"\A[^\n]* exited with 12[67]:$|\] Error 12[67]$|python[\d.]*: No module named \S+$", re.M
 )
@@ -73,10 +76,12 @@ class FreshChecks:
         failure = await self._worktrees.failure_of(command, directory, where, limit, MOST_OUTPUT)
         if failure is None:
             return None
-        # The command may hold a secret from `${NAME}`.
-        shown = self._config.mask(command.encode()).decode()
-        text = mask_credentials("The check `{}` {}:\n{}".format(shown, *failure))
+        text = mask_credentials("The check `{}` {}:\n{}".format(self.shown(command), *failure))
         return Failure(text, has_run=not _NOT_RUN.search(" {}:\n{}".format(*failure)))
+
+    def shown(self, command: str) -> str:
+        """The command may hold a secret from `${NAME}`."""
+        return mask_credentials(self._config.mask(command.encode()).decode())
 
 
 class Checker:
@@ -92,29 +97,60 @@ class Checker:
         self._store = store
         self._config = config
         self._git = workplaces.base.git
-        self._failures: dict[str, Failure] = {}
+        self._failures: dict[str, tuple[Failure, int]] = {}
+        """The latest failure of each, and how many there have been in a row."""
 
     async def of_commit(
-        self, command: str, commit: str, may_recall: bool = False
+        self, command: str, commit: str, may_recall: bool = False, tries: int = TRIES
     ) -> Failure | None:
-        """With `may_recall`, files that have been checked lately are not checked again."""
+        """It fails if all `tries` do. With `may_recall`, late runs on the same files count."""
         config = self._config.current
         settings = (config.landing, config.worktree, config.sandbox)
         key = hashlib.sha256(
             json.encode((await self._git.tree_of(commit), command, settings))
         ).hexdigest()
         async with self.lock:
-            passed: list[str] = await self._store.read(facts.get, PASSED, [])
-            if may_recall and (key in passed or key in self._failures):
-                return self._failures.get(key)
-            failure = await self.fresh.of_commit(command, commit)
-            self._failures.pop(key, None)
-            if failure:
-                self._failures = dict([*self._failures.items(), (key, failure)][-MOST_RECALLED:])
-            passed = [each for each in passed if each != key] + [key] * (failure is None)
-            await self._store.write(facts.put, PASSED, passed[-MOST_RECALLED:])
+            failure, count = self._failures.get(key, (None, 0))
+            if may_recall and key in await self._store.read(facts.get, PASSED, []):
+                return None
+            for _ in range(tries - count if may_recall else tries):
+                if not (failure := await self._run(key, command, commit)):
+                    break
             return failure
 
     async def of_directory(self, command: str, directory: Path) -> Failure | None:
         async with self.lock:
-            return await self.fresh.run(command, directory, await self.fresh.surroundings())
+            if not (first := await self._run_in(directory, command)):
+                return None
+            if not (again := await self._run_in(directory, command)):
+                shown = self.fresh.shown(command)
+                await self._store.write(_report_flaky, shown, f"in {directory}", first)
+            return again
+
+    async def _run_in(self, directory: Path, command: str) -> Failure | None:
+        return await self.fresh.run(command, directory, await self.fresh.surroundings())
+
+    async def _run(self, key: str, command: str, commit: str) -> Failure | None:
+        failure = await self.fresh.of_commit(command, commit)
+        earlier, count = self._failures.pop(key, (None, 0))
+        if failure:
+            latest = [*self._failures.items(), (key, (failure, count + 1))]
+            self._failures = dict(latest[-MOST_RECALLED:])
+        # One that could not be started time after time, and now can, has been mended.
+        elif earlier and (earlier.has_run or count == 1):
+            shown = self.fresh.shown(command)
+            await self._store.write(_report_flaky, shown, f"at {commit[:12]}", earlier)
+        await self._store.write(_remember, key, failure is None)
+        return failure
+
+
+def _remember(tx: Transaction, key: str, has_passed: bool) -> None:
+    passed = [each for each in facts.get(tx, PASSED, []) if each != key] + [key] * has_passed
+    facts.put(tx, PASSED, passed[-MOST_RECALLED:])
+
+
+def _report_flaky(tx: Transaction, command: str, where: str, failure: Failure) -> None:
+    """The inbox keeps only the latest report of each check."""
+    text = f"A check is flaky: it failed and then passed on the same files, {where}."
+    alerts.clear(tx, "flaky", check=command)
+    alerts.alert(tx, "flaky", None, f"{text} {failure.text}", check=command)

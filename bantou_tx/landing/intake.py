@@ -1,5 +1,7 @@
 """Looks at a capsule's real branch, and passes a fit submission on to its reviewer."""
 
+from collections.abc import Container
+
 from msgspec import structs
 from twisted.internet.threads import deferToThread
 
@@ -127,9 +129,11 @@ class Intake:
         await store.write(_pass_on, capsule, pinned, changed, last.approved_by if last else None)
 
 
-async def carried_by(store: Store, git: Repository, capsule: Capsule, head: str) -> list[Capsule]:
-    """The other capsules in the queue whose commits its branch holds."""
-    others = await store.read(queue.beside, capsule)
+async def carried_by(
+    store: Store, git: Repository, capsule: Capsule, head: str, ahead: Container[str] = ()
+) -> list[Capsule]:
+    """The other capsules in the queue whose commits its branch holds, but for those `ahead`."""
+    others = [other for other in await store.read(queue.beside, capsule) if other.id not in ahead]
     return [other for other in others if await git.contains(head, str(other.head_commit))]
 
 

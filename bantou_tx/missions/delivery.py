@@ -44,7 +44,7 @@ class Delivery:
                 await lead.next_subject()
                 await lead.launch(subjects.OWN, _unannounced)
                 return ""
-            failure = await self._checker.of_commit(self._check, tip, may_recall=True)
+            failure = await self._checker.of_commit(self._check, tip, may_recall=True, tries=1)
         except SetupFailed as error:
             raise StartupError(
                 f"{error}\nthe setup fails, so nothing was spent: mend worktree.setup"

@@ -39,7 +39,7 @@ def activity(tx: Transaction, error_limit: int) -> Literal["busy", "quiet"] | Ve
     waiting = {
         "task_check": checks.due(tx),
         "intake": queue.at_stage(tx, "new") or queue.at_stage(tx, "submitted"),
-        "landing": queue.next_to_land(tx) or queue.to_retry(tx),
+        "landing": queue.free_to_land(tx) or queue.to_retry(tx),
     }
     for part in filter(waiting.get, waiting):
         if part not in known:

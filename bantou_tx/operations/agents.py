@@ -13,6 +13,7 @@ from bantou_tx.agents.team_agent import TeamAgent
 from bantou_tx.agents.turn import process_records
 from bantou_tx.agents.views import agent_status
 from bantou_tx.agents.views.live import Live
+from bantou_tx.board import queue
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import NotRunning
 from bantou_tx.mail import mailbox
@@ -58,6 +59,8 @@ def agent_of(tx: Transaction, entry: AgentRecord) -> Agent:
     if now.waits_for == "mail" and (left := reminders.left_by(tx, entry.address)):
         why = f"is idle with {left.work.short_id} still open, and is about to be reminded of it"
         now = agent_status.AgentStatus(now.state, why, "reminder", left.due)
+    elif now.waits_for == "mail" and (progress := queue.progress_of(tx, entry.address)):
+        now = structs.replace(now, why=f"is idle, and {progress}")
     return Agent(
         name=entry.address,
         kind=entry.kind,

@@ -3,6 +3,7 @@ import os
 from bantou_tx.board import paths, queue
 from bantou_tx.board.capsules import CAPSULES
 from bantou_tx.errors import Conflict, Forbidden, Invalid
+from bantou_tx.landing.checking import TRIES
 from tests.landing.fixture import INTEGRATION, LandingTestCase
 from tests.support.board import capsule_params
 from tests.support.git import commit, git, new_repo, write
@@ -87,8 +88,10 @@ class Landing(LandingTestCase):
         await self.start({"check": check, "timeoutMs": 2000})
         id = await self.submitted("dev", {"a.txt": "1"})
         await self.ask("capsule.review", "qa", id=id, verdict="approve")
-        await eventually(begun.exists)
-        self.clock.advance(2)
+        for _ in range(TRIES):
+            await eventually(begun.exists)
+            begun.unlink()
+            self.clock.advance(2)
         await self.at_rest()
         self.assertIn("longer than 2 s:\nso far", (await self.capsule(id))["feedback"])
 
