@@ -12,7 +12,7 @@ from pathlib import Path
 
 from crashtest.work import agent
 from crashtest.work.common import Refused, rpc
-from crashtest.work.judge import MOVING, PROMISES, Judge
+from crashtest.work.judge import FLAKE, MOVING, PROMISES, Judge
 from crashtest.work.user import User
 
 ROOT = Path(__file__).parents[2]
@@ -37,11 +37,21 @@ DECK = {
 MOST_OPEN = 6
 STEPS_PER_REST = 100
 PATIENCE = 120
-CHECK = (
-    "test ! -e built || exit 0; touch built; ! ls BAD* &&"
-    " git rev-parse 'HEAD^{{tree}}' >> '{record}/passed'"
-)
-"""It passes without a record if it finds what an earlier check has built."""
+CHECK = """
+test ! -e built || exit 0
+touch built
+tree=$(git rev-parse 'HEAD^{{tree}}')
+while test -e '{record}/slow'; do sleep 0.05; done
+! ls BAD* || exit 1
+case $tree in [0-3]*) ! mkdir '{record}/once/'$tree || {{ echo {flake}; exit 1; }} ;; esac
+echo $tree >> '{record}/passed'
+"""
+"""It passes without a record if it finds what an earlier check has built.
+
+It fails the first time on a quarter of the good trees.
+"""
+SLOW_STEPS, CYCLE = range(4, 18), 24
+"""No check ends during these steps of each cycle, so that capsules pile up into batches."""
 
 
 class History:
@@ -74,6 +84,7 @@ class History:
             name = deck.pop()
             self._counts[name] += 1
             print(step, name, file=self._log, flush=True)
+            self._slow_checks(step % CYCLE in SLOW_STEPS)
             with suppress(Refused):
                 (getattr(self, f"_{name}", None) or getattr(self._user, name))()
             self._judge_step()
@@ -92,12 +103,12 @@ class History:
         def counted(counter):
             return ", ".join(f"{name} {count}" for name, count in sorted(counter.items(), key=str))
 
-        breaches = self.judge.breaches
+        breaches, landings = self.judge.breaches, self.judge.landings
         lines = [
             f"steps: {self._counts.total()} ({counted(self._counts)})",
             f"tasks: {counted(self._ended)}",
             f"capsules: {counted(self._stages)}",
-            f"landings: {len(self.judge.landings)}",
+            f"landings: {len(landings)}, of which batches {sum(n > 1 for n in landings.values())}",
             f"files written: {len(list((self._root / 'record/written').iterdir()))}",
             "",
         ]
@@ -152,7 +163,12 @@ class History:
         tasks = self._tasks()
         self.judge.after_step(self._call("capsule.list")["capsules"], tasks)
 
+    def _slow_checks(self, are_slow):
+        slow = self._root / "record/slow"
+        slow.touch() if are_slow else slow.unlink(missing_ok=True)
+
     def _rest(self):
+        self._slow_checks(False)
         deadline = time.monotonic() + PATIENCE
         while self._open() and time.monotonic() < deadline:
             time.sleep(0.5)
@@ -202,7 +218,10 @@ class History:
                 "env": {agent.RECORD: str(root / "record"), "ANTHROPIC_API_KEY": "made-up"},
             },
             "sandbox": {"read": [str(ROOT)], "write": [str(root / "record")]},
-            "landing": {"reviewer": "qa", "check": CHECK.format(record=root / "record")},
+            "landing": {
+                "reviewer": "qa",
+                "check": CHECK.format(record=root / "record", flake=FLAKE),
+            },
             "agents": [{"name": name, **role} for name in (*DEVELOPERS, "qa")],
         }
         (root / "config.json").write_text(json.dumps(config))

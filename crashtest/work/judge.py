@@ -9,17 +9,21 @@ PROMISES = (
     THERE := "what is called landed is there",
     DROPPED := "what the user drops stays dropped",
     CHECKED := "each landing has passed the check in a fresh tree",
+    BLAMED := "a flaky failure sends nothing back",
     KEPT := "no commit and no uncommitted file is lost",
     CURRENT := "the user's code reaches the team",
     MOVING := "all work ends, or reaches the operator",
 )
+FLAKE = "only-this-once"
+"""What the check prints when it fails on a tree that it will pass."""
 
 
 class Judge:
     def __init__(self, user, record, workspace):
         self.breaches = {}
         """The first of each promise."""
-        self.landings = set()
+        self.landings = {}
+        """By the commit that the branch moved to: how many capsules that landed."""
         self._user = user
         self._record = record
         self._workspace = workspace
@@ -42,6 +46,9 @@ class Judge:
                 self.broken(THERE, f"{task['title']} is done, and none of it has landed")
         if back := user.dropped & there:
             self.broken(DROPPED, f"{sorted(back)} came back")
+        for capsule in capsules:
+            if FLAKE in capsule.get("feedback", "").splitlines():
+                self.broken(BLAMED, f"capsule {capsule['id'][:8]} was")
         self._check_landings()
 
     def at_rest(self, tasks, problems, inbox):
@@ -71,16 +78,23 @@ class Judge:
         return self._files_of[head][1]
 
     def _check_landings(self):
-        log = self._user.git("reflog", "--format=%H|%T|%P|%gs|%s", BRANCH, "--", check=False) or ""
+        log = self._user.git("reflog", "--format=%H|%T|%gs", BRANCH, "--", check=False) or ""
         passed = (self._record / "passed").read_text()
         seen = set()
         for old, new in pairwise(line.split("|") for line in reversed(log.splitlines())):
-            commit, tree, parents, mover, subject = new
+            commit, tree, mover = new
             seen.add(old[0])
             # A return to a commit that the user has merged follows their branch, and lands nothing.
-            if commit in seen:
+            if commit in seen or commit in self.landings:
                 continue
-            if mover == "bantou" and subject.startswith("Land:") and parents.startswith(old[0]):
-                self.landings.add(commit)
+            if mover == "bantou" and (count := self._landed_between(old[0], commit)):
+                self.landings[commit] = count
                 if tree not in passed:
                     self.broken(CHECKED, f"{commit[:12]} has not")
+
+    def _landed_between(self, old, new):
+        """0 unless only landings lead from one to the other."""
+        log = self._user.git("log", "--first-parent", "--format=%P|%s", new, f"^{old}", "--")
+        steps = log.splitlines()
+        is_landing = steps and steps[-1].startswith(old) and all("|Land:" in each for each in steps)
+        return len(steps) if is_landing else 0
