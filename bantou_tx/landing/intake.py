@@ -134,7 +134,9 @@ async def carried_by(
 ) -> list[Capsule]:
     """The other capsules in the queue whose commits its branch holds, but for those `ahead`."""
     others = [other for other in await store.read(queue.beside, capsule) if other.id not in ahead]
-    return [other for other in others if await git.contains(head, str(other.head_commit))]
+    heads = [str(other.head_commit) for other in others]
+    lacking = set((await git.ask("rev-list", *heads, f"^{head}", "--")).split() if heads else ())
+    return [other for other in others if other.head_commit not in lacking]
 
 
 async def require_within_paths(
