@@ -25,7 +25,8 @@ class Queue:
         commit(repo, {"README.md": "Hello.\n"})
         check = f"echo run >>'{self._runs}'; sleep {CHECK_SECONDS}; test ! -e bad"
         team = {"agents": [member("dev")], "headless": True}
-        daemon.configure({"gitRoot": str(repo), "landing": {"check": check}, **team})
+        landing = {"check": check, "base": "main"}
+        daemon.configure({"gitRoot": str(repo), "landing": landing, **team})
         self._daemon, self.ids = daemon.start(), []
         for position in range(1, CAPSULES + 1):
             name = "bad" if position == bad else f"good{position}"
