@@ -21,12 +21,13 @@ class LiveConfig:
         self.environ = environ
         self.child_env = child_environment(config, environ)
         """The daemon's environment without its secrets."""
+        self._harmless = without_secrets(config, self.child_env)
         self.mask = Mask()
         teach(self.mask, config, environ)
 
     def harmless_env(self) -> dict[str, str]:
         """For what runs an agent's code. It has nothing that looks like a secret."""
-        return without_secrets(self.current, self.child_env)
+        return dict(self._harmless)
 
     @property
     def session_env(self) -> dict[str, str]:
@@ -40,3 +41,4 @@ class LiveConfig:
         teach(self.mask, new, self.environ)
         # A new secret is withheld at once, even if its key takes effect only after a restart.
         self.child_env = child_environment(new, child_environment(self.current, self.environ))
+        self._harmless = without_secrets(self.current, self.child_env)

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from bantou_tx.errors import Conflict, Refusal
 from bantou_tx.git import locks
 from bantou_tx.processes.runner import Runner
-from bantou_tx.processes.spawning import Enclosure
+from bantou_tx.processes.spawning import SETSID, Bare, Enclosure
 from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import MINUTE
 
@@ -130,8 +130,11 @@ class Repository(Struct, frozen=True):
         for number, (key, value) in enumerate(self.settings.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
             env["GIT_CONFIG_COUNT"] = str(number + 1)
-        argv = ["git", *(word for each in _SETTINGS for word in ("-c", each)), command, *arguments]
-        done = await self.runner.run(argv, self.path, env, TIMEOUT_MS, most_output, self.sandbox)
+        options, around = [word for each in _SETTINGS for word in ("-c", each)], self.sandbox
+        if SETSID and not around:
+            options, around = ["-C", str(self.path), *options], Bare()
+        argv = ["git", *options, command, *arguments]
+        done = await self.runner.run(argv, self.path, env, TIMEOUT_MS, most_output, around)
         if done.code == 127 and done.stderr.startswith("git: No such file"):
             raise GitFailed(command, "missing")
         if done.has_failed and not (may_say_no and done.code == 1):

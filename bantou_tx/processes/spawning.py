@@ -1,7 +1,9 @@
 """A process in a session of its own, which a terminal's Ctrl-C does not reach."""
 
+import errno
 import os
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -17,6 +19,9 @@ from bantou_tx.processes import launcher
 
 STDERR_TAIL = 8192
 PIPE_CAPACITY = 1024 * 1024
+
+SETSID = shutil.which("setsid", path=os.defpath)
+"""macOS has none."""
 
 _TERMINAL_CODES = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|\][^\x07\x1b]*(\x07|\x1b\\))")
 
@@ -47,6 +52,22 @@ class Enclosure(Protocol):
 
 def launched(argv: Sequence[str], cwd: Path, addresses: Iterable[str] = ()) -> list[str]:
     return [sys.executable, "-I", "-S", launcher.__file__, " ".join(addresses), str(cwd), *argv]
+
+
+class Bare:
+    """An `Enclosure` for a program that goes to its directory by itself. It needs `SETSID`.
+
+    That starts in a millisecond, where the launcher takes ten.
+    """
+
+    def around(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Command:
+        assert SETSID
+        if not shutil.which(argv[0], path=env.get("PATH")):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        return Command([SETSID, *argv], env)
+
+    def failure_in(self, stderr: str) -> str:
+        return ""
 
 
 class SpawnedProcess(ProcessProtocol):
