@@ -31,6 +31,8 @@ class Lease(Struct):
     prompt: str = ""
     refusal: Refusal | None = None
     """Why the turn must fail without running."""
+    is_watched: bool = False
+    """A guard needs to know whether the turn has changed any file at all."""
 
 
 class Role(Protocol):

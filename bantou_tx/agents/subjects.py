@@ -14,6 +14,8 @@ from bantou_tx.mail.mailbox import Message
 from bantou_tx.store import Transaction
 
 OWN = ""
+SPARE = "spare"
+"""No turn has this one. It asks for the launch of a task that is yet to come."""
 
 
 def of(tx: Transaction, message: Message) -> str:

@@ -63,7 +63,9 @@ class Workplaces(Protocol):
 
     async def refresh(self, subject: str, place: Workplace) -> str: ...
 
-    async def fingerprint(self, agent: str, subject: str) -> str | None: ...
+    async def carry_out(self, place: Workplace) -> None: ...
+
+    async def fingerprint(self, agent: str, subject: str, in_full: bool) -> str | None: ...
 
 
 def launch_of(
@@ -244,7 +246,10 @@ class TeamAgent:
         return OUTCOMES.get(finished.ending) or outcome_of(finished.ending)
 
     async def fingerprint(self, lease: Lease) -> str | None:
-        return await self._workplaces.fingerprint(self.address, lease.turn.subject)
+        if self._place:
+            await self._workplaces.carry_out(self._place)
+        subject = lease.turn.subject
+        return await self._workplaces.fingerprint(self.address, subject, lease.is_watched)
 
     def conclude(self, tx: Transaction, turn: Turn, done: list[Message]) -> None:
         replies.send_closing_text(tx, turn, done)

@@ -45,6 +45,7 @@ from bantou_tx.upkeep.leftovers import CodexDatabases, Leftovers
 from bantou_tx.upkeep.metrics import MetricsEndpoint
 from bantou_tx.upkeep.retention import Retention
 from bantou_tx.work.reminders import Reminders
+from bantou_tx.work.spares import Spares
 from bantou_tx.workspace import lock, reconnecting, store_marker, tokens
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
@@ -237,6 +238,8 @@ class Daemon(Service):
         await self._start_parts(
             Cron(clock, store, config, core.host), Reminders(clock, store, config, core.host)
         )
+        if config.current.git_root and core.host.is_alone and not config.current.headless:
+            await self._start_parts(Spares(clock, store, config, core.workplaces, core.supervisor))
         await self._start_parts(
             Retention(clock, store, config, core.layout),
             Leftovers(clock, store, config, core.layout, core.directories.snapshots),

@@ -47,6 +47,7 @@ class Base:
         self._has_root = bool(config.current.git_root)
         self._lock = DeferredLock()
         self._tip: str | None = None
+        self._has_branch = False
         self._doubts = 0
         self._stamps: dict[Path, Stamp | None] | None = None if self._has_root else {}
         """Of the files that git changes when one of the two branches moves."""
@@ -86,7 +87,7 @@ class Base:
         if (tip := await self.current(fetch_within=0)) is None:
             raise GitFailed("rev-parse", "failed", f"{self.git.path} has no commit")
         async with self._lock:
-            if not await self.git.tip_of(self.branch) and self._is_current():
+            if not (self._has_branch or await self.git.tip_of(self.branch)) and self._is_current():
                 await self.git.move(self.branch, None, tip)
         return tip
 
@@ -124,7 +125,7 @@ class Base:
         return stamps is not None and are_unchanged(stamps)
 
     async def _look(self) -> None:
-        git, doubts, self._stamps = self.git, self._doubts, None
+        git, doubts, self._stamps, self._has_branch = self.git, self._doubts, None, False
         if not (await git.head() or await git.tip_of(self.branch)):
             self._tip, self._stamps = None, {git.path / ".git": stamp(git.path / ".git")}
             return
@@ -134,6 +135,7 @@ class Base:
         known = await self._store.read(self._known)
         base = await git.commit_at(ref) if ref else None
         tip = await git.tip_of(self.branch)
+        self._has_branch = tip is not None
         try:
             tip = await self._adopt(tip, known)
         except Refusal as refusal:

@@ -76,11 +76,18 @@ class Cleaning:
         here, progress = self._git.at(path), progress_of(path)
         assert progress
         agent, is_review = path.name.removesuffix(".review"), path.name.endswith(".review")
+        is_spare = path in self._places.tasks.spares
         try:
+            if is_spare and not self._dry_run:
+                await self._places.tasks.call_off(path)
+                progress = progress_of(path) or progress
             why = await self._store.read(self._use_of, agent, progress.task)
             if not why and (progress.stage == "adding" or not (path / ".git").exists()):
                 why = "it was never finished, and you may delete it"
-            if not (why or is_review):
+            if not why and is_spare:
+                is_empty = await self._places.tasks.is_untouched(path)
+                why = None if is_empty else "it serves no task, but someone has worked in it"
+            elif not (why or is_review):
                 why = await self._work_in(here, agent, progress.task)
             if why:
                 return self._keep(path, why)
@@ -118,6 +125,7 @@ class Cleaning:
         await deferToThread(delete, going)
         here.path.rename(going)
         self._places.tasks.paths.pop(task, None)
+        self._places.tasks.spares.pop(here.path, None)
         await self._places.worktrees.forget(here.path)
         file_of(here.path).unlink()
         await deferToThread(delete, going)

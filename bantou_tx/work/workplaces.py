@@ -67,7 +67,7 @@ class Workplaces:
         self.base = base
         self.worktrees = worktrees
         worktrees.private.branch_of = self._branch_in
-        self.tasks = TaskTrees(layout, base.git, worktrees.private)
+        self.tasks = TaskTrees(layout, base.git, worktrees)
         self._store = store
         self._host = host
         self._config = config
@@ -76,7 +76,7 @@ class Workplaces:
         self._ready: dict[Path, tuple[str, Workplace]] = {}
         """With the subject that each was made ready for."""
         self._picked_up: dict[Path, str] = {}
-        self._digests: defaultdict[str, dict[Path | None, str | None]] = defaultdict(dict)
+        self._digests: defaultdict[str, dict[str, str | None]] = defaultdict(dict)
         self._has_warned = False
 
     def path_of(self, agent: str, subject: str) -> Path | None:
@@ -110,10 +110,12 @@ class Workplaces:
         """None without a repository. While nothing has changed, this starts no process."""
         if not self._config.current.git_root:
             return None
+        if subject == subjects.SPARE:
+            return await self._spare_for(agent, where)
         path = self.path_of(agent, subject)
         if path in self._ready and self._ready[path][0] == subject and (path / ".git").exists():
             return self._ready[path][1]
-        if not await self.base.current():
+        if not (tip := await self.base.current()):
             if not self._has_warned:
                 log.warn(
                     "gitRoot {root} is not a git repository with a commit, so no agent gets a"
@@ -122,9 +124,14 @@ class Workplaces:
                 )
             self._has_warned = True
             return None
-        await announce("its worktree is being set up")
+        if not path:
+            # A task that is taken up again may get its old worktree back, but not as it was.
+            self._ready = {at: ready for at, ready in self._ready.items() if ready[0] != subject}
         try:
-            place = await self._make(agent, subject, where)
+            is_at_hand = not path and self.tasks.ready_for(agent, tip)
+            if not (is_at_hand and (place := await self._take_spare(agent, subject))):
+                await announce("its worktree is being set up")
+                place = await self._make(agent, subject, where)
         except OSError as error:
             raise NotPrepared(f"cannot prepare the worktree of {agent}: {error}") from None
         self._ready[place.top] = subject, place
@@ -135,9 +142,28 @@ class Workplaces:
         if path := self.path_of(agent, subject):
             return path
         start = str(await self.base.current())
-        return await self.tasks.assign(
-            subject, self.branch_of(agent, subject), start, self.is_spare
-        )
+        branch = self.branch_of(agent, subject)
+        return await self.tasks.assign(agent, subject, branch, start, self.has_served)
+
+    async def _spare_for(self, agent: str, where: Surroundings) -> Workplace | None:
+        if not (start := await self.base.current()):
+            return None
+        path = await self.tasks.prepare_spare(agent, start, self.has_served, where)
+        return Workplace(path, await self.worktrees.folder_in(path), None) if path else None
+
+    async def _take_spare(self, agent: str, task: str) -> Workplace | None:
+        """None if the worktree that the task has got still needs work."""
+        start, branch = await self.base.open(), self.branch_of(agent, task)
+        path = await self.tasks.assign(agent, task, branch, start, self.has_served)
+        if not ((progress := progress_of(path)) and progress.stage == "ready"):
+            return None
+        self._picked_up[path] = progress.base
+        return Workplace(path, await self.worktrees.folder_in(path), branch)
+
+    async def at_rest(self) -> None:
+        """Waits for the worktrees that turns are waiting for."""
+        for lock in list(self._locks.values()):
+            await lock.run(lambda: None)
 
     async def _make(self, agent: str, subject: str, where: Surroundings) -> Workplace:
         # A task's prompts name the integration branch, so from then on it must exist.
@@ -169,6 +195,10 @@ class Workplaces:
         await self.worktrees.private.catch_up(place.top)
         if not (place.branch and tip) or self._picked_up.get(place.top) == tip:
             return place.note
+        position = await self.worktrees.private.position(place.top)
+        if position and position.commit == tip:
+            self._picked_up[place.top] = tip
+            return ""
         here = self.base.git.at(place.top)
         try:
             head, is_clean = str(await here.head()), not await self._has_dirty_submodule(here)
@@ -220,27 +250,43 @@ class Workplaces:
             changed.update((await own_change.of(self._store, git, head, tip, landing)).paths)
         return sorted(changed)
 
-    async def is_spare(self, task: str) -> bool:
+    async def has_served(self, task: str) -> bool:
         """Whether its task is over, and it holds nothing that has not landed."""
         here = self.existing("", task)
         if here is None or await self._store.read(_is_in_use, task):
             return False
         try:
             is_plain = await here.current_branch() and not await here.is_merging()
-            return bool(is_plain) and not await self.leftovers_here("", task)
+            if not is_plain or await self.leftovers_here("", task):
+                return False
         except GitFailed:
             return False
+        # Looking takes a while, in which the task may have been taken up again.
+        return not await self._store.read(_is_in_use, task)
 
-    async def fingerprint(self, agent: str, subject: str) -> str | None:
-        """Differs once the agent has committed or written a file. None if that cannot be told."""
+    async def carry_out(self, place: Workplace) -> None:
+        """Call this after a turn. It brings commits from the sandbox to the user's repository."""
+        await self.worktrees.private.exchange(place.top)
+
+    async def fingerprint(self, agent: str, subject: str, in_full: bool = True) -> str | None:
+        """Differs once the agent has committed or written a file. None if that cannot be told.
+
+        What is uncommitted in the worktree shows only in the next one that is taken `in_full`.
+        """
         here, digests = self.existing(agent, subject), self._digests[agent]
         # One for each worktree, so that going from one to another is not taken for progress.
-        digests[None] = await changes.fingerprint(self._layout.agent_dir(agent), None)
+        looked = {"own": await changes.fingerprint(self._layout.agent_dir(agent), None)}
         if here:
-            digests[here.path] = await changes.fingerprint(None, here)
-        if digests[None] is None or (here and digests[here.path] is None):
+            position = await self.worktrees.private.position(here.path)
+            looked[f"head {here.path}"] = position and " ".join(position)
+        if here and in_full:
+            looked[f"files {here.path}"] = await changes.fingerprint(None, here)
+        if None in looked.values():
             return None
-        return hashlib.sha256(ascii(list(digests.values())).encode()).hexdigest()[:16]
+        digests.update(looked)
+        # A first look that finds nothing is no change.
+        found = [digest for _, digest in sorted(digests.items()) if digest]
+        return hashlib.sha256(ascii(found).encode()).hexdigest()[:16]
 
     async def diff(self, agent: str, subject: str) -> str:
         """All that is there and not on the base, untracked files included."""

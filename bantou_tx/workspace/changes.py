@@ -23,28 +23,30 @@ MOST_READ = 200
 LARGEST_READ = 256 * 1024
 MOST_DIFF = 1024 * 1024
 
-_STATUS = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
+_STATUS = ("--porcelain=v2", "-z", "--no-renames", "-uall")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 
 
 async def fingerprint(directory: Path | None, worktree: Repository | None) -> str | None:
-    return await _fingerprint(_files_in(directory) if directory else iter(()), worktree)
+    """Of a worktree, only what is uncommitted. It is empty if there is no file to tell of."""
+    found = await _fingerprint(_files_in(directory) if directory else iter(()), worktree)
+    return "" if found == _digest("", [], iter(())) else found
 
 
 async def cap_fingerprint(cap: Repository) -> str | None:
     """Leaves out the daemon's own files, which every turn changes."""
     if (cap.path / ".git").exists():
-        return await _fingerprint(iter(()), cap)
+        return await _fingerprint(iter(()), cap, "--branch", "--no-ahead-behind")
     ours = tuple(os.path.join(cap.path, name) for name in CAP_FILES)
     return await _fingerprint((p for p in _files_in(cap.path) if not p.startswith(ours)), None)
 
 
-async def _fingerprint(files: Iterator[str], worktree: Repository | None) -> str | None:
+async def _fingerprint(files: Iterator[str], worktree: Repository | None, *more: str) -> str | None:
     status, changed = "", []
     if worktree:
         try:
             # These names are used as paths, and need not be UTF-8.
-            status = os.fsdecode(await worktree.run("status", *_STATUS))
+            status = os.fsdecode(await worktree.run("status", *_STATUS, *more))
         except GitFailed:
             return None
         changed = [worktree.path / name for name in _paths_in(status)]

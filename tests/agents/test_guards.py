@@ -1,9 +1,12 @@
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 from tests.runtimes.test_billing import log_in
 from tests.support import model
 from tests.support.daemon import Center, DaemonTestCase, member
+from tests.support.git import new_repo
 from tests.support.waiting import until
 
 SUBSCRIPTION = {"env": {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "made-up-token"}}
@@ -184,7 +187,7 @@ class CodexGuardTests(GuardTests, DaemonTestCase):
 
 
 class LoopTests(DaemonTestCase):
-    def ring(self, names, extra, length, runtime="claude"):
+    def ring(self, names, extra, length, runtime="claude", **config):
         """Each agent passes a counter to the next, after the tool calls that `extra` gives."""
 
         def script(request):
@@ -197,7 +200,9 @@ class LoopTests(DaemonTestCase):
         self.model.script = script
         more = {"allowedTools": ["Bash"], "runtime": runtime}
         agents = [member(name, "idle_cached", **more) for name in names]
-        self.task = self.start({"agents": agents}).rpc("task.create", title="to and fro")["id"]
+        self.task = self.start({"agents": agents, **config}).rpc("task.create", title="to and fro")[
+            "id"
+        ]
         self.daemon.send(names[0], "hop 0")
         return self.daemon
 
@@ -243,6 +248,16 @@ class LoopTests(DaemonTestCase):
         daemon = self.ring("ab", work, length=65)
         self.model.wait_for("hop 65")
         self.assertEqual(daemon.alerts("loop"), [])
+
+    def test_an_uncommitted_edit_in_a_worktree_is_progress_once_a_chain_is_long(self):
+        def work(hop):
+            return "[[bash:echo edited > README.md]]" if hop == 8 else ""
+
+        daemon = self.ring("a", work, length=9, gitRoot=str(new_repo(self)))
+        daemon.turns(finished=10)
+        with closing(sqlite3.connect(daemon.workspace / "bantou.db")) as store:
+            fruitful = store.execute("SELECT id FROM turns WHERE progress").fetchall()
+        self.assertEqual(fruitful, [(8,)])
 
     def test_a_cap_and_its_workers_that_circle_are_held(self):
         daemon = self.start({"session": {"allowedTools": ["Bash"]}})

@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 from twisted.internet.defer import CancelledError, gatherResults
 
@@ -116,6 +117,15 @@ class Building(RepositoryTestCase):
 
 
 class Changes(RepositoryTestCase):
+    async def test_a_quick_fingerprint_sees_a_commit_and_leaves_edits_to_the_next_full_one(self):
+        place, take = await self.prepare(), partial(self.workplaces.fingerprint, "dev", "")
+        before = await take(in_full=True)
+        shell(place, "echo new > new.txt")
+        self.assertEqual(await take(in_full=False), before)
+        self.assertNotEqual(edited := await take(in_full=True), before)
+        shell(place, "git add new.txt; git commit -m New")
+        self.assertNotEqual(await take(in_full=False), edited)
+
     async def test_the_fingerprint_changes_with_each_kind_of_work_and_only_then(self):
         place = await self.prepare()
         seen = [await self.workplaces.fingerprint("dev", "")]

@@ -8,6 +8,8 @@ from bantou_tx.mail.mailbox import Message
 from bantou_tx.store import Transaction
 
 LONGEST = 30
+WATCHED_FROM = 5
+"""From this length on, each turn's worktree is searched for changes, which takes a while."""
 
 
 def hold_endless(tx: Transaction, messages: list[Message]) -> list[Message]:

@@ -117,6 +117,8 @@ def _open(
     if messages and (previous := turns.get(tx, messages[0].turn)) and previous.outcome:
         turn.retries = previous.retries + (CONSEQUENCES[previous.outcome].fate is Fate.RETRY)
     lease = Lease(turn, messages, launch)
+    may_back_off = not messages or entry.idle_turns > 0
+    lease.is_watched = may_back_off or turn.chain >= chains.WATCHED_FROM
     role.brief(tx, lease)
     turn.session_id = sessions.get(tx, entry.address, launch.runtime, subject)
     turn.resumed = turn.session_id is not None

@@ -86,8 +86,11 @@ class Supervisor:
         busy = [
             e.address for e in everyone if e.lifecycle == "24/7" or mailbox.depth(tx, e.address)
         ]
-        fresh = [e.address for e in everyone if e.lifecycle == "on-demand"]
-        return list(dict.fromkeys(busy + fresh[: self._services.config.current.session.warm.max]))
+        config = self._services.config.current
+        ahead = [e.address for e in everyone if e.lifecycle == "on-demand"]
+        # Otherwise their first turns would wait for their worktrees.
+        ahead += (e.address for e in everyone if config.git_root and e.template)
+        return list(dict.fromkeys(busy + list(dict.fromkeys(ahead))[: config.session.warm.max]))
 
     def _agent(self, address: str) -> AgentLoop:
         if address not in self._agents:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -11,19 +12,20 @@ from msgspec import structs
 from bantou_tx.config import projects
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.git import transfer
-from bantou_tx.git.repository import Repository, Run
+from bantou_tx.git.repository import GitFailed, Repository, Run
 from bantou_tx.sandbox.mounts import Mount, in_place, mode_at
 from bantou_tx.sandbox.sandbox import Sandbox
 from bantou_tx.workspace.layout import Layout
-from bantou_tx.workspace.private.directory import GLOBAL_SETTINGS, NAME, PrivateDirectory
+from bantou_tx.workspace.private.directory import GLOBAL_SETTINGS, NAME, Position, PrivateDirectory
 from bantou_tx.workspace.private.exchange import Exchange
+from bantou_tx.workspace.private.record import Record
 from bantou_tx.workspace.private.rights import Rights
 from bantou_tx.workspace.private.users_refs import UsersRefs
 from bantou_tx.workspace.surroundings import Provider, own_directory
 
 OUTSIDE = {
     *("rev-parse", "rev-list", "log", "merge-base", "show-ref", "ls-tree", "branch", "config"),
-    *("commit-tree", "update-ref"),
+    *("commit-tree", "update-ref", "symbolic-ref"),
 }
 """These look at no file of a worktree. All others may run a filter or a submodule's settings."""
 _SHOWN = ("objects", "lfs/objects", "hooks", "git-crypt")
@@ -107,6 +109,14 @@ class PrivateRepositories:
             return known
         return await self.exchange(worktree)
 
+    async def position(self, worktree: Path) -> Position | None:
+        """As git outside the sandbox has it. While no ref has moved, this starts no process."""
+        if record := _record_of(worktree):
+            with suppress(GitFailed, OSError):
+                refs = await self._refs_in(record.parent.parent).current()
+                return await Record(self._git, record, worktree).position(refs)
+        return None
+
     async def exchange_all(self) -> None:
         """Call this before reading agents' branches in the user's repository."""
         for worktree in {each.parent for each in self._folder.glob("*/.git")} - {self._check_tree}:
@@ -149,14 +159,16 @@ class PrivateRepositories:
     def _exchange_of(self, record: Path, worktree: Path) -> Exchange:
         known = self._exchanges.get(record)
         if known is None or not known.private.path.exists():
-            shared = record.parent.parent
-            refs = self._refs.setdefault(shared, UsersRefs(self._git, shared))
+            refs = self._refs_in(record.parent.parent)
             rights, sandbox = partial(self._rights, record, worktree), partial(self._server, record)
             known = self._exchanges[record] = Exchange(
                 self._git, record, worktree, refs, rights, sandbox
             )
             known.private.path.mkdir(mode=0o700, exist_ok=True)
         return known
+
+    def _refs_in(self, shared: Path) -> UsersRefs:
+        return self._refs.setdefault(shared, UsersRefs(self._git, shared))
 
     def _rights(self, record: Path, worktree: Path) -> Rights:
         config, landing = self._config.current, self._config.current.landing
