@@ -109,11 +109,11 @@ def rows(bench):
     for each in daemons:
         each.model = bench.model
         _rest(each, PAUSE_SECONDS)
-    first = _message(large, "kept"), _after(QUIET_SECONDS, _message, none, "kept")
+    first = _message(large, "kept"), _after(QUIET_SECONDS, _message, none)
     yield within(
         f"An agent's first message to model request, {size}",
         first[0],
-        "no repository",
+        "`on-demand`, no repository",
         first[1],
         TASK_TARGET,
     )
