@@ -13,7 +13,9 @@ class Compaction:
 
     def is_due(self, tokens: int, limit: int) -> bool:
         """Ask once after each turn. `tokens` is the size of its last request."""
-        if self._was_due and tokens >= limit:
+        if tokens < limit:
+            self._least = 0
+        elif self._was_due:
             # Its instructions alone may be that large, and no summary would shorten them.
             self._least = 2 * tokens
         self._was_due = bool(limit) and tokens >= max(limit, self._least)

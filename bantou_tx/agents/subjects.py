@@ -19,7 +19,10 @@ SPARE = "spare"
 
 
 def of(tx: Transaction, message: Message) -> str:
-    about, agent = message.about or tasks.named_in(message), message.mailbox
+    return of_mail(tx, message.mailbox, message.about or tasks.named_in(message))
+
+
+def of_mail(tx: Transaction, agent: str, about: str | None) -> str:
     if not about:
         return OWN
     if is_review(about):

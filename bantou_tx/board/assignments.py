@@ -44,19 +44,19 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
         _tell_creator(tx, new, f"{by} says: {new.result or 'no reason given'}", in_team)
     for task in ready:
         tell(tx, task, READY, SYSTEM, in_team)
-    if has_moved and new.status == "done" and ((is_own_doing and tx.turn) or old.checking):
-        _tell_of_its_end(tx, new, in_team)
+    if has_moved and old.status == "done":
+        news.retract(tx, new)
+    is_told = new.status == "failed" and is_own_doing and in_team(tx, by)
+    if has_moved and new.status in ("done", "failed") and not is_told:
+        _tell_of_its_end(tx, new, by, in_team)
     news.review(tx, in_team)
     return new
 
 
-def _tell_of_its_end(tx: Transaction, task: Task, in_team: InTeam) -> None:
-    creator = task.created_by
-    has_written = tx.turn and any(m.mailbox == creator for m in mailbox.caused_by(tx, tx.turn))
-    is_known = creator == task.assignee or has_written or news.has(tx, task)
-    if in_team(tx, creator) and not is_known:
-        text = f'Task {task.short_id}, "{task.title[:200]}", is done. {task.result or ""}'
-        news.add(tx, task, "task_done", text.strip())
+def _tell_of_its_end(tx: Transaction, task: Task, by: str, in_team: InTeam) -> None:
+    if in_team(tx, task.created_by) and by != task.created_by and not news.has(tx, task):
+        text = f'Task {task.short_id}, "{task.title[:200]}", is {task.status}. {task.result or ""}'
+        news.add(tx, task, f"task_{task.status}", text.strip())
 
 
 def hand_up(tx: Transaction, task: Task, why: str, in_team: InTeam) -> None:

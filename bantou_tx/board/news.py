@@ -1,11 +1,13 @@
 """What an agent has yet to hear of the tasks that it made.
 
-While others of them are under way it has nothing to decide, and a turn would only pay for its
+While others beside them are under way it has nothing to decide, and a turn would only pay for its
 history again. So the news waits until none is, or until the agent has a turn anyway.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
-from itertools import groupby
+
+import msgspec
 
 from bantou_tx.board.tasks import Task
 from bantou_tx.mail import mailbox
@@ -19,45 +21,60 @@ MOST_KEPT = 50
 LONGEST = 1000
 
 
+class Item(msgspec.Struct):
+    agent: str
+    parent: str
+    task: str
+    is_its_own: bool
+    """The agent works on that task itself, so the news may belong in the task's session."""
+    kind: str
+    text: str
+
+
 def add(tx: Transaction, task: Task, kind: str, text: str) -> None:
     """Call `review` afterwards."""
-    kept = facts.get(tx, FACT, {})
-    item = {"parent": task.parent_id or "", "task": task.id, "kind": kind, "text": text[:LONGEST]}
-    kept.setdefault(task.created_by, []).append(item)
-    facts.put(tx, FACT, kept)
+    agent = task.created_by
+    item = Item(agent, task.parent_id or "", task.id, task.assignee == agent, kind, text[:LONGEST])
+    facts.put(tx, FACT, [*_kept(tx), item])
 
 
 def has(tx: Transaction, task: Task) -> bool:
-    return any(item["task"] == task.id for item in facts.get(tx, FACT, {}).get(task.created_by, ()))
+    return any(item.task == task.id for item in _kept(tx))
+
+
+def retract(tx: Transaction, task: Task) -> None:
+    if has(tx, task):
+        facts.put(tx, FACT, [item for item in _kept(tx) if item.task != task.id])
 
 
 def review(tx: Transaction, in_team: InTeam) -> None:
     """Call this when a task may have ceased to be under way."""
-    for agent, items in facts.get(tx, FACT, {}).items():
+    kept = _kept(tx)
+    for agent, parent in dict.fromkeys((item.agent, item.parent) for item in kept):
         workers = tx.column(
             "SELECT DISTINCT assignee FROM tasks WHERE created_by = ? AND assignee <> ?"
             " AND status IN ('pending', 'assigned', 'in_progress', 'review')"
-            " AND unmet_dependencies = 0",
-            *(agent, agent),
+            " AND unmet_dependencies = 0 AND coalesce(parent_id, '') = ?",
+            *(agent, agent, parent),
         )
-        if len(items) >= MOST_KEPT or not any(in_team(tx, each) for each in workers):
-            deliver(tx, agent)
+        if len(kept) >= MOST_KEPT or not any(in_team(tx, each) for each in workers):
+            ours = {item.task for item in kept if item.parent == parent}
+            deliver(tx, agent, ours.__contains__)
 
 
-def deliver(tx: Transaction, agent: str, parent: str | None = None) -> None:
-    """One message for the parts of each task, or only for those of `parent`."""
-    kept = facts.get(tx, FACT, {})
-    items = kept.pop(agent, [])
-    due = [item for item in items if parent in (None, item["parent"])]
-    if not due:
-        return
-    rest = [item for item in items if item not in due]
-    facts.put(tx, FACT, kept | ({agent: rest} if rest else {}))
-    for _, group in groupby(sorted(due, key=_parent), _parent):
-        *_, last = together = list(group)
-        text = "\n".join(item["text"] for item in together)
-        mailbox.post(tx, agent, SYSTEM, last["kind"], text, about=last["task"])
+def deliver(tx: Transaction, agent: str, is_due: Callable[[str], bool]) -> None:
+    """`is_due` is asked of each task's id. The parts of one task share a message."""
+    kept = _kept(tx)
+    due = [item for item in kept if item.agent == agent and is_due(item.task)]
+    groups = defaultdict(list)
+    for item in due:
+        groups[item.task if item.is_its_own else f"in {item.parent}"].append(item)
+    for together in groups.values():
+        text = "\n".join(item.text for item in together)
+        mailbox.post(tx, agent, SYSTEM, together[-1].kind, text, about=together[-1].task)
+    if due:
+        facts.put(tx, FACT, [item for item in kept if item not in due])
 
 
-def _parent(item: dict[str, str]) -> str:
-    return item["parent"]
+def _kept(tx: Transaction) -> list[Item]:
+    return msgspec.convert(facts.get(tx, FACT, []), list[Item])

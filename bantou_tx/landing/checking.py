@@ -101,9 +101,17 @@ class Checker:
         """The latest failure of each, and how many there have been in a row."""
 
     async def of_commit(
-        self, command: str, commit: str, may_recall: bool = False, tries: int = TRIES
+        self,
+        command: str,
+        commit: str,
+        may_recall: bool = False,
+        tries: int = TRIES,
+        least: int = 0,
     ) -> Failure | None:
-        """It fails if all `tries` do. With `may_recall`, late runs on the same files count."""
+        """It fails if all `tries` do. With `may_recall`, late runs on the same files count.
+
+        Even so, it runs `least` times before it fails.
+        """
         config = self._config.current
         settings = (config.landing, config.worktree, config.sandbox)
         key = hashlib.sha256(
@@ -113,7 +121,7 @@ class Checker:
             failure, count = self._failures.get(key, (None, 0))
             if may_recall and key in await self._store.read(facts.get, PASSED, []):
                 return None
-            for _ in range(tries - count if may_recall else tries):
+            for _ in range(max(tries - count, least) if may_recall else tries):
                 if not (failure := await self._run(key, command, commit)):
                     break
             return failure

@@ -48,10 +48,18 @@ class Merger:
         self._stalls_in_a_row = 0
 
     async def step(self) -> int | None:
-        store, splitter = self._store, Splitter()
+        store, splitter, now = self._store, Splitter(), times.now(self._clock)
+        # Only here, or capsules that take long to stall would keep this step from ever ending.
+        self._stalled = {
+            id: stall
+            for id, stall in self._stalled.items()
+            if times.is_ahead(stall[0], now, LONGEST_STALL)
+        }
         while waiting := await self._waiting():
             with self._stalling(waiting):
                 await self._round(splitter)
+            if self._stalled:
+                await troubles.note(store, "landing", min(self._stalled.values())[1])
         if await store.read(lambda tx: self._host.lands(tx) and queue.batch(tx)):
             await store.write(queue.set_batch, None)
         due, trouble = min(self._stalled.values(), default=(0, None))
@@ -66,12 +74,7 @@ class Merger:
         if await store.read(queue.to_retry):
             await store.write(queue.retry_on_a_new_base, in_team)
         free = await store.read(queue.free_to_land)
-        self._stalled = {
-            each.id: stall
-            for each in free
-            if (stall := self._stalled.get(each.id))
-            and times.is_ahead(stall[0], times.now(self._clock), LONGEST_STALL)
-        }
+        self._stalled = {c.id: self._stalled[c.id] for c in free if c.id in self._stalled}
         return [each for each in free if each.id not in self._stalled]
 
     async def _round(self, splitter: Splitter) -> None:
@@ -133,14 +136,12 @@ class Merger:
         if not (command and last.change.paths):
             return True
         await self._store.write(queue.set_batch, queue.InCheck(ids(batch), suspects))
-        failure = await self._checker.of_commit(
-            command,
-            last.commit,
-            # The last suspect has failed on these very files, as the end of its batch.
-            may_recall=suspects == [last.capsule.id],
-            # A false failure of a half only lengthens the search.
-            tries=1 if suspects and len(batch) > 1 else TRIES,
-        )
+        # A false failure of a half only lengthens the search.
+        tries = 1 if suspects and len(batch) > 1 else TRIES
+        # The last suspect has failed on these very files, as the end of its batch. But that may
+        # have been in an outage that is over, so it runs at least once more.
+        is_last = suspects == [last.capsule.id]
+        failure = await self._checker.of_commit(command, last.commit, is_last, tries, int(is_last))
         if failure and len(batch) > 1:
             splitter.failed(ids(batch))
         elif failure:

@@ -88,6 +88,11 @@ class ClaudeBillTests(BillTests, DaemonTestCase):
             is_in_system = f"You are {name}." in json.dumps(request.body["system"])
             self.assertEqual(is_in_system, name != "plain")
 
+    def test_a_project_that_hides_rules_files_cannot_hide_the_role(self):
+        hiding = json.dumps({"claudeMdExcludes": ["**/.claude/rules/**"]})
+        self.team(member("dev"), gitRoot=str(new_repo(self, {".claude/settings.json": hiding})))
+        self.assertEqual(self.ask("dev", "hello").agent, "dev")
+
     def test_a_lead_is_woken_once_for_all_its_tasks_and_at_once_for_one_that_is_stuck(self):
         def script(request):
             if request.agent == "lead":
@@ -130,3 +135,4 @@ class CompactionTests(SynchronousTestCase):
 
     def test_what_no_summary_shortens_is_not_compacted_after_each_turn(self):
         self.assertEqual(self.due([120, 121, 130, 241, 242, 20, 100]), [120, 242, 100])
+        self.assertEqual(self.due([150, 151, 10, 110]), [150, 110])

@@ -1,8 +1,10 @@
 """What waits together is checked together."""
 
 from bantou_tx.agents import directory
+from bantou_tx.agents.guards import troubles
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import CAPSULES
+from bantou_tx.landing.checking import FreshChecks
 from bantou_tx.operations.agents import agent_of
 from tests.landing.fixture import INTEGRATION, LandingTestCase
 from tests.support.git import commit, git
@@ -130,6 +132,21 @@ class Together(BatchTestCase):
         self.assertEqual(await self.land(ids), ["approved", "landed"])
         self.assertIn(f"{ids[0][:8]} waits to land", await self.problems())
 
+    async def test_tries_that_outlast_their_back_off_still_end_with_an_alert(self):
+        await self.begin("no-such-program")
+        await self.queued(*good(2))
+        real, runs = FreshChecks.of_commit, []
+
+        async def slowly(*arguments):
+            runs.append(await real(*arguments))
+            self.clock.advance(310 if len(runs) < 20 else 0)
+            return runs[-1]
+
+        self.patch(FreshChecks, "of_commit", slowly)
+        self.release()
+        await eventually(lambda: self.core.store.read(troubles.get, "landing"))
+        self.assertLess(len(runs), 20)
+
 
 class Flaky(BatchTestCase):
     def once(self, name):
@@ -141,7 +158,11 @@ class Flaky(BatchTestCase):
         self.assertEqual((self.count(), (await self.mail("human")).count("is flaky")), (2, 1))
         self.assertNotRegex(await self.mail("dev"), "sent back|flaky")
 
-    async def test_so_does_a_tasks_check(self):
+    async def test_an_outage_that_fails_both_tries_of_a_batch_is_blamed_on_nobody(self):
+        await self.begin(f"! (mkdir '{self.root}/1' || mkdir '{self.root}/2') 2>/dev/null")
+        self.assertEqual(await self.land(await self.queued(*good(4))), ["landed"] * 4)
+
+    async def test_a_tasks_check_gets_a_second_try_too(self):
         await self.start(gitRoot="")
         made = await self.call("task.create", title="t", assignee="dev", check=self.once("failed"))
         await self.call("task.update", "dev", id=made["id"], status="done")

@@ -48,7 +48,7 @@ def begin(tx: Transaction, role: Role, choices: list[Choice], subject: str) -> L
     choice = _choose(tx, entry, choices)
     if isinstance(choice, Wait):
         return choice
-    news.deliver(tx, entry.address, parent=subject)
+    news.deliver(tx, role.address, lambda task: subjects.of_mail(tx, role.address, task) == subject)
     waiting = mailbox.peek(tx, entry.address, role.batch)
     if moot := [message for message in waiting if subjects.is_moot(tx, message)]:
         mailbox.move(tx, moot, "settled")

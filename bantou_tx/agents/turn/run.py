@@ -199,7 +199,7 @@ class Run:
         return is_vague and bool(messages and self.process)
 
     async def _compact(self) -> None:
-        """As a part of the turn, it is counted and can be stopped. If it fails, nothing is lost."""
+        """Within the turn, it is counted and can be stopped. If it fails, the turn does not."""
         assert self.process
         session = self.process.session
         if self._role.wants_compaction(self._lease, session.context_tokens):

@@ -41,6 +41,13 @@ LEAN = {
 # The same for every role: tools come first in a request, so any difference forfeits its cache.
 USUAL_TOOLS = ("agent_send",)
 ROLE_FILE = ".claude/rules/role.md"
+HIDES_RULES = (
+    "--bare",
+    "--setting",
+    "claudeMdExcludes",
+    "DISABLE_CLAUDE_MDS",
+    "CLAUDE_CODE_SIMPLE",
+)
 LONGEST_ROLE_IN_A_FILE = 4000
 """Each new session pays for that file in full. A longer role is cheaper in a cache of its own."""
 # A daemon that was started from inside claude must not pass that session on.
@@ -114,14 +121,22 @@ def system_prompt(launch: Launch) -> str:
 
 def _has_role_in_a_file(launch: Launch) -> bool:
     """Claude reads its rules after the system prompt, which the whole team then shares."""
-    flags = " ".join(launch.settings.extra_args)
-    reads_rules = not ("--bare" in flags or "--setting-sources" in flags) and not any(
-        launch.env.get(name) for name in ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_SIMPLE")
-    )
     # In such a file, it would replace `@path` with that file and drop a comment.
     is_plain = "@" not in launch.role and "<!--" not in launch.role
     is_short = 0 < len(launch.role) <= LONGEST_ROLE_IN_A_FILE
-    return bool(launch.team) and reads_rules and is_plain and is_short
+    return is_plain and is_short and bool(launch.team and _reads_rules(launch, launch.team))
+
+
+def _reads_rules(launch: Launch, team: Team) -> bool:
+    """False if a flag, a variable or a settings file might keep it from that."""
+    settings = (
+        Untrusted(place).read(f".claude/{name}") or b""
+        for place in (launch.cwd, team.home, *team.writable)
+        for name in ("settings.json", "settings.local.json")
+    )
+    names = [*launch.settings.extra_args, *launch.env]
+    told = " ".join([*names, *(each.decode(errors="replace") for each in settings)])
+    return not any(word in told for word in HIDES_RULES)
 
 
 def _team_rules(launch: Launch, team: Team) -> list[str]:
