@@ -8,16 +8,19 @@ whenever the cache has expired. From about 60,000 tokens, the next such wake-up 
 
 class Compaction:
     def __init__(self) -> None:
-        self._was_due = False
+        self._session: str | None = None
+        self._is_just_done = False
         self._least = 0
 
-    def is_due(self, tokens: int, limit: int) -> bool:
+    def is_due(self, session: str | None, tokens: int, limit: int) -> bool:
         """Ask once after each turn. `tokens` is the size of its last request."""
-        if tokens < limit:
+        if session != self._session or tokens < limit:
             self._least = 0
-        elif self._was_due:
+        elif self._is_just_done:
             # Its instructions alone may be that large, and no summary would shorten them.
             self._least = 2 * tokens
-        self._was_due = bool(limit) and tokens >= max(limit, self._least)
-        self._least *= not self._was_due
-        return self._was_due
+        self._session, self._is_just_done = session, False
+        return bool(limit) and tokens >= max(limit, self._least)
+
+    def done(self) -> None:
+        self._is_just_done = True

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from msgspec import Struct, structs
 
+from bantou_tx.agents.compaction import Compaction
 from bantou_tx.agents.outcomes import Outcome
 from bantou_tx.agents.turns import Turn
 from bantou_tx.errors import Refusal
@@ -14,6 +15,7 @@ from bantou_tx.runtimes.billing import is_billed
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.registry import account, model_for
+from bantou_tx.runtimes.session import CliSession
 from bantou_tx.store import Transaction
 from bantou_tx.workspace.agent_directories import Announce
 
@@ -56,8 +58,8 @@ class Role(Protocol):
 
     def launched(self, tx: Transaction, turn: Turn) -> None: ...
 
-    def wants_compaction(self, lease: Lease, tokens: int) -> bool:
-        """The turn has completed, and its last request had so many tokens."""
+    def compaction_due(self, lease: Lease, session: CliSession) -> Compaction | None:
+        """Asked when the turn has completed."""
 
     def judge(self, finished: Finished) -> Outcome: ...
 

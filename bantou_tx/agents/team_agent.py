@@ -29,6 +29,7 @@ from bantou_tx.runtimes.borrowing import BorrowedLogins
 from bantou_tx.runtimes.events import Ending, Finished
 from bantou_tx.runtimes.launch import Launch, Team
 from bantou_tx.runtimes.registry import account, bring_session, model_for
+from bantou_tx.runtimes.session import CliSession
 from bantou_tx.sandbox.sandbox import Sandbox
 from bantou_tx.store import Store, Transaction
 from bantou_tx.workspace.agent_directories import AgentDirectories, Announce, Prepared
@@ -235,12 +236,13 @@ class TeamAgent:
     def launched(self, tx: Transaction, turn: Turn) -> None:
         """The turn's record says all."""
 
-    def wants_compaction(self, lease: Lease, tokens: int) -> bool:
+    def compaction_due(self, lease: Lease, session: CliSession) -> Compaction | None:
         """A task's session ends with the task, so only its own is worth the price."""
         settings = lease.launch.settings
         assert isinstance(settings, AgentConfig)
         is_kept = settings.lifecycle == "idle_cached" and not lease.turn.subject
-        return is_kept and self._compaction.is_due(tokens, settings.compact_at_tokens)
+        size = session.id, session.context_tokens, settings.compact_at_tokens
+        return self._compaction if is_kept and self._compaction.is_due(*size) else None
 
     def judge(self, finished: Finished) -> Outcome:
         return OUTCOMES.get(finished.ending) or outcome_of(finished.ending)

@@ -20,7 +20,16 @@ def create(tx: Transaction, task: Task, sender: str, in_team: InTeam) -> Task:
     _require_free(tx, task)
     task = tasks.add(tx, task)
     tell(tx, task, ASSIGNED, sender, in_team)
+    if tx.turn and task.assignee not in (None, HUMAN) and not in_team(tx, task.assignee or ""):
+        _warn_of_a_stranger(tx, task, in_team)
     return task
+
+
+def _warn_of_a_stranger(tx: Transaction, task: Task, in_team: InTeam) -> None:
+    if in_team(tx, task.created_by):
+        text = f"{news.line(task)} Nobody in the team has that name, so nobody has been told."
+        news.add(tx, task, "task_stranded", text)
+        news.review(tx, in_team)
 
 
 def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team: InTeam) -> Task:
@@ -44,10 +53,10 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
         _tell_creator(tx, new, f"{by} says: {new.result or 'no reason given'}", in_team)
     for task in ready:
         tell(tx, task, READY, SYSTEM, in_team)
-    if has_moved and old.status == "done":
+    if (has_moved and old.status in ("done", "failed", "blocked")) or new.assignee != old.assignee:
         news.retract(tx, new)
-    is_told = new.status == "failed" and is_own_doing and in_team(tx, by)
-    if has_moved and new.status in ("done", "failed") and not is_told:
+    is_told = new.status != "done" and is_own_doing and in_team(tx, by)
+    if has_moved and new.status in ("done", "failed", "blocked") and not is_told:
         _tell_of_its_end(tx, new, by, in_team)
     news.review(tx, in_team)
     return new
@@ -55,8 +64,7 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
 
 def _tell_of_its_end(tx: Transaction, task: Task, by: str, in_team: InTeam) -> None:
     if in_team(tx, task.created_by) and by != task.created_by and not news.has(tx, task):
-        text = f'Task {task.short_id}, "{task.title[:200]}", is {task.status}. {task.result or ""}'
-        news.add(tx, task, f"task_{task.status}", text.strip())
+        news.add(tx, task, f"task_{task.status}", f"{news.line(task)} {task.result or ''}".strip())
 
 
 def hand_up(tx: Transaction, task: Task, why: str, in_team: InTeam) -> None:

@@ -9,15 +9,17 @@ from collections.abc import Callable
 
 import msgspec
 
-from bantou_tx.board.tasks import Task
+from bantou_tx.board.tasks import ACTIVE, TASKS, Task
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.store import Transaction, facts
+from bantou_tx.store.transaction import placeholders
 
 InTeam = Callable[[Transaction, str], bool]
 """An assignee may be any name, but only the team and the operator get mail."""
 FACT = "news"
 MOST_KEPT = 50
+MOST_LISTED = 10
 LONGEST = 1000
 
 
@@ -34,8 +36,15 @@ class Item(msgspec.Struct):
 def add(tx: Transaction, task: Task, kind: str, text: str) -> None:
     """Call `review` afterwards."""
     agent = task.created_by
-    item = Item(agent, task.parent_id or "", task.id, task.assignee == agent, kind, text[:LONGEST])
+    if len(text) > LONGEST:
+        text = f"{text[:LONGEST]}… `bantou task get {task.short_id}` has the rest."
+    item = Item(agent, task.parent_id or "", task.id, task.assignee == agent, kind, text)
     facts.put(tx, FACT, [*_kept(tx), item])
+
+
+def line(task: Task) -> str:
+    whose = task.assignee or "nobody"
+    return f'Task {task.short_id} of {whose}, "{task.title[:200]}", is {task.status}.'
 
 
 def has(tx: Transaction, task: Task) -> bool:
@@ -70,10 +79,18 @@ def deliver(tx: Transaction, agent: str, is_due: Callable[[str], bool]) -> None:
     for item in due:
         groups[item.task if item.is_its_own else f"in {item.parent}"].append(item)
     for together in groups.values():
-        text = "\n".join(item.text for item in together)
+        text = "\n".join([*(item.text for item in together), *_still_open(tx, together)])
         mailbox.post(tx, agent, SYSTEM, together[-1].kind, text, about=together[-1].task)
     if due:
         facts.put(tx, FACT, [item for item in kept if item not in due])
+
+
+def _still_open(tx: Transaction, told: list[Item]) -> list[str]:
+    """Without these, the news would read as if all were finished."""
+    where = f"created_by = ? AND status IN ({placeholders(ACTIVE)}) ORDER BY created_at LIMIT ?"
+    found = TASKS.select(tx, where, told[0].agent, *ACTIVE, MOST_LISTED)
+    others = [line(task) for task in found if all(task.id != item.task for item in told)]
+    return ["Still open:", *others] if others else []
 
 
 def _kept(tx: Transaction) -> list[Item]:

@@ -173,9 +173,8 @@ class Cap:
                 write_atomically(path, json.encode(jobs.Center(center)))
                 self._center_written = center
 
-    def wants_compaction(self, lease: Lease, tokens: int) -> bool:
+    def compaction_due(self, lease: Lease, session: object) -> None:
         """A cap's claude is left as the user has set it up."""
-        return False
 
     def judge(self, finished: Finished) -> Outcome:
         # As in bantou, a claude that gives up by itself is not run again. One that is killed is.

@@ -87,6 +87,9 @@ class Notice(_Event, frozen=True, tag="notice"):
     text: str
 
 
+COMPACTED = Notice("The conversation was compacted.")
+
+
 class Trouble(Notice, frozen=True):
     """One that the operator must hear of."""
 

@@ -18,7 +18,9 @@ class BillTests:
     def team(self, *members, **config):
         self.model.cache = PromptCache()
         agents = [each | {"runtime": self.runtime} for each in members]
-        return self.start({"agents": agents, "session": {"permissionMode": None}, **config})
+        return self.start(
+            {"agents": agents, "session": {"permissionMode": None}, **config}, movable_clock=True
+        )
 
     def ask(self, agent, text):
         self.daemon.settled(self.daemon.send(agent, text))
@@ -61,6 +63,18 @@ class BillTests:
         [line] = daemon.rpc("usage.summary")["lines"]
         self.assertEqual(line["inputTokens"], self.model.input_tokens)
 
+    def test_a_summary_that_the_model_cannot_give_is_given_up(self):
+        retrying = ["-c", "model_providers.stand-in.stream_max_retries=100"]
+        usual = self.new_daemon().config["session"]["codexArgs"]
+        daemon = self.team(member("lead", "idle_cached", codexArgs=usual + retrying))
+        self.ask("lead", "short")
+        self.model.cache = SimpleNamespace(charge=lambda request: Tokens(61_000, 0, 0))
+        self.model.script = lambda r: "[[say:ok]]" if "[normal" in r.prompt[:8] else "[[error:503]]"
+        number = daemon.send("lead", "long")
+        self.model.wait_for(lambda request: request.status == 503)
+        daemon.advance(181)
+        self.assertEqual(daemon.settled(number)["result"], "ok")
+
 
 class ClaudeBillTests(BillTests, DaemonTestCase):
     runtime = "claude"
@@ -92,6 +106,11 @@ class ClaudeBillTests(BillTests, DaemonTestCase):
         hiding = json.dumps({"claudeMdExcludes": ["**/.claude/rules/**"]})
         self.team(member("dev"), gitRoot=str(new_repo(self, {".claude/settings.json": hiding})))
         self.assertEqual(self.ask("dev", "hello").agent, "dev")
+
+    def test_a_lead_that_mistypes_an_assignee_is_told(self):
+        self.team(member("lead"))
+        self.ask("lead", "[[bash:bantou task create Paint --assign developer]]")
+        self.model.wait_for("Nobody in the team has that name")
 
     def test_a_lead_is_woken_once_for_all_its_tasks_and_at_once_for_one_that_is_stuck(self):
         def script(request):
@@ -125,9 +144,17 @@ class CodexBillTests(BillTests, DaemonTestCase):
 
 
 class CompactionTests(SynchronousTestCase):
-    def due(self, sizes, limit=100):
-        compaction = Compaction()
-        return [size for size in sizes if compaction.is_due(size, limit)]
+    def due(self, sizes, limit=100, succeeds=True):
+        compaction, found = Compaction(), []
+        for size in sizes:
+            if compaction.is_due("session", size, limit):
+                found.append(size)
+                if succeeds:
+                    compaction.done()
+        return found
+
+    def test_one_that_has_failed_is_tried_again(self):
+        self.assertEqual(self.due([120, 121], succeeds=False), [120, 121])
 
     def test_it_is_due_at_the_limit_unless_that_is_zero(self):
         self.assertEqual(self.due([99, 100, 20, 101]), [100, 101])

@@ -24,10 +24,15 @@ class NewsTests(BoardTestCase):
         self.call("task.update", id=first, status="failed")
         self.call("task.update", "lead", id=second, status="failed")
         [text] = self.heard()
-        self.assertEqual(text, f'Task {first[:8]}, "dev", is failed.')
+        self.assertEqual(text, f'Task {first[:8]} of dev, "dev", is failed.')
 
     def test_the_parts_of_a_task_do_not_wait_for_unrelated_work(self):
         self.made("qa")
         part = self.made(parentId=self.call("task.create", title="whole")["id"])
         self.call("task.update", "dev", id=part, status="done")
-        self.assertEqual(len(self.heard()), 1)
+        [text] = self.heard()
+        self.assertRegex(text, "(?s)is done.*Still open:.* of qa")
+
+    def test_a_long_result_says_that_it_is_cut(self):
+        self.call("task.update", "dev", id=self.made(), status="done", result="word " * 400)
+        self.assertIn("has the rest", self.heard()[0])

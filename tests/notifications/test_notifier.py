@@ -4,6 +4,7 @@ from twisted.internet.task import deferLater
 from twisted.logger import formatEvent, globalLogPublisher
 
 from bantou_tx.agents.guards import alerts, approvals
+from bantou_tx.agents.turns import Turn
 from bantou_tx.mail import mailbox
 from bantou_tx.notifications.notifier import Notifier
 from bantou_tx.runtimes.events import PermissionRequest
@@ -20,7 +21,7 @@ def say(tx, *payloads, sender="dev", kind="message"):
 
 def ask(tx, wait_ms=1000):
     request = PermissionRequest("1", "Bash", {"command": "rm -r build"})
-    return approvals.ask(tx, "dev", 1, request, wait_ms)
+    return approvals.ask(tx, Turn(1, "dev", "claude", None, "", 0), request, wait_ms, is_heard=True)
 
 
 class NotifyTestCase(PartTestCase):

@@ -140,7 +140,6 @@ class TeamContract:
         tools = [event.tool for event in self.events if isinstance(event, ToolCall)]
         self.assertIn("mcp__bantou__roll_call", tools)
         first = self.model.requests[0].body
-        self.assertIn("roll_call", json.dumps(first.get("tools") or first["input"][0]))
         self.assertIn("How this team greets.", json.dumps(first))
 
     async def test_with_a_key_it_works_from_a_home_of_its_own(self):

@@ -21,6 +21,7 @@ from bantou_tx.agents.turn.slot import Slot
 from bantou_tx.concurrency import timers
 from bantou_tx.errors import Refusal, StoreUnavailable
 from bantou_tx.runtimes.events import (
+    COMPACTED,
     Event,
     Finished,
     PermissionRequest,
@@ -36,6 +37,7 @@ from bantou_tx.times import Timer
 
 # How long a CLI has to obey an interrupt before its process is ended.
 GRACE_SECONDS = 2
+COMPACTION_SECONDS = 180
 ENDS_THE_PROCESS = {"stopped", "reset", "timed_out", "shutdown", "disconnected"}
 
 State = Literal["preparing", "starting", "working", "asking", "stopping", "over"]
@@ -202,8 +204,18 @@ class Run:
         """Within the turn, it is counted and can be stopped. If it fails, the turn does not."""
         assert self.process
         session = self.process.session
-        if self._role.wants_compaction(self._lease, session.context_tokens):
-            await session.run(None, self._hear)
+        if not (compaction := self._role.compaction_due(self._lease, session)):
+            return
+
+        def hear(event: Event | Withdrawn) -> None:
+            if event == COMPACTED:
+                compaction.done()
+            self._hear(event)
+
+        # Mail waits meanwhile, and the next turn can try again.
+        limit = self._services.running_time.callLater(COMPACTION_SECONDS, session.interrupt)
+        await session.run(None, hear)
+        timers.cancel(limit)
 
     async def _probe(self, failure: Finished) -> Finished:
         pool, failed = self._services.pool, self.process

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bantou_tx.runtimes import faults
 from bantou_tx.runtimes.events import (
+    COMPACTED,
     Ending,
     Event,
     Finished,
@@ -114,7 +115,7 @@ def _system(message: Json) -> Iterator[Event]:
             cause = message["error_status"].count or "no answer"
             yield Notice(f"The model's API failed ({cause}); retry {message['attempt'].count}.")
         case "compact_boundary":
-            yield Notice("The conversation was compacted.")
+            yield COMPACTED
         case "informational" | "model_fallback" if message["content"].text:
             yield Notice(message["content"].text)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from bantou_tx.runtimes import faults
 from bantou_tx.runtimes.events import (
+    COMPACTED,
     QUESTION,
     Ending,
     Event,
@@ -65,7 +66,7 @@ def translate(message: Json) -> Iterator[Event]:
         case "item/completed" if item["type"].text == "agentMessage":
             yield Text(item["text"].text)
         case "item/completed" if item["type"].text == "contextCompaction":
-            yield Notice("The conversation was compacted.")
+            yield COMPACTED
         case "error" if params["willRetry"]:
             yield Notice(params["error"]["message"].text)
         case "warning":
