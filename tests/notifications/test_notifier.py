@@ -19,9 +19,9 @@ def say(tx, *payloads, sender="dev", kind="message"):
         mailbox.post(tx, "human", sender, kind, payload)
 
 
-def ask(tx, wait_ms=1000):
+def ask(tx, is_heard=True):
     request = PermissionRequest("1", "Bash", {"command": "rm -r build"})
-    return approvals.ask(tx, Turn(1, "dev", "claude", None, "", 0), request, wait_ms, is_heard=True)
+    return approvals.ask(tx, Turn(1, "dev", "claude", None, "", 0), request, 1000, is_heard)
 
 
 class NotifyTestCase(PartTestCase):
@@ -55,9 +55,10 @@ class Delivery(NotifyTestCase):
         await self.write(alerts.alert, "loop", "dev", "A ring.")
         await self.write(say, "Which branch?", kind="decision")
         await self.write(ask)
-        await self.write(ask, wait_ms=None)
+        await self.write(ask, is_heard=False)
         await self.write(mailbox.post, "dev", "qa", "message", "not for the operator")
-        alert, question, approval = (body["notices"][0] for body in self.webhook.bodies)
+        alert, question, approval, denial = (body["notices"][0] for body in self.webhook.bodies)
+        self.assertIn("`bantou approve 2 --always`", denial["text"])
         self.assertEqual(
             (alert["reason"], alert["agent"], alert["text"]), ("loop", "dev", "A ring.")
         )
