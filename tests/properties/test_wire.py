@@ -39,7 +39,8 @@ def depth(value):
 class DatagramTests(SynchronousTestCase):
     def hear(self, datagram):
         """The answers and the sightings that it leads to. The socket only records."""
-        home, udp, sightings = SimpleNamespace(clock=new_clock(), id="us", port=1), Mock(), []
+        home = SimpleNamespace(clock=new_clock(), store=None, id="us", port=1)
+        udp, sightings = Mock(), []
         ear = beacon.Beacon(home, "token", sightings.append)
         port = discovery.Port({}, discovery.LOOPBACK, lambda source: True, ear)
         port.open(udp, 1)

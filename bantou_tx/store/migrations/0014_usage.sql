@@ -68,13 +68,12 @@ SELECT agent, count(*), count(*) FILTER (WHERE outcome = 'completed'),
     count(*) FILTER (WHERE outcome = 'steered'), sum(finished_at - started_at)
 FROM turns WHERE finished_at IS NOT NULL GROUP BY agent;
 CREATE INDEX turns_by_finish ON turns (finished_at) WHERE finished_at IS NOT NULL;
-CREATE VIEW tallied AS
-SELECT coalesce((SELECT CAST(value AS INTEGER) FROM facts WHERE name = 'tallies.since'), 0) AS since;
 CREATE TRIGGER turns_added AFTER INSERT ON turns WHEN new.finished_at IS NOT NULL BEGIN
     INSERT INTO tallies
     SELECT new.agent, 1, CASE new.outcome WHEN 'completed' THEN 1 ELSE 0 END,
         CASE new.outcome WHEN 'steered' THEN 1 ELSE 0 END, new.finished_at - new.started_at
-    WHERE new.finished_at >= (SELECT since FROM tallied)
+    WHERE new.finished_at >=
+        coalesce((SELECT CAST(value AS INTEGER) FROM facts WHERE name = 'tallies.since'), 0)
     ON CONFLICT (agent) DO UPDATE SET runs = tallies.runs + 1,
         completed = tallies.completed + excluded.completed,
         steered = tallies.steered + excluded.steered,
@@ -85,11 +84,13 @@ CREATE TRIGGER turns_saved AFTER UPDATE OF agent, started_at, finished_at, outco
         completed = completed - CASE old.outcome WHEN 'completed' THEN 1 ELSE 0 END,
         steered = steered - CASE old.outcome WHEN 'steered' THEN 1 ELSE 0 END,
         duration = duration - (old.finished_at - old.started_at)
-    WHERE agent = old.agent AND old.finished_at >= (SELECT since FROM tallied);
+    WHERE agent = old.agent AND old.finished_at >=
+        coalesce((SELECT CAST(value AS INTEGER) FROM facts WHERE name = 'tallies.since'), 0);
     INSERT INTO tallies
     SELECT new.agent, 1, CASE new.outcome WHEN 'completed' THEN 1 ELSE 0 END,
         CASE new.outcome WHEN 'steered' THEN 1 ELSE 0 END, new.finished_at - new.started_at
-    WHERE new.finished_at >= (SELECT since FROM tallied)
+    WHERE new.finished_at >=
+        coalesce((SELECT CAST(value AS INTEGER) FROM facts WHERE name = 'tallies.since'), 0)
     ON CONFLICT (agent) DO UPDATE SET runs = tallies.runs + 1,
         completed = tallies.completed + excluded.completed,
         steered = tallies.steered + excluded.steered,
@@ -100,7 +101,8 @@ CREATE TRIGGER turns_deleted AFTER DELETE ON turns BEGIN
         completed = completed - CASE old.outcome WHEN 'completed' THEN 1 ELSE 0 END,
         steered = steered - CASE old.outcome WHEN 'steered' THEN 1 ELSE 0 END,
         duration = duration - (old.finished_at - old.started_at)
-    WHERE agent = old.agent AND old.finished_at >= (SELECT since FROM tallied);
+    WHERE agent = old.agent AND old.finished_at >=
+        coalesce((SELECT CAST(value AS INTEGER) FROM facts WHERE name = 'tallies.since'), 0);
 END;
 
 -- When each task last had a capsule land. A capsule's `updated_at` also moves when the user rebases.
