@@ -1,5 +1,6 @@
 """Real repositories in scratch directories, untouched by the developer's git settings."""
 
+import itertools
 import os
 import subprocess
 
@@ -13,6 +14,7 @@ _TESTER = {
     "GIT_COMMITTER_NAME": "Tester",
     "GIT_COMMITTER_EMAIL": "tester@example.invalid",
 }
+_commits = itertools.count(1)
 
 
 def git(directory, *arguments, env=None):
@@ -34,8 +36,10 @@ def write(directory, files):
         (directory / name).write_text(text)
 
 
-def commit(repo, files, message="Change files"):
+def commit(repo, files, message=None):
     """Writes and commits `{path: text}`, and returns the commit's id."""
+    # Two commits with one author, second, subject and path would pass for copies of each other.
+    message = message or f"Change files ({next(_commits)})"
     write(repo, files)
     git(repo, "add", "--", *files)
     git(repo, "commit", "-m", message)
