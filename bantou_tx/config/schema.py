@@ -333,6 +333,34 @@ class LandingConfig(Section, frozen=True):
     ] = "bantou-output"
 
 
+class ForgeConfig(Section, frozen=True):
+    kind: Annotated[
+        Literal["github", "gitea", "forgejo"], Meta(description="`github` includes Enterprise.")
+    ]
+    url: Annotated[
+        Url | None, Meta(description="Its front page. Default: the host of the git remote.")
+    ] = None
+    repo: Annotated[
+        Annotated[str, matching(r"^[\w.-]+/[\w.-]+\Z", "owner/name")] | None,
+        Meta(description="Default: that of the git remote."),
+    ] = None
+    token: Annotated[str, Meta(description="Default: `GH_TOKEN`, or else `gh auth token`.")] = ""
+    label: Annotated[Text, Meta(description="An open issue with this label becomes a task.")] = (
+        "bantou"
+    )
+    assignee: Annotated[
+        Name | None, Meta(description="Who gets those tasks. Default: the first agent.")
+    ] = None
+    senders: Annotated[
+        tuple[Text, ...], Meta(description="Who may instruct, besides those with write access.")
+    ] = ()
+    poll_ms: Annotated[int, Meta(ge=100, description="How often it is asked for news.")] = MINUTE
+    merge: Annotated[
+        Literal["squash", "merge", "rebase"] | None,
+        Meta(description="Merge each pull request in this way, once its CI has passed."),
+    ] = None
+
+
 class Hook(Section, frozen=True):
     secret: Annotated[Text, Meta(description="Key of the HMAC-SHA256 that signs each delivery.")]
     preset: Annotated[
@@ -449,6 +477,7 @@ class Config(Section, frozen=True):
     sandbox: SandboxConfig = SandboxConfig()
     mcp_servers: dict[Name, McpServer] = {}
     landing: LandingConfig = field(default_factory=LandingConfig)
+    forge: ForgeConfig | None = None
     hooks: dict[Name, Hook] = {}
     budget: Budget | Literal["none"] = Budget()
     approvals: ApprovalsConfig = ApprovalsConfig()
