@@ -32,6 +32,7 @@ class Pages(NamedTuple):
     items: list[Any]
     at: int
     """When the first page was answered, by the forge's clock."""
+    pages: int = 1
 
 
 class _Page(NamedTuple):
@@ -80,18 +81,18 @@ class Rest:
         address, page_type = _address(path, query), _page_type(type, within)  # type: ignore[arg-type]
         items: list[T] = []
         first_at = 0
-        for _ in range(MOST_PAGES):
+        for count in range(1, MOST_PAGES + 1):
             page, at = await self._page(address, page_type)
             first_at = first_at or at
             found = (page.content.items if within else page.content) or []
             items += found
             if until and any(map(until, found)):
-                return Pages(items, first_at)
+                return Pages(items, first_at, count)
             if not page.next_query:
                 # A full last page keeps its ETag when another page appears behind it.
                 if len(found) == query.get("per_page"):
                     self._forget((address, page_type))
-                return Pages(items, first_at)
+                return Pages(items, first_at, count)
             # Only the link's query is used, so that the token goes to no other address.
             address = f"{path}?{page.next_query}"
         raise Refused(f"{self._host} lists more than the limit of {MOST_PAGES} pages at {path}")
