@@ -12,7 +12,7 @@ STEPS ?= 1200
 run: .venv/.run
 	$(BIN)/twistd -n bantou
 
-test: .venv/.dev
+test: .venv/.dev .venv/github/openapi.json
 	$(BIN)/trial -j2 $(TESTS)
 
 lint: .venv/.dev
@@ -51,3 +51,11 @@ crash-test: .venv/.dev
 .venv/.dev: setup.cfg | .venv/.python
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/.run
+
+# GitHub's descriptions of its APIs, which the tests hold their stand-in for GitHub to.
+.venv/github/openapi.json: tests/support/forges/openapi.py | .venv/.dev
+	npm install --silent --ignore-scripts --prefix $(@D) @octokit/graphql-schema@16.0.0
+	cd $(@D) && npm pack --silent @octokit/openapi@24.0.0
+	tar -xzOf $(@D)/octokit-openapi-*.tgz package/generated/api.github.com.json \
+	  | $(BIN)/python -m tests.support.forges.openapi
+	rm $(@D)/octokit-openapi-*.tgz
