@@ -12,6 +12,8 @@ ANTHROPIC_CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CO
 NO_KEY = "none"
 """What an endpoint that needs no key is sent in place of one."""
 MODEL_CREDENTIALS = (*ANTHROPIC_CREDENTIALS, "OPENAI_API_KEY", "CODEX_API_KEY")
+GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
+ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 
 _WITHHELD = {
     "AGENT_MESSENGER_TOKEN",
@@ -80,6 +82,9 @@ def _own_secrets(config: Config, environ: Environ) -> list[str]:
         own += [config.notify.secret, config.notify.url]
     if config.brain:
         own += [config.brain.token, config.brain.url, *passwords_in(config.brain.url)]
+    if config.forge:
+        own += [config.forge.token]
+        own += [environ.get(name, "") for name in (*GITHUB_TOKENS, *ENTERPRISE_TOKENS)]
     if config.store:
         password = config.store.rpartition("@")[0].partition("//")[2].partition(":")[2]
         own += [config.store, password, unquote(password), environ.get("PGPASSWORD", "")]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 MOST_NESTING = 32
-WITH_SECRETS = ("broker", "hooks", "notify", "store", "brain")
+WITH_SECRETS = ("broker", "hooks", "notify", "store", "brain", "forge")
 """Filled in even without `agents`, or the literal text `${TOKEN}` would be the secret."""
 
 _STRING = r'"(?:[^"\\\r\n]|\\.)*+"?'
