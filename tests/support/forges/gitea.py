@@ -27,6 +27,8 @@ from tests.support.waiting import PATIENCE
 
 PASSWORD = "made-up-gitea-password"
 LABEL = "bantou"
+MOST_ON_A_PAGE = 10
+"""Less than a client asks for, as an admin may set it."""
 VERDICTS = {
     "approve": "APPROVED",
     "reject": "REQUEST_CHANGES",
@@ -55,6 +57,8 @@ SQLITE_TIMEOUT = 60000
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2$1$16
 SUCCESSFUL_TOKENS_CACHE_SIZE = 0
+[api]
+MAX_RESPONSE_ITEMS = {most}
 [oauth2]
 ENABLED = false
 [log]
@@ -99,7 +103,8 @@ class Server:
         self._root = Path(tempfile.mkdtemp(prefix="bantou-gitea-"))
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
-        (self._root / "app.ini").write_text(SETTINGS.format(root=self._root, port=self.port))
+        settings = SETTINGS.format(root=self._root, port=self.port, most=MOST_ON_A_PAGE)
+        (self._root / "app.ini").write_text(settings)
         self._argv = [gitea, "--work-path", self._root, "--config", self._root / "app.ini"]
         env = {"PATH": os.environ["PATH"], "HOME": str(self._root), "TMPDIR": str(self._root)}
         self._as = {"cwd": self._root, "env": env}
@@ -257,7 +262,8 @@ class GiteaSite:
         return [{"id": c["id"], "author": c["user"]["login"], "body": c["body"]} for c in found]
 
     async def pulls(self):
-        found = await self.api("owner", "GET", "/pulls?state=all&limit=50")
+        found = await self.api("owner", "GET", "/pulls?state=all")
+        assert len(found) < MOST_ON_A_PAGE
         return [
             {
                 **{key: pull[key] for key in ("number", "title", "body")},
