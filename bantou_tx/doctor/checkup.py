@@ -16,6 +16,7 @@ from bantou_tx.doctor import (
     daemon,
     databases,
     disk,
+    forge,
     ports,
     repository,
 )
@@ -44,6 +45,7 @@ async def _examine(
         *await databases.check(runner.reactor, config),
         *await ports.check(runner.reactor, loaded),
         *await repository.check(Repository(runner, env.copy, Path(config.git_root)), config),
+        *await forge.check(runner, config, environ),
         *programs,
         *await billing.check(runner, runnable),
         billing.budget(config, runnable),
