@@ -117,6 +117,7 @@ def _spelled(argument: "Argument") -> str:
         return f"`{default}`"
     choices = "|".join(argument.settings.get("choices", ()))
     value = choices or argument.settings.get("metavar", default)
+    value = f"[{value}]" if argument.settings.get("nargs") == "?" else value
     return f"`{', '.join(argument.names)}{f' {value}' if argument.takes_value else ''}`"
 
 

@@ -26,7 +26,7 @@ class Failed(Exception):
 
 
 class Argument:
-    """Takes what argparse's `add_argument` takes. An option has one value, or none."""
+    """Takes what argparse's `add_argument` takes. An option has at most one value."""
 
     def __init__(self, *names: str, help: str, **settings: Any) -> None:
         if "dest" in settings and "choices" not in settings:
@@ -35,6 +35,10 @@ class Argument:
         self.dest = settings.get("dest") or names[0].lstrip("-").replace("-", "_")
         self.is_option = names[0].startswith("-")
         self.takes_value = settings.get("action") not in ("store_true", "store_false")
+
+    def takes(self, word: str) -> bool:
+        """Whether this word, coming next, is the option's value."""
+        return self.takes_value and not (self.settings.get("nargs") == "?" and word[:1] == "-")
 
 
 class Switch(Argument):

@@ -71,13 +71,15 @@ class Parser(argparse.ArgumentParser):
         """The options, each as one word, and the positional values."""
         options: list[str] = []
         values: list[str] = []
-        rest = iter(words)
-        for word in rest:
+        rest = words[::-1]
+        while rest:
+            word = rest.pop()
             has_begun = self._text is not None and len(values) > self._before_text
             if word == "--" and not has_begun:
-                values += rest
-            elif option := self.options.get(word.partition("=")[0]):
-                value = next(rest, None) if option.takes_value and "=" not in word else None
+                return options, values + rest[::-1]
+            if option := self.options.get(word.partition("=")[0]):
+                is_next = rest and "=" not in word and option.takes(rest[-1])
+                value = rest.pop() if is_next else None
                 options.append(word if value is None or value == "--" else f"{word}={value}")
             elif word == "--help" or (word == "-h" and not has_begun):
                 options.insert(0, "--help")

@@ -9,7 +9,7 @@ from bantou_tx.cli import parsing, table
 from tests.cli.running import CliTestCase, Screen
 from tests.client.scripted import serve
 from tests.support.daemon import BIN, merged
-from tests.support.git import new_repo, write
+from tests.support.git import git, new_repo, write
 from tests.support.waiting import PATIENCE
 
 
@@ -115,6 +115,25 @@ class InitTests(CliTestCase):
         (self.root / "agents.json").write_text("mine")
         self.assertFails("init", "exists")
         self.assertEqual((self.root / "agents.json").read_text(), "mine")
+
+    def test_init_offers_a_forge_and_turns_it_on_only_when_asked(self):
+        repo, env = new_repo(self), {"GH_TOKEN": "made-up-token", "GITEA_TOKEN": "made-up-token"}
+        path = repo / "agents.json"
+        self.assertFails("init --forge", "no remote", cwd=repo)
+        git(repo, "remote", "add", "origin", "git@github.example.invalid:ann/app.git")
+        line = '"forge": {"kind": "github", "label": "bantou"}'
+        self.assertIn(line, self.out("init", cwd=repo, env=env))
+        self.assertNotIn("forge", json.loads(path.read_text()))
+        self.assertFails("init --forge --runtime codex", f"add to it: {line}", cwd=repo)
+
+        path.unlink()
+        git(repo, "remote", "set-url", "origin", "https://ann:made-up@git.example.invalid/ann/app")
+        self.assertFails("init --forge", "say which kind git.example.invalid is", cwd=repo)
+        said = self.out("init --forge gitea", cwd=repo, env=env)
+        self.assertIn("at https://git.example.invalid/ann/app, pushes", said)
+        self.assertEqual(json.loads(path.read_text())["forge"]["kind"], "gitea")
+        self.assertNotIn("made-up", said + path.read_text())
+        self.assertEqual(self.json("config check", cwd=repo)["agents"][0], "ceo")
 
     def test_config_check_names_a_bad_value_and_warns_of_an_unknown_key(self):
         write(self.root, {"bad.json": '{"workspace": "/w", "rpc": {"port": "x"}}'})

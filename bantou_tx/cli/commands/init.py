@@ -10,25 +10,39 @@ from bantou_tx.cli.output import show
 from bantou_tx.client import Client
 from bantou_tx.client.discovery import TEAM_CONFIG
 from bantou_tx.config.places import TEAM_WORKSPACE
+from bantou_tx.errors import Refusal
 
 
 @command(
     Argument("directory", nargs="?", type=str, default=".", help="Default: the current one."),
     Argument("--runtime", choices=("claude", "codex"), default="claude", help="Default: claude."),
+    Argument(
+        "--forge",
+        nargs="?",
+        const=True,
+        choices=("github", "gitea", "forgejo"),
+        help="Take labelled issues and open pull requests. Default kind: by the remote's host.",
+    ),
 )
 def init(client: Client, args: Namespace) -> None:
     """Write an `agents.json` for a small team, with the project's check and a daily budget."""
-    from bantou_tx.missions import starter
+    from bantou_tx.missions import starter, starter_forge
 
     project = Path(args.directory).resolve()
     path = project / TEAM_CONFIG
     config = starter.document(project, args.runtime, os.environ)
+    try:
+        forge, about_forge = starter_forge.offer(config.get("gitRoot"), args.forge, os.environ)
+    except Refusal as error:
+        raise Failed(f"--forge: {error}") from None
+    config |= forge
     project.mkdir(parents=True, exist_ok=True)
     try:
         with open(path, "x", encoding="utf-8") as file:
             file.write(json.dumps(config, indent=2, ensure_ascii=False) + "\n")
     except FileExistsError:
-        raise Failed(f"{path} exists, and is left as it is") from None
+        advice = f"; add to it: {starter_forge.as_line(forge)}" if forge else ""
+        raise Failed(f"{path} exists, and is left as it is{advice}") from None
     # From now on, commands in and below this directory mean this team and no other daemon.
     (project / TEAM_WORKSPACE).mkdir(mode=0o700, exist_ok=True)
     where = "a worktree of this repository" if "gitRoot" in config else "a directory of its own"
@@ -39,6 +53,7 @@ def init(client: Client, args: Namespace) -> None:
     elif "gitRoot" in config:
         steps.append("No tests were found. Set landing.check, or changes land on review alone.")
     steps += [
+        *about_forge,
         f"They stop for the day at ${starter.DAILY_USD}. Next, in {project}:",
         "",
         "  bantou                           runs the daemon; leave it running",
