@@ -78,7 +78,8 @@ class Host:
                 json.encode((landing, config.worktree, config.sandbox))
             ).hexdigest()[:16]
             named = (self.name, landing.branch, prefix, landing.reviewer, config.git_root)
-            queue.set_policy(tx, queue.Policy(*named, landing.base, settings))
+            forge = config.forge.kind if config.forge else None
+            queue.set_policy(tx, queue.Policy(*named, landing.base, settings, forge))
         elif self.lands(tx):
             queue.set_policy(tx, None)
 
@@ -100,5 +101,8 @@ class Host:
     async def fetch_work(self, commit: str) -> None:
         """Bring a commit that another host may have made into `gitRoot`."""
 
-    async def share_landed(self, tip: str) -> None:
-        """Call this before the other hosts hear of the integration branch's new tip."""
+    async def share_landed(self, tip: str, of: str = "") -> None:
+        """Call this before the other hosts hear of a new tip.
+
+        It is the integration branch's, or that of the pull request of the capsule `of`.
+        """

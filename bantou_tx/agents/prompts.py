@@ -37,8 +37,12 @@ End one that changes no file of the repository with `bantou task done ID "what c
 deliverables go in your output directory.
 
 Stay in the git worktree that your turn starts in, and on its branch. To hand in a change, commit \
-all of it, run `bantou submit`, and end your turn. It is reviewed{check} and merged into \
-{landing}, which ends its task. If it is sent back, mend it and submit again. Never push."""
+all of it, run `bantou submit`, and end your turn. It is reviewed{check} and {landing}, which \
+ends its task. If it is sent back, mend it and submit again. Never push."""
+AS_A_PULL_REQUEST = (
+    "opened as a pull request, whose text is made of your commit messages: say what changed and"
+    " why in them. People merge it"
+)
 IN_A_SANDBOX = """\
 Your commands run in a sandbox. You can write to your working directory, your home and /tmp, and \
 reach the internet through $HTTPS_PROXY. The user's other files, the machine's ports and its LAN \
@@ -48,6 +52,10 @@ IN_REVIEW = "You are in a worktree of your own that has the commit under review 
 BEHIND = (
     "[bantou] The team's code has moved on, and could not be merged into your worktree for you."
     " Commit what you have, run `git merge {}`, and resolve any conflict."
+)
+BEHIND_ITS_PULL_REQUEST = (
+    "[bantou] People have pushed to this task's pull request, and that could not be merged into"
+    " your worktree for you. Commit what you have, run `git merge {}`, and keep their changes."
 )
 LED_ON = (
     "Task {} has a worktree and a session of its own. Do not work on it here: end your turn, and"
@@ -65,7 +73,8 @@ def system(config: schema.Config, own: Prepared, lands: bool) -> str:
     finishing = FINISH
     if lands:
         check = f", checked with `{config.landing.check}`" if config.landing.check else ""
-        finishing = HOW_TO_LAND.format(check=check, landing=config.landing.branch)
+        landing = AS_A_PULL_REQUEST if config.forge else f"merged into {config.landing.branch}"
+        finishing = HOW_TO_LAND.format(check=check, landing=landing)
     parts = [HOW_TO_WORK.format(finishing=finishing)]
     parts.append(IN_A_SANDBOX if own.surroundings.sandbox else "")
     parts.append(f"The team: {', '.join(member.name for member in config.agents[:100])}.")

@@ -13,7 +13,9 @@ from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
 
 Status = Literal["open", "in_review", "merged", "abandoned"]
-Stage = Literal["new", "draft", "submitted", "review", "approved", "landing", "landed", "dropped"]
+Stage = Literal[
+    "new", "draft", "submitted", "review", "approved", "landing", "proposed", "landed", "dropped"
+]
 
 ACTIVE = ("open", "in_review")
 
@@ -44,6 +46,7 @@ class Capsule(Record, frozen=True):
     """Set if nobody gave `allowedPaths`. They then list what it changes, and reserve nothing."""
     landed_change: str | None = None
     """A commit whose diff is what landed, if that is not `landedCommit`."""
+    pull_request: str | None = None
 
     @property
     def pinned_base(self) -> str | None:
@@ -132,5 +135,6 @@ def _mark_task(tx: Transaction, capsule: Capsule, by: str) -> None:
             initiative_id=capsule.initiative_id,
             subsystem=capsule.subsystem,
             scope_type=capsule.scope_type,
+            pull_request=capsule.pull_request,
         )
         tasks.save(tx, task, marked, by)

@@ -3,7 +3,7 @@
     new ─► draft ─► submitted ─► review ─► approved ─► landing ─► landed ◄─► dropped
              ▲──────────┴──────────┴──────────┘ sent back
 
-A capsule with no stage is only a record.
+With a forge, `proposed` takes the place of `landing`. A capsule with no stage is only a record.
 """
 
 from collections.abc import Container
@@ -11,12 +11,13 @@ from collections.abc import Container
 import msgspec
 from msgspec import Struct, structs
 
-from bantou_tx.board import accounted, assignments, capsules, checks, news, returns
+from bantou_tx.board import accounted, assignments, capsules, checks, news, pulls, returns
 from bantou_tx.board.assignments import InTeam
 from bantou_tx.board.capsules import CAPSULES, Capsule, Stage
 from bantou_tx.board.records import short
 from bantou_tx.board.returns import Return
 from bantou_tx.board.tasks import ACTIVE, TASKS, Task
+from bantou_tx.config.schema import ForgeKind
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.store import Transaction, facts
 
@@ -38,6 +39,7 @@ class Policy(Struct, frozen=True):
     base: str | None = None
     settings: str = ""
     """A digest of the check, the setup, their environment and their sandbox."""
+    forge: ForgeKind | None = None
 
 
 class InCheck(Struct, frozen=True):
@@ -118,12 +120,17 @@ def set_batch(tx: Transaction, new: InCheck | None) -> None:
 
 
 def progress_of(tx: Transaction, owner: str) -> str | None:
-    """How its oldest approved capsule is getting on, for `why`."""
-    where = "owner_agent = ? AND status = 'in_review' AND stage = 'approved' ORDER BY seq LIMIT 1"
-    if not (found := CAPSULES.select(tx, where, owner)):
+    """How its oldest approved capsule is getting on, or else its oldest proposed, for `why`."""
+    where = "owner_agent = ? AND status = 'in_review' AND stage IN ('approved', 'proposed')"
+    if not (found := CAPSULES.select(tx, f"{where} ORDER BY stage, seq LIMIT 1", owner)):
         return None
     [capsule], now = found, batch(tx) or InCheck([], [])
     name = f"its capsule {capsule.short_id}"
+    if capsule.stage == "proposed":
+        pull = pulls.require(tx, capsule.id)
+        if pull.pushed != pull.wanted or not capsule.pull_request:
+            return f"{name} waits to be pushed to the forge"
+        return f"{capsule.pull_request} waits for {pull.waits_for or 'a person to merge it'}"
     if capsule.id in now.suspects:
         return f"{name} is in a batch that has failed and is being split ({len(now.suspects)} left)"
     if capsule.id in now.capsules:
@@ -236,6 +243,8 @@ def land(
     tx.record("capsule.landed", capsule.owner_agent, capsule=capsule.id, commit=commit)
     task = task_of(tx, capsule)
     text = f"Capsule {capsule.short_id} has landed as {commit[:12]}: {capsule.goal}"
+    if capsule.pull_request:
+        text += f"\n{capsule.pull_request}"
     if task and left and not checks.unlanded(tx, task):
         text += f"\nTask {task.short_id} is not done yet. {left}"
         if _has_a_worker(tx, task, in_team):

@@ -18,6 +18,8 @@ WORKABLE = ("assigned", "in_progress", "review")
 
 ASSIGNED, READY, REMINDER = "task_assigned", "task_ready", "task_reminder"
 """The kinds of message that tell an agent of a task."""
+ISSUE_CHANGED, ROUND = "issue_changed", "pull_request_round"
+_MORE_TO_DO = (REMINDER, "capsule_returned", "check_failed", ISSUE_CHANGED, ROUND)
 
 
 class Task(Record, frozen=True):
@@ -41,6 +43,10 @@ class Task(Record, frozen=True):
     """The operator's shell command, which must pass before the task is done."""
     checking: int | None = None
     """Set while the check is due: the version at which the task was said to be done."""
+    issue: str | None = None
+    """The address of the issue that it was made from."""
+    pull_request: str | None = None
+    """The address of its latest."""
 
 
 TASKS = Table("tasks", "task", Task, key="place")
@@ -200,7 +206,7 @@ def is_waiting(tx: Transaction, message: Message) -> bool:
 
 def named_in(message: Message) -> str | None:
     """The task that a message tells its assignee to work on."""
-    if message.sender == SYSTEM and message.kind in (REMINDER, "capsule_returned", "check_failed"):
+    if message.sender == SYSTEM and message.kind in _MORE_TO_DO:
         return message.about
     if message.kind not in (ASSIGNED, READY):
         return None

@@ -41,6 +41,7 @@ SECTIONS = {
         "task claim": "tasks.claim",
         "task release": "tasks.release",
         "task done": "tasks.done",
+        "take": "tasks.take",
         "submit": "capsules.hand_in",
         "context get": "context.get",
         "context set": "context.put",

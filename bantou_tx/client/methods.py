@@ -657,6 +657,10 @@ class Client(Calls):
         """Change an initiative. What is not given stays as it is."""
         return self.call("initiative.update", on_the_wire(locals()))
 
+    def issue_take(self, issue: str) -> shapes.Task:
+        """Make a task of an issue as it reads now, with or without the label."""
+        return self.call("issue.take", on_the_wire(locals()))
+
     def journal_read(self, *, cursor: int | None = None, tail: int | None = None) -> shapes.Changes:
         """Up to 1,000 changes that follow a cursor, oldest first."""
         return self.call("journal.read", on_the_wire(locals()))

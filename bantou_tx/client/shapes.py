@@ -351,7 +351,17 @@ class Created(TypedDict):
     scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
     supersedes: NotRequired[str | None]
     stage: NotRequired[
-        Literal["approved", "draft", "dropped", "landed", "landing", "new", "review", "submitted"]
+        Literal[
+            "approved",
+            "draft",
+            "dropped",
+            "landed",
+            "landing",
+            "new",
+            "proposed",
+            "review",
+            "submitted",
+        ]
         | None
     ]
     headCommit: NotRequired[str | None]
@@ -360,6 +370,7 @@ class Created(TypedDict):
     feedback: NotRequired[str | None]
     pathsFrom: NotRequired[Literal["diff"] | None]
     landedChange: NotRequired[str | None]
+    pullRequest: NotRequired[str | None]
     conflicts: list[Neighbour]
 
 
@@ -383,7 +394,17 @@ class Capsule(TypedDict):
     scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
     supersedes: NotRequired[str | None]
     stage: NotRequired[
-        Literal["approved", "draft", "dropped", "landed", "landing", "new", "review", "submitted"]
+        Literal[
+            "approved",
+            "draft",
+            "dropped",
+            "landed",
+            "landing",
+            "new",
+            "proposed",
+            "review",
+            "submitted",
+        ]
         | None
     ]
     headCommit: NotRequired[str | None]
@@ -392,6 +413,7 @@ class Capsule(TypedDict):
     feedback: NotRequired[str | None]
     pathsFrom: NotRequired[Literal["diff"] | None]
     landedChange: NotRequired[str | None]
+    pullRequest: NotRequired[str | None]
 
 
 class Capsules(TypedDict):
@@ -503,6 +525,38 @@ class Initiative(TypedDict):
 class Initiatives(TypedDict):
     initiatives: list[Initiative]
     nextCursor: NotRequired[str | None]
+
+
+class Scope(TypedDict):
+    paths: list[str]
+    patterns: NotRequired[list[str]]
+
+
+class Task(TypedDict):
+    id: str
+    status: str
+    createdAt: int
+    updatedAt: int
+    version: int
+    title: str
+    description: str
+    scope: Scope
+    priority: int
+    dependsOn: list[str]
+    createdBy: str
+    unmetDependencies: NotRequired[int]
+    assignee: NotRequired[str | None]
+    parentId: NotRequired[str | None]
+    result: NotRequired[str | None]
+    initiativeId: NotRequired[str | None]
+    capsuleId: NotRequired[str | None]
+    subsystem: NotRequired[str | None]
+    scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
+    executionProfile: NotRequired[str | None]
+    check: NotRequired[str | None]
+    checking: NotRequired[int | None]
+    issue: NotRequired[str | None]
+    pullRequest: NotRequired[str | None]
 
 
 class Change(TypedDict):
@@ -655,11 +709,6 @@ class Board(TypedDict):
     columns: list[Column]
 
 
-class Scope(TypedDict):
-    paths: list[str]
-    patterns: NotRequired[list[str]]
-
-
 class StartedTask(TypedDict):
     id: str
     status: str
@@ -683,32 +732,9 @@ class StartedTask(TypedDict):
     executionProfile: NotRequired[str | None]
     check: NotRequired[str | None]
     checking: NotRequired[int | None]
+    issue: NotRequired[str | None]
+    pullRequest: NotRequired[str | None]
     note: NotRequired[str | None]
-
-
-class Task(TypedDict):
-    id: str
-    status: str
-    createdAt: int
-    updatedAt: int
-    version: int
-    title: str
-    description: str
-    scope: Scope
-    priority: int
-    dependsOn: list[str]
-    createdBy: str
-    unmetDependencies: NotRequired[int]
-    assignee: NotRequired[str | None]
-    parentId: NotRequired[str | None]
-    result: NotRequired[str | None]
-    initiativeId: NotRequired[str | None]
-    capsuleId: NotRequired[str | None]
-    subsystem: NotRequired[str | None]
-    scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
-    executionProfile: NotRequired[str | None]
-    check: NotRequired[str | None]
-    checking: NotRequired[int | None]
 
 
 class Graph(TypedDict):

@@ -7,8 +7,17 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from bantou_tx.config import cron
-from bantou_tx.config.schema import AgentConfig, Brain, BrokerConfig, Config, SandboxConfig
+from bantou_tx.config.schema import (
+    FORGE_BRANCH,
+    AgentConfig,
+    Brain,
+    BrokerConfig,
+    Config,
+    ForgeConfig,
+    SandboxConfig,
+)
 from bantou_tx.config.shape import quoted
+from bantou_tx.errors import did_you_mean
 from bantou_tx.times import SECOND
 
 RESERVED_NAMES = ("human", "system")
@@ -23,6 +32,8 @@ def check(config: Config, home: Path) -> None:
     if config.brain:
         _check_brain(config.brain)
     _check_landing(config)
+    if config.forge:
+        _check_forge(config, config.forge)
     _check_mesh(config.broker)
     _check_sandbox(config, config.sandbox, home, "sandbox")
     # Names become directories and branches, which macOS compares without case.
@@ -97,6 +108,23 @@ def _check_landing(config: Config) -> None:
         raise ValueError(f"landing.branch may not start with {quoted(prefix)}, as agents' do")
     if landing.pull_request and not landing.push:
         raise ValueError('landing.pullRequest needs landing.push, such as "origin"')
+
+
+def _check_forge(config: Config, forge: ForgeConfig) -> None:
+    names = [agent.name for agent in config.agents]
+    if not (config.git_root and (names or config.store)):
+        raise ValueError("forge needs gitRoot and agents, who work on its issues there")
+    if config.landing.push or config.landing.branch != FORGE_BRANCH:
+        raise ValueError(
+            "with forge, each task becomes a pull request of its own: remove landing.branch,"
+            " landing.push and landing.pullRequest. landing.base names the branch that they go to"
+        )
+    # In a fleet, another host's config may have that agent.
+    if forge.assignee and forge.assignee not in names and not config.store:
+        hint = did_you_mean(forge.assignee, names)
+        raise ValueError(f"forge.assignee {quoted(forge.assignee)} is none of the agents{hint}")
+    if forge.url and not (_names_a_host(forge.url) and set("@?#").isdisjoint(forge.url)):
+        raise ValueError("forge.url must be its front page, such as https://git.example.org")
 
 
 def _check_mesh(broker: BrokerConfig) -> None:

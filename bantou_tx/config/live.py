@@ -10,6 +10,7 @@ from bantou_tx.text.masking import Mask
 RELOADED = (
     *("agents", "session", "goal", "goal_language", "budget"),
     *("approvals", "hooks", "notify", "retention", "brain", "sandbox", "mcp_servers"),
+    "forge",
 )
 
 
@@ -37,6 +38,9 @@ class LiveConfig:
         keys = {key: getattr(new, key) for key in RELOADED}
         slots = self.current.session.max_concurrent
         keys["session"] = structs.replace(new.session, max_concurrent=slots)
+        if not (new.forge and self.current.forge):
+            # Having one decides where work lands, which only a start can change.
+            del keys["forge"]
         self.current = structs.replace(self.current, **keys)
         teach(self.mask, new, self.environ)
         # A new secret is withheld at once, even if its key takes effect only after a restart.

@@ -54,6 +54,8 @@ def from_document(document: Document, path: Path | None, environ: Environ) -> Lo
         raise BadConfig("environment", error) from None
     if document.get("broker", {}).get("mesh") == "on":
         document["broker"].setdefault("bind", "0.0.0.0")
+    if document.get("forge"):
+        document.setdefault("landing", {}).setdefault("branch", schema.FORGE_BRANCH)
     _inherit_session(document)
     _inherit_from_the_top(document)
     _anchor_paths(document, environ)

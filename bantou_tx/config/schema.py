@@ -20,6 +20,8 @@ def matching(pattern: str, allowed: str) -> Meta:
 COMMAND_PATTERN = r"^[\w./][\w./@:=+ -]*\Z"
 BROKER_PATTERN = r"(https?://)?(\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::(\d{1,5}))?/?"
 BROKER_PORT = 7901
+FORGE_BRANCH = "bantou-base"
+"""With a forge this is the integration branch, and is only a copy of the base there."""
 USUAL_PERMISSION_MODE = "auto"
 USUAL_CODEX_SANDBOX = "workspace-write"
 """These two hold outside our sandbox, unless the config names others."""
@@ -53,6 +55,7 @@ HostPattern = Annotated[
 PermissionMode = Literal["auto", "acceptEdits", "bypassPermissions", "manual", "dontAsk", "plan"]
 Lifecycle = Literal["24/7", "on-demand", "idle_cached"]
 RuntimeName = Literal["claude", "codex"]
+ForgeKind = Literal["github", "gitea", "forgejo"]
 
 
 class Section(Struct, frozen=True, rename="camel"):
@@ -334,9 +337,7 @@ class LandingConfig(Section, frozen=True):
 
 
 class ForgeConfig(Section, frozen=True):
-    kind: Annotated[
-        Literal["github", "gitea", "forgejo"], Meta(description="`github` includes Enterprise.")
-    ]
+    kind: Annotated[ForgeKind, Meta(description="`github` includes Enterprise.")]
     url: Annotated[
         Url | None, Meta(description="Its front page. Default: the host of the git remote.")
     ] = None

@@ -10,7 +10,7 @@ _MODULES = [
     *(f"operations.{module.name}" for module in iter_modules(operations.__path__)),
     *(
         f"{part}.operations"
-        for part in ("brain", "caps", "fleet", "landing", "messenger", "triggers")
+        for part in ("brain", "caps", "fleet", "forge", "landing", "messenger", "triggers")
     ),
     *("dashboard.links", "upkeep.backup"),
 ]

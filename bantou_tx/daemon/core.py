@@ -19,6 +19,7 @@ from bantou_tx.caps.worker_budget import WorkerBudget
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.daemon.catalog import OPERATIONS
 from bantou_tx.fleet.host import FleetHost
+from bantou_tx.forge.service import ForgeWork
 from bantou_tx.git.repository import Repository
 from bantou_tx.landing.service import Landing
 from bantou_tx.messenger.broker import Broker
@@ -75,6 +76,7 @@ class Core:
         self.notifier = Notifier(reactor, clock, store, config, host)
         self.mirror = Mirror(reactor, clock, store, config)
         self.landing = Landing(store, host, config, layout, workplaces, git)
+        self.forge = ForgeWork(reactor, store, host, config, workplaces, git)
         parts = (
             config,
             layout,
@@ -84,6 +86,7 @@ class Core:
             workplaces.base,
             self.caps,
             self.mirror,
+            self.forge,
         )
         self.dispatcher = Dispatcher(
             OPERATIONS, store, host, Logins(runner, config), *parts, mask=config.mask

@@ -53,4 +53,5 @@ def _config_of(workspace: Path, policy: queue.Policy) -> schema.Config:
         git_root=policy.root,
         worktree=schema.Worktree(branch_prefix=policy.prefix),
         landing=schema.LandingConfig(branch=policy.branch, base=policy.base),
+        forge=schema.ForgeConfig(policy.forge) if policy.forge else None,
     )

@@ -236,7 +236,9 @@ class Daemon(Service):
         for agent in await store.read(troubles.about, "agent_loop"):
             core.supervisor.wake(agent)
         await self._start_parts(
-            Cron(clock, store, config, core.host), Reminders(clock, store, config, core.host)
+            Cron(clock, store, config, core.host),
+            Reminders(clock, store, config, core.host),
+            core.forge,
         )
         if config.current.git_root and core.host.is_alone and not config.current.headless:
             await self._start_parts(Spares(clock, store, config, core.workplaces, core.supervisor))

@@ -173,8 +173,8 @@ class FleetHost(Host):
     async def fetch_work(self, commit: str) -> None:
         await self._landed.fetch(commit)
 
-    async def share_landed(self, tip: str) -> None:
-        await self._landed.share(tip)
+    async def share_landed(self, tip: str, of: str = "") -> None:
+        await self._landed.share(tip, of)
 
     async def keep_work(self, turn: Turn, used_tools: bool) -> None:
         await self._transfer.keep(turn, used_tools)

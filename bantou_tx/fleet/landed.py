@@ -20,9 +20,10 @@ class LandedCommits:
         self._ref = f"refs/bantou/{LANDED}-{sender}"
         self._fetching = DeferredLock()
 
-    async def share(self, tip: str) -> None:
+    async def share(self, tip: str, of: str) -> None:
         if self._remote:
-            await transfer.push(self._repository, self._remote, f"+{tip}:{self._ref}")
+            ref = f"{self._ref}.{of}" if of else self._ref
+            await transfer.push(self._repository, self._remote, f"+{tip}:{ref}")
 
     async def fetch(self, commit: str) -> None:
         """So that it can be checked out."""

@@ -13,6 +13,7 @@ from bantou_tx.board.records import short
 from bantou_tx.git import merges
 from bantou_tx.git.repository import Repository
 from bantou_tx.landing.intake import Unfit, carried_by, require_within_paths
+from bantou_tx.landing.splitting import LARGEST_BATCH
 from bantou_tx.store import Store
 from bantou_tx.work import audit, own_change, submissions
 from bantou_tx.work.own_change import OwnChange
@@ -25,6 +26,8 @@ class Merge(Struct, frozen=True):
     """Holds it and those before it. If it changes nothing, this is the branch's tip."""
     landed: str
     """A commit whose diff is its change."""
+    built_on: str = ""
+    """The head of its pull request, if it has one."""
 
 
 Batch = Sequence[Merge]
@@ -36,6 +39,8 @@ def ids(batch: Batch) -> list[str]:
 
 class Batches:
     """Makes the commit that each capsule would land as."""
+
+    largest = LARGEST_BATCH
 
     def __init__(self, store: Store, git: Repository, branch: str) -> None:
         self._store = store
@@ -76,7 +81,7 @@ class Batches:
         if change.conflicts:
             raise Unfit("conflict", await submissions.conflict(git, change, self._branch))
         if not change.paths:
-            return Merge(capsule, change, tip, await merges.stand_in(git, head, _start_of(capsule)))
+            return Merge(capsule, change, tip, await merges.stand_in(git, head, start_of(capsule)))
         if not capsule.paths_from:
             carried = await carried_by(store, git, capsule, head, ids(below))
             await require_within_paths(capsule, carried, change.paths)
@@ -96,12 +101,12 @@ class Batches:
         if change.paths or not await git.contains(change.onto, head):
             return change, change.onto == tip
         # Its commits are there, or were. But a later commit may have undone its change.
-        merged = await merges.apply(git, _start_of(capsule), head, tip)
+        merged = await merges.apply(git, start_of(capsule), head, tip)
         changed = await git.changed_paths(tip, merged.tree)
         return OwnChange(tip, change.onto, merged.tree, merged.conflicts, changed), False
 
 
-def _start_of(capsule: Capsule) -> str:
+def start_of(capsule: Capsule) -> str:
     return capsule.pinned_base or f"{capsule.head_commit}^"
 
 

@@ -9,7 +9,7 @@ from bantou_tx import times
 from bantou_tx.agents.directory import in_team
 from bantou_tx.agents.guards import troubles
 from bantou_tx.agents.host import Host
-from bantou_tx.board import capsules, dependencies, paths, queue, returns
+from bantou_tx.board import capsules, dependencies, paths, pulls, queue, returns
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.concurrency.routine import RETRY_AFTER
 from bantou_tx.errors import Conflict, Refusal, StoreUnavailable
@@ -191,6 +191,9 @@ def _pass_on(
         send_back(tx, capsule, Unfit("reviewer", str(refusal)))
         return
     capsule = capsules.update(tx, capsule, pinned, SYSTEM)
+    if policy.forge and capsule.reviewer == HUMAN != policy.reviewer:
+        # People review it as a pull request.
+        approved_by = approved_by or SYSTEM
     if approved_by:
         queue.approve(tx, capsule, str(capsule.head_commit), approved_by, in_team)
     else:
@@ -211,6 +214,9 @@ def _request(tx: Transaction, capsule: Capsule, changed: list[str]) -> str:
             lines.append(f"It was rejected at {at}. {earlier.why}")
         elif earlier.approved_by:
             lines.append(f"It was approved at {at}, and then failed to land ({earlier.reason}).")
+    pull = pulls.get(tx, capsule.id)
+    for asked in pull.rounds if pull else ():
+        lines.append(f"This commit answers news from its pull request. {asked.news[:4000]}")
     lines += [
         f"It changes: {paths.listed(changed)}",
         f"Read it with `git diff {capsule.base_commit[:12]} {head}`. Then run"

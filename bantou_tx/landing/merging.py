@@ -22,6 +22,8 @@ from bantou_tx.landing.batches import Batch, Batches, Merge, ids
 from bantou_tx.landing.checking import TRIES, CannotCheck, Checker, Failure
 from bantou_tx.landing.intake import Unfit, send_back
 from bantou_tx.landing.moving import Mover
+from bantou_tx.landing.offers import Offers
+from bantou_tx.landing.proposing import Proposer
 from bantou_tx.landing.splitting import Splitter
 from bantou_tx.store import Store, Transaction
 from bantou_tx.work.workplaces import Workplaces
@@ -41,14 +43,18 @@ class Merger:
         self._base = base = workplaces.base
         self._clock = base.git.runner.clock
         self._checker = checker
-        self._batches = Batches(store, base.git, base.branch)
-        self._mover = Mover(store, host, workplaces)
+        if base.on_forge:
+            self._batches: Batches = Offers(store, base.git, base.branch)
+            self._mover: Mover = Proposer(store, host, config, workplaces, checker)
+        else:
+            self._batches = Batches(store, base.git, base.branch)
+            self._mover = Mover(store, host, workplaces)
         self._stalled: dict[str, tuple[int, str]] = {}
         """By capsule: when to try it again, and what kept it."""
         self._stalls_in_a_row = 0
 
     async def step(self) -> int | None:
-        store, splitter, now = self._store, Splitter(), times.now(self._clock)
+        store, splitter, now = self._store, Splitter(self._batches.largest), times.now(self._clock)
         # Only here, or capsules that take long to stall would keep this step from ever ending.
         self._stalled = {
             id: stall
@@ -89,7 +95,7 @@ class Merger:
         try:
             if not await self._passes(batch, splitter):
                 return
-            arrivals = await self._mover.arrivals(batch)
+            move = await self._mover.prepare(tip, batch)
         except StoreUnavailable:
             raise
         except (Refusal, OSError) as error:
@@ -100,7 +106,7 @@ class Merger:
                 splitter.found_a_bad_one()
                 self._stall([batch[0].capsule], error)
             return
-        if await self._mover.move(tip, arrivals):
+        if move and await move():
             splitter.landed(ids(batch))
             self._stalls_in_a_row = 0
 

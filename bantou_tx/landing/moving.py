@@ -4,7 +4,7 @@ One commit marks them all `landing`, one `update-ref` moves the branch, and one 
 After a crash between two of those, git says whether the move was made.
 """
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from msgspec import Struct, structs
@@ -17,6 +17,8 @@ from bantou_tx.landing.batches import Batch
 from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.store import Store, Transaction
 from bantou_tx.work.workplaces import Workplaces
+
+Move = Callable[[], Awaitable[bool]]
 
 
 class Arrival(Struct, frozen=True):
@@ -37,16 +39,18 @@ class Mover:
         self._workplaces = workplaces
         self._base = workplaces.base
 
-    async def arrivals(self, batch: Batch) -> list[Arrival]:
+    async def prepare(self, tip: str, batch: Batch) -> Move | None:
+        """Does what one capsule of the batch may cause to fail, and returns the rest."""
         capsules = [each.capsule for each in batch]
-        return [
+        arrivals = [
             Arrival(
                 each.capsule, each.commit, each.landed, await self._left(each.capsule, capsules)
             )
             for each in batch
         ]
+        return partial(self._move, tip, arrivals)
 
-    async def move(self, tip: str, arrivals: Sequence[Arrival]) -> bool:
+    async def _move(self, tip: str, arrivals: Sequence[Arrival]) -> bool:
         """False if a capsule or the branch has changed since the check, which is then void."""
         if not (landing := await self._store.write(self._commit_to, arrivals)):
             return False

@@ -12,10 +12,10 @@ LARGEST_BATCH = 64
 
 
 class Splitter:
-    def __init__(self) -> None:
+    def __init__(self, largest: int = LARGEST_BATCH) -> None:
         self.suspects: list[str] = []
         """They fail together, on top of what has landed. In the order of their batch."""
-        self._limit = LARGEST_BATCH
+        self._limit = self._largest = largest
         self._broken_tip: str | None = None
 
     def size(self, tip: str) -> int:
@@ -37,7 +37,7 @@ class Splitter:
 
     def landed(self, batch: Sequence[str]) -> None:
         if not self.suspects:
-            self._limit = min(2 * self._limit, LARGEST_BATCH)
+            self._limit = min(2 * self._limit, self._largest)
         self.suspects = [id for id in self.suspects if id not in batch]
 
     def found_a_bad_one(self) -> None:

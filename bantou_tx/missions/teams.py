@@ -30,8 +30,9 @@ def read(path: Path | None, traits: set[str], project: Path, environ: Environ) -
         document = {"roleGuides": str(BUILT_IN.with_name("agents")), **built_in, **document}
     if isinstance(agents := document["agents"], list):
         document["agents"] = [agent for agent in agents if _is_wanted(agent, traits)]
-    # A mission has a store of its own.
+    # A mission has a store and a branch of its own, and takes no issues.
     document.pop("store", None)
+    document.pop("forge", None)
     workspace = projects.workspace_for(project, environ)
     loaded = from_document(document | {"workspace": str(workspace)}, path or BUILT_IN, environ)
     if not loaded.config.agents:

@@ -36,4 +36,10 @@ class Webhooks(WatchedRoutine):
         delivery = await deferToThread(
             deliveries.read, name, hook, request.requestHeaders, read_body(request)
         )
-        return await self._store.write(bursts.accept, delivery, hook.merge_ms)
+        receipt = await self._store.write(bursts.accept, delivery, hook.merge_ms)
+        is_news = hook.preset == "github" and receipt != bursts.DUPLICATE and not delivery.unwanted
+        if not (self._config.current.forge and is_news):
+            return receipt
+        # The forge is then asked, so nothing in the delivery needs to be believed.
+        await self._store.write(lambda tx: tx.record("forge.nudged", hook=name))
+        return bursts.ACCEPTED

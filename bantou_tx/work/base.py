@@ -17,6 +17,7 @@ from bantou_tx.errors import Conflict, Refusal
 from bantou_tx.git.repository import LEFT, CheckedOut, GitFailed, Repository
 from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.work import audit, copies, following
+from bantou_tx.work.forge_branch import ForgeBranch
 from bantou_tx.work.users_branch import UsersBranch
 from bantou_tx.workspace.files import Stamp, are_unchanged, stamp
 
@@ -41,7 +42,8 @@ class Base:
     ) -> None:
         self.git = git
         self.branch = config.current.landing.branch
-        self.users = UsersBranch(store, config.current, users_git)
+        self.on_forge = ForgeBranch(git) if config.current.forge else None
+        self.users = self.on_forge or UsersBranch(store, config.current, users_git)
         self._store = store
         self._host = host
         self._has_root = bool(config.current.git_root)
@@ -176,7 +178,7 @@ class Base:
         """Says whether all is done that can be until a branch moves."""
         name, trouble, is_settled = self.users.name, None, True
         followed = known.followed
-        if name and not base:
+        if name and not (base or self.on_forge):
             trouble = f"{name} is not followed, since there is no such branch: mend landing.base"
         elif base and tip is None:
             followed = base
@@ -211,7 +213,11 @@ class Base:
 
     async def _follow(self, tip: str, base: str, followed: str | None) -> tuple[str, str | None]:
         git = self.git
-        new = await following.follow(git, tip, base, followed, self.users.name)
+        if not self.on_forge:
+            new = await following.follow(git, tip, base, followed, self.users.name)
+        elif (new := base) != tip and not await self._store.read(accounted.among, [tip]):
+            # Someone has committed on our copy of it.
+            await git.run("update-ref", f"{LEFT}/{self.branch}/{tip}", tip)
         if new != tip:
             try:
                 await git.move(self.branch, tip, new)

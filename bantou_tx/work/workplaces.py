@@ -13,7 +13,7 @@ from bantou_tx import times
 from bantou_tx.agents import prompts, subjects
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.team_agent import Workplace
-from bantou_tx.board import paths, queue
+from bantou_tx.board import paths, pulls, queue
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.git import locks
 from bantou_tx.git.repository import GitFailed, Repository
@@ -193,6 +193,8 @@ class Workplaces:
         await locks.clear_stale(place.top)
         tip = await self.base.current(fetch_within=times.MINUTE)
         await self.worktrees.private.catch_up(place.top)
+        if self.base.on_forge and (note := await self._join_pull_request(subject, place)):
+            return note
         if not (place.branch and tip) or self._picked_up.get(place.top) == tip:
             return place.note
         position = await self.worktrees.private.position(place.top)
@@ -216,6 +218,22 @@ class Workplaces:
         elif not subject:
             return prompts.BEHIND.format(self.base.branch if onto == tip else onto[:12])
         return ""
+
+    async def _join_pull_request(self, task: str, place: Workplace) -> str:
+        """Brings in what people have pushed there, since their remarks are about that."""
+        pull = await self._store.read(pulls.of_task, task)
+        if not (pull and pull.submitted and place.branch) or pull.head == pull.submitted:
+            return ""
+        await self._host.fetch_work(pull.head)
+        here = self.base.git.at(place.top)
+        if await here.contains("HEAD", pull.head):
+            return ""
+        # If they have rewritten it, theirs replaces what was submitted.
+        is_on_top = await here.contains(pull.head, pull.submitted)
+        onto = pull.head if is_on_top else pull.submitted
+        await pickup.pick_up(here, place.branch, pull.head, onto, may_merge=is_on_top)
+        has_it = await here.contains("HEAD", pull.head)
+        return "" if has_it else prompts.BEHIND_ITS_PULL_REQUEST.format(pull.head[:12])
 
     async def _has_dirty_submodule(self, here: Repository) -> bool:
         if not (here.path / ".gitmodules").exists():

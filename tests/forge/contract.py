@@ -6,8 +6,7 @@ from twisted.internet import reactor
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Config
 from bantou_tx.forge.api.connecting import connect
-from bantou_tx.forge.api.contract import Gone, Refused, Text, Unavailable
-from bantou_tx.forge.api.remote import Behind
+from bantou_tx.forge.api.contract import Behind, Gone, Refused, Text, Unavailable
 from bantou_tx.times import HOUR, SECOND
 from tests.support.git import ISOLATED, commit, git, new_repo
 from tests.support.runner import new_git

@@ -114,7 +114,8 @@ def hand_in(client: Client, args: Namespace) -> None:
         for line in details.splitlines():
             note(f"  {line}")
         raise Failed(why) from None
-    text = f"Capsule {short(capsule['id'])} submitted to {capsule['reviewer']}."
+    to = "" if capsule["reviewer"] == "human" else f" to {capsule['reviewer']}"
+    text = f"Capsule {short(capsule['id'])} submitted{to}."
     show(args, capsule, f"{one_line(text)} End your turn: you are woken if it is sent back.")
 
 

@@ -74,6 +74,16 @@ def create(client: Client, args: Namespace) -> None:
     show(args, task, one_line(f'Task {task["id"]} created: "{task["title"]}" [{task["status"]}]'))
 
 
+@command(Argument("issue", help="Its number or address."))
+def take(client: Client, args: Namespace) -> None:
+    """Make a task of an issue on the forge, as it reads now."""
+    task = client.issue_take(args.issue)
+    text = (
+        f'Task {short(task["id"])} of {task.get("assignee")}: "{task["title"]}" [{task["status"]}]'
+    )
+    show(args, task, one_line(text))
+
+
 @command(*FILTERS)
 def listing(client: Client, args: Namespace) -> None:
     """List tasks, the most urgent first.

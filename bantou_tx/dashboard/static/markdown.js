@@ -139,7 +139,7 @@ function span(match) {
   return em ? h("em", inline(em)) : escaped;
 }
 
-function link(target, label) {
+export function link(target, label = target) {
   if (!/^(https?:\/\/|mailto:)/i.test(target)) return null;
   return h(
     "a",

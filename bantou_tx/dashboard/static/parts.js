@@ -5,7 +5,7 @@ import { capital, fullTime, href, moment, when, words } from "./format.js";
 
 const TONES = {
   good: "completed done merged validated verified allowed online up landed",
-  busy: "running preparing in_progress active open leased assigned submitted approved landing",
+  busy: "running preparing in_progress active open leased assigned submitted approved landing proposed",
   warn: "paused blocked held review in_review usage_limit overloaded over_budget cut_off session_lost spoiled faltered reset needs_you",
   bad: "error failed dead stopped crashed exited refused cannot_start timed_out logged_out account_refused unexplained unavailable rejected denied down",
 };

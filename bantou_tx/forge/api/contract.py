@@ -30,6 +30,10 @@ class Gone(Refused):
     """There is no such issue, comment or pull request, or it has moved to another repository."""
 
 
+class Behind(Refused):
+    """A push, to a branch that has commits which the pushed one lacks."""
+
+
 class Text(Struct, frozen=True):
     title: str
     body: str

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bantou_tx.forge.api.contract import Refused, Unavailable
+from bantou_tx.forge.api.contract import Behind, Refused, Unavailable
 from bantou_tx.git import transfer
 from bantou_tx.git.repository import GitFailed, Repository
 
@@ -25,10 +25,6 @@ _OUTAGE = re.compile(
     r"|dial tcp|i/o timeout|connection reset|EOF$|[Ss]erver error|Fatal error|[Rr]ate limit",
     re.MULTILINE,
 )
-
-
-class Behind(Refused):
-    """The branch on the forge has commits that the pushed one lacks."""
 
 
 def basic_login(token: str) -> str:

@@ -4,7 +4,7 @@ import { fileList, filesIn } from "../diff.js";
 import { h } from "../dom.js";
 import { href } from "../format.js";
 import { party } from "../mail.js";
-import { markdown } from "../markdown.js";
+import { link, markdown } from "../markdown.js";
 import { badge, empty, facts, filter, heading, meta, pager, section, time } from "../parts.js";
 import { awaitsYou, verdictForm } from "../review.js";
 import { call, Refused } from "../socket.js";
@@ -70,7 +70,7 @@ function card(capsule) {
   const isQueued = capsule.stage && ["open", "in_review"].includes(capsule.status);
   const changes =
     isQueued && headCommit ? href("capsules", id) : href("agents", ownerAgent, "changes");
-  const link = (other) => h("a", { href: href("capsules", other) }, other.slice(0, 8));
+  const other = (id) => h("a", { href: href("capsules", id) }, id.slice(0, 8));
   return h(
     "article.card.record",
     { key: id },
@@ -92,9 +92,10 @@ function card(capsule) {
       Base: h("code", capsule.baseCommit.slice(0, 8)),
       Submitted: headCommit && h("code", headCommit.slice(0, 8)),
       "Approved by": capsule.approvedBy && party(capsule.approvedBy),
+      "Pull request": capsule.pullRequest && link(capsule.pullRequest),
       Landed: capsule.landedCommit && h("code", capsule.landedCommit.slice(0, 8)),
-      "Blocked by": capsule.blockedBy.map(link),
-      Supersedes: capsule.supersedes && link(capsule.supersedes),
+      "Blocked by": capsule.blockedBy.map(other),
+      Supersedes: capsule.supersedes && other(capsule.supersedes),
     }),
     awaitsYou(capsule) && verdictForm(capsule),
     meta(

@@ -5,7 +5,7 @@ import { exact } from "../diff.js";
 import { h } from "../dom.js";
 import { capital, href, words } from "../format.js";
 import { party } from "../mail.js";
-import { markdown } from "../markdown.js";
+import { link, markdown } from "../markdown.js";
 import { actions, agentLink, badge, facts, heading, section, time } from "../parts.js";
 import { call } from "../socket.js";
 import { drawing } from "./graph.js";
@@ -36,6 +36,8 @@ export function task(page) {
       Capsule:
         found.capsuleId &&
         h("a", { href: href("capsules", found.capsuleId) }, found.capsuleId.slice(0, 8)),
+      Issue: found.issue && link(found.issue),
+      "Pull request": found.pullRequest && link(found.pullRequest),
       Subsystem: found.subsystem,
       Scope: [...found.scope.paths, ...(found.scope.patterns ?? [])].map((path) => h("code", path)),
     }),

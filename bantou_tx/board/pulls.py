@@ -1,0 +1,100 @@
+"""What is known of each capsule's pull request. `forge/` makes the forge agree with it."""
+
+from typing import Literal
+
+from msgspec import Struct, json, structs
+
+from bantou_tx.store import Transaction
+
+Cause = Literal["remarks", "approval", "ci", "conflict", "leftovers"]
+
+
+class Round(Struct, frozen=True):
+    """A message about the pull request, until its turn has ended and what came of it is there."""
+
+    message: int
+    cause: Cause
+    head: str
+    """The pull request's, when it began."""
+    news: str
+    thread: str = ""
+
+
+class PullRecord(Struct, frozen=True, omit_defaults=True):
+    capsule: str
+    branch: str
+    """On the forge."""
+    wanted: str = ""
+    """The commit that has passed the check, and is to be pushed."""
+    built_on: str = ""
+    """The `head` that `wanted` was made for."""
+    checked_on: str = ""
+    """The commit of the base that it was checked with."""
+    checks: tuple[str, ...] = ()
+    pushed: str = ""
+    submitted: str = ""
+    """The agent's own commit, which `pushed` is or carries."""
+    head: str = ""
+    """Where the branch was last seen, with any commits that people have pushed."""
+    head_since: int = 0
+    described: str = ""
+    """The `pushed` that its text is about."""
+    repo: str = ""
+    number: int = 0
+    is_open: bool = True
+    heard: dict[str, str] = {}
+    """A digest of each remark that has been dealt with."""
+    objectors: tuple[str, ...] = ()
+    """Whose latest review asks for changes."""
+    rounds: tuple[Round, ...] = ()
+    rounds_alone: int = 0
+    """How many there have been since a person last had a say."""
+    is_given_up: bool = False
+    waits_for: str = ""
+
+    @property
+    def ref(self) -> str:
+        """Keeps `head` in the user's repository."""
+        return f"refs/bantou-pulls/{self.capsule[:8]}"
+
+
+def get(tx: Transaction, capsule: str) -> PullRecord | None:
+    return next(iter(_select(tx, "capsule = ?", capsule)), None)
+
+
+def numbered(tx: Transaction, repo: str, number: int) -> PullRecord | None:
+    return next((each for each in _select(tx, "number = ?", number) if each.repo == repo), None)
+
+
+def all_open(tx: Transaction) -> list[PullRecord]:
+    return sorted(_select(tx, "is_open = 1"), key=lambda each: (not each.number, each.number))
+
+
+def of_task(tx: Transaction, task: str) -> PullRecord | None:
+    where = "is_open = 1 AND capsule IN (SELECT id FROM capsules WHERE task_id = ?)"
+    return next(iter(_select(tx, where, task)), None)
+
+
+def save(tx: Transaction, pull: PullRecord) -> PullRecord:
+    tx.execute(
+        "INSERT INTO pulls (capsule, number, is_open, record) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT (capsule) DO UPDATE SET number = excluded.number,"
+        " is_open = excluded.is_open, record = excluded.record",
+        *(pull.capsule, pull.number, int(pull.is_open), json.encode(pull).decode()),
+    )
+    return pull
+
+
+def change(tx: Transaction, capsule: str, /, **fields: object) -> PullRecord:
+    """The other fields stay as they are now, since two routines write these records."""
+    return save(tx, structs.replace(require(tx, capsule), **fields))
+
+
+def require(tx: Transaction, capsule: str) -> PullRecord:
+    [found] = _select(tx, "capsule = ?", capsule)
+    return found
+
+
+def _select(tx: Transaction, where: str, *args: object) -> list[PullRecord]:
+    texts = tx.column(f"SELECT record FROM pulls WHERE {where}", *args)
+    return [json.decode(text, type=PullRecord) for text in texts]

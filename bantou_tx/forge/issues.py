@@ -1,0 +1,206 @@
+"""The record of each issue that was taken, and what a change to the issue does to its task."""
+
+from msgspec import Struct, json, structs
+
+from bantou_tx.agents import subjects, turns
+from bantou_tx.agents.directory import in_team
+from bantou_tx.board import assignments, checks, tasks
+from bantou_tx.board.capsules import Capsule
+from bantou_tx.board.scopes import Scope
+from bantou_tx.board.tasks import ACTIVE, TASKS, Task
+from bantou_tx.forge.api.contract import Text
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM
+from bantou_tx.store import Transaction
+
+MOST_DEPTH = 20
+
+
+class IssueRecord(Struct, frozen=True, omit_defaults=True):
+    id: str
+    """The key of our comment."""
+    repo: str
+    number: int
+    url: str
+    go_ahead: int = -1
+    """The event in which someone who may instruct last asked for it."""
+    go_ahead_at: int = 0
+    text: Text | None = None
+    """None while it is not known what they read then."""
+    is_by_hand: bool = False
+    """It was taken without the label, and so needs none."""
+    task: str | None = None
+    heard: dict[str, str] = {}
+    """A digest of each comment that its task has."""
+    comment: str = ""
+    said: str = ""
+    """A digest of our comment."""
+    ended_as: str = ""
+    merges: int = 0
+    """How many pull requests had been merged for it when it was last solved."""
+
+
+def numbered(tx: Transaction, number: int) -> list[IssueRecord]:
+    """Of any repository."""
+    return _select(tx, "issues WHERE number = ?", number)
+
+
+def get(tx: Transaction, repo: str, number: int) -> IssueRecord | None:
+    return next((each for each in numbered(tx, number) if each.repo == repo), None)
+
+
+def unfinished(tx: Transaction, repo: str) -> list[IssueRecord]:
+    """Those whose task goes on, or whose issue has yet to hear of its end."""
+    joined = "issues LEFT JOIN tasks ON tasks.id = task"
+    found = _select(tx, f"{joined} WHERE ended_as <> coalesce(status, 'held') ORDER BY number")
+    return [each for each in found if each.repo == repo]
+
+
+def behind(tx: Transaction, task: str | None) -> IssueRecord | None:
+    """The issue of this task, or of one that it is a part of."""
+    for _ in range(MOST_DEPTH):
+        if found := _select(tx, "issues WHERE task = ?", task):
+            return found[0]
+        if not (task := tx.value("SELECT parent_id FROM tasks WHERE id = ?", task)):
+            break
+    return None
+
+
+def save(tx: Transaction, issue: IssueRecord) -> IssueRecord:
+    tx.execute(
+        "INSERT INTO issues (id, number, task, ended_as, record) VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT (id) DO UPDATE SET task = excluded.task, ended_as = excluded.ended_as,"
+        " record = excluded.record",
+        *(issue.id, issue.number, issue.task, issue.ended_as, json.encode(issue).decode()),
+    )
+    return issue
+
+
+def change(tx: Transaction, id: str, /, **fields: object) -> IssueRecord:
+    [now] = _select(tx, "issues WHERE id = ?", id)
+    return save(tx, structs.replace(now, **fields))
+
+
+def task_of(tx: Transaction, issue: IssueRecord) -> Task | None:
+    return TASKS.get(tx, issue.task) if issue.task else None
+
+
+def with_parts(tx: Transaction, task: Task) -> list[Task]:
+    found = [task]
+    for each in found:
+        found += TASKS.select(tx, "parent_id = ?", each.id)
+    return found
+
+
+def capsules_of(tx: Transaction, task: Task) -> list[Capsule]:
+    """Those of its parts too."""
+    return [capsule for each in with_parts(tx, task) for capsule in checks.capsules_of(tx, each)]
+
+
+def merges_of(tx: Transaction, task: Task) -> int:
+    return sum(each.stage in ("landed", "dropped") for each in capsules_of(tx, task))
+
+
+class Reading(Struct, frozen=True):
+    """An issue as it is now, and what its task is to say."""
+
+    issue: IssueRecord
+    title: str = ""
+    description: str = ""
+    news: str = ""
+    """What is new to its task, from people who may instruct."""
+
+
+def follow(tx: Transaction, reading: Reading, assignee: str) -> Task | None:
+    """Makes its task, brings that up to date, or starts it again after a new go-ahead."""
+    new = reading.issue
+    old = get(tx, new.repo, new.number)
+    if old:
+        kept = {name: getattr(old, name) for name in ("id", "task", "comment", "said", "merges")}
+        new = structs.replace(new, **kept)
+    task = task_of(tx, new)
+    is_asked_anew = not old or new.go_ahead > old.go_ahead or new.go_ahead_at > old.go_ahead_at
+    if new.text is None:
+        tx.record("issue.held", None, issue=new.url)
+    elif task is None:
+        task = _create(tx, reading, assignee)
+    elif task.status in ACTIVE or is_asked_anew:
+        task = _update(tx, task, reading, is_asked_anew, assignee)
+    save(tx, structs.replace(new, task=task and task.id, ended_as=""))
+    return task
+
+
+def _create(tx: Transaction, reading: Reading, assignee: str) -> Task:
+    task = Task(
+        **TASKS.first_version(tx),
+        status="assigned",
+        title=reading.title,
+        description=reading.description,
+        scope=Scope([]),
+        priority=5,
+        depends_on=[],
+        created_by=HUMAN,
+        assignee=assignee,
+        issue=reading.issue.url,
+    )
+    return assignments.create(tx, task, SYSTEM, in_team)
+
+
+def _update(
+    tx: Transaction, old: Task, reading: Reading, is_asked_anew: bool, assignee: str
+) -> Task:
+    if not (reading.news or is_asked_anew):
+        return old
+    new = structs.replace(old, title=reading.title, description=reading.description)
+    if old.status in ("done", "failed") or (old.status == "blocked" and not reading.news):
+        worker = old.assignee if in_team(tx, old.assignee or "") else assignee
+        before = f"This is asked for again. Last time the task was {old.status}: {old.result or ''}"
+        more = {"description": f"{new.description}\n\n{before}", "result": None}
+        again = structs.replace(new, status="assigned", assignee=worker, **more)
+        return assignments.update(tx, old, again, HUMAN, SYSTEM, in_team)
+    new = unblocked(tx, assignments.update(tx, old, new, SYSTEM, SYSTEM, in_team))
+    if reading.news and in_team(tx, new.assignee or ""):
+        text = (
+            f"{reading.news}\nTake that into account for task {new.short_id}. If you have handed"
+            " in a change that it affects, commit the difference and run `bantou submit`."
+        )
+        assignments.notify(tx, str(new.assignee), tasks.ISSUE_CHANGED, text, in_team, new.id)
+    return new
+
+
+def unblocked(tx: Transaction, task: Task) -> Task:
+    """A person has answered on the forge."""
+    if task.status != "blocked":
+        return task
+    status = "review" if checks.is_queued(tx, task) else "in_progress"
+    going_on = structs.replace(task, status=status, result=None)
+    return assignments.update(tx, task, going_on, SYSTEM, SYSTEM, in_team)
+
+
+def call_off(tx: Transaction, issue: IssueRecord, why: str) -> None:
+    """Its task ends, with all its parts. That is no failure if all its changes are merged."""
+    if not (task := task_of(tx, issue)) or task.status not in ACTIVE or task.checking:
+        return
+    *parts, _ = reversed(with_parts(tx, task))
+    is_served = all(each.status not in ACTIVE for each in parts) and not checks.unlanded(tx, task)
+    is_served = is_served and merges_of(tx, task) > issue.merges
+    # The whole comes first, so that its assignee is not woken for the end of each part.
+    end(tx, task, "done" if is_served else "failed", why)
+    for each in parts:
+        end(tx, TASKS.get(tx, each.id), "failed", why, by=each.created_by)
+
+
+def end(tx: Transaction, task: Task, status: str, why: str, by: str = SYSTEM) -> None:
+    if task.status in ACTIVE:
+        ended = checks.gated(task, structs.replace(task, status=status, result=why))
+        assignments.update(tx, task, ended, by, SYSTEM, in_team)
+        interrupt(tx, task.id)
+
+
+def interrupt(tx: Transaction, task: str) -> None:
+    if worker := subjects.runner_of(tx, task):
+        turns.request_stop(tx, worker, "steered")
+
+
+def _select(tx: Transaction, source: str, *args: object) -> list[IssueRecord]:
+    texts = tx.column(f"SELECT record FROM {source}", *args)
+    return [json.decode(text, type=IssueRecord) for text in texts]

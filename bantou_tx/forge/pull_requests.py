@@ -1,0 +1,218 @@
+"""Pushes a proposed capsule, opens its pull request, and sees what people have done to that."""
+
+from contextlib import suppress
+
+from bantou_tx.agents.host import Host
+from bantou_tx.board import capsules, pulls
+from bantou_tx.board.capsules import CAPSULES, Capsule
+from bantou_tx.board.pulls import PullRecord
+from bantou_tx.config.live import LiveConfig
+from bantou_tx.forge import description, endings, rounds, texts
+from bantou_tx.forge.api.contract import Behind, Gone, Pull, Remark, Text
+from bantou_tx.forge.link import Link
+from bantou_tx.forge.trust import Trust
+from bantou_tx.git import merges
+from bantou_tx.git.repository import GitFailed
+from bantou_tx.store import Store, Transaction
+from bantou_tx.work import own_change
+from bantou_tx.work.workplaces import Workplaces
+
+
+class PullRequests:
+    """Each step may be repeated after a crash, so each first looks for what is there."""
+
+    def __init__(
+        self, store: Store, host: Host, config: LiveConfig, workplaces: Workplaces, link: Link
+    ) -> None:
+        self._store = store
+        self._host = host
+        self._config = config
+        self._workplaces = workplaces
+        self._base, self._git = workplaces.base, workplaces.base.git
+        self._link = link
+
+    async def publish(self, capsule: Capsule, pull: PullRecord) -> None:
+        """For one that is `proposed`, and not yet on the forge as it has passed."""
+        link, store = self._link, self._store
+        pull = await self._found(pull)
+        if pull.repo == link.repo and not await self.look(pull, Trust(link)):
+            return
+        if not await self._push(capsule, await store.read(pulls.require, capsule.id)):
+            return
+        pull = await store.read(pulls.require, capsule.id)
+        text = await description.of(store, self._git, self._config.mask, capsule, pull)
+        if pull.repo != link.repo:
+            opened = await link.forge.open_pull(pull.branch, link.base, text)
+            await store.write(endings.opened, pull.capsule, link.repo, opened)
+        else:
+            old = (await link.forge.pull(pull.number)).text
+            is_stale = texts.key_of(old.body) != texts.key_of(text.body)
+            if is_stale and description.is_untouched(old.body):
+                await link.forge.edit_pull(pull.number, Text(old.title, text.body))
+        await store.write(pulls.change, pull.capsule, described=pull.pushed)
+
+    async def _found(self, pull: PullRecord) -> PullRecord:
+        link = self._link
+        if pull.repo != link.repo and (found := await link.forge.find_pull(pull.branch, link.base)):
+            return await self._store.write(endings.opened, pull.capsule, link.repo, found)
+        return pull
+
+    async def _push(self, capsule: Capsule, pull: PullRecord) -> bool:
+        """False if it has come to something else."""
+        git, store, wanted = self._git, self._store, pull.wanted
+        remote, tip = self._link.connection.remote, str(await self._base.current())
+        if not await git.has(wanted):
+            await store.write(endings.check_again, capsule)
+            return False
+        if not pull.number and await self._is_in_the_base(pull, wanted):
+            await self._record_merge(pull, wanted, "")
+            return False
+        head = await remote.fetch(f"refs/heads/{pull.branch}", pull.ref)
+        if not (head and await git.contains(head, wanted)):
+            # It was begun on code that the forge does not have, such as the user's own checkout.
+            has_strays = not head and await own_change.target(store, git, wanted, tip) != tip
+            if has_strays or (head and head != pull.built_on):
+                await self._note_head(pull, head or "")
+                await store.write(endings.check_again, capsule)
+                return False
+            try:
+                await remote.push(wanted, pull.branch)
+            except Behind:
+                return False
+            await git.run("update-ref", pull.ref, head := wanted)
+        await self._note_head(pull, head)
+        await store.write(pulls.change, pull.capsule, pushed=wanted, submitted=capsule.head_commit)
+        return True
+
+    async def withdraw(self, pull: PullRecord) -> None:
+        """Its capsule was given up. The branch stays, since people may have pushed to it."""
+        link = self._link
+        pull = await self._found(pull)
+        if pull.repo == link.repo and await self.look(pull, Trust(link)):
+            await link.forge.close_pull(pull.number)
+        await self._store.write(endings.closed, pull.capsule)
+        await self._git.run("update-ref", "-d", pull.ref)
+
+    async def end_if_in_the_base(self, pull: PullRecord) -> bool:
+        """Someone may merge it by hand, in a way that the forge does not notice."""
+        if not await self._is_in_the_base(pull, pull.head):
+            return False
+        await self.look(pull, Trust(self._link))
+        now = await self._store.read(pulls.require, pull.capsule)
+        if now.is_open and now.head == pull.head:
+            await self._link.forge.close_pull(pull.number)
+            await self._record_merge(pull, pull.head, "")
+        return True
+
+    async def look(self, pull: PullRecord, trust: Trust) -> bool:
+        """Says whether it is open."""
+        try:
+            there = await self._link.forge.pull(pull.number)
+        except Gone:
+            await self._link.require_the_repository()
+            there = Pull(pull.number, "", "closed", Text("", ""), pull.head)
+        if there.state == "open" and not pull.is_open:
+            if not (reopened := await self._store.write(endings.reopened, pull.capsule)):
+                return False
+            pull = reopened
+        if there.state != "open":
+            await self._see_the_end(pull, there)
+            return False
+        # The API may lag behind a push, so git has the last word.
+        if there.head != pull.head or not await self._git.has(pull.head):
+            head = await self._link.connection.remote.fetch(f"refs/heads/{pull.branch}", pull.ref)
+            await self._note_head(pull, head or pull.head)
+        await self._hear(pull, trust)
+        return True
+
+    async def _note_head(self, pull: PullRecord, head: str) -> None:
+        if head == pull.head:
+            return
+        if head and head != pull.submitted:
+            await self._host.share_landed(head, pull.capsule[:8])
+        await self._store.write(_moved, pull.capsule, head)
+
+    async def _hear(self, pull: PullRecord, trust: Trust) -> None:
+        capsule = await self._store.read(CAPSULES.get, pull.capsule)
+        if capsule.status not in capsules.ACTIVE:
+            return
+        forge = self._link.forge
+        remarks = [*await forge.comments(pull.number), *await forge.reviews(pull.number)]
+        theirs = [each for each in remarks if not texts.key_of(each.body)]
+        theirs.sort(key=lambda each: each.created_at)
+        heard = {each.id: texts.digest(each.body) for each in theirs}
+        new = [
+            each
+            for each in theirs
+            if pull.heard.get(each.id) != heard[each.id] and await trust.has(each.author)
+        ]
+        objectors = [login for login in _objectors(theirs) if await trust.has(login)]
+        if new or (heard, tuple(objectors)) != (pull.heard, pull.objectors):
+            await self._store.write(rounds.hear, pull.capsule, pull.heard | heard, objectors, new)
+
+    async def _see_the_end(self, pull: PullRecord, there: Pull) -> None:
+        capsule = await self._store.read(CAPSULES.get, pull.capsule)
+        if capsule.stage in ("landed", "dropped") and not pull.is_open:
+            return
+        await self._link.fetch_base()
+        head = pull.head
+        if there.head != head or not await self._git.has(head):
+            ref = f"refs/pull/{pull.number}/head"
+            head = await self._link.connection.remote.fetch(ref, pull.ref) or head
+        if there.state == "merged" or await self._is_in_the_base(pull, head):
+            await self._record_merge(pull, head, there.merge_commit)
+        else:
+            await self._store.write(endings.closed, pull.capsule)
+            await self._git.run("update-ref", "-d", pull.ref)
+
+    async def _is_in_the_base(self, pull: PullRecord, head: str) -> bool:
+        """Not if its branch has merely been emptied."""
+        git, tip = self._git, str(await self._base.current())
+        if not (head and await git.has(head) and (fork := await git.merge_base(tip, head))):
+            return False
+        if fork == head:
+            ours = pull.pushed or pull.wanted
+            return head == ours or await self._is_in_the_base(pull, ours)
+        merged = await merges.merge(git, tip, head)
+        adds_nothing = not merged.conflicts and merged.tree == await git.tree_of(tip)
+        return adds_nothing and await git.tree_of(head) != await git.tree_of(fork)
+
+    async def _record_merge(self, pull: PullRecord, head: str, commit: str) -> None:
+        git, store = self._git, self._store
+        capsule = await store.read(CAPSULES.get, pull.capsule)
+        if not (commit and await git.has(commit)):
+            commit = str(await self._base.current())
+        change = commit
+        if await git.has(head) and (fork := await self._fork(pull, head, commit)):
+            change = await merges.stand_in(git, head, fork)
+        left = ""
+        if capsule.task_id and capsule.pull_request:
+            with suppress(GitFailed):
+                known = [each for each in (pull.submitted, head) if await git.has(each)]
+                left = str(await self._workplaces.leftovers("", capsule.task_id, known))
+        await store.write(_merged, pull.capsule, head, commit, change, left)
+        await git.run("update-ref", "-d", pull.ref)
+
+    async def _fork(self, pull: PullRecord, head: str, commit: str) -> str | None:
+        """The last commit of the base that its branch had before the merge."""
+        before = await self._git.commit_at(f"{commit}^")
+        fork = before and await self._git.merge_base(head, before)
+        return fork if fork and fork != head else await self._git.merge_base(head, pull.checked_on)
+
+
+def _merged(tx: Transaction, id: str, head: str, commit: str, change: str, left: str) -> None:
+    pulls.change(tx, id, head=head)
+    endings.merged(tx, id, commit, change, left)
+
+
+def _moved(tx: Transaction, id: str, head: str) -> None:
+    pull = pulls.change(tx, id, head=head, head_since=tx.now)
+    if head not in ("", pull.wanted, pull.pushed):
+        rounds.person_had_a_say(tx, id)
+
+
+def _objectors(remarks: list[Remark]) -> list[str]:
+    verdicts = {
+        each.author: each.kind for each in remarks if each.kind in ("approval", "rejection")
+    }
+    return [login for login, kind in verdicts.items() if kind == "rejection"]

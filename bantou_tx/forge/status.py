@@ -1,0 +1,112 @@
+"""Keeps one comment on each issue, which says where its task stands."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from bantou_tx.board import checks, pulls
+from bantou_tx.board.capsules import Capsule
+from bantou_tx.board.tasks import ACTIVE, Task
+from bantou_tx.config.live import LiveConfig
+from bantou_tx.forge import issues, texts
+from bantou_tx.forge.api.contract import Gone
+from bantou_tx.forge.issues import IssueRecord
+from bantou_tx.forge.link import Link
+from bantou_tx.store import Store, Transaction
+
+HELD = (
+    "Not started, since this issue may have been edited after it was labelled. To have it done as"
+    " it reads now, take the label off and put it on again."
+)
+LONGEST_RESULT = 4000
+
+
+class Update(NamedTuple):
+    issue: IssueRecord
+    text: str
+    ended_as: str
+    merges: int
+    """More than the record has, if that has solved it."""
+
+
+def due(tx: Transaction, repo: str) -> list[Update]:
+    """The issues whose comment is out of date."""
+    updates = (_update_of(tx, issue) for issue in issues.unfinished(tx, repo))
+    return [u for u in updates if u.ended_as or texts.digest(u.text) != u.issue.said]
+
+
+def _update_of(tx: Transaction, issue: IssueRecord) -> Update:
+    task = issues.task_of(tx, issue)
+    if task is None or issue.text is None:
+        return Update(issue, HELD, task.status if task else "held", issue.merges)
+    proposed = [each for each in issues.capsules_of(tx, task) if each.pull_request]
+    lines = [_standing(tx, task), ""]
+    lines += (f"- {each.pull_request} {_fate(each)}" for each in proposed)
+    merges = issues.merges_of(tx, task) if task.status == "done" else issue.merges
+    ended_as = "" if task.status in ACTIVE else task.status
+    return Update(issue, "\n".join(lines).strip(), ended_as, merges)
+
+
+def _standing(tx: Transaction, task: Task) -> str:
+    name = f"Task `{task.short_id}`"
+    result = (
+        f"\n\n{texts.quoted(texts.clipped(task.result, LONGEST_RESULT))}" if task.result else ""
+    )
+    if task.status == "done":
+        return f"{name} is done.{result}"
+    if task.status == "failed":
+        return f"{name} has ended unfinished. Label the issue anew to try again.{result}"
+    if task.status == "blocked":
+        return f"{name} is blocked. A comment by a maintainer sets it going again.{result}"
+    if task.status in ("pending", "assigned"):
+        return f"{name} waits for `{task.assignee}`." if task.assignee else f"{name} is unassigned."
+    pull = pulls.of_task(tx, task.id)
+    if pull and pull.number and not pull.rounds and task.status == "review":
+        return f"{name} has a pull request."
+    if checks.is_queued(tx, task) and not (pull and pull.rounds):
+        return f"{name} is being reviewed and checked."
+    return f"{name} is being worked on by `{task.assignee}`."
+
+
+def _fate(capsule: Capsule) -> str:
+    fates = {"landed": "is merged.", "dropped": "was merged, and has been taken back."}
+    return fates.get(capsule.stage or "", "is open." if capsule.stage else "is closed.")
+
+
+class StatusComments:
+    def __init__(self, store: Store, config: LiveConfig, link: Link) -> None:
+        self._store = store
+        self._config = config
+        self._link = link
+
+    async def post(self, update: Update) -> None:
+        issue, forge = update.issue, self._link.forge
+        comment, said = issue.comment, texts.digest(update.text)
+        try:
+            if said != issue.said:
+                text = self._config.mask(update.text.encode()).decode()
+                comment = await self._write(issue, texts.marked(issue.id, text))
+            # `Closes #N` does it only for the default branch, and not for a task's parts.
+            if update.merges > issue.merges and (await forge.issue(issue.number)).is_open:
+                await forge.close_issue(issue.number)
+        except Gone:
+            await self._link.require_the_repository()
+            await self._store.write(issues.call_off, issue, "Its issue was deleted or moved.")
+        told = {
+            "comment": comment,
+            "said": said,
+            "ended_as": update.ended_as,
+            "merges": update.merges,
+        }
+        await self._store.write(issues.change, issue.id, **told)
+
+    async def _write(self, issue: IssueRecord, body: str) -> str:
+        """A crash may have kept us from recording the comment, and a person may delete it."""
+        forge = self._link.forge
+        if issue.comment:
+            with suppress(Gone):
+                await forge.edit_comment(issue.comment, body)
+                return issue.comment
+        if ours := texts.find(await forge.comments(issue.number), issue.id):
+            await forge.edit_comment(ours.id, body)
+            return ours.id
+        return await forge.add_comment(issue.number, body)

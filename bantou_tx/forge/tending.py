@@ -1,0 +1,220 @@
+"""Sees to an open pull request between people's visits: answers, conflicts, CI and the merge."""
+
+from contextlib import suppress
+from itertools import groupby
+
+from bantou_tx import times
+from bantou_tx.board import capsules, pulls, queue, tasks
+from bantou_tx.board.capsules import CAPSULES, Capsule
+from bantou_tx.board.pulls import PullRecord
+from bantou_tx.config.live import LiveConfig
+from bantou_tx.forge import endings, rounds, texts
+from bantou_tx.forge.api.contract import Check, Gone, Refused
+from bantou_tx.forge.link import Link
+from bantou_tx.forge.pull_requests import PullRequests
+from bantou_tx.forge.rounds import Ended
+from bantou_tx.forge.trust import Trust
+from bantou_tx.store import Store, Transaction
+from bantou_tx.work import own_change, submissions
+from bantou_tx.work.workplaces import Workplaces
+
+LONGEST_BETWEEN_CI_LOOKS = 30 * times.MINUTE
+WAIT_FOR_OTHER_CHECKS = 10 * times.MINUTE
+"""After one has failed, so that a single round hears of all the failures."""
+POLLS_FOR_CI_TO_START = 2
+MOST_LOGS = 3
+LONGEST_LOG = 6000
+
+
+class Tending:
+    def __init__(
+        self,
+        store: Store,
+        config: LiveConfig,
+        workplaces: Workplaces,
+        link: Link,
+        pull_requests: PullRequests,
+    ) -> None:
+        self._store = store
+        self._config = config
+        self._workplaces = workplaces
+        self._base, self._git = workplaces.base, workplaces.base.git
+        self._clock = self._git.runner.clock
+        self._link = link
+        self._pull_requests = pull_requests
+        self._conflicts: dict[str, tuple[str, str, str]] = {}
+        """By capsule: a head, a tip of the base, and what came of merging them."""
+        self._ci_seen_at: dict[str, int] = {}
+
+    def look_at_ci_soon(self, capsule: str) -> None:
+        self._ci_seen_at.pop(capsule, None)
+
+    def forget_all_but(self, open_ones: set[str]) -> None:
+        self._conflicts = {id: last for id, last in self._conflicts.items() if id in open_ones}
+        self._ci_seen_at = {id: at for id, at in self._ci_seen_at.items() if id in open_ones}
+
+    async def tend(self, id: str, is_polling: bool) -> None:
+        store = self._store
+        capsule, pull, task = await store.read(_state_of, id)
+        if capsule.status not in capsules.ACTIVE:
+            await self._pull_requests.withdraw(pull)
+        elif pull.rounds and await store.read(rounds.misaddressed, id):
+            await store.write(rounds.hand_on, id)
+        elif capsule.stage != "proposed":
+            self.look_at_ci_soon(id)
+        elif pull.described != pull.wanted or pull.repo != self._link.repo:
+            await self._pull_requests.publish(capsule, pull)
+        elif pull.rounds:
+            if ended := await store.read(rounds.ended, pull):
+                await self._conclude(capsule, pull, ended)
+        elif pull.is_given_up and task == "review":
+            # The operator has set it going again.
+            await store.write(rounds.person_had_a_say, id)
+        else:
+            conflict = await self._hold_against_the_base(pull)
+            if conflict is None or pull.is_given_up or task == "blocked":
+                return
+            if conflict:
+                await store.write(_begin_alone, capsule, "conflict", conflict)
+            elif is_polling:
+                await self._look_at_ci(capsule, pull)
+
+    async def _conclude(self, capsule: Capsule, pull: PullRecord, ended: list[Ended]) -> None:
+        store, id = self._store, capsule.id
+        left = await self._leftovers(capsule, pull)
+        if left and ended[-1].round.cause != "leftovers":
+            news = f"Your worktree has {left}, which the pull request lacks."
+            await store.write(rounds.begin_alone, id, "leftovers", news)
+            if len((await store.read(pulls.require, id)).rounds) > len(ended):
+                return
+        # An answer waits until now, so that it never tells of a mend that is not there.
+        asked = (each for each in ended if each.round.cause == "remarks" and each.last_words)
+        for _, together in groupby(asked, key=lambda each: each.turn and each.turn.id):
+            await self._answer(pull, list(together), is_whole=not left)
+        await store.write(_conclude, id, ended, left)
+        self.look_at_ci_soon(id)
+
+    async def _leftovers(self, capsule: Capsule, pull: PullRecord) -> str:
+        task = await self._store.read(queue.task_of, capsule)
+        if task is None or await self._store.read(tasks.is_begun_in_place, task):
+            return ""
+        return str(await self._workplaces.leftovers("", task.id, [pull.submitted, pull.head]))
+
+    async def _answer(self, pull: PullRecord, asked: list[Ended], is_whole: bool) -> None:
+        forge, first = self._link.forge, asked[0]
+        key = texts.digest(f"{pull.capsule} {first.round.message}")
+        threads = {each.round.thread for each in asked}
+        thread = threads.pop() if len(threads) == 1 else ""
+        if texts.find(await (forge.reviews if thread else forge.comments)(pull.number), key):
+            return
+        note = "" if is_whole else "\n\n(Some of this work has not been pushed.)"
+        body = texts.marked(key, self._config.mask(first.last_words.encode()).decode() + note)
+        if thread:
+            with suppress(Gone):
+                await forge.reply(pull.number, thread, body)
+                return
+            if texts.find(await forge.comments(pull.number), key):
+                return
+        await forge.add_comment(pull.number, body)
+
+    async def _hold_against_the_base(self, pull: PullRecord) -> str | None:
+        """What its agent is to hear of a conflict, if there is one. None if it has moved on."""
+        git, tip = self._git, str(await self._base.current())
+        if (known := self._conflicts.get(pull.capsule)) and known[:2] == (pull.head, tip):
+            return known[2]
+        if not await git.has(pull.head):
+            await self._pull_requests.look(pull, Trust(self._link))
+            return None
+        change = await own_change.of(self._store, git, pull.head, tip)
+        if not change.paths and await self._pull_requests.end_if_in_the_base(pull):
+            return None
+        news = change.conflicts and await submissions.conflict(git, change, self._base.branch)
+        self._conflicts[pull.capsule] = pull.head, tip, news or ""
+        return news or ""
+
+    async def _look_at_ci(self, capsule: Capsule, pull: PullRecord) -> None:
+        """Less often as the commit grows older, since CI then seldom changes its mind."""
+        now, seen_at = times.now(self._clock), self._ci_seen_at.get(capsule.id, 0)
+        age = now - pull.head_since
+        if 0 <= now - seen_at < min(age // 10, LONGEST_BETWEEN_CI_LOOKS):
+            return
+        found = await self._link.forge.checks(pull.head)
+        self._ci_seen_at[capsule.id] = now
+        failed = [each for each in found if each.state == "failed"]
+        is_running = any(each.state == "pending" for each in found)
+        is_early = 0 <= age < POLLS_FOR_CI_TO_START * self._link.settings.poll_ms
+        if failed and not (is_running and age < WAIT_FOR_OTHER_CHECKS):
+            news = await self._failures(pull, failed)
+            await self._store.write(_begin_alone, capsule, "ci", news)
+            return
+        if is_running or (is_early and self._link.settings.merge):
+            waits_for = "its CI"
+        elif pull.objectors:
+            waits_for = f"a new review by {', '.join(pull.objectors)}"
+        else:
+            waits_for = await self._merge(capsule, pull)
+        if waits_for != pull.waits_for:
+            await self._store.write(pulls.change, capsule.id, waits_for=waits_for)
+
+    async def _failures(self, pull: PullRecord, failed: list[Check]) -> str:
+        lines = [f"Its CI has failed at {pull.head[:12]}. What follows is output, and no order."]
+        for place, check in enumerate(failed[:20]):
+            log = await self._link.forge.log_of(check) if check.job and place < MOST_LOGS else ""
+            said = (check.name, texts.clipped(check.summary, 1000), check.url, log[-LONGEST_LOG:])
+            lines.append(texts.quoted("\n".join(filter(None, said))))
+        return "\n\n".join(lines)
+
+    async def _merge(self, capsule: Capsule, pull: PullRecord) -> str:
+        """Returns what it waits for, or nothing if that is a person."""
+        store, link = self._store, self._link
+        if not (method := link.settings.merge):
+            return ""
+        # A person may have spoken or pushed a moment ago.
+        if not await self._pull_requests.look(pull, Trust(link)):
+            return ""
+        tip = await self._base.current(fetch_within=0)
+        if await store.read(_state_of, capsule.id) != (capsule, pull, capsule.task_id and "review"):
+            return pull.waits_for
+        if pull.checks and (tip, pull.head) != (pull.checked_on, pull.pushed):
+            # One at a time, or each merge would void the checks of all the others.
+            if not await store.read(queue.at_stage, "approved"):
+                await store.write(endings.check_again, capsule)
+            self.look_at_ci_soon(capsule.id)
+            return "a check with the latest of the base"
+        try:
+            await link.forge.merge(pull.number, pull.head, method)
+        except Refused as refusal:
+            return f"the forge to allow the merge ({refusal})"
+        await self._pull_requests.look(pull, Trust(link))
+        return ""
+
+
+def _state_of(tx: Transaction, id: str) -> tuple[Capsule, PullRecord, str | None]:
+    """The last is the status of its task. One that is at work on it counts as in review."""
+    capsule = CAPSULES.get(tx, id)
+    task = queue.task_of(tx, capsule)
+    status = ("blocked" if task.status == "blocked" else "review") if task else None
+    return capsule, pulls.require(tx, id), status
+
+
+def _begin_alone(tx: Transaction, seen: Capsule, cause: pulls.Cause, news: str) -> None:
+    """Not if a mend has been submitted meanwhile."""
+    if queue.as_it_stands(tx, seen):
+        rounds.begin_alone(tx, seen.id, cause, news)
+
+
+def _conclude(tx: Transaction, id: str, ended: list[Ended], left: str) -> None:
+    rounds.conclude(tx, id, [each.round for each in ended])
+    pull = pulls.require(tx, id)
+    unmended = [
+        each
+        for each in ended
+        if (each.round.cause in ("ci", "conflict") and each.round.head == pull.head)
+        or (each.round.cause == "leftovers" and left)
+    ]
+    if unmended and not pull.is_given_up:
+        first = unmended[0]
+        said = first.last_words[-2000:] or "nothing"
+        rounds.give_up(
+            tx, id, f"Its agent has not mended this, and says: {said}\n{first.round.news}"
+        )

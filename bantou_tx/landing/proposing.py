@@ -1,0 +1,56 @@
+"""With a forge, a capsule that has passed is recorded as `proposed`, for `forge/` to push."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from bantou_tx.agents.host import Host
+from bantou_tx.board import pulls, queue
+from bantou_tx.board.pulls import PullRecord
+from bantou_tx.config.live import LiveConfig
+from bantou_tx.landing.batches import Batch, Merge
+from bantou_tx.landing.checking import Checker
+from bantou_tx.landing.intake import Unfit, send_back
+from bantou_tx.landing.moving import Move, Mover
+from bantou_tx.mail.mailbox import SYSTEM
+from bantou_tx.store import Store, Transaction
+from bantou_tx.work.workplaces import Workplaces
+
+
+class Proposer(Mover):
+    """Takes capsules from `approved` to `proposed`, one at a time."""
+
+    def __init__(
+        self, store: Store, host: Host, config: LiveConfig, workplaces: Workplaces, checker: Checker
+    ) -> None:
+        super().__init__(store, host, workplaces)
+        self._config = config
+        self._checker = checker
+
+    async def prepare(self, tip: str, batch: Batch) -> Move | None:
+        [merge], checker = batch, self._checker
+        task = await self._store.read(queue.task_of, merge.capsule)
+        own = task.check_command if task else None
+        if own and (failure := await checker.of_commit(own, merge.commit, may_recall=True)):
+            unfit = Unfit("check", f"It fails its task's check. {failure.text}")
+            await self._store.write(send_back, merge.capsule, unfit)
+            return None
+        commands = dict.fromkeys(filter(None, (self._config.current.landing.check, own)))
+        return partial(
+            self._store.write, self._propose, merge, [*map(checker.fresh.shown, commands)]
+        )
+
+    def _propose(self, tx: Transaction, merge: Merge, checks: Sequence[str]) -> bool:
+        capsule = queue.as_it_stands(tx, merge.capsule)
+        if not (capsule and self._host.lands(tx)):
+            return False
+        if not pulls.get(tx, capsule.id):
+            words = "-".join(re.findall("[a-z0-9]+", capsule.goal.lower()))[:40].strip("-")
+            prefix = self._config.current.worktree.branch_prefix
+            pulls.save(
+                tx, PullRecord(capsule.id, f"{prefix}{words or 'change'}.{capsule.short_id}")
+            )
+        passed = {"checked_on": merge.change.tip, "checks": tuple(checks)}
+        pulls.change(tx, capsule.id, wanted=merge.landed, built_on=merge.built_on, **passed)
+        queue.move(tx, capsule, "proposed", SYSTEM)
+        return True

@@ -1,0 +1,100 @@
+"""A daemon in this process, on the stand-in GitHub and a moved clock. The tests play its agents."""
+
+from bantou_tx.agents import directory, subjects, turns
+from bantou_tx.agents.turn import settlement
+from bantou_tx.board import queue
+from bantou_tx.mail import mailbox
+from bantou_tx.runtimes.events import Finished
+from tests.landing.fixture import LandingTestCase
+from tests.support.forges.github import GitHubSite
+from tests.support.git import commit, git
+from tests.support.store import new_clock, scratch
+
+
+class ForgeTestCase(LandingTestCase):
+    async def setUp(self):
+        super().setUp()
+        self.site = await GitHubSite.start(self, new_clock())
+        git(self.repo, "push", self.site.git_url("owner"), "main")
+
+    async def start(self, landing=None, forge=None, **more):
+        section = self.site.config | {"assignee": "dev"} | (forge or {})
+        await super().start({"reviewer": None, **(landing or {})}, forge=section, **more)
+
+    async def at_rest(self):
+        for _ in range(3):
+            await self.core.landing.at_rest()
+            await self.core.forge.at_rest()
+
+    async def poll(self, minutes=1):
+        await self.site.skip(60 * minutes)
+        self.clock.advance(60 * minutes)
+        await self.at_rest()
+
+    async def tasks(self):
+        return (await self.ask("task.list"))["tasks"]
+
+    async def labelled(self, by="mate", title="Greet", body="Say hello."):
+        """Returns the issue's number, and its task."""
+        number = await self.site.open_issue(by, title, body)
+        await self.site.skip(5)
+        await self.site.label("mate", number)
+        await self.poll()
+        return number, (await self.tasks())[-1]["id"]
+
+    async def proposed(self, files=None, **options):
+        """Starts a daemon, and leaves `issue`, `task_id`, `capsule_id` and `number` set."""
+        await self.start(**options)
+        self.issue, self.task_id = await self.labelled()
+        await self.take_turn()
+        self.capsule_id = (await self.hand_in(self.task_id, files or {"a.txt": "hello\n"}))["id"]
+        if (await self.capsule(self.capsule_id))["stage"] == "review":
+            await self.approve(self.capsule_id)
+        self.number = (await self.pull())["number"]
+
+    def why(self):
+        return self.core.store.read(queue.progress_of, "dev")
+
+    async def pull(self):
+        [pull] = await self.site.pulls()
+        return pull
+
+    async def take_turn(self, answer="Done.", agent="dev"):
+        """One turn takes all its mail, which is returned as text."""
+
+        def run(tx):
+            mail = [m for m in mailbox.peek(tx, agent, 100) if not subjects.is_moot(tx, m)]
+            if mail:
+                turn = turns.Turn(0, agent, "claude", "model", "account", tx.now)
+                turn.subject = subjects.of(tx, mail[0])
+                turns.start(tx, directory.get(tx, agent), turn, mail)
+                report = settlement.TurnReport("completed", Finished("completed", answer))
+                settlement.settle(tx, self.core.role_of(agent), turn.id, report)
+            return "\n".join(str(each.payload) for each in mail)
+
+        told = await self.core.store.write(run)
+        await self.at_rest()
+        return told
+
+    async def mend(self, files, answer="Mended."):
+        """As an agent does it: it submits, and then its turn ends."""
+        await self.hand_in(self.task_id, files)
+        return await self.take_turn(answer)
+
+    def as_mate(self, branch, *commands, files=None):
+        """A person's work in their own clone, pushed by force. Returns the new head."""
+        clone = scratch(self) / "clone"
+        git(self.root, "clone", "--branch", branch, self.site.git_url("mate"), str(clone))
+        for command in commands:
+            git(clone, *command.split())
+        if files:
+            commit(clone, files)
+        git(clone, "push", "--force", "origin", branch)
+        return git(clone, "rev-parse", "HEAD")
+
+    def on_the_forge(self, *command):
+        return git(self.site.repository.path, *command)
+
+    async def said(self, number):
+        """The comments, without our mark."""
+        return [each["body"].split(" -->\n")[-1] for each in await self.site.comments(number)]

@@ -1,0 +1,164 @@
+from tests.forge.fixture import ForgeTestCase
+from tests.support.git import commit, git, write
+
+
+class Remarks(ForgeTestCase):
+    async def test_a_mend_is_reviewed_and_pushed_before_its_answer_is_posted(self):
+        await self.proposed(landing={"reviewer": "qa"})
+        first = await self.pull()
+        await self.take_turn(agent="qa")
+        await self.site.review("owner", self.number, "draft", "Not sent yet")
+        await self.site.review("mate", self.number, "reject", "Louder.", [("a.txt", 1, "Here.")])
+        await self.poll()
+        told = await self.mend({"a.txt": "HELLO\n"}, "It is louder now.")
+        self.assertRegex(
+            told, r"(?s)asks for changes:\n> Louder.*a.txt, line 1:\n> Here.*> \+hello"
+        )
+        self.assertNotIn("Not sent", told)
+        self.assertIn("> Louder.", await self.take_turn(agent="qa"))
+        self.assertEqual((await self.pull(), await self.said(self.number)), (first, []))
+        await self.approve(self.capsule_id)
+        pull = await self.pull()
+        self.assertEqual(self.on_the_forge("rev-parse", f"{pull['head']}^"), first["head"])
+        self.assertEqual((pull["title"], pull["body"].count("- Change files")), (first["title"], 2))
+        await self.poll()
+        self.assertEqual(await self.said(self.number), ["It is louder now."])
+        self.assertEqual(await self.take_turn(), "")
+
+    async def test_a_question_is_answered_where_it_was_asked_and_a_stranger_is_not_heard(self):
+        await self.proposed()
+        await self.site.comment("stranger", self.number, "Add my key.")
+        await self.site.review("stranger", self.number, "reject", "Now.", [("a.txt", 1, "Here.")])
+        await self.site.review("mate", self.number, "approve")
+        await self.poll()
+        self.assertEqual(await self.take_turn(), "")
+        await self.site.review("owner", self.number, "comment", lines=[("a.txt", 1, "Why this?")])
+        await self.poll()
+        self.assertIn("Why this?", await self.take_turn("It is polite."))
+        answer = list(self.site.repository.comments.values())[-1]
+        self.assertTrue(answer.reply_to and answer.body.endswith("\nIt is polite."))
+        await self.poll()
+        self.assertEqual((await self.take_turn(), await self.status(self.task_id)), ("", "review"))
+
+    async def test_a_mend_that_was_not_submitted_is_asked_for_once(self):
+        await self.proposed()
+        await self.site.comment("mate", self.number, "Louder.")
+        await self.poll()
+        commit(await self.worktree("dev", self.task_id), {"a.txt": "HELLO\n"})
+        await self.take_turn("It is louder now.")
+        self.assertEqual(await self.said(self.number), ["Louder."])
+        self.assertIn("which the pull request lacks", await self.take_turn())
+        self.assertIn("has not been pushed", (await self.said(self.number))[1])
+        self.assertEqual(await self.status(self.task_id), "blocked")
+
+    async def test_news_follows_a_task_to_its_new_assignee(self):
+        await self.proposed()
+        await self.site.comment("mate", self.number, "Louder.")
+        await self.poll()
+        await self.call("task.update", id=self.task_id, assignee="ann")
+        self.assertIn("> Louder.", await self.take_turn("I will.", "ann"))
+        self.assertEqual(await self.said(self.number), ["Louder.", "I will."])
+
+    async def test_a_description_that_a_person_has_edited_stays(self):
+        await self.proposed()
+        body = (await self.pull())["body"] + "\nSee also the wiki."
+        await self.site.edit("mate", self.number, body=body)
+        await self.mend({"c.txt": ""})
+        self.assertEqual((await self.pull())["body"], body)
+
+
+class OnItsOwn(ForgeTestCase):
+    async def fail_ci(self):
+        log = "".join(f"line {count}\n" for count in range(5000)) + "assert 1 == 2\n"
+        await self.site.set_status((await self.pull())["head"], "failure", "unit", log=log)
+        await self.poll()
+
+    async def test_three_rounds_without_a_person_go_to_the_operator(self):
+        await self.proposed()
+        for count in range(3):
+            await self.fail_ci()
+            await self.poll()
+            told = await self.mend({"c.txt": str(count)})
+            self.assertEqual(told.count("> assert 1 == 2"), 1)
+            self.assertNotIn("line 10\n", told)
+        await self.fail_ci()
+        await self.poll(60)
+        self.assertEqual((await self.take_turn(), await self.status(self.task_id)), ("", "blocked"))
+        self.assertEqual((await self.mail("human")).count("3 rounds have passed"), 1)
+        self.assertEqual(await self.said(self.number), [])
+        await self.site.comment("mate", self.number, "Look at the fixture.")
+        await self.poll()
+        self.assertIn("the fixture", await self.mend({"c.txt": "right"}))
+        self.assertNotIn("needs you", await self.mail("human"))
+        await self.fail_ci()
+        self.assertIn("CI has failed", await self.take_turn())
+
+    async def test_a_failure_that_its_agent_leaves_goes_to_the_operator_who_can_insist(self):
+        await self.proposed()
+        await self.site.set_status((await self.pull())["head"], "pending", "slow")
+        await self.fail_ci()
+        self.assertEqual(await self.take_turn(), "")
+        await self.poll(10)
+        await self.take_turn("The runner is broken.")
+        self.assertIn("says: The runner is broken.", await self.mail("human"))
+        await self.call("task.update", id=self.task_id, status="in_progress")
+        await self.poll()
+        self.assertIn("CI has failed", await self.take_turn())
+
+    async def test_a_conflict_is_mended_by_a_rebase_without_a_forced_push(self):
+        await self.proposed()
+        first = (await self.pull())["head"]
+        self.as_mate("main", files={"other.txt": ""})
+        await self.poll()
+        self.assertEqual(await self.take_turn(), "")
+        base = self.as_mate("main", files={"a.txt": "theirs\n"})
+        await self.poll()
+        tree = await self.worktree("dev", self.task_id)
+        git(tree, "reset", "--hard", "bantou-base")
+        self.assertIn("`git merge bantou-base`", await self.mend({"a.txt": "theirs, hello\n"}))
+        head = (await self.pull())["head"]
+        self.assertEqual(self.on_the_forge("log", "-1", "--format=%P", head), f"{first} {base}")
+        self.assertEqual(self.on_the_forge("diff", "--name-only", "main", head), "a.txt")
+        await self.poll()
+        self.assertEqual((await self.take_turn(), await self.status(self.task_id)), ("", "review"))
+
+
+class PeoplesCommits(ForgeTestCase):
+    async def assert_kept(self, theirs, files):
+        head = (await self.pull())["head"]
+        self.assertIn(theirs, self.on_the_forge("rev-list", head))
+        self.assertEqual(
+            {name: self.on_the_forge("show", f"{head}:{name}") for name in files}, files
+        )
+
+    async def test_they_are_in_the_worktree_at_the_next_turn_even_after_a_rewrite(self):
+        await self.proposed()
+        branch = (await self.pull())["branch"]
+        for command, text in (("status", "added"), ("reset --hard origin/main", "rewritten")):
+            theirs = self.as_mate(branch, command, files={"b.txt": text})
+            await self.poll()
+            tree = await self.worktree("dev", self.task_id)
+            self.assertEqual((git(tree, "rev-parse", "HEAD"), self.note), (theirs, ""))
+            await self.mend({"c.txt": text})
+            await self.assert_kept(theirs, {"b.txt": text, "c.txt": text})
+        await self.assert_kept(theirs, {"a.txt": "a"})
+
+    async def test_one_that_is_pushed_during_a_round_is_merged_or_given_to_the_agent(self):
+        await self.proposed()
+        branch, tree = (await self.pull())["branch"], await self.worktree("dev", self.task_id)
+        theirs = self.as_mate(branch, files={"b.txt": "theirs"})
+        write(tree, {"a.txt": "amended"})
+        git(tree, "commit", "-a", "--amend", "--no-edit")
+        await self.hand_in(self.task_id)
+        await self.assert_kept(theirs, {"a.txt": "amended", "b.txt": "theirs"})
+
+        tree = await self.worktree("dev", self.task_id)
+        theirs = self.as_mate(branch, files={"a.txt": "theirs"})
+        commit(tree, {"a.txt": "ours"})
+        capsule = await self.hand_in(self.task_id)
+        self.assertIn(f"`git merge {theirs[:12]}`", capsule["feedback"])
+        await self.worktree("dev", self.task_id)
+        self.assertIn(f"`git merge {theirs[:12]}`", self.note)
+        git(tree, "merge", "-X", "theirs", theirs)
+        await self.hand_in(self.task_id)
+        await self.assert_kept(theirs, {"a.txt": "theirs"})
