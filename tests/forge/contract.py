@@ -205,6 +205,7 @@ class ForgeContract:
         self.assertEqual(git(self.repo, "rev-parse", FETCHED), theirs)
         await self.raises(Behind, remote.push(later, BRANCH))
 
+        await self.raises(Refused, remote.push("1" * 40, "bantou/task-2"))
         await site.protect("bantou/*")
         refusal = await self.raises(Refused, remote.push(later, "bantou/task-2"))
         self.assertNotIsInstance(refusal, Behind)

@@ -14,7 +14,8 @@ STALL_SECONDS = 60
 _BEHIND = re.compile(
     r"\[rejected\].*\((fetch first|non-fast-forward)\)|is at \w+ but expected|incorrect old value"
 )
-_DECLINED = re.compile(r"\[remote rejected\]|HTTP 413")
+_DECLINED = re.compile(r"\[remote rejected\]|HTTP 413|bad object")
+"""After these, git may also say that the other end hung up."""
 _NO_LOGIN = re.compile(
     r"could not read Username|Authentication (failed|required)|credentials for \S+ not found"
 )
