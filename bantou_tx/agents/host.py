@@ -86,6 +86,10 @@ class Host:
     def checks_work_of(self, tx: Transaction, agent: str | None) -> bool:
         return True
 
+    def is_chosen_from(self, tx: Transaction, hosts: Sequence[str]) -> bool:
+        """For work that any of these can do, and only one should."""
+        return self.name in hosts
+
     def is_in_transit(self, tx: Transaction, capsule: Capsule) -> bool:
         """Its commits come when its owner's turn on another host ends."""
         return False

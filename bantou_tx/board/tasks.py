@@ -39,6 +39,8 @@ class Task(Record, frozen=True):
     subsystem: str | None = None
     scope_type: ScopeType | None = None
     execution_profile: str | None = None
+    job: str | None = None
+    """The job that made it."""
     check_command: str | None = field(name="check", default=None)
     """The operator's shell command, which must pass before the task is done."""
     checking: int | None = None

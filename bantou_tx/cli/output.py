@@ -7,7 +7,7 @@ import re
 import sys
 import time
 
-from bantou_tx.text.escaping import one_line, printable
+from bantou_tx.text.escaping import one_line, printable, shortened
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -101,8 +101,7 @@ def _fit_to_terminal(lines: list[list[str]], widths: list[int]) -> None:
 
 def gist(text: str, most: int = 100) -> str:
     """The start of a text, on one line."""
-    words = " ".join(text[: most * 4].split())
-    return words if len(words) <= most else f"{words[: most - 1]}…"
+    return shortened(text[: most * 4], most)
 
 
 def indented(text: str) -> str:

@@ -42,6 +42,8 @@ SECTIONS = {
         "task release": "tasks.release",
         "task done": "tasks.done",
         "take": "tasks.take",
+        "jobs": "jobs.listing",
+        "jobs run": "jobs.run",
         "submit": "capsules.hand_in",
         "context get": "context.get",
         "context set": "context.put",

@@ -49,6 +49,7 @@ class Client(Calls):
             "hypothesis.list",
             "initiative.get",
             "initiative.list",
+            "job.list",
             "journal.read",
             "message.get",
             "message.list",
@@ -533,7 +534,7 @@ class Client(Calls):
         delivery_id: str | None = None,
         idempotency_key: str | None = None,
     ) -> shapes.Status:
-        """Send an event to every agent that subscribes to its type."""
+        """Send an event to every agent and job that subscribes to its type."""
         return self.call("event.push", on_the_wire(locals()))
 
     def health_check(self) -> shapes.Health:
@@ -660,6 +661,14 @@ class Client(Calls):
     def issue_take(self, issue: str) -> shapes.Task:
         """Make a task of an issue as it reads now, with or without the label."""
         return self.call("issue.take", on_the_wire(locals()))
+
+    def job_list(self) -> shapes.JobStates:
+        """The config's jobs: when each fires next, what came of the last firing, and its task."""
+        return self.call("job.list", on_the_wire(locals()))
+
+    def job_run(self, name: str, *, force: bool | None = None) -> shapes.JobState:
+        """Run a job now. It answers once `when` has, and `outcome` says what came of it."""
+        return self.call("job.run", on_the_wire(locals()))
 
     def journal_read(self, *, cursor: int | None = None, tail: int | None = None) -> shapes.Changes:
         """Up to 1,000 changes that follow a cursor, oldest first."""

@@ -553,10 +553,35 @@ class Task(TypedDict):
     subsystem: NotRequired[str | None]
     scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
     executionProfile: NotRequired[str | None]
+    job: NotRequired[str | None]
     check: NotRequired[str | None]
     checking: NotRequired[int | None]
     issue: NotRequired[str | None]
     pullRequest: NotRequired[str | None]
+
+
+class JobsTask(TypedDict):
+    id: str
+    status: str
+    result: NotRequired[str | None]
+
+
+class JobState(TypedDict):
+    name: str
+    agent: str
+    cron: NotRequired[str | None]
+    event: NotRequired[str | None]
+    nextAt: NotRequired[int | None]
+    waiting: NotRequired[int]
+    outcome: NotRequired[Literal["failed", "nothing", "skipped", "task"] | None]
+    why: NotRequired[str | None]
+    outcomeAt: NotRequired[int | None]
+    task: NotRequired[JobsTask | None]
+    trouble: NotRequired[str | None]
+
+
+class JobStates(TypedDict):
+    jobs: list[JobState]
 
 
 class Change(TypedDict):
@@ -730,6 +755,7 @@ class StartedTask(TypedDict):
     subsystem: NotRequired[str | None]
     scopeType: NotRequired[Literal["code", "docs", "mixed", "ops", "tests"] | None]
     executionProfile: NotRequired[str | None]
+    job: NotRequired[str | None]
     check: NotRequired[str | None]
     checking: NotRequired[int | None]
     issue: NotRequired[str | None]

@@ -46,11 +46,29 @@ def check(config: Config, home: Path) -> None:
         if name in taken:
             raise ValueError(f"{where}.name is used twice; names must differ in more than case")
         taken.add(name)
-        _check_crons(agent, where)
+        lines = {line: "crons" if line in agent.crons else "cron" for line in agent.cron_lines}
+        _check_crons(lines, agent.timezone, where)
         _check_shares(agent, where)
         _check_sandbox(config, agent.sandbox, home, f"{where}.sandbox")
         _check_mcp_servers(agent)
+    _check_jobs(config)
     _check_fleet(config)
+
+
+def _check_jobs(config: Config) -> None:
+    team, names = [agent.name for agent in config.agents], [job.name for job in config.jobs]
+    for job in config.jobs:
+        where = f"jobs[{quoted(job.name)}]"
+        if names.count(job.name) > 1:
+            raise ValueError(f"{where}.name is used twice; give each job its own")
+        if not team:
+            raise ValueError(f"{where} has nobody to do its tasks; add an agent under `agents`")
+        if job.agent not in (None, *team):
+            raise ValueError(
+                f"{where}.agent {quoted(job.agent)} is not in `agents`; use one of"
+                f" {', '.join(team)}"
+            )
+        _check_crons({job.cron: "cron"} if job.cron else {}, job.timezone, where)
 
 
 def _check_sandbox(config: Config, sandbox: SandboxConfig, home: Path, where: str) -> None:
@@ -162,15 +180,16 @@ def _check_brain(brain: Brain) -> None:
         )
 
 
-def _check_crons(agent: AgentConfig, where: str) -> None:
+def _check_crons(lines: dict[str, str], timezone: str | None, where: str) -> None:
+    """`lines` gives the key that has each."""
     try:
-        cron.zone(agent.timezone)
+        cron.zone(timezone)
     except ValueError as error:
-        raise ValueError(f"{where}.timezone {quoted(agent.timezone)}: {error}") from None
-    for line in agent.cron_lines:
-        field = f"{where}.{'crons' if line in agent.crons else 'cron'} {quoted(line)}"
+        raise ValueError(f"{where}.timezone {quoted(timezone)}: {error}") from None
+    for line, key in lines.items():
+        field = f"{where}.{key} {quoted(line)}"
         try:
-            firing = cron.next_after(line, agent.timezone, int(time.time()) * SECOND)
+            firing = cron.next_after(line, timezone, int(time.time()) * SECOND)
         except ValueError as error:
             raise ValueError(f"{field}: {error}") from None
         if firing is None:

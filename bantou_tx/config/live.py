@@ -8,9 +8,8 @@ from bantou_tx.config.secrets import child_environment, teach, without_secrets
 from bantou_tx.text.masking import Mask
 
 RELOADED = (
-    *("agents", "session", "goal", "goal_language", "budget"),
-    *("approvals", "hooks", "notify", "retention", "brain", "sandbox", "mcp_servers"),
-    "forge",
+    *("agents", "session", "goal", "goal_language", "budget", "forge"),
+    *("approvals", "hooks", "jobs", "notify", "retention", "brain", "sandbox", "mcp_servers"),
 )
 
 

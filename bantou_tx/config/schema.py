@@ -379,6 +379,33 @@ class Hook(Section, frozen=True):
     ] = 2000
 
 
+class JobConfig(Section, frozen=True):
+    """With neither `cron` nor `event`, only `bantou jobs run` starts it."""
+
+    name: Annotated[Name, Meta(description="Letters, digits, `_` and `-`; 64 at most.")]
+    prompt: Annotated[
+        Annotated[str, matching(r"^\s*[^\s\x00][^\x00]*\Z", "a text that is not blank")],
+        Meta(description="What its task asks for."),
+    ]
+    cron: Annotated[Text | None, Meta(description="A cron line on which it fires.")] = None
+    timezone: Annotated[
+        Text | None, Meta(description="Time zone of that line. Default: its agent's.")
+    ] = None
+    event: Annotated[Text | None, Meta(description="An event type on which it fires.")] = None
+    agent: Annotated[
+        Name | None, Meta(description="Who gets its tasks. Default: the first agent.")
+    ] = None
+    when: Annotated[
+        Argument, Meta(description="A shell command: exit 0 if there is work, and 1 if not.")
+    ] = ""
+    title: Annotated[
+        Argument, Meta(description="Its tasks' title. Default: the name and the prompt's start.")
+    ] = ""
+    check: Annotated[
+        Argument, Meta(description="A shell command that must pass before its task is done.")
+    ] = ""
+
+
 class ApprovalsConfig(Section, frozen=True):
     timeout_ms: Annotated[Positive, Meta(description="How long a turn waits for an answer.")] = HOUR
     unattended: Annotated[
@@ -480,6 +507,7 @@ class Config(Section, frozen=True):
     landing: LandingConfig = field(default_factory=LandingConfig)
     forge: ForgeConfig | None = None
     hooks: dict[Name, Hook] = {}
+    jobs: tuple[JobConfig, ...] = ()
     budget: Budget | Literal["none"] = Budget()
     approvals: ApprovalsConfig = ApprovalsConfig()
     notify: Notify | None = None
@@ -493,3 +521,6 @@ class Config(Section, frozen=True):
     git_remote: Annotated[
         Argument, Meta(description="A remote's name or URL, where a fleet keeps its agents' work.")
     ] = ""
+
+    def agent_of(self, job: JobConfig) -> AgentConfig:
+        return next(each for each in self.agents if job.agent in (None, each.name))

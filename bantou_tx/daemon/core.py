@@ -1,5 +1,6 @@
 """Makes the parts, each with what it needs. No part is given this."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from bantou_tx.daemon.catalog import OPERATIONS
 from bantou_tx.fleet.host import FleetHost
 from bantou_tx.forge.service import ForgeWork
 from bantou_tx.git.repository import Repository
+from bantou_tx.landing.conditions import ask_when
 from bantou_tx.landing.service import Landing
 from bantou_tx.messenger.broker import Broker
 from bantou_tx.notifications.notifier import Notifier
@@ -30,6 +32,7 @@ from bantou_tx.runtimes.borrowing import BorrowedLogins
 from bantou_tx.runtimes.logins import Logins
 from bantou_tx.store import Store
 from bantou_tx.times import Clock
+from bantou_tx.triggers.jobs import Jobs
 from bantou_tx.web.access import agent_credential
 from bantou_tx.work.base import Base
 from bantou_tx.work.workplaces import Workplaces
@@ -77,7 +80,10 @@ class Core:
         self.mirror = Mirror(reactor, clock, store, config)
         self.landing = Landing(store, host, config, layout, workplaces, git)
         self.forge = ForgeWork(reactor, store, host, config, workplaces, git)
+        when = partial(ask_when, self.landing.checker, workplaces.base, layout)
+        self.jobs = Jobs(clock, store, config, host, when)
         parts = (
+            self.jobs,
             config,
             layout,
             live,

@@ -17,7 +17,7 @@ from bantou_tx.agents import team
 from bantou_tx.agents.guards import alerts, budgets, holds, troubles
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.turn import process_records, recovery
-from bantou_tx.board import wanman
+from bantou_tx.board import jobs, wanman
 from bantou_tx.caps import worker_hooks
 from bantou_tx.caps.orphans import OrphanSweep
 from bantou_tx.concurrency.background import Background
@@ -44,6 +44,7 @@ from bantou_tx.upkeep.indexing import Indexing
 from bantou_tx.upkeep.leftovers import CodexDatabases, Leftovers
 from bantou_tx.upkeep.metrics import MetricsEndpoint
 from bantou_tx.upkeep.retention import Retention
+from bantou_tx.work.job_branches import JobBranches
 from bantou_tx.work.reminders import Reminders
 from bantou_tx.work.spares import Spares
 from bantou_tx.workspace import lock, reconnecting, store_marker, tokens
@@ -235,6 +236,7 @@ class Daemon(Service):
         # Only a step shows whether a loop that kept breaking works now.
         for agent in await store.read(troubles.about, "agent_loop"):
             core.supervisor.wake(agent)
+        await self._start_parts(JobBranches(clock, store, core.layout, core.workplaces), core.jobs)
         await self._start_parts(
             Cron(clock, store, config, core.host),
             Reminders(clock, store, config, core.host),
@@ -272,6 +274,7 @@ def _clear_alerts_of_wall(tx: Transaction, config: Config) -> None:
 def _configure(tx: Transaction, config: Config, host: Host) -> None:
     host.offer(tx, config)
     team.configure(tx, host.team(tx, config))
+    jobs.configure(tx, config)
     budgets.configure(tx, config.budget)
     # It may have mended what they wait for.
     holds.cut_short(tx, "backoff")

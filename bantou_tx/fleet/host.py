@@ -148,6 +148,11 @@ class FleetHost(Host):
             return host == self.name
         return self.lands(tx) if queue.policy(tx) else self.leads
 
+    def is_chosen_from(self, tx: Transaction, hosts: Sequence[str]) -> bool:
+        """Of those that are up, the one that lands has the newest code."""
+        up, policy = set(hosts).intersection(membership.up(tx)), queue.policy(tx)
+        return self.name == (policy.host if policy and policy.host in up else min(up, default=None))
+
     def is_in_transit(self, tx: Transaction, capsule: Capsule) -> bool:
         turn = turns.get(tx, directory.running_turn(tx, capsule.owner_agent))
         return bool(turn and self.elsewhere(turn) and turn.started_at <= capsule.updated_at)

@@ -104,6 +104,10 @@ def overdue(tx: Transaction) -> list[str]:
     return tx.column("SELECT name FROM hosts WHERE is_lost = 0 AND expires_at < clock_ms()")
 
 
+def up(tx: Transaction) -> list[str]:
+    return tx.column("SELECT name FROM hosts WHERE is_lost = 0 AND expires_at > clock_ms()")
+
+
 def mark_lost(tx: Transaction, name: str) -> None:
     tx.execute("UPDATE hosts SET is_lost = 1 WHERE name = ?", name)
     detail = f"its files are on {name}, which is lost; `bantou hosts forget {name}` gives them up"

@@ -14,6 +14,7 @@ from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import MB
 from bantou_tx.errors import Refusal
 from bantou_tx.landing.check_tree import CheckTree
+from bantou_tx.processes.runner import ScriptEnd
 from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.work.workplaces import Workplaces
@@ -27,7 +28,7 @@ MOST_RECALLED = 20
 PASSED = "landing.passed"
 TRIES = 2
 """A failure counts only if it comes again, so that a flaky check costs no agent a turn."""
-_NOT_RUN = re.compile(
+NOT_RUN = re.compile(
     r"\A[^\n]* exited with 12[67]:$|\] Error 12[67]$|python[\d.]*: No module named \S+$", re.M
 )
 """How a shell, make and Python say that they could not start the tests at all."""
@@ -61,9 +62,7 @@ class FreshChecks:
     async def of_commit(self, command: str, commit: str) -> Failure | None:
         tree, where = self._tree, await self.surroundings()
         try:
-            await tree.start_at(commit)
-            await self._worktrees.set_up(tree.path, where)
-            failure = await self.run(command, await self._worktrees.folder_in(tree.path), where)
+            failure = await self.run(command, await self.check_out(commit, where), where)
         except SetupFailed as error:
             failure = Failure(str(error), has_run=False)
         least = self._config.current.retention.min_free_disk_mb * MB
@@ -71,13 +70,23 @@ class FreshChecks:
             raise CannotCheck(f"the check has failed on a disk that is nearly full. {failure.text}")
         return failure
 
+    async def check_out(self, commit: str, where: Surroundings) -> Path:
+        """Gives the directory to run in, once that is set up. Raises SetupFailed."""
+        await self._tree.start_at(commit)
+        await self._worktrees.set_up(self._tree.path, where)
+        return await self._worktrees.folder_in(self._tree.path)
+
     async def run(self, command: str, directory: Path, where: Surroundings) -> Failure | None:
-        limit = self._config.current.landing.timeout_ms
-        failure = await self._worktrees.failure_of(command, directory, where, limit, MOST_OUTPUT)
-        if failure is None:
+        ended = await self.run_script(command, directory, where)
+        if ended.code == 0:
             return None
-        text = mask_credentials("The check `{}` {}:\n{}".format(self.shown(command), *failure))
-        return Failure(text, has_run=not _NOT_RUN.search(" {}:\n{}".format(*failure)))
+        said = f" {ended.ending}:\n{ended.output}"
+        text = mask_credentials(f"The check `{self.shown(command)}`{said}")
+        return Failure(text, has_run=not NOT_RUN.search(said))
+
+    async def run_script(self, command: str, directory: Path, where: Surroundings) -> ScriptEnd:
+        limit = self._config.current.landing.timeout_ms
+        return await self._worktrees.run_script(command, directory, where, limit, MOST_OUTPUT)
 
     def shown(self, command: str) -> str:
         """The command may hold a secret from `${NAME}`."""

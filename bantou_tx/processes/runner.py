@@ -36,6 +36,14 @@ class Completed(Struct, frozen=True):
         return bool(self.code) or self.timed_out
 
 
+class ScriptEnd(Struct, frozen=True):
+    code: int | None
+    """None if it ran out of time."""
+    ending: str
+    """The same, in words."""
+    output: str
+
+
 class Runner:
     """The children that are alive, and their watchdog."""
 
@@ -92,7 +100,7 @@ class Runner:
         said = child.launch_error or stderr.kept().decode(errors="replace")
         return Completed(code if code >= 0 else 128 - code, stdout.kept(), said, timed_out)
 
-    async def failure_of(
+    async def run_script(
         self,
         script: str,
         cwd: Path,
@@ -100,15 +108,13 @@ class Runner:
         timeout_ms: int,
         most_output: int,
         sandbox: Enclosure | None = None,
-    ) -> tuple[str, str] | None:
-        """Runs a shell script. If that fails, it gives the way it ended, and its output."""
+    ) -> ScriptEnd:
         argv = ("/bin/sh", "-c", f"exec >&2\n{script}")
         done = await self.run(argv, cwd, env, timeout_ms, most_output, sandbox, is_work=True)
-        if not done.has_failed:
-            return None
-        late = f"took longer than {timeout_ms / SECOND:g} s"
         output = done.stderr.strip().replace("\0", "")
-        return late if done.timed_out else f"exited with {done.code}", output
+        if done.timed_out:
+            return ScriptEnd(None, f"took longer than {timeout_ms / SECOND:g} s", output)
+        return ScriptEnd(done.code, f"exited with {done.code}", output)
 
     async def close(self) -> None:
         await gatherResults([child.stop() for child in list(self._children)])

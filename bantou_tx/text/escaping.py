@@ -18,6 +18,12 @@ def printable(text: str) -> str:
     return text.replace("\r\n", "\n").translate(_ESCAPES_WITHIN_LINES)
 
 
+def shortened(text: str, most: int) -> str:
+    """On one line, for a title."""
+    words = " ".join(text.split())
+    return words if len(words) <= most else f"{words[: most - 1]}…"
+
+
 def mask_credentials(text: str) -> str:
     """Hide the user and password of every URL."""
     return re.sub(r"://[^/\s]*@", "://***@", text)

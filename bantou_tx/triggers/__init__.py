@@ -1,1 +1,1 @@
-"""What wakes an agent without a sender: cron and webhooks."""
+"""What wakes an agent without a sender: cron, webhooks and jobs."""

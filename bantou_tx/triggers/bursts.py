@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Raw, Struct
 
-from bantou_tx.agents import directory
+from bantou_tx.board import jobs
 from bantou_tx.mail import mailbox
 from bantou_tx.operations import events
 from bantou_tx.store import Transaction, idempotency
@@ -42,9 +42,10 @@ def accept(tx: Transaction, delivery: Delivery, merge_ms: int) -> HookReceipt:
     # Only the body is signed. Whoever has seen a delivery can send it with any other headers.
     if idempotency.once(tx, f"hook-type:{hook}", delivery.digest, lambda: type) != type:
         return DUPLICATE
-    subscribers = directory.subscribers(tx, type)
+    subscribers = events.subscribers(tx, type)
     if delivery.unwanted or not subscribers:
-        return HookReceipt("ignored", delivery.unwanted or f"no agent has {type} in its `events`")
+        unheard = f"no agent has {type} in its `events`, and no job as its `event`"
+        return HookReceipt("ignored", delivery.unwanted or unheard)
     if not (
         idempotency.is_first(tx, f"hook-body:{hook}", delivery.digest)
         and idempotency.is_first(tx, f"hook:{hook}", delivery.id)
@@ -121,13 +122,18 @@ def _summaries(tx: Transaction, where: str, *args: object) -> Iterator[BurstsSum
 
 def addressee(tx: Transaction, burst: int) -> str | None:
     agent: str | None = tx.value("SELECT agent FROM bursts WHERE id = ?", burst)
-    return agent
+    return agent and _reader(tx, agent)
 
 
 def addressees_of(tx: Transaction, delivery: int) -> list[str]:
-    return tx.column(
-        "SELECT agent FROM burst_deliveries JOIN bursts ON id = burst WHERE delivery = ?", delivery
-    )
+    sql = "SELECT agent FROM burst_deliveries JOIN bursts ON id = burst WHERE delivery = ?"
+    return [_reader(tx, address) for address in tx.column(sql, delivery)]
+
+
+def _reader(tx: Transaction, address: str) -> str:
+    """What came for a job is for the agent that has its task."""
+    task = (job := jobs.at(tx, address)) and jobs.open_task(tx, job)
+    return (task and task.assignee) or address
 
 
 def body_of(tx: Transaction, delivery: int) -> Raw:

@@ -1,4 +1,4 @@
-"""Fires the team's cron lines."""
+"""Fires the cron lines of the team and of the jobs."""
 
 from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.agents.host import Host
@@ -16,7 +16,7 @@ class Cron(WatchedRoutine):
         self._store = store
         self._config = config
         self._host = host
-        self._is_scheduled = False
+        self._changes, self._scheduled = 1, 0
         store.watch(lambda _: self._reschedule(), "config.loaded")
         host.watch(self._reschedule)
 
@@ -25,7 +25,7 @@ class Cron(WatchedRoutine):
         self.wake()
 
     def _reschedule(self) -> None:
-        self._is_scheduled = False
+        self._changes += 1
         self.wake()
 
     async def _fire(self) -> int | None:
@@ -35,9 +35,9 @@ class Cron(WatchedRoutine):
         return await self._store.write(schedule.fire)
 
     async def _follow_config(self) -> None:
-        if not (self._is_scheduled or self._config.current.headless):
+        if (changes := self._changes) != self._scheduled and not self._config.current.headless:
             await self._store.write(self._schedule)
-            self._is_scheduled = True
+            self._scheduled = changes
 
     def _schedule(self, tx: Transaction) -> None:
         schedule.configure(tx, self._host.team(tx, self._config.current))

@@ -69,6 +69,11 @@ class Cleaning:
             )
         return self._result
 
+    async def remove_branches_of_jobs(self) -> None:
+        if await self._places.base.current():
+            async with self._places.tasks.lock:
+                await self._branches(of_jobs=True)
+
     def _keep(self, what: object, why: str) -> None:
         self._result.kept.append(KeptWork(str(what), why))
 
@@ -130,7 +135,7 @@ class Cleaning:
         file_of(here.path).unlink()
         await deferToThread(delete, going)
 
-    async def _branches(self) -> None:
+    async def _branches(self, of_jobs: bool = False) -> None:
         """Only those that this workspace has made: the prefix may be shared."""
         prefix = self._places.branch_of("", OWN)
         form = "--format=%(objectname) %(refname:lstrip=2)"
@@ -139,7 +144,7 @@ class Cleaning:
         ).splitlines():
             head, _, branch = line.partition(" ")
             owner = await self._store.read(_owner_of, prefix, branch)
-            if owner is None:
+            if owner is None or (of_jobs and not await self._store.read(_is_a_jobs, owner[1])):
                 continue
             why = await self._store.read(self._use_of, *owner)
             if not why and (changed := await self._places.unlanded([head])):
@@ -170,6 +175,10 @@ def _owner_of(tx: Transaction, prefix: str, branch: str) -> tuple[str, str] | No
     name = branch.removeprefix(prefix)
     is_known = name == CHECK_TREE or directory.in_team(tx, name) or turns.last(tx, name)
     return (name, OWN) if is_known else None
+
+
+def _is_a_jobs(tx: Transaction, subject: str) -> bool:
+    return subjects.is_task(subject) and TASKS.get(tx, subject).job is not None
 
 
 def _is_rebuilt(name: str) -> bool:

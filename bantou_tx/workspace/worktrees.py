@@ -15,6 +15,7 @@ from twisted.logger import Logger
 from bantou_tx.config import projects
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.git.repository import GitFailed, Repository
+from bantou_tx.processes.runner import ScriptEnd
 from bantou_tx.sandbox import advice
 from bantou_tx.sandbox.untrusted import Untrusted
 from bantou_tx.text.escaping import mask_credentials
@@ -103,22 +104,23 @@ class Worktrees:
             await deferToThread(untracked.copy, settings.copy, checkout, path, self._layout.root)
         cwd = await self.folder_in(path)
         for line in (settings.setup,) if isinstance(settings.setup, str) else settings.setup:
-            if failure := await self.failure_of(line, cwd, where, SETUP_MS, MOST_SETUP_OUTPUT):
-                ending, output = failure
+            ended = await self.run_script(line, cwd, where, SETUP_MS, MOST_SETUP_OUTPUT)
+            if ended.code != 0:
+                ending, output = ended.ending, ended.output
                 # The line may hold a secret from `${NAME}`, so only its program is named.
                 program = next((word for word in line.split() if "=" not in word), "")
                 raise SetupFailed(
                     mask_credentials(f"worktree.setup ({program}) {ending} in {cwd}: {output}")
                 )
 
-    async def failure_of(
+    async def run_script(
         self, script: str, cwd: Path, where: Surroundings, timeout_ms: int, most_output: int
-    ) -> tuple[str, str] | None:
-        """Runs a setup or a check. If it fails, this gives the way it ended, and its output."""
+    ) -> ScriptEnd:
+        """Runs a setup, a check or a job's `when`."""
         sandbox, runner = await self.private.enclose(where.sandbox, cwd), self._git.runner
-        failure = await runner.failure_of(script, cwd, where.env, timeout_ms, most_output, sandbox)
-        hints = await advice.about(sandbox, failure[1] if failure else "")
-        return failure and (failure[0], f"{failure[1]}\n{hints}".strip())
+        ended = await runner.run_script(script, cwd, where.env, timeout_ms, most_output, sandbox)
+        hints = await advice.about(sandbox, "" if ended.code == 0 else ended.output)
+        return structs.replace(ended, output=f"{ended.output}\n{hints}".strip())
 
     async def forget(self, path: Path) -> None:
         """Has git forget a worktree whose directory is gone, but for its submodules' commits."""

@@ -87,17 +87,25 @@ class SharingTests(FleetTestCase):
 
     def test_a_cron_line_fires_once(self):
         agent = member("dev", label="nowhere", cron="0 0 1 1 *")
-        daemons = [self.host(name, {"agents": [agent]}, movable_clock=True) for name in "ab"]
+        asked = self.root / "asked"
+        job = {"name": "lint", "prompt": "Look.", "when": f"echo once >>{asked}"}
+        config = {"agents": [agent], "jobs": [job | {"cron": agent["cron"]}]}
+        config["sandbox"] = {"write": [str(self.root)]}
+        daemons = [self.host(name, config, movable_clock=True) for name in "ab"]
         for daemon in daemons:
             daemon.start()
-        [(due,)] = self.sql("SELECT due FROM crons")
+        [(due,)] = self.sql("SELECT DISTINCT due FROM crons")
         for daemon in daemons:
             daemon.advance(due / 1000 - daemon.now() + 1)
             # A firing is left out while the last one waits, which would hide a second.
             until(lambda: self.sql("SELECT 1 FROM crons WHERE due > %s", due))
             daemon.rpc("agent.recv", agent="dev")
+        until(lambda: self.sql("SELECT 1 FROM tasks"), "the job's task")
         for daemon in daemons:
             daemon.stop()
+        self.assertEqual(
+            (self.sql("SELECT job FROM tasks"), asked.read_text()), ([("lint",)], "once\n")
+        )
         self.assertEqual(self.sql("SELECT count(*) FROM messages WHERE kind = 'cron'"), [(1,)])
 
     def test_an_agent_moves_when_its_label_does_and_a_failed_push_keeps_it_home(self):

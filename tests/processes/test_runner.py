@@ -76,7 +76,8 @@ class Commands(TestCase):
     async def test_the_heartbeat_ends_with_the_work(self):
         await self.shell(":")
         before = set(reactor.getDelayedCalls())
-        self.assertIsNone(await self.runner.failure_of(":", self.directory, ISOLATED, 5000, 1000))
+        ended = await self.runner.run_script(":", self.directory, ISOLATED, 5000, 1000)
+        self.assertEqual(ended.code, 0)
         self.assertEqual(set(reactor.getDelayedCalls()) - before, set())
 
     async def test_nothing_outlives_a_command_however_it_has_left(self):

@@ -14,7 +14,8 @@ MODULES = """
     operations.test_guides operations.test_hypotheses operations.test_importing
     operations.test_initiatives operations.test_search operations.test_tasks
     operations.test_dispatch messenger.test_routes messenger.test_polls
-    triggers.test_cron triggers.test_hooks notifications.test_notifier upkeep.test_retention
+    triggers.test_cron triggers.test_hooks triggers.test_jobs
+    notifications.test_notifier upkeep.test_retention
     upkeep.test_indexing agents.test_budgets agents.test_sums operations.test_spending
 """
 ABOUT_SQLITE = """

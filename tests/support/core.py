@@ -9,6 +9,7 @@ from twisted.trial.unittest import TestCase
 
 from bantou_tx.agents import team
 from bantou_tx.agents.host import Host
+from bantou_tx.board import jobs
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Config
 from bantou_tx.mail import mailbox
@@ -34,6 +35,7 @@ class PartTestCase(TestCase):
 
         def load(tx):
             team.configure(tx, config.agents)
+            jobs.configure(tx, config)
             tx.record("config.loaded")
 
         await self.write(load)

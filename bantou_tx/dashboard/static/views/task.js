@@ -25,6 +25,7 @@ export function task(page) {
       Assignee: found.assignee && agentLink(found.assignee),
       Priority: found.priority,
       "Added by": party(found.createdBy),
+      Job: found.job,
       Updated: time(found.updatedAt),
       Id: h("code", found.id.slice(0, 8)),
       "Part of":
