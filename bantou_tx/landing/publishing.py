@@ -7,27 +7,31 @@ from bantou_tx.concurrency import timers
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Refusal
 from bantou_tx.git.repository import GitFailed, Repository
+from bantou_tx.landing.pull_request import PullRequest
 from bantou_tx.store import Store, Transaction, facts
-from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.times import MINUTE
-from bantou_tx.work.base import FOLLOWED
+from bantou_tx.work.base import Base
 
-BODY = "Each merge on this branch is a capsule that was reviewed and checked before it landed."
+PUSHED, PUBLISHED = "landing.pushed", "landing.published"
+"""The first is ahead while the pull request fails."""
 
 
 def unpublished(tx: Transaction) -> str | None:
     tip = queue.tip(tx)
     has_landed = queue.latest_at(tx, "landed", 1) or queue.latest_at(tx, "dropped", 1)
-    return tip if has_landed and tip != facts.get(tx, "landing.published") else None
+    return tip if has_landed and tip != facts.get(tx, PUBLISHED) else None
 
 
 class Publisher:
     """Publishes the newest landing, with the user's own credentials."""
 
-    def __init__(self, store: Store, config: LiveConfig, repository: Repository) -> None:
+    def __init__(
+        self, store: Store, config: LiveConfig, base: Base, repository: Repository
+    ) -> None:
         self._store = store
         self._config = config
         self._repository = repository
+        self._pull_request = PullRequest(store, config, base, repository)
         self._failures = 0
 
     async def step(self) -> int | None:
@@ -45,20 +49,20 @@ class Publisher:
             return None
         try:
             await self._push(tip, settings.push, f"refs/heads/{settings.branch}")
-            is_ahead = tip != await store.read(lambda tx: facts.get(tx, facts.here(tx, FOLLOWED)))
-            url = (
-                await self._pull_request(settings.branch)
-                if settings.pull_request and is_ahead
-                else None
-            )
         except Refusal as error:
             return f"{settings.branch} has moved, but is not published: {error}"
+        await store.write(facts.put, PUSHED, tip)
+        try:
+            url = await self._pull_request.bring_up_to_date(tip) if settings.pull_request else None
+        except Refusal as error:
+            return f"{settings.branch} is pushed, but its pull request waits: {error}"
         await store.write(_record, tip, url)
         return None
 
     async def _push(self, tip: str, remote: str, ref: str) -> None:
         """After a rewrite it replaces what it pushed last, and never anyone else's commit."""
-        git, last = self._repository, await self._store.read(facts.get, "landing.published")
+        git = self._repository
+        last = await self._store.read(lambda tx: facts.get(tx, PUSHED) or facts.get(tx, PUBLISHED))
         try:
             await git.run("push", "--quiet", "--", remote, f"{tip}:{ref}")
         except GitFailed:
@@ -68,22 +72,8 @@ class Publisher:
                 "push", "--quiet", f"--force-with-lease={ref}:{last}", "--", remote, f"{tip}:{ref}"
             )
 
-    async def _pull_request(self, branch: str) -> str:
-        url = await self._gh("list", f"--head={branch}", "--json=url", "--jq=.[].url")
-        title = " ".join(self._config.current.goal.split())[:72] or f"Merge {branch}"
-        return url or await self._gh(
-            "create", f"--head={branch}", f"--title={title}", f"--body={BODY}"
-        )
-
-    async def _gh(self, *arguments: str) -> str:
-        git, argv = self._repository, ("gh", "pr", *arguments)
-        done = await git.runner.run(argv, git.path, git.environment(), 2 * MINUTE, 4000)
-        if done.has_failed:
-            raise Refusal(mask_credentials(f"gh pr {arguments[0]} failed: {done.stderr.strip()}"))
-        return done.stdout.strip()
-
 
 def _record(tx: Transaction, tip: str, url: str | None) -> None:
-    facts.put(tx, "landing.published", tip)
+    facts.put(tx, PUBLISHED, tip)
     facts.put(tx, "landing.pull_request", url)
     tx.record("branch.published", None, commit=tip, url=url)

@@ -52,7 +52,7 @@ class Landing:
         self._intake = self._in_the_queue("intake", Intake(store, host, workplaces).step, "intake")
         merger = Merger(store, host, config, workplaces, checker)
         self._merging = self._in_the_queue("merging", merger.step, "landing")
-        publisher = Publisher(store, config, users_git)
+        publisher = Publisher(store, config, base, users_git)
         self._publishing = self._in_the_queue("publishing", publisher.step, "publishing")
         self._following = self._in_the_queue("following the base", self._look_at_the_base, "base")
         checks = TaskChecks(store, host, layout, workplaces, checker)

@@ -70,6 +70,16 @@ class UsersBranch:
                 )
         await troubles.note(self._store, "base_fetch", trouble)
 
+    async def name_on(self, remote: str) -> str:
+        """What the followed branch is called there: as its upstream, if that is on this remote."""
+        await self.ref()
+        if own := self._landing.base and await self._remote_of(self.name):
+            return self.name.removeprefix(f"{own}/")
+        form, ref = "--format=%(refname) %(upstream:remotename) %(upstream:remoteref)", self.name
+        lines = (await self._git.ask("for-each-ref", form, f"refs/heads/{ref}")).splitlines()
+        lead = f"refs/heads/{ref} {remote} refs/heads/"
+        return next((each.removeprefix(lead) for each in lines if each.startswith(lead)), ref)
+
     async def _remote_of(self, base: str) -> str:
         if self._remote is None:
             remotes = (await self._git.ask("remote")).split()

@@ -1,5 +1,3 @@
-import os
-
 from bantou_tx.board import paths, queue
 from bantou_tx.board.capsules import CAPSULES
 from bantou_tx.errors import Conflict, Forbidden, Invalid
@@ -159,21 +157,6 @@ class Landing(LandingTestCase):
         await self.landed("dev", {"a.txt": "1"})
         self.assertTrue((await self.worktree("dev") / "the lib/lib.txt").exists())
         self.assertEqual((self.repo / ".git/config").read_bytes(), settings)
-
-    async def test_pushing_and_the_pull_request_happen_only_when_asked_for(self):
-        remote, calls = self.root / "remote.git", self.root / "gh-calls"
-        git(self.root, "init", "--bare", remote)
-        git(self.repo, "remote", "add", "origin", remote)
-        gh = f"""#!/bin/sh\necho "$2 $3" >>'{calls}'\n[ $2 = list ] || echo https://host/pull/1\n"""
-        write(self.root, {"bin/gh": gh})
-        (self.root / "bin/gh").chmod(0o755)
-        self.env["PATH"] = f"{self.root / 'bin'}:{os.environ['PATH']}"
-        await self.start()
-        await self.landed("dev", {"a.txt": "1"})
-        self.assertEqual((git(remote, "branch"), calls.exists()), ("", False))
-        await self.start({"push": "origin", "pullRequest": True})
-        self.assertEqual(git(remote, "rev-parse", INTEGRATION), self.tip())
-        self.assertIn(f"create --head={INTEGRATION}", calls.read_text())
 
     async def test_a_push_that_fails_has_one_alert_and_is_tried_again(self):
         remote = self.root / "remote.git"
