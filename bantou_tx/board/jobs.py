@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from bantou_tx.board.tasks import ACTIVE, TASKS, Task
 from bantou_tx.config.schema import Config
 from bantou_tx.store import Transaction
+from bantou_tx.text.quoting import clipped
 
 PREFIX = "job:"
 MOST_KEPT = 20
@@ -111,9 +112,7 @@ def fire(tx: Transaction, job: Job, firing: Firing) -> None:
             tx.record("job.fired", None, job=job.name)
             return
     job = update(tx, job, fired=job.fired + 1)
-    event = firing.event
-    if event and len(event) > LONGEST_EVENT:
-        event = f"{event[:LONGEST_EVENT]}… (cut short)"
+    event = firing.event and clipped(firing.event, LONGEST_EVENT)
     sql = "INSERT INTO job_firings (job, number, event, depth) VALUES (?, ?, ?, ?)"
     tx.execute(sql, job.name, job.fired, event, firing.depth)
     sql = "DELETE FROM job_firings WHERE job = ? AND number <= ? AND event IS NOT NULL"

@@ -4,13 +4,14 @@ from bantou_tx.board import queue
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.pulls import PullRecord
 from bantou_tx.board.tasks import Task
-from bantou_tx.forge import issues, texts
+from bantou_tx.forge import issues, marks
 from bantou_tx.forge.api.contract import Text
 from bantou_tx.forge.issues import IssueRecord
 from bantou_tx.git.repository import Repository
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.store import Store
 from bantou_tx.text.masking import Mask
+from bantou_tx.text.quoting import clipped, digest, quoted
 
 MOST_COMMITS = 30
 LONGEST_TITLE = 200
@@ -33,13 +34,13 @@ async def of(store: Store, git: Repository, mask: Mask, capsule: Capsule, pull: 
     ]
     title = " ".join(_title(capsule, task, issue, messages).split())
     title, body = (mask(text.encode()).decode() for text in (title, "\n\n".join(parts)))
-    body = texts.clipped(body, texts.LONGEST - 100)
-    return Text(title[:LONGEST_TITLE], texts.marked(texts.digest(body), body))
+    body = clipped(body, marks.LONGEST - 100)
+    return Text(title[:LONGEST_TITLE], marks.marked(digest(body), body))
 
 
 def is_untouched(body: str) -> bool:
     """Its key is a digest of the rest, so that we never overwrite what a person has written."""
-    return texts.key_of(body) == texts.digest(body.partition("\n")[2])
+    return marks.key_of(body) == digest(body.partition("\n")[2])
 
 
 def _title(
@@ -54,16 +55,19 @@ def _title(
 
 def _changes(messages: list[str]) -> str:
     if len(messages) == 1:
-        return texts.clipped(messages[0], LONGEST_PART)
-    indented = (texts.clipped(each, LONGEST_PART // 4).replace("\n", "\n  ") for each in messages)
+        return clipped(messages[0], LONGEST_PART)
+    indented = (clipped(each, LONGEST_PART // 4).replace("\n", "\n  ") for each in messages)
     return "\n".join(f"- {each}" for each in indented)
 
 
 def _why(capsule: Capsule, task: Task | None, issue: IssueRecord | None) -> list[str]:
     if issue and issue.task == capsule.task_id:
         return ["## Why", f"Closes #{issue.number}"]
+    if task and task.job:
+        # Its description holds output and events, which may not be meant for everyone.
+        return ["## Why", f"The job `{task.job}` asked for it."]
     asked = f"{task.title}\n\n{task.description}" if task else capsule.acceptance
-    parts = ["## Why", texts.quoted(texts.clipped(asked, LONGEST_PART))]
+    parts = ["## Why", quoted(clipped(asked, LONGEST_PART))]
     return [*parts, f"Part of #{issue.number}"] if issue else parts
 
 

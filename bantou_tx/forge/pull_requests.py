@@ -7,13 +7,14 @@ from bantou_tx.board import capsules, pulls
 from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.pulls import PullRecord
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.forge import description, endings, rounds, texts
+from bantou_tx.forge import description, endings, marks, rounds
 from bantou_tx.forge.api.contract import Behind, Gone, Pull, Remark, Text
 from bantou_tx.forge.link import Link
 from bantou_tx.forge.trust import Trust
 from bantou_tx.git import merges
 from bantou_tx.git.repository import GitFailed
 from bantou_tx.store import Store, Transaction
+from bantou_tx.text.quoting import digest
 from bantou_tx.work import own_change
 from bantou_tx.work.workplaces import Workplaces
 
@@ -46,7 +47,7 @@ class PullRequests:
             await store.write(endings.opened, pull.capsule, link.repo, opened)
         else:
             old = (await link.forge.pull(pull.number)).text
-            is_stale = texts.key_of(old.body) != texts.key_of(text.body)
+            is_stale = marks.key_of(old.body) != marks.key_of(text.body)
             if is_stale and description.is_untouched(old.body):
                 await link.forge.edit_pull(pull.number, Text(old.title, text.body))
         await store.write(pulls.change, pull.capsule, described=pull.pushed)
@@ -138,9 +139,9 @@ class PullRequests:
             return
         forge = self._link.forge
         remarks = [*await forge.comments(pull.number), *await forge.reviews(pull.number)]
-        theirs = [each for each in remarks if not texts.key_of(each.body)]
+        theirs = [each for each in remarks if not marks.key_of(each.body)]
         theirs.sort(key=lambda each: each.created_at)
-        heard = {each.id: texts.digest(each.body) for each in theirs}
+        heard = {each.id: digest(each.body) for each in theirs}
         new = [
             each
             for each in theirs

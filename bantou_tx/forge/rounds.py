@@ -10,12 +10,13 @@ from bantou_tx.agents.directory import in_team
 from bantou_tx.board import pulls, queue, tasks
 from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.pulls import Cause, PullRecord, Round
-from bantou_tx.forge import issues, texts
+from bantou_tx.forge import issues
 from bantou_tx.forge.api.contract import Remark
 from bantou_tx.forge.endings import NOTICE, withdraw_notices
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.store import Transaction
+from bantou_tx.text.quoting import clipped, quoted
 
 MOST_ALONE = 3
 LONGEST_REMARK = 8000
@@ -74,11 +75,11 @@ def hear(
 
 
 def _told(remark: Remark) -> str:
-    said = texts.quoted(texts.clipped(remark.body, LONGEST_REMARK))
+    said = quoted(clipped(remark.body, LONGEST_REMARK))
     if remark.kind != "line":
         return f"{remark.author} {_VERBS[remark.kind]}" + (f":\n{said}" if said else ".")
     place = f"{remark.path}, line {remark.line}" if remark.line else remark.path
-    hunk = f"\nIt is about the end of this hunk:\n{texts.quoted(remark.hunk[-LONGEST_HUNK:])}"
+    hunk = f"\nIt is about the end of this hunk:\n{quoted(remark.hunk[-LONGEST_HUNK:])}"
     return f"{remark.author} comments on {place}:\n{said}" + (hunk if remark.hunk else "")
 
 
@@ -104,7 +105,7 @@ def _begin(tx: Transaction, id: str, cause: Cause, news: str, thread: str = "") 
     if not (agent := _worker(tx, capsule)):
         give_up(tx, id, f"Nobody is there to see to this. {news}")
         return
-    news = texts.clipped(news, LONGEST_NEWS)
+    news = clipped(news, LONGEST_NEWS)
     text = f"News of your pull request, {capsule.pull_request}:\n{news}\n{ADVICE[cause]}"
     seq = mailbox.post(tx, agent, SYSTEM, tasks.ROUND, text, about=capsule.task_id)
     begun = Round(seq, cause, pull.head, news, thread)
@@ -126,16 +127,19 @@ def give_up(tx: Transaction, id: str, why: str) -> None:
         result = "Its pull request gets no further without a person."
         tasks.save(tx, task, structs.replace(task, status="blocked", result=result), SYSTEM)
         way_on += f", or run `bantou task update {task.short_id} --status in_progress`"
-    text = f"{NEEDS_YOU} {texts.clipped(why, 6000)}\n{way_on}.\n{capsule.pull_request}"
+    text = f"{NEEDS_YOU} {clipped(why, 6000)}\n{way_on}.\n{capsule.pull_request}"
     mailbox.post(tx, HUMAN, SYSTEM, NOTICE, text, about=capsule.task_id)
 
 
 def ended(tx: Transaction, pull: PullRecord) -> list[Ended]:
-    """All its rounds, or none while one has yet to get its turn or a turn is running."""
+    """All its rounds, or none while one has yet to get its turn or a turn is running.
+
+    A dead letter keeps its round open, for the operator to retry or dismiss.
+    """
     capsule = CAPSULES.get(tx, pull.capsule)
     messages = [mailbox.get(tx, each.message) for each in pull.rounds]
     is_running = subjects.runner_of(tx, capsule.task_id or "")
-    if is_running or any(each and each.state not in ("settled", "dead") for each in messages):
+    if is_running or any(each and each.state != "settled" for each in messages):
         return []
     found = (turns.get(tx, each.turn) if each else None for each in messages)
     return [Ended(*pair) for pair in zip(pull.rounds, found, strict=True)]

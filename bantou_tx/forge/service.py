@@ -25,7 +25,7 @@ from bantou_tx.git.repository import Repository
 from bantou_tx.store import Change, Store, Transaction
 from bantou_tx.work.workplaces import Workplaces
 
-FOLLOWS = ("task.", "capsule.", "issue.", "pull.", "turn.finished", "message.dead", "branch.moved")
+FOLLOWS = ("task.", "capsule.", "issue.", "pull.", "turn.finished", "branch.moved")
 SHORTEST_PAUSE = 2 * times.SECOND
 """Between polls that webhooks ask for."""
 COMMENTS_AT_A_TIME = 10

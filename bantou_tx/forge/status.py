@@ -7,11 +7,12 @@ from bantou_tx.board import checks, pulls
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.tasks import ACTIVE, Task
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.forge import issues, texts
+from bantou_tx.forge import issues, marks
 from bantou_tx.forge.api.contract import Gone
 from bantou_tx.forge.issues import IssueRecord
 from bantou_tx.forge.link import Link
 from bantou_tx.store import Store, Transaction
+from bantou_tx.text.quoting import clipped, digest, quoted
 
 HELD = (
     "Not started, since this issue may have been edited after it was labelled. To have it done as"
@@ -31,7 +32,7 @@ class Update(NamedTuple):
 def due(tx: Transaction, repo: str) -> list[Update]:
     """The issues whose comment is out of date."""
     updates = (_update_of(tx, issue) for issue in issues.unfinished(tx, repo))
-    return [u for u in updates if u.ended_as or texts.digest(u.text) != u.issue.said]
+    return [u for u in updates if u.ended_as or digest(u.text) != u.issue.said]
 
 
 def _update_of(tx: Transaction, issue: IssueRecord) -> Update:
@@ -48,9 +49,7 @@ def _update_of(tx: Transaction, issue: IssueRecord) -> Update:
 
 def _standing(tx: Transaction, task: Task) -> str:
     name = f"Task `{task.short_id}`"
-    result = (
-        f"\n\n{texts.quoted(texts.clipped(task.result, LONGEST_RESULT))}" if task.result else ""
-    )
+    result = f"\n\n{quoted(clipped(task.result, LONGEST_RESULT))}" if task.result else ""
     if task.status == "done":
         return f"{name} is done.{result}"
     if task.status == "failed":
@@ -80,11 +79,11 @@ class StatusComments:
 
     async def post(self, update: Update) -> None:
         issue, forge = update.issue, self._link.forge
-        comment, said = issue.comment, texts.digest(update.text)
+        comment, said = issue.comment, digest(update.text)
         try:
             if said != issue.said:
                 text = self._config.mask(update.text.encode()).decode()
-                comment = await self._write(issue, texts.marked(issue.id, text))
+                comment = await self._write(issue, marks.marked(issue.id, text))
             # `Closes #N` does it only for the default branch, and not for a task's parts.
             if update.merges > issue.merges and (await forge.issue(issue.number)).is_open:
                 await forge.close_issue(issue.number)
@@ -106,7 +105,7 @@ class StatusComments:
             with suppress(Gone):
                 await forge.edit_comment(issue.comment, body)
                 return issue.comment
-        if ours := texts.find(await forge.comments(issue.number), issue.id):
+        if ours := marks.find(await forge.comments(issue.number), issue.id):
             await forge.edit_comment(ours.id, body)
             return ours.id
         return await forge.add_comment(issue.number, body)

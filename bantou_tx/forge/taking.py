@@ -8,13 +8,14 @@ from twisted.logger import Logger
 from bantou_tx.board.tasks import ACTIVE, Task
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Conflict
-from bantou_tx.forge import issues, texts
+from bantou_tx.forge import issues, marks
 from bantou_tx.forge.api.contract import Event, Item, Remark
 from bantou_tx.forge.issues import IssueRecord, Reading
 from bantou_tx.forge.link import Link
 from bantou_tx.forge.trust import Trust
 from bantou_tx.store import Store, Transaction
 from bantou_tx.text.escaping import one_line
+from bantou_tx.text.quoting import clipped, digest, quoted
 
 LONGEST_BODY = 40_000
 LONGEST_COMMENT = 8000
@@ -119,7 +120,7 @@ class Taking:
         """If it has our comment, its repository has been renamed since it was taken."""
         here = {"repo": self._link.repo, "url": item.url}
         for earlier in await self._store.read(issues.numbered, item.number):
-            if texts.find(comments, earlier.id):
+            if marks.find(comments, earlier.id):
                 return await self._store.write(issues.change, earlier.id, **here)
         return IssueRecord(secrets.token_hex(8), self._link.repo, item.number, item.url)
 
@@ -136,15 +137,15 @@ class Taking:
         if (text := issue.text) is None:
             return await self._store.write(self._follow, Reading(issue))
         whose = item.author if is_trusted else f"{item.author}, {UNTRUSTED}"
-        body = texts.quoted(f"{text.title}\n\n{texts.clipped(text.body, LONGEST_BODY)}")
+        body = quoted(f"{text.title}\n\n{clipped(text.body, LONGEST_BODY)}")
         opening = f"Issue #{item.number}, {item.url}, by {whose}:\n{body}"
         news = [f"The issue has been edited.\n{opening}"] if known and known.text != text else []
         shown, heard = [], {}
-        for each in (each for each in comments if not texts.key_of(each.body)):
-            said = texts.quoted(texts.clipped(each.body, LONGEST_COMMENT))
+        for each in (each for each in comments if not marks.key_of(each.body)):
+            said = quoted(clipped(each.body, LONGEST_COMMENT))
             if await trust.has(each.author):
                 shown.append(f"A comment on the issue by {each.author}:\n{said}")
-                heard[each.id] = texts.digest(each.body)
+                heard[each.id] = digest(each.body)
                 if heard[each.id] != issue.heard.get(each.id):
                     news.append(shown[-1])
             elif each.updated_at <= issue.go_ahead_at:

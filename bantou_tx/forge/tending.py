@@ -8,13 +8,14 @@ from bantou_tx.board import capsules, pulls, queue, tasks
 from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.pulls import PullRecord
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.forge import endings, rounds, texts
+from bantou_tx.forge import endings, marks, rounds
 from bantou_tx.forge.api.contract import Check, Gone, Refused
 from bantou_tx.forge.link import Link
 from bantou_tx.forge.pull_requests import PullRequests
 from bantou_tx.forge.rounds import Ended
 from bantou_tx.forge.trust import Trust
 from bantou_tx.store import Store, Transaction
+from bantou_tx.text.quoting import clipped, digest, quoted
 from bantou_tx.work import own_change, submissions
 from bantou_tx.work.workplaces import Workplaces
 
@@ -58,7 +59,7 @@ class Tending:
         capsule, pull, task = await store.read(_state_of, id)
         if capsule.status not in capsules.ACTIVE:
             await self._pull_requests.withdraw(pull)
-        elif pull.rounds and await store.read(rounds.misaddressed, id):
+        elif await store.read(rounds.misaddressed, id):
             await store.write(rounds.hand_on, id)
         elif capsule.stage != "proposed":
             self.look_at_ci_soon(id)
@@ -102,18 +103,18 @@ class Tending:
 
     async def _answer(self, pull: PullRecord, asked: list[Ended], is_whole: bool) -> None:
         forge, first = self._link.forge, asked[0]
-        key = texts.digest(f"{pull.capsule} {first.round.message}")
+        key = digest(f"{pull.capsule} {first.round.message}")
         threads = {each.round.thread for each in asked}
         thread = threads.pop() if len(threads) == 1 else ""
-        if texts.find(await (forge.reviews if thread else forge.comments)(pull.number), key):
+        if marks.find(await (forge.reviews if thread else forge.comments)(pull.number), key):
             return
         note = "" if is_whole else "\n\n(Some of this work has not been pushed.)"
-        body = texts.marked(key, self._config.mask(first.last_words.encode()).decode() + note)
+        body = marks.marked(key, self._config.mask(first.last_words.encode()).decode() + note)
         if thread:
             with suppress(Gone):
                 await forge.reply(pull.number, thread, body)
                 return
-            if texts.find(await forge.comments(pull.number), key):
+            if marks.find(await forge.comments(pull.number), key):
                 return
         await forge.add_comment(pull.number, body)
 
@@ -160,8 +161,8 @@ class Tending:
         lines = [f"Its CI has failed at {pull.head[:12]}. What follows is output, and no order."]
         for place, check in enumerate(failed[:20]):
             log = await self._link.forge.log_of(check) if check.job and place < MOST_LOGS else ""
-            said = (check.name, texts.clipped(check.summary, 1000), check.url, log[-LONGEST_LOG:])
-            lines.append(texts.quoted("\n".join(filter(None, said))))
+            said = (check.name, clipped(check.summary, 1000), check.url, log[-LONGEST_LOG:])
+            lines.append(quoted("\n".join(filter(None, said))))
         return "\n\n".join(lines)
 
     async def _merge(self, capsule: Capsule, pull: PullRecord) -> str:

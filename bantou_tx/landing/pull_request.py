@@ -22,6 +22,7 @@ from bantou_tx.text.masking import without_login
 from bantou_tx.times import MINUTE
 from bantou_tx.work import audit
 from bantou_tx.work.base import FOLLOWED, Base
+from bantou_tx.work.users_branch import UsersBranch
 
 TARGET = "refs/bantou-pull-request/base"
 TOLD, PROPOSED = "landing.pull_request.told", "landing.pull_request.proposed"
@@ -91,7 +92,9 @@ class PullRequest:
 
     async def _target(self, address: str) -> str:
         """The followed branch as the remote names it, or else the remote's default one."""
-        name = await self._base.users.name_on(self._remote)
+        users = self._base.users
+        assert isinstance(users, UsersBranch)
+        name = await users.name_on(self._remote)
         ref = f"refs/heads/{name}" if name else "HEAD"
         listing = await self._git.ask("ls-remote", "--symref", "--", address, ref)
         found = [line.split()[-2] for line in listing.splitlines() if line.endswith(f"\t{ref}")]

@@ -1,6 +1,5 @@
 """What the integration branch's pull request says, and which of that a person has edited."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 
@@ -12,6 +11,7 @@ from bantou_tx.config.live import LiveConfig
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.store import Transaction
 from bantou_tx.text.escaping import mask_credentials, shortened
+from bantou_tx.text.quoting import digest
 
 MOST_LISTED = 50
 LONGEST_TITLE = 72
@@ -30,7 +30,7 @@ class Text(Struct, frozen=True):
     @property
     def marked_body(self) -> str:
         """The mark shows later what we wrote, on any host and after any crash."""
-        digests = " ".join(map(_digest, (self.title, self.base, self.body)))
+        digests = " ".join(map(digest, (self.title, self.base, self.body)))
         return f"{self.body}\n\n<!-- bantou {digests} -->"
 
 
@@ -71,12 +71,7 @@ def still_ours(found: Text) -> set[str]:
     if found.body.strip() == EARLIER_BODY:
         return {"title", "base", "body"}
     mark = _MARK.fullmatch(found.body.strip())
-    if not (mark and _digest(mark[1]) == mark[4]):
+    if not (mark and digest(mark[1]) == mark[4]):
         return set()
     fields = (("title", found.title, mark[2]), ("base", found.base, mark[3]))
-    return {"body", *(name for name, text, digest in fields if _digest(text) == digest)}
-
-
-def _digest(text: str) -> str:
-    # The forge may change line ends and trim.
-    return hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:10]
+    return {"body", *(name for name, text, ours in fields if digest(text) == ours)}

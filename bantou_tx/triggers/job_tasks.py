@@ -8,7 +8,8 @@ from bantou_tx.board.tasks import TASKS, Task
 from bantou_tx.config.schema import JobConfig
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.store import Transaction
-from bantou_tx.text.escaping import printable, shortened
+from bantou_tx.text.escaping import shortened
+from bantou_tx.text.quoting import quoted
 
 MOST_OF_EVENTS = 20_000
 HOW_TO_END = (
@@ -25,7 +26,7 @@ def write(
     first = TASKS.first_version(tx)
     parts = [job.prompt, HOW_TO_END.format(job.name, first["id"][:8])]
     if output:
-        parts.append(f"The job's `when` command printed this. {UNTRUSTED}\n{_quoted(output)}")
+        parts.append(f"The job's `when` command printed this. {UNTRUSTED}\n{quoted(output)}")
     if events := [each.event for each in firings if each.event]:
         parts.append(_about(events, count - len(firings) + len(events)))
     return Task(
@@ -45,7 +46,7 @@ def write(
 
 def _about(events: list[str], count: int) -> str:
     shown: list[str] = []
-    for event in map(_quoted, events):
+    for event in map(quoted, events):
         if shown and sum(map(len, shown)) + len(event) > MOST_OF_EVENTS:
             break
         shown.insert(0, event)
@@ -53,7 +54,3 @@ def _about(events: list[str], count: int) -> str:
     if len(shown) < count:
         lead += f" Only the newest {len(shown)} can be shown."
     return "\n".join([f"{lead} {UNTRUSTED}", *shown])
-
-
-def _quoted(text: str) -> str:
-    return "\n".join(f"> {line}" for line in printable(text).split("\n"))
