@@ -1,8 +1,8 @@
 """From a label to a merge, with a real daemon process and a real CLI."""
 
+import contextlib
 import re
 import threading
-from contextlib import contextmanager, suppress
 from http.client import HTTPException
 
 from twisted.internet import reactor
@@ -62,7 +62,7 @@ class WholeWay(TestCase):
             f"[[bash:{work}; git commit -am 'Greet people'; bantou submit]][[say:I have done so.]]"
         )
 
-    @contextmanager
+    @contextlib.contextmanager
     def around_a_request(self, method, path):
         """Kills the daemon once the forge has done as it asked, and before it hears of that."""
         if method == "GET" or path.endswith(("upload-pack", "graphql")):
@@ -76,11 +76,11 @@ class WholeWay(TestCase):
 
     def kill_once(self, where, between_turns=False):
         if self.kills and where not in self.killed_at:
-            self.killed_at.append(where)
             process = self.daemon.process
             # Three kills in one turn would make a dead letter of its message.
-            with suppress(OSError, HTTPException):
-                until(lambda: not between_turns or self.daemon.why("dev")["waitsFor"] == "mail")
+            with contextlib.suppress(OSError, HTTPException):
+                until(lambda: not between_turns or "turn" not in self.daemon.why("dev"))
+            self.killed_at.append(where)
             process.kill()
             process.wait()
 

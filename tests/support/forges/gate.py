@@ -12,7 +12,7 @@ _OF_ONE_HOP = ("connection", "transfer-encoding", "content-length")
 
 class Gate(ThreadingHTTPServer):
     def __init__(self, case, port, around):
-        """The forge gets each request within `around(method, path)`, and its answer leaves after."""
+        """The forge gets each request within `around(method, path)`. The answer leaves after."""
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url, self.port = f"http://127.0.0.1:{self.server_address[1]}", port
         self.around = around
