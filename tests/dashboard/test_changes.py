@@ -1,7 +1,9 @@
 from playwright.sync_api import expect
+from twisted.internet.defer import Deferred
 
 from tests.dashboard.browser import DESK, PHONE, BrowserTestCase
 from tests.support.daemon import member
+from tests.support.forges.github import GitHubSite
 from tests.support.git import commit, git, new_repo, write
 from tests.support.model import Reply
 from tests.support.waiting import until
@@ -90,3 +92,19 @@ class ChangeTests(BrowserTestCase):
         self.see("2 files changed")
         self.visit("agents/cap:plain/changes")
         self.see("No changes")
+
+    def test_the_inbox_the_task_and_its_capsule_link_to_the_pull_request(self):
+        repo = new_repo(self)
+        site = self.successResultOf(Deferred.fromCoroutine(GitHubSite.start(self)))
+        git(repo, "push", site.git_url("owner"), "main")
+        site.repository.open_issue("mate", "Greet", "", ["bantou"])
+        self.model.script = lambda _: "[[bash:touch a; git add a; git commit -m A; bantou submit]]"
+        dev = member("dev", permissionMode="bypassPermissions")
+        daemon = self.start({"gitRoot": str(repo), "forge": site.config, "agents": [dev]})
+        until(daemon.inbox)
+        [task] = daemon.rpc("task.list")["tasks"]
+        page = self.open(DESK)
+        for view in ("", "capsules", f"tasks/{task['id']}"):
+            self.visit(view)
+            self.see(task["pullRequest"], f"a[href='{task['pullRequest']}']")
+        self.assertEqual(page.locator(f"a[href='{task['issue']}']").count(), 2)

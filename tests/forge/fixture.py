@@ -14,8 +14,11 @@ from tests.support.store import new_clock, scratch
 class ForgeTestCase(LandingTestCase):
     async def setUp(self):
         super().setUp()
-        self.site = await GitHubSite.start(self, new_clock())
+        self.site = await self.new_site()
         git(self.repo, "push", self.site.git_url("owner"), "main")
+
+    def new_site(self):
+        return GitHubSite.start(self, new_clock())
 
     async def start(self, landing=None, forge=None, **more):
         section = self.site.config | {"assignee": "dev"} | (forge or {})

@@ -5,6 +5,7 @@ from twisted.trial.unittest import TestCase
 from bantou_tx.forge.api.contract import Text, Unavailable
 from bantou_tx.times import SECOND
 from tests.forge.contract import BRANCH, FETCHED, ForgeContract, connected
+from tests.forge.fixture import ForgeTestCase
 from tests.support.forges.gitea import MOST_ON_A_PAGE, GiteaSite
 from tests.support.git import commit, git, new_repo
 from tests.support.http import fetch
@@ -153,3 +154,24 @@ class GiteaTests(ForgeContract, TestCase):
         await (await connected(self, other, site.config)).remote.fetch("refs/heads/main", FETCHED)
         git(other, "checkout", FETCHED)
         self.assertEqual((other / "a.bin").read_text(), "Large\n")
+
+
+class Renaming(ForgeTestCase):
+    def new_site(self):
+        return GiteaSite.start(self)
+
+    async def test_a_renamed_repository_gets_no_second_task_or_pull_request(self):
+        await self.site.open_issue("mate", "Greet", "", ["bantou"])
+        await self.start()
+        await self.take_turn()
+        await self.hand_in((await self.tasks())[0]["id"], {"c.txt": ""})
+        name = f"{self.site.repo}-renamed"
+        await self.site.api("owner", "PATCH", "", {"name": name.partition("/")[2]})
+        await self.start()
+        self.assertIn("renamed or moved", await self.problems())
+        await self.start(forge={"repo": name})
+        self.assertEqual((await self.problems(), await self.take_turn()), ("", ""))
+        [task] = await self.tasks()
+        self.assertIn(name, task["pullRequest"])
+        found = await self.site.call("owner", "GET", f"/repos/{name}/issues?state=all")
+        self.assertEqual([each["comments"] for each in found], [0, 1])
