@@ -92,6 +92,7 @@ class Program(Service):
     def __init__(
         self, loaded: Loaded, clock: Clock | None = None, log_path: str | None = None
     ) -> None:
+        gc.set_threshold(OBJECTS_PER_COLLECTION)
         # Importing the reactor earlier would take twistd's choice of one away.
         from twisted.internet import reactor
 
@@ -134,7 +135,8 @@ class Program(Service):
         self._daemon.lost.addCallback(self._fail)
         try:
             await self._daemon.start()
-            _spare_the_collector()
+            # What start-up has made lives for ever, and looking through it stalls the reactor.
+            gc.freeze()
         except Exception as error:
             if not isinstance(error, StartupError | StoreUnavailable | OSError):
                 log.failure("the daemon could not start")
@@ -201,13 +203,6 @@ def _allow_more_files() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
-
-
-def _spare_the_collector() -> None:
-    """What start-up has made lives for ever, and looking through it again stalls the reactor."""
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(OBJECTS_PER_COLLECTION)
 
 
 def _load(config: str | None) -> Loaded:

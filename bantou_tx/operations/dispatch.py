@@ -1,7 +1,7 @@
 """Runs operations for every interface: checks the caller and the parameters, then calls them."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -59,7 +59,7 @@ class Dispatcher:
         self.host = host
         self._mask = mask
         self.parts = {kind: part for part in (store, host, *parts) for kind in type(part).__mro__}
-        self._parameters = {name: Parameters(each.params) for name, each in operations.items()}
+        self._parameters = cache(Parameters)
 
     async def call(self, caller: Caller, name: str, params: Raw | bytes = b"{}") -> Raw:
         """Raises nothing but a Refusal, unless it is cancelled."""
@@ -92,7 +92,7 @@ class Dispatcher:
         if caller.agent is not None and operation.callers == OPERATOR:
             raise Forbidden(f"{name} is for the operator, not an agent: send a message to human")
         raw = raw if caller.agent is None else self._mask(bytes(raw))
-        params = self._parameters[name].decode(raw)
+        params = self._parameters(operation.params).decode(raw)
         takes_key = operation.is_rule and not operation.reads
         key = _repeatable.decode(raw).idempotency_key if takes_key else None
         return _Step(place, operation, params, key)

@@ -206,10 +206,17 @@ def _sight(besides: set[int]) -> list[Sighting]:
         for pid in set(psutil.pids()) - seen:
             seen.add(pid)
             with suppress(psutil.Error, OSError):
+                if not (session := os.getsid(pid)) and _is_kernel_thread(pid):
+                    continue
                 each = psutil.Process(pid)
                 if each.uids().real == os.getuid() and each.status() != psutil.STATUS_ZOMBIE:
-                    found.append(Sighting(each, each.ppid(), os.getsid(pid), _origin_of(each)))
+                    found.append(Sighting(each, each.ppid(), session, _origin_of(each)))
     return inheritance.completed(found)
+
+
+def _is_kernel_thread(pid: int) -> bool:
+    """They belong to root, and are most of what a daemon that runs as root would read."""
+    return not Path(f"/proc/{pid}/cmdline").read_bytes()
 
 
 def _origin_of(process: psutil.Process) -> Origin | None:
