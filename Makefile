@@ -3,6 +3,7 @@ PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11 python3.15
 FITS := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 BIN := .venv/bin
 TESTS ?= tests
+JOBS ?= 4
 SEED ?= 1
 KILLS ?= 1000
 STEPS ?= 1200
@@ -13,7 +14,8 @@ run: .venv/.run
 	$(BIN)/twistd -n bantou
 
 test: .venv/.dev .venv/github/openapi.json
-	$(BIN)/trial -j2 $(TESTS)
+	$(BIN)/python -m compileall -q bantou_tx tests
+	$(BIN)/trial -j$(JOBS) $(TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from tests.support.clis import CLAUDE, CODEX, clean_env, session_config
-from tests.support.daemon import Daemon
+from tests.support.daemon import BIN, Daemon
 from tests.support.model import StandInModel
 from tests.support.waiting import until
 
@@ -39,7 +39,9 @@ class Bench(ExitStack):
 
     def daemon(self, config=None, **options):
         """It is yet to be started."""
-        return self.enter_context(closing(Daemon(self.scratch(), self.model, config, **options)))
+        return self.enter_context(
+            closing(Daemon(self.scratch(), self.model, config, bin=BIN, **options))
+        )
 
     def team(self, agents, headless=False):
         """The URLs of our daemon and of the peer, with the same team. Without a peer, None."""

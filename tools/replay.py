@@ -10,7 +10,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from tests.support.daemon import Daemon
+from tests.support.daemon import BIN, Daemon
 from tests.support.model import StandInModel
 
 
@@ -27,7 +27,7 @@ def main(recordings):
     for kind, door, config, env in runs:
         with (
             tempfile.TemporaryDirectory() as root,
-            closing(Daemon(Path(root), model, config, env=env)) as daemon,
+            closing(Daemon(Path(root), model, config, env=env, bin=BIN)) as daemon,
         ):
             replay = [sys.executable, recordings / "replay.py", kind, daemon.start().urls[door]]
             failures += subprocess.run(replay).returncode

@@ -2,7 +2,7 @@ import json
 import signal
 import subprocess
 
-from tests.support.daemon import DaemonTestCase, member
+from tests.support.daemon import BIN, DaemonTestCase, member
 from tests.support.waiting import PATIENCE, until
 
 
@@ -32,7 +32,7 @@ class WatchTests(DaemonTestCase):
         self.assertIn("0 or more", daemon.cli("watch", "--tail=-1").stderr)
 
         output = self.root / "output"
-        command = [daemon.bin / "bantou", "watch", "--agent", "bob", "--config", daemon.config_path]
+        command = [BIN / "bantou", "watch", "--agent", "bob", "--config", daemon.config_path]
         with output.open("w") as file:
             watch = subprocess.Popen(command, env=daemon.env, stdout=file, stderr=file)
         self.addCleanup(watch.wait)

@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 
 from tests.doctor.setups import DoctorTestCase
+from tests.support.daemon import BIN
 from tests.support.model import Reply
 from tests.support.waiting import PATIENCE, until
 
@@ -97,7 +98,7 @@ class LiveTests(DoctorTestCase):
 
     def spawn(self):
         command = [
-            self.daemon.bin / "bantou",
+            BIN / "bantou",
             "doctor",
             "--live",
             "--config",

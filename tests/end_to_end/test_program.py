@@ -13,6 +13,8 @@ from tests.support.waiting import PATIENCE, until
 
 
 class ProgramTests(DaemonTestCase):
+    twistd_in = BIN
+
     def fails(self, daemon, *arguments, program=("twistd", "-n", "bantou")):
         """The exit code and the one line on stderr."""
         done = subprocess.run(

@@ -11,7 +11,7 @@ import psutil
 
 from tests.sandbox import hosts
 from tests.sandbox.fixture import RUNTIMES, TeamTestCase
-from tests.support.daemon import member
+from tests.support.daemon import BIN, member
 from tests.support.git import commit, git, write
 from tests.support.waiting import until
 
@@ -138,6 +138,8 @@ class Work(NetworkTestCase):
 
 
 class Escapes(NetworkTestCase):
+    twistd_in = BIN
+
     def setUp(self):
         super().setUp()
         write(self.repo, {".env": "SECRET=in-the-checkout\n", ".git/info/exclude": ".env\n"})

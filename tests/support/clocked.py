@@ -1,12 +1,8 @@
 """The daemon on a clock that runs ahead of the real one by the seconds written in a file."""
 
-import sys
 import time
-from pathlib import Path
 
 from twisted.internet.task import Clock, LoopingCall
-
-from bantou_tx.daemon import program
 
 
 class MovedClock(Clock):
@@ -22,7 +18,3 @@ class MovedClock(Clock):
     def _tick(self):
         self._offset = float(self._file.read_text())
         self.advance(0)
-
-
-if __name__ == "__main__":
-    program.run(sys.argv[1], MovedClock(Path(sys.argv[2])))

@@ -15,6 +15,7 @@ import psutil
 from twisted.trial.unittest import SynchronousTestCase
 
 from tests.support.clis import clean_env, session_config
+from tests.support.forking import Forked
 from tests.support.iso import from_iso
 from tests.support.model import StandInModel
 from tests.support.store import scratch
@@ -55,9 +56,12 @@ def merged(base, over):
 
 
 class Daemon:
-    """`config` is laid over one with free ports. With `movable_clock`, `advance` works."""
+    """`config` is laid over one with free ports. With `movable_clock`, `advance` works.
 
-    def __init__(self, root, model, config=None, *, env=None, movable_clock=False, bin=BIN):
+    It is forked, which is quicker, unless `bin` names the directory of a `twistd` to run.
+    """
+
+    def __init__(self, root, model, config=None, *, env=None, movable_clock=False, bin=None):
         self.root = root
         self.workspace = root / "workspace"
         self.config_path = root / "config.json"
@@ -85,10 +89,10 @@ class Daemon:
         self.config_path.write_text(json.dumps(self.config))
 
     def spawn(self):
+        if not self.bin:
+            self.process = Forked(self.config_path, self._offset, self.root, self.env, self._log)
+            return self.process
         command = [self.bin / "twistd", "-n", "bantou", "--config", self.config_path]
-        if self._offset:
-            script = ROOT / "tests/support/clocked.py"
-            command = [sys.executable, "-P", script, self.config_path, self._offset]
         with open(self._log, "ab") as log:
             self.process = subprocess.Popen(
                 command,
@@ -165,7 +169,7 @@ class Daemon:
         return reply
 
     def cli(self, *arguments, **options):
-        command = [self.bin / "bantou", *arguments, "--config", self.config_path]
+        command = [(self.bin or BIN) / "bantou", *arguments, "--config", self.config_path]
         options = {"cwd": self.root, "env": self.env, "timeout": PATIENCE, **options}
         return subprocess.run(command, capture_output=True, text=True, **options)
 
@@ -251,13 +255,16 @@ class Center:
 
 
 class DaemonTestCase(SynchronousTestCase):
+    twistd_in = None
+    """`BIN` in tests of the process itself, which a fork will not do for."""
+
     def setUp(self):
         self.root = scratch(self)
         self.model = StandInModel().start()
         self.addCleanup(self.model.stop)
 
     def new_daemon(self, config=None, **options):
-        daemon = Daemon(self.root, self.model, config, **options)
+        daemon = Daemon(self.root, self.model, config, **{"bin": self.twistd_in, **options})
         self.addCleanup(lambda: self.assertNotIn("Traceback", daemon.log))
         self.addCleanup(daemon.close)
         return daemon
