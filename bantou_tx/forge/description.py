@@ -24,7 +24,8 @@ async def of(store: Store, git: Repository, mask: Mask, capsule: Capsule, pull: 
     )
     options = ("-z", "--reverse", "--no-merges", f"--max-count={MOST_COMMITS}", "--format=%B")
     log = await git.ask("log", *options, pull.pushed, f"^{pull.checked_on}", "--")
-    messages = [each.strip() for each in log.split("\0") if each.strip()]
+    # A secret that has been clipped would no longer be known.
+    messages = [each.strip() for each in mask(log.encode()).decode().split("\0") if each.strip()]
     parts = [
         "## What changed",
         _changes(messages) or capsule.goal,

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from bantou_tx import times
-from bantou_tx.forge.api.contract import Check, Gone, Item, Pull, Remark, Text
+from bantou_tx.forge.api.contract import Gone, Item, Pull, Remark, Text
 from bantou_tx.forge.api.rest import Pages, Rest
 
 T = TypeVar("T")
@@ -109,20 +109,12 @@ class _PermissionJson(Struct):
     user: UserJson | None = None
 
 
-class _StatusJson(Struct):
-    context: str
-    state: str = ""
-    status: str = ""
-    """Gitea's name for `state`."""
-    description: str | None = None
-    target_url: str | None = None
-
-
-_STATES: Mapping[str, Literal["pending", "passed", "failed"]] = {
+STATUS_STATES: Mapping[str, Literal["pending", "failed"]] = {
     "pending": "pending",
     "failure": "failed",
     "error": "failed",
 }
+"""A commit status in any other state has passed."""
 
 
 def segment(name: str) -> str:
@@ -181,19 +173,6 @@ class CommonForge:
 
     async def close_pull(self, number: int) -> None:
         await self._change("PATCH", f"/pulls/{number}", {"state": "closed"})
-
-    async def _statuses(self, commit: str) -> list[Check]:
-        """The latest commit status of each name."""
-        found = await self._pages(f"/commits/{segment(commit)}/status", _StatusJson, "statuses")
-        return [
-            Check(
-                name=each.context,
-                state=_STATES.get(each.state or each.status, "passed"),
-                summary=each.description or "",
-                url=each.target_url or "",
-            )
-            for each in found.items
-        ]
 
     async def _get(self, path: str, type: type[T], **query: object) -> T:
         return await self._rest.get(self._path + path, type, **query)

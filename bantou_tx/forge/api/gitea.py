@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, TypeVar
 from urllib.parse import urljoin
 
 import msgspec
@@ -12,6 +12,7 @@ import msgspec
 from bantou_tx import times
 from bantou_tx.forge.api import gitea_json
 from bantou_tx.forge.api.common import (
+    STATUS_STATES,
     CommonForge,
     IssueJson,
     PullJson,
@@ -40,11 +41,6 @@ Numbered = TypeVar("Numbered", bound=gitea_json.WithId)
 
 API = "/api/v1"
 
-_STATES: Mapping[str, Literal["pending", "failed"]] = {
-    "pending": "pending",
-    "failure": "failed",
-    "error": "failed",
-}
 _DATE = re.compile(r'datetime="([^"]+)"')
 _JOB_PAGE = re.compile(r"/actions/runs/\d+/jobs/\d+\Z")
 
@@ -201,7 +197,7 @@ class Gitea(CommonForge):
         return [
             Check(
                 name=each.context,
-                state=_STATES.get(each.status, "passed"),
+                state=STATUS_STATES.get(each.status, "passed"),
                 summary=each.description,
                 url=each.target_url and urljoin(self._url, each.target_url),
                 job=commit if _JOB_PAGE.search(each.target_url) else "",

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from bantou_tx import times
 from bantou_tx.forge.api import github_history, github_logs
 from bantou_tx.forge.api.common import (
+    STATUS_STATES,
     BranchJson,
     CommentJson,
     CommonForge,
@@ -223,6 +224,10 @@ class GitHub(CommonForge):
         except Refused:
             return statuses
 
+    async def _statuses(self, commit: str) -> list[Check]:
+        found = await self._pages(f"/commits/{segment(commit)}/status", _StatusJson, "statuses")
+        return [each.check() for each in found.items]
+
     async def log_of(self, check: Check) -> str:
         if not check.job:
             return ""
@@ -249,6 +254,17 @@ class _RepositoryJson(RepositoryJson):
     private: bool
     archived: bool = False
     permissions: dict[str, bool] | None = None
+
+
+class _StatusJson(Struct):
+    context: str
+    state: str
+    description: str | None = None
+    target_url: str | None = None
+
+    def check(self) -> Check:
+        summary, url = self.description or "", self.target_url or ""
+        return Check(self.context, STATUS_STATES.get(self.state, "passed"), summary, url)
 
 
 class _EventJson(Struct):
