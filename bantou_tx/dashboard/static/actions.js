@@ -1,6 +1,7 @@
 // Doing something on the operator's behalf, and saying how it went.
 
 import { h, render } from "./dom.js";
+import * as drafts from "./drafts.js";
 import { reloadAll } from "./news.js";
 import { call } from "./socket.js";
 
@@ -19,13 +20,15 @@ export function toast(text, tone = "plain") {
 async function attempt(control, work) {
   if (control.ariaBusy) return false;
   control.ariaBusy = "true";
+  const place = control.querySelector(".error");
+  if (place) place.textContent = "";
   try {
     await work();
     reloadAll();
     return true;
   } catch (error) {
-    const place = control.querySelector(".error");
-    if (place) place.textContent = error.message;
+    // Its dialog may have been closed, or its view left, while the answer was on its way.
+    if (place && control.checkVisibility()) place.textContent = error.message;
     else toast(error.message, "bad");
     return false;
   } finally {
@@ -42,36 +45,56 @@ export function button(label, method, params, props = {}) {
   return h("button", { type: "button", onclick, ...props }, label);
 }
 
+/** Takes `{draft}` off the front of a form's content, if it is there. */
+const takeOptions = (content) => (content[0]?.constructor === Object ? content.shift() : {});
+
 /**
- * `submit(fields, key)` is given the fields, and the pressed button's as `fields.action`. The key
- * stays the same while the fields do, so that trying again after a lost connection does it once.
+ * form("stack", submit, {draft: "reply 12"}, ...content). What is typed is kept under that name.
+ *
+ * `submit(fields, key, data)` is given the fields with the pressed button's, an idempotency key,
+ * and the FormData, which has every value of checkboxes that share a name.
  */
 export function form(selector, submit, ...content) {
+  const { draft } = takeOptions(content);
   const onsubmit = async (event) => {
     event.preventDefault();
     const element = event.currentTarget;
-    const fields = Object.fromEntries(new FormData(element, event.submitter));
-    if (element.tried?.text !== JSON.stringify(fields)) {
-      element.tried = {
-        text: JSON.stringify(fields),
-        key: crypto.getRandomValues(new Uint32Array(4)).join("-"),
-      };
-    }
-    if (!(await attempt(element, () => submit(fields, element.tried.key)))) return;
-    element.tried = null;
-    // What was typed while the answer was on its way is not ours to clear.
-    for (const field of element.querySelectorAll("input, textarea")) {
-      if (field.value === fields[field.name]) field.value = field.defaultValue;
-    }
-    element.closest("dialog")?.close();
+    if (refusesBlanks(element)) return;
+    const data = new FormData(element, event.submitter);
+    await attempt(element, async () => {
+      const { key, succeeded } = drafts.beginSending(element);
+      await submit(Object.fromEntries(data), key, data);
+      succeeded();
+      element.closest("dialog")?.close();
+    });
   };
-  const onkeydown = (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
-      event.preventDefault();
-      event.currentTarget.requestSubmit(event.currentTarget.querySelector("button.primary"));
-    }
-  };
-  return h(`form.${selector}`, { onsubmit, onkeydown }, content);
+  const oninput = ({ currentTarget }) => drafts.keep(currentTarget);
+  const kept = { key: draft, "data-draft": draft, oncreate: drafts.restore, oninput };
+  return h(`form.${selector}`, { ...kept, onsubmit, onkeydown: submitOnCtrlEnter }, content);
+}
+
+/** To the browser, spaces are enough for a required field. */
+function refusesBlanks(element) {
+  const blank = [...element.querySelectorAll(":is(input, textarea):required:enabled")].find(
+    (field) => !field.value.trim(),
+  );
+  if (!blank) return false;
+  blank.setCustomValidity("Write something here.");
+  blank.reportValidity();
+  const mended = () => blank.setCustomValidity("");
+  blank.addEventListener("input", mended, { once: true });
+  blank.addEventListener("blur", mended, { once: true });
+  return true;
+}
+
+/** Presses the submit button that is nearest to the field: of several, the primary one. */
+function submitOnCtrlEnter(event) {
+  const isAsked = event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing;
+  if (!isAsked || !event.target.matches("input, textarea, select")) return;
+  event.preventDefault();
+  const submits = "button:not([type=button])";
+  const around = event.target.closest(`form, :has(${submits})`);
+  (around.querySelector(`${submits}.primary`) ?? around.querySelector(submits))?.click();
 }
 
 export const field = (label, tag, props, ...content) => h("label", label, h(tag, props, content));
@@ -83,7 +106,26 @@ export function show(title, ...content) {
   dialog.querySelector("input, textarea")?.focus();
 }
 
+export const closeDialog = () => dialog.close();
+
+/** A form in a dialog. Like `form`, it takes `{draft}` before its fields. */
 export function ask(title, label, submit, ...fields) {
+  const options = takeOptions(fields);
   const ending = [h("p.error", { role: "alert" }), h("button.primary", label)];
-  show(title, form("stack", submit, fields, ending));
+  show(title, h(".restored"), form("stack", submit, options, fields, ending));
+  offerToDiscard(dialog.querySelector("form"), dialog.querySelector(".restored"));
+}
+
+const RESTORED = {
+  kept: ["plain", "This is your unsent draft."],
+  outdated: ["warn", "This is your unsent draft. What it would replace has changed since."],
+};
+
+function offerToDiscard(element, place) {
+  const [tone, text] = RESTORED[drafts.stateOf(element)] ?? [];
+  const onclick = () => {
+    drafts.discard(element);
+    render(place);
+  };
+  if (text) render(place, h(".callout", { class: tone }, text, h("button", { onclick }, "Discard")));
 }

@@ -6,9 +6,6 @@ import { capId, href, isCap } from "./format.js";
 import { actions } from "./parts.js";
 import { call } from "./socket.js";
 
-// What is half written outlasts a look at another view.
-const drafts = new Map();
-
 function send(to, { text, action }, idempotencyKey) {
   if (isCap(to)) return call("cap.kick", { cap: capId(to), prompt: text, idempotencyKey });
   return call("agent.send", { to, payload: text, from: "human", priority: action, idempotencyKey });
@@ -17,19 +14,11 @@ function send(to, { text, action }, idempotencyKey) {
 export function composer(name) {
   const prompt = isCap(name) ? `Prompt for ${capId(name)}` : `Message to ${name}`;
   const steer = { name: "action", value: "steer", title: "Interrupt its turn with this message" };
-  const draft = {
-    oncreate: (field) => (field.value = drafts.get(name) ?? ""),
-    oninput: (event) => drafts.set(name, event.target.value),
-  };
-  const submit = async (fields, key) => {
-    await send(name, fields, key);
-    if (drafts.get(name) === fields.text) drafts.delete(name);
-  };
   return form(
     "composer",
-    submit,
+    (fields, key) => send(name, fields, key),
+    { draft: `to ${name}` },
     h("textarea", {
-      ...draft,
       name: "text",
       required: true,
       rows: 2,
@@ -64,6 +53,7 @@ export function kickCap() {
     "Kick a cap",
     "Kick",
     submit,
+    { draft: "kick" },
     field("Name", "input", {
       ...name,
       placeholder: "A new name makes a new cap",
@@ -90,6 +80,7 @@ export async function writeMessage() {
     "New message",
     "Send",
     submit,
+    { draft: "new message" },
     field(
       "To",
       "select",

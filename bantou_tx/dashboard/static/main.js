@@ -1,5 +1,6 @@
 // Which view each address opens.
 
+import { followDrafts } from "./drafts.js";
 import { followNews } from "./news.js";
 import { route } from "./router.js";
 import { buildShell } from "./shell.js";
@@ -46,4 +47,5 @@ const VIEWS = {
 
 connect();
 followNews();
+followDrafts();
 route(VIEWS, buildShell());

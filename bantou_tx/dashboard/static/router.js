@@ -3,6 +3,7 @@
 // A view is a function of a page: `{args, query, redraw, reload, onLeave}`. It returns
 // `{title, follows, load, draw}`. `load` runs after each change whose kind matches `follows`.
 
+import { closeDialog } from "./actions.js";
 import { h, render } from "./dom.js";
 import { keepFresh } from "./news.js";
 import { empty } from "./parts.js";
@@ -83,6 +84,7 @@ function open(views, opened) {
 export function route(views, opened) {
   history.scrollRestoration = "manual";
   addEventListener("hashchange", () => {
+    closeDialog();
     open(views, opened);
     if (!document.activeElement.matches("input, textarea")) main.focus({ preventScroll: true });
   });

@@ -1,8 +1,9 @@
 // What surrounds every view: the navigation, the connection's state, the theme and the keys.
 
-import { show } from "./actions.js";
+import { show, toast } from "./actions.js";
 import { writeMessage } from "./compose.js";
 import { h, render } from "./dom.js";
+import { forgetDrafts } from "./drafts.js";
 import { href } from "./format.js";
 import { keepFresh } from "./news.js";
 import { place } from "./router.js";
@@ -30,6 +31,7 @@ const GROUPS = {
   ],
 };
 const PLACES = Object.values(GROUPS).flat();
+const SIGN_OUT_MS = 10_000;
 const THEMES = ["system", "light", "dark"];
 const STATES = { connecting: "Connecting", live: "Live", lost: "Offline" };
 const state = {
@@ -105,7 +107,13 @@ function lostMark() {
 }
 
 async function signOut() {
-  await fetch("/logout", { method: "POST" });
+  const patience = AbortSignal.timeout(SIGN_OUT_MS);
+  const response = await fetch("/logout", { method: "POST", signal: patience }).catch(() => null);
+  if (!response?.ok) {
+    const cause = response ? `answered ${response.status}` : "does not answer";
+    return toast(`You are still signed in: the daemon ${cause}. Try again.`, "bad");
+  }
+  forgetDrafts();
   location.replace("/login");
 }
 

@@ -1,6 +1,7 @@
 // The one WebSocket. It comes back by itself, and each subscription goes on from its cursor.
 
 const SILENCE_MS = 20_000;
+const HANDSHAKE_MS = 10_000;
 const LONGEST_RETRY_MS = 2000;
 
 const answers = new Map();
@@ -113,7 +114,9 @@ function lose() {
 
 // A WebSocket does not tell a page why it was refused.
 async function checkCookie() {
-  const response = await fetch("/health").catch(() => null);
+  const response = await fetch("/health", { signal: AbortSignal.timeout(HANDSHAKE_MS) }).catch(
+    () => null,
+  );
   if ([401, 403].includes(response?.status)) location.replace(`/login${location.hash}`);
 }
 
@@ -121,6 +124,8 @@ export function connect() {
   socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws`);
   socket.onmessage = receive;
   socket.onclose = lose;
+  // A proxy or a stopped daemon may take the connection and never answer.
+  silence = setTimeout(lose, HANDSHAKE_MS);
   socket.onopen = () => {
     retryMs = 100;
     connection.state = "live";
