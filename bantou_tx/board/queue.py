@@ -91,6 +91,11 @@ def at_stage(tx: Transaction, stage: Stage) -> list[Capsule]:
     return CAPSULES.select(tx, "stage = ? ORDER BY updated_at, seq", stage)
 
 
+def for_the_operator(tx: Transaction) -> list[Capsule]:
+    """Those that wait for the operator's review, the longest first."""
+    return [capsule for capsule in at_stage(tx, "review") if capsule.reviewer == HUMAN]
+
+
 def latest_at(tx: Transaction, stage: Stage, count: int) -> list[Capsule]:
     return CAPSULES.select(tx, "stage = ? ORDER BY updated_at DESC LIMIT ?", stage, count)
 

@@ -20,6 +20,7 @@ class Client(Calls):
     READS = frozenset(
         [
             "agent.diff",
+            "agent.files",
             "agent.list",
             "agent.why",
             "approval.list",
@@ -37,7 +38,9 @@ class Client(Calls):
             "cap.status",
             "cap.wait",
             "capsule.diff",
+            "capsule.files",
             "capsule.get",
+            "capsule.latest",
             "capsule.list",
             "capsule.mine",
             "context.get",
@@ -117,10 +120,21 @@ class Client(Calls):
         """Remove a clone, and free its tasks."""
         return self.call("agent.destroy", on_the_wire(locals()))
 
-    def agent_diff(self, agent: str) -> shapes.Diff:
-        """What an agent has changed in its last turn's worktree, or a cap in its clone, up to 1
-        MiB."""
+    def agent_diff(
+        self,
+        agent: str,
+        *,
+        branch: str | None = None,
+        path: str | None = None,
+        offset: int | None = None,
+    ) -> shapes.Diff:
+        """The diff of `agent.files`. Past 1 MiB, or 16 MiB with `path`, it loses its middle."""
         return self.call("agent.diff", on_the_wire(locals()))
+
+    def agent_files(self, agent: str, *, branch: str | None = None) -> shapes.ChangedFiles:
+        """The files that an agent has changed in its last turn's worktree, or a cap has not
+        pushed."""
+        return self.call("agent.files", on_the_wire(locals()))
 
     def agent_list(
         self, *, caps: bool | None = None, limit: int | None = None, cursor: str | int | None = None
@@ -395,13 +409,33 @@ class Client(Calls):
         in."""
         return self.call("capsule.create", on_the_wire(locals()))
 
-    def capsule_diff(self, id: str) -> shapes.Diff:
-        """What a submitted capsule would bring to the integration branch, up to 1 MiB."""
+    def capsule_diff(
+        self,
+        id: str,
+        *,
+        commit: str | None = None,
+        path: str | None = None,
+        offset: int | None = None,
+    ) -> shapes.Diff:
+        """The diff of `capsule.files`. Past 1 MiB, or 16 MiB with `path`, it loses its middle."""
         return self.call("capsule.diff", on_the_wire(locals()))
+
+    def capsule_files(self, id: str) -> shapes.ChangedFiles:
+        """The files that a capsule would land, has landed, or had when it was last sent back."""
+        return self.call("capsule.files", on_the_wire(locals()))
 
     def capsule_get(self, id: str) -> shapes.Capsule:
         """Read one capsule."""
         return self.call("capsule.get", on_the_wire(locals()))
+
+    def capsule_latest(
+        self,
+        *,
+        status: Literal["abandoned", "in_review", "merged", "open"] | None = None,
+        limit: int | None = None,
+    ) -> shapes.Latest:
+        """The capsules that wait for your review, and then the others, the newest first."""
+        return self.call("capsule.latest", on_the_wire(locals()))
 
     def capsule_list(
         self,

@@ -19,6 +19,24 @@ class Destroyed(TypedDict):
 
 class Diff(TypedDict):
     diff: str
+    nextOffset: NotRequired[int | None]
+
+
+class ChangedFile(TypedDict):
+    path: str
+    status: Literal["added", "deleted", "modified", "renamed"]
+    kind: Literal["executable", "file", "link", "submodule"]
+    added: int | None
+    removed: int | None
+    oldPath: NotRequired[str | None]
+    oldKind: NotRequired[Literal["executable", "file", "link", "submodule"] | None]
+
+
+class ChangedFiles(TypedDict):
+    files: list[ChangedFile]
+    count: int
+    commit: NotRequired[str | None]
+    branches: NotRequired[list[str]]
 
 
 class ToolCall(TypedDict):
@@ -414,6 +432,11 @@ class Capsule(TypedDict):
     pathsFrom: NotRequired[Literal["diff"] | None]
     landedChange: NotRequired[str | None]
     pullRequest: NotRequired[str | None]
+
+
+class Latest(TypedDict):
+    capsules: list[Capsule]
+    hasMore: bool
 
 
 class Capsules(TypedDict):

@@ -31,8 +31,8 @@ from bantou_tx.operations.board_params import (
     Word,
     signed,
 )
-from bantou_tx.operations.declare import ANYONE, Caller, Params, Result, Text, operation
-from bantou_tx.operations.paging import Page, Paged
+from bantou_tx.operations.declare import ANYONE, OPERATOR, Caller, Params, Result, Text, operation
+from bantou_tx.operations.paging import Limit, Page, Paged
 from bantou_tx.operations.work import see_what_has_landed
 from bantou_tx.store import Transaction
 
@@ -202,6 +202,26 @@ def list_capsules(tx: Transaction, caller: Caller, params: ListCapsules) -> Caps
     }
     found, cursor = params.cut(CAPSULES.page(tx, filters, params.after, params.count))
     return Capsules(capsules=found, next_cursor=cursor)
+
+
+class ListLatest(Params):
+    status: Annotated[Status | None, STATUS_FILTER] = None
+    limit: Limit = 100
+
+
+class Latest(Result):
+    capsules: list[Capsule]
+    has_more: bool
+
+
+@operation("capsule.latest", callers=OPERATOR, reads=True, first=see_what_has_landed)
+def latest_capsules(tx: Transaction, caller: Caller, params: ListLatest) -> Latest:
+    """The capsules that wait for your review, and then the others, the newest first."""
+    yours = queue.for_the_operator(tx)[::-1] if params.status in (None, "in_review") else []
+    where, args = ("status = ?", [params.status]) if params.status else ("TRUE", [])
+    newest = CAPSULES.select(tx, f"{where} ORDER BY seq DESC LIMIT ?", *args, params.limit + 1)
+    found = list({capsule.id: capsule for capsule in (*yours, *newest)}.values())
+    return Latest(capsules=found[: params.limit], has_more=len(found) > params.limit)
 
 
 @operation("capsule.mine", callers=ANYONE, reads=True, first=see_what_has_landed)

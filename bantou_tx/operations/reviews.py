@@ -55,7 +55,8 @@ def _second_thought(tx: Transaction, capsule: Capsule, by: str, commit: str) -> 
     """The commit to land after all, of a capsule that was dropped or sent back."""
     is_operator = not in_team(tx, by)
     if capsule.stage == "dropped":
-        return capsule.head_commit if is_operator else None
+        is_meant = (capsule.head_commit or "").startswith(commit)
+        return capsule.head_commit if is_operator and is_meant else None
     last = returns.last_judged(tx, returns.work_of(capsule))
     if not (capsule.stage == "draft" and commit and last and last.capsule == capsule.id):
         return None

@@ -22,7 +22,7 @@ from bantou_tx.store import Store, Transaction
 from bantou_tx.work import own_change, pickup, review_trees
 from bantou_tx.work.base import Base
 from bantou_tx.work.task_trees import TaskTrees
-from bantou_tx.workspace import changes
+from bantou_tx.workspace import changes, diffs
 from bantou_tx.workspace.agent_directories import Announce
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared, SetupFailed
@@ -306,13 +306,13 @@ class Workplaces:
         found = [digest for _, digest in sorted(digests.items()) if digest]
         return hashlib.sha256(ascii(found).encode()).hexdigest()[:16]
 
-    async def diff(self, agent: str, subject: str) -> str:
+    async def change(self, agent: str, subject: str) -> diffs.Change | None:
         """All that is there and not on the base, untracked files included."""
         here, tip = self.existing(agent, subject), await self.base.current()
         if not (here and tip and (head := await here.head())):
-            return ""
+            return None
         onto = await own_change.target(self._store, here, head, tip)
-        return await changes.diff(here, await here.merge_base(onto, head) or head)
+        return diffs.Change(here, await here.merge_base(onto, head) or head)
 
 
 def _is_in_use(tx: Transaction, task: str) -> bool:

@@ -16,12 +16,10 @@ from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.sandbox.untrusted import Untrusted
 from bantou_tx.workspace.files import stamp
 from bantou_tx.workspace.layout import CAP_FILES
-from bantou_tx.workspace.problems import NotPrepared
 
 MOST_FILES = 20_000
 MOST_READ = 200
 LARGEST_READ = 256 * 1024
-MOST_DIFF = 1024 * 1024
 
 _STATUS = ("--porcelain=v2", "-z", "--no-renames", "-uall")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
@@ -58,34 +56,11 @@ async def with_copied_index(worktree: Repository) -> AsyncIterator[Repository]:
     """There, files can be added without a trace."""
     index = await worktree.state() / "index"
     with tempfile.TemporaryDirectory(prefix="bantou-index-") as scratch:
-        copy = await deferToThread(shutil.copy2, index, scratch, follow_symlinks=False)
+        copy = Path(scratch, index.name)
+        # A clone of an empty repository has none yet.
+        if os.path.lexists(index) or await worktree.head():
+            await deferToThread(shutil.copy2, index, copy, follow_symlinks=False)
         yield worktree.with_variables(GIT_INDEX_FILE=copy)
-
-
-async def diff(worktree: Repository, base: str) -> str:
-    """Untracked files count as new ones."""
-    try:
-        async with with_copied_index(worktree) as git:
-            with suppress(GitFailed):
-                await git.run("add", "--intent-to-add", "--ignore-errors", ".")
-            return await show(git, base)
-    except OSError as error:
-        raise NotPrepared(f"cannot read {worktree.path}: {error}") from None
-
-
-async def cap_diff(cap: Repository) -> str:
-    """What no remote has yet. Empty unless the directory is a checkout."""
-    if not os.path.exists(cap.path / ".git" / "index"):
-        return ""
-    commits = await cap.ask("rev-list", "--boundary", "HEAD", "--not", "--remotes")
-    base = next((each[1:] for each in commits.split() if each.startswith("-")), "HEAD")
-    return await diff(cap, base)
-
-
-async def show(git: Repository, revisions: str) -> str:
-    plain = ("--no-color", "--no-ext-diff", "--no-textconv")
-    output = await git.run("diff", *plain, revisions, "--", most_output=MOST_DIFF)
-    return output.decode(errors="replace")
 
 
 def _paths_in(status: str) -> Iterator[str]:

@@ -1,8 +1,10 @@
+import os
+
 from playwright.sync_api import expect
 from twisted.internet.defer import Deferred
 
 from tests.dashboard.browser import DESK, PHONE, BrowserTestCase
-from tests.support.daemon import member
+from tests.support.daemon import RpcError, member
 from tests.support.forges.github import GitHubSite
 from tests.support.git import commit, git, new_repo, write
 from tests.support.model import Reply
@@ -76,11 +78,86 @@ class ChangeTests(BrowserTestCase):
         self.see("Merged", ".record .badge")
         self.assertEqual(git(repo, "show", "bantou-integration:a.txt"), "new")
 
+    def test_every_file_of_a_capsule_is_listed_and_only_the_commit_shown_is_approved(self):
+        moved = "".join(f"line {n}\n" for n in range(20))
+        repo = new_repo(self, {"gone.txt": "bye\n", "old.txt": moved, "swap": "a file\n"})
+        config = {"gitRoot": str(repo), "landing": {"reviewer": "human"}}
+        daemon = self.start(config | {"agents": [member("dev")]})
+        git(repo, "switch", "-c", "work")
+        git(repo, "rm", "gone.txt", "swap")
+        git(repo, "mv", "old.txt", "new.txt")
+        (repo / "link").symlink_to("new.txt")
+        (repo / os.fsdecode(b"caf\xe9*.bin")).write_bytes(b"\0\1")
+        git(repo, "add", ".")
+        big = "".join(f"{n:099}\n" for n in range(13_000))
+        files = {"big.txt": big, "plan b/notes.md": "diff --git a/x b/x\n", "swap/in": "inside\n"}
+        first = commit(repo, files)
+        fields = {"ownerAgent": "dev", "branch": "work"}
+        capsule = daemon.rpc("capsule.create", goal="The large one", **fields)["id"]
+        for goal in ("Older", "Newer"):
+            daemon.rpc("capsule.create", goal=goal, ownerAgent="dev", branch="elsewhere")
+        daemon.rpc("capsule.update", id=capsule, status="in_review")
+
+        page = self.open(DESK, "/#/capsules")
+        self.see("Needs you", ".badge")
+        expect(page.locator(".record h3")).to_have_text(["The large one", "Newer", "Older"])
+        page.get_by_role("link", name="Review", exact=True).click()
+        expect(page.locator(".file summary")).to_have_text(
+            [
+                "big.txtAdded+13,000\u22120",
+                "caf\\xe9*.binAddedbinary",
+                "gone.txtDeleted+0\u22121",
+                "linkAddedSymbolic link+1\u22120",
+                "old.txt → new.txtRenamed+0\u22120",
+                "plan b/notes.mdAdded+1\u22120",
+                "swapDeleted+0\u22121",
+                "swap/inAdded+1\u22120",
+            ]
+        )
+        for summary in page.locator(".file summary").all()[1:]:
+            summary.click()
+        self.see_diff(["+new.txt", "+diff --git a/x b/x", "+inside"], ["-bye", "-a file"])
+        self.see("A binary file cannot be shown")
+        self.see("Its content is the same")
+        page.locator(".file summary").first.click()
+        self.press("Show more of it")
+        self.see(f"+{1000:099}", ".diff")
+        text, offset = "", 0
+        while offset is not None:
+            read = daemon.rpc("capsule.diff", id=capsule, path="big.txt", offset=offset)
+            text, offset = text + read["diff"], read.get("nextOffset")
+        self.assertEqual(text.partition("@@\n")[2].replace("+", ""), big)
+
+        page.get_by_label("What to mend").fill("Too large")
+        page.keyboard.press("Control+Enter")
+        self.see("What was sent back", "h2")
+        git(repo, "rm", "big.txt")
+        second = commit(repo, {"unread.txt": "surprise\n"})
+        daemon.rpc("capsule.update", id=capsule, status="in_review")
+        self.see(f"This shows {first[:8]}, and a newer commit", ".callout")
+        expect(page.get_by_role("button", name="Approve")).to_have_count(0)
+        for method in ("capsule.review", "capsule.diff"):
+            with self.assertRaises(RpcError):
+                daemon.rpc(method, id=capsule, verdict="approve", commit=first)
+        self.press("Show the newer commit")
+        self.see("+surprise", ".diff")
+        self.press("Approve")
+        self.see("What it landed", "h2")
+        self.assertEqual(git(repo, "rev-parse", "bantou-integration^2"), second)
+
+        commit(repo, {"later.txt": "other work\n"})
+        self.visit("capsules")
+        page.locator(".record", has_text="The large one").get_by_text("Changes").click()
+        self.see("unread.txt", ".files")
+        expect(page.locator(".files")).not_to_contain_text("later.txt")
+
     def test_a_cap_shows_all_that_its_repository_has_yet_to_push(self):
         daemon, repo = self.start(), new_repo(self, {"a.txt": "old\n"})
-        for cap, more in (("plain", {}), ("site", {"repo": str(repo)})):
-            daemon.rpc("cap.kick", cap=cap, prompt="Hello.", **more)
-        until(lambda: daemon.outcomes() == ["completed"] * 2)
+        git(self.root, "init", "--bare", "empty.git")
+        repos = {"plain": None, "site": str(repo), "first": str(self.root / "empty.git")}
+        for cap, remote in repos.items():
+            daemon.rpc("cap.kick", cap=cap, prompt="Hello.", repo=remote)
+        until(lambda: daemon.outcomes() == ["completed"] * 3)
         checkout = daemon.workspace / "caps/site"
         commit(checkout, {"a.txt": "committed\n"})
         write(checkout, {"b.txt": "untracked\n"})

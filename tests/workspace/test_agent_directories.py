@@ -45,7 +45,7 @@ class Directory(DirectoriesTestCase):
         self.assertEqual(await self.workplaces.fingerprint("dev", ""), before)
         write(place.cwd, {"output/report.md": ""})
         self.assertNotEqual(await self.workplaces.fingerprint("dev", ""), before)
-        self.assertEqual(await self.workplaces.diff("dev", ""), "")
+        self.assertIsNone(await self.workplaces.change("dev", ""))
 
 
 class Home(DirectoriesTestCase):

@@ -11,6 +11,11 @@ from tests.workspace.team import DirectoriesTestCase, shell
 COMMIT = "echo work > work.txt; git add -A; git commit -qm Work"
 
 
+async def diff_of_dev(workplaces):
+    change = await workplaces.change("dev", "")
+    return (await change.diff()).decode()
+
+
 class RepositoryTestCase(DirectoriesTestCase):
     def setUp(self):
         super().setUp()
@@ -64,7 +69,7 @@ class Worktrees(RepositoryTestCase):
         self.assertIn("bantou/dev", await self.refusal())
         git(self.repo, "switch", "--detach", "main")
         self.assertEqual(shell(await self.prepare(), "cat earlier.txt"), "earlier")
-        self.assertIn("+earlier", await self.workplaces.diff("dev", ""))
+        self.assertIn("+earlier", await diff_of_dev(self.workplaces))
 
     async def test_a_checkout_that_was_cut_off_is_set_aside_and_made_again(self):
         pid, hook = scratch(self) / "pid", self.repo / ".git/hooks/post-checkout"
@@ -150,7 +155,7 @@ class Changes(RepositoryTestCase):
         index = self.repo / ".git/worktrees/dev/index"
         before = index.read_bytes()
         self.start()
-        diff = await self.workplaces.diff("dev", "")
+        diff = await diff_of_dev(self.workplaces)
         for expected in "+work", "+edit", "+new", "b/新.txt":
             self.assertIn(expected, diff)
         self.assertNotIn("users.txt", diff)
@@ -158,6 +163,6 @@ class Changes(RepositoryTestCase):
 
     async def test_a_huge_diff_is_cut(self):
         shell(await self.prepare(), "yes 0123456789 | head -c 3000000 > huge.txt")
-        diff = await self.workplaces.diff("dev", "")
+        diff = await diff_of_dev(self.workplaces)
         self.assertIn("bytes left out", diff)
         self.assertLess(len(diff), 1_100_000)

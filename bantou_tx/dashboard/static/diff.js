@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 
 const MOST_LINES_UNFOLDED = 400;
-const KINDS = { "+": "added", "-": "removed", "@": "hunk" };
+const KINDS = { "+": "added", "-": "removed", "@": "hunk", "[": "left-out" };
 const INVISIBLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]/g;
 
 /** What is approved must be what is seen, so characters that hide or reorder text are spelled out. */

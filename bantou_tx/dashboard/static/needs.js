@@ -6,7 +6,6 @@ import { capital, href, when, words } from "./format.js";
 import { body, party } from "./mail.js";
 import { inline } from "./markdown.js";
 import { actions, agentLink, badge, meta, time } from "./parts.js";
-import { verdictForm } from "./review.js";
 import { call } from "./socket.js";
 import { spelledOut, toolName } from "./tools.js";
 
@@ -139,7 +138,7 @@ export function inboxCard(message) {
   );
 }
 
-export function reviewCard(capsule) {
+export function reviewCard(capsule, changes) {
   const { id, ownerAgent, goal, acceptance, updatedAt } = capsule;
   return need(
     `capsule ${id}`,
@@ -148,7 +147,7 @@ export function reviewCard(capsule) {
     [party(ownerAgent), ` wants to land: ${goal}`],
     [h("a.name", { href: href("capsules", id) }, "Read the diff"), time(updatedAt)],
     body(acceptance),
-    verdictForm(capsule),
+    changes.draw(capsule),
   );
 }
 

@@ -1,13 +1,12 @@
 // Changes on their way to being merged.
 
-import { fileList, filesIn } from "../diff.js";
 import { h } from "../dom.js";
 import { href } from "../format.js";
 import { party } from "../mail.js";
 import { link, markdown } from "../markdown.js";
 import { badge, empty, facts, filter, heading, meta, pager, section, time } from "../parts.js";
-import { awaitsYou, verdictForm } from "../review.js";
-import { call, Refused } from "../socket.js";
+import { awaitsYou, capsuleChanges } from "../review.js";
+import { call } from "../socket.js";
 
 const STATUSES = {
   All: "",
@@ -16,75 +15,89 @@ const STATUSES = {
   Merged: "merged",
   Abandoned: "abandoned",
 };
+const MOST_PATHS = 8;
+const isActive = ({ status }) => ["open", "in_review"].includes(status);
 
 export function capsules(page) {
   const shown = pager(page, 12);
   const { status } = page.query;
-  return {
-    title: "Capsules",
-    follows: /^capsule\./,
-    load: () => call("capsule.list", { status, limit: shown.limit }),
-    draw: ({ capsules, nextCursor }) => [
-      heading("Capsules"),
-      filter("capsules", "status", status, STATUSES),
-      capsules.length
-        ? h(".cards", capsules.map(card))
-        : empty(
-            "No capsules here",
-            "An agent opens one for each change, with ",
-            h("code", "bantou capsule create"),
-            ".",
-          ),
-      shown.button(nextCursor),
-    ],
-  };
+  const load = () => call("capsule.latest", { status, limit: shown.limit });
+  const draw = ({ capsules: all, hasMore }) => [
+    heading("Capsules"),
+    filter("capsules", "status", status, STATUSES),
+    all.length
+      ? h(
+          ".cards",
+          all.map((each) => card(each, true)),
+        )
+      : empty(
+          "No capsules here",
+          "An agent opens one for each change, with ",
+          h("code", "bantou capsule create"),
+          ".",
+        ),
+    shown.button(hasMore),
+  ];
+  return { title: "Capsules", follows: /^capsule\./, load, draw };
 }
 
 export function capsule(page) {
   const [id] = page.args;
-  const drawFiles = fileList(page.redraw);
+  const changes = capsuleChanges(page);
 
-  // One after the other, so that the diff is never older than the commit that a verdict names.
   async function load() {
     const found = await call("capsule.get", { id });
-    try {
-      return { found, files: filesIn((await call("capsule.diff", { id })).diff) };
-    } catch (error) {
-      if (!(error instanceof Refused)) throw error;
-      return { found, files: [], problem: error.message };
-    }
+    await changes.load([found]);
+    return found;
   }
 
-  const draw = ({ found, files, problem }) => [
+  const draw = (found) => [
     heading("Capsules"),
     filter("capsules", "status", id, STATUSES),
-    card(found),
-    problem && h(".callout.warn", `Its diff cannot be shown: ${problem}`),
-    files.length > 0 && section("What it would land", null, h(".stack", drawFiles(files))),
+    card(found, false),
+    section(titleOfChanges(found), null, changes.draw(found) ?? nothingSubmitted(found)),
   ];
   return { title: "Capsule", follows: /^capsule\./, load, draw };
 }
 
-function card(capsule) {
-  const { id, ownerAgent, taskId, headCommit } = capsule;
-  const isQueued = capsule.stage && ["open", "in_review"].includes(capsule.status);
-  const changes =
-    isQueued && headCommit ? href("capsules", id) : href("agents", ownerAgent, "changes");
+function titleOfChanges({ landedCommit, headCommit, feedback }) {
+  if (landedCommit) return "What it landed";
+  if (headCommit) return "What it would land";
+  return feedback ? "What was sent back" : "Changes";
+}
+
+function nothingSubmitted(capsule) {
+  const worktree = h("a", { href: href("agents", capsule.ownerAgent, "changes") }, "its worktree");
+  return empty(
+    "No commit has been submitted",
+    isActive(capsule) && [`What ${capsule.ownerAgent} is working on now is in `, worktree, "."],
+  );
+}
+
+function card(capsule, isInList) {
+  const { id, ownerAgent, taskId, headCommit, allowedPaths } = capsule;
+  const paths = isInList ? allowedPaths.slice(0, MOST_PATHS) : allowedPaths;
+  const here = { href: href("capsules", id) };
   const other = (id) => h("a", { href: href("capsules", id) }, id.slice(0, 8));
+  const state = (isActive(capsule) && capsule.stage) || capsule.status;
   return h(
     "article.card.record",
     { key: id },
     h(
       "header",
-      h("h3", h("a", { href: href("capsules", id) }, capsule.goal)),
-      awaitsYou(capsule) ? badge("needs_you") : badge(isQueued ? capsule.stage : capsule.status),
+      h("h3", h("a", here, capsule.goal)),
+      badge(awaitsYou(capsule) ? "needs_you" : state),
     ),
-    markdown(capsule.acceptance),
+    capsule.acceptance !== capsule.goal && markdown(capsule.acceptance),
     capsule.feedback && h(".callout.warn", h("strong", "Sent back. "), capsule.feedback),
-    h(
-      ".chips",
-      capsule.allowedPaths.map((path) => h("code", path)),
-    ),
+    // Paths that come from the diff are listed with it.
+    (isInList || !capsule.pathsFrom) &&
+      h(
+        ".chips",
+        paths.map((path) => h("code", path)),
+        paths.length < allowedPaths.length &&
+          h("span.muted", `and ${allowedPaths.length - paths.length} more`),
+      ),
     facts({
       Owner: party(ownerAgent),
       Reviewer: party(capsule.reviewer),
@@ -97,9 +110,8 @@ function card(capsule) {
       "Blocked by": capsule.blockedBy.map(other),
       Supersedes: capsule.supersedes && other(capsule.supersedes),
     }),
-    awaitsYou(capsule) && verdictForm(capsule),
     meta(
-      h("a.name", { href: changes }, "Changes"),
+      isInList && (awaitsYou(capsule) ? h("a.button", here, "Review") : h("a.name", here, "Changes")),
       taskId && h("a.name", { href: href("tasks", taskId) }, "Task"),
       time(capsule.updatedAt),
     ),

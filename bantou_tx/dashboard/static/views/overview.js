@@ -14,13 +14,14 @@ import {
   stuckCard,
 } from "../needs.js";
 import { actions, pager, section } from "../parts.js";
-import { awaitsYou } from "../review.js";
+import { awaitsYou, capsuleChanges } from "../review.js";
 import { AGENT_NEWS, nobody, roster } from "../roster.js";
 import { call } from "../socket.js";
 import { turnList } from "./turn.js";
 
 export function overview(page) {
   const shown = pager(page, 10, 1000);
+  const changes = capsuleChanges(page, { isFolded: true });
 
   async function load() {
     const { limit } = shown;
@@ -36,15 +37,17 @@ export function overview(page) {
     const hasMore = [asked, inbox, dead, held, submitted].some((list) => list.nextCursor);
     const stuck = [...dead.messages, ...held.messages];
     const reviews = submitted.capsules.filter(awaitsYou);
+    await changes.load(reviews);
     return {
       glance,
       hasMore,
       turns: recent.turns.filter((turn) => turn.outcome).slice(0, 5),
-      cards: cards(glance, asked.approvals, inbox.messages, stuck, reviews),
+      cards: () => cards(glance, asked.approvals, inbox.messages, stuck, reviews, changes),
     };
   }
 
-  function draw({ glance, cards, hasMore, turns }) {
+  function draw({ glance, hasMore, turns, ...more }) {
+    const cards = more.cards();
     const isPaused = glance.holds.some((hold) => hold.reason === "paused");
     const total = `${number(cards.length)}${hasMore ? "+" : ""}`;
     const verdict = cards.length
@@ -85,7 +88,7 @@ export function overview(page) {
   return { title: "Overview", follows, load, draw };
 }
 
-function cards(glance, approvals, inbox, stuck, reviews) {
+function cards(glance, approvals, inbox, stuck, reviews, changes) {
   const notices = inbox.filter((message) => message.from === "system");
   const noticeOf = new Map(notices.map((notice) => [notice.payload?.message, notice]));
   const told = new Set(stuck.map((message) => noticeOf.get(message.number)));
@@ -95,7 +98,7 @@ function cards(glance, approvals, inbox, stuck, reviews) {
   return [
     ...glance.problems.map(problemCard),
     ...approvals.map(approvalCard),
-    ...reviews.map(reviewCard),
+    ...reviews.map((capsule) => reviewCard(capsule, changes)),
     ...glance.holds.map(holdCard),
     ...inbox.filter((message) => message.from !== "system").map(inboxCard),
     ...stuck.map((message) => stuckCard(message, noticeOf.get(message.number))),
