@@ -81,6 +81,7 @@ PAGED_READS = {
     "hook.get": {"id": 5},
     "hook.list": SOME | {"burst": 1},
     "hypothesis.list": SOME,
+    "initiative.board": SOME,
     "initiative.get": _initiative,
     "initiative.list": SOME,
     "journal.read": {"tail": 100},
@@ -93,6 +94,7 @@ PAGED_READS = {
     "task.get": _first("task.list", "tasks"),
     "task.graph": SOME,
     "task.list": SOME,
+    "task.story": _first("task.list", "tasks"),
     "task.list by assignee and status": {"assignee": AGENT, "status": "done", "limit": 5},
     "turn.events": {"id": 1},
     "turn.get": {"id": 1},
@@ -134,6 +136,7 @@ WRITES = {
     "supervisor.resume": lambda ask, n: ask("supervisor.pause") and {},
     "task.claim": {"agent": AGENT},
     "task.create": lambda ask, n: {"title": prose(6), "scope": {"paths": [f"lib/{n}.py"]}},
+    "task.edit": _with(_new_task, changes={"assignee": ""}),
     "task.release": _new_task,
     "task.update": _with(_new_task, status="done"),
 }

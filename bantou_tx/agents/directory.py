@@ -109,6 +109,13 @@ def in_team(tx: Transaction, name: str) -> bool:
     return tx.value("SELECT kind FROM agents WHERE address = ?", name) in TEAM
 
 
+def as_spelled_in_team(tx: Transaction, name: str) -> str | None:
+    """The team agent, or the operator, that a name means whatever its case and spaces."""
+    name = name.strip().lower()
+    sql = "SELECT address FROM agents WHERE lower(address) = ? AND kind <> 'cap'"
+    return HUMAN if name == HUMAN else tx.value(sql, name)
+
+
 def waiting_in_team(tx: Transaction, name: str) -> int | None:
     """A team agent's waiting mail, or None for any other name. Every send asks both at once."""
     waiting: int | None = tx.value(

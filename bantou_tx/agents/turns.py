@@ -130,6 +130,12 @@ def last_on(tx: Transaction, agent: str, subject: str) -> Turn | None:
     return Turn(*row) if row else None
 
 
+def of_task(tx: Transaction, task: str, limit: int) -> list[Turn]:
+    """Newest first, with its reviews."""
+    rows = tx.rows(f"{SELECT} WHERE task = ? ORDER BY id DESC LIMIT ?", task, limit)
+    return [Turn(*row) for row in rows]
+
+
 def failed_alone(tx: Transaction, agent: str, outcomes: Sequence[str]) -> list[tuple[Turn, int]]:
     """The latest since a turn last completed that had one message, each with its number."""
     completed = tx.value(

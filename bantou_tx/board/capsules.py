@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import structs
 
-from bantou_tx.board import dependencies, reservations, tasks
+from bantou_tx.board import dependencies, reservations, steps, tasks
 from bantou_tx.board.records import Record, ScopeType, Table, edited, short, transition
 from bantou_tx.board.reservations import Key
 from bantou_tx.errors import Invalid
@@ -82,10 +82,29 @@ def update(tx: Transaction, old: Capsule, new: Capsule, by: str) -> Capsule:
     dependencies.relink(tx, old.id, old.blocked_by, new.blocked_by)
     reservations.move(tx, old.id, _reserved(old), _reserved(new))
     tx.record("capsule.updated", new.owner_agent, capsule=old.id, by=by, **transition(old, new))
+    _add_step(tx, old, new, by)
     _mark_task(tx, new, by)
     if old.stage == "review" != new.stage and old.reviewer == mailbox.HUMAN:
         _withdraw_request(tx, old)
     return CAPSULES.update(tx, old, new)
+
+
+def _add_step(tx: Transaction, old: Capsule, new: Capsule, by: str) -> None:
+    """`queue.send_back` adds the step of a return, since it knows the reason."""
+    kind: steps.Kind
+    # A capsule that goes back to an earlier stage for another try has not moved on.
+    if new.stage == "submitted" and old.stage not in ("submitted", "review"):
+        kind = "submitted"
+    elif new.stage == "approved" and old.stage not in ("approved", "landing", "proposed"):
+        kind, by = "approved", new.approved_by or by
+    elif new.stage != old.stage and new.stage in ("proposed", "landed", "dropped"):
+        kind = new.stage
+    elif new.status == "abandoned" != old.status:
+        kind = "abandoned"
+    else:
+        return
+    commit = new.landed_commit if kind == "landed" else new.head_commit
+    steps.add(tx, new.task_id, kind, by=by, capsule=new.id, commit=commit)
 
 
 def withdraw_those_of(tx: Transaction, task: str, by: str) -> None:

@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from bantou_tx.board import assignments, returns
+from bantou_tx.board import assignments, returns, steps
 from bantou_tx.board.assignments import InTeam
 from bantou_tx.board.capsules import ACTIVE, CAPSULES, Capsule
 from bantou_tx.board.records import short
@@ -52,6 +52,10 @@ def conclude(tx: Transaction, checked: Task, failure: str | None, in_team: InTea
     if task.checking != checked.checking:
         return
     tx.record("check.failed" if failure else "check.passed", task.assignee, task=task.id)
+    if failure:
+        steps.add(tx, task.id, "check_failed", failure)
+    else:
+        steps.add(tx, task.id, "check_passed", task.check_command or "")
     if failure and returns.add(tx, Return(task.id, "task check", failure)):
         assignments.hand_up(tx, task, returns.summary(tx, task.id), in_team)
         return

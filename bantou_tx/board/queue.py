@@ -11,7 +11,7 @@ from collections.abc import Container
 import msgspec
 from msgspec import Struct, structs
 
-from bantou_tx.board import accounted, assignments, capsules, checks, news, pulls, returns
+from bantou_tx.board import accounted, assignments, capsules, checks, news, pulls, returns, steps
 from bantou_tx.board.assignments import InTeam
 from bantou_tx.board.capsules import CAPSULES, Capsule, Stage
 from bantou_tx.board.records import short
@@ -25,6 +25,11 @@ REVIEW = "review:"
 RED_BASE = "base"
 """The reason for a return when the integration branch fails the check by itself."""
 DROPPED = "Its change was dropped from the integration branch"
+_STEP_OF_A_RETURN: dict[str, steps.Kind] = {
+    "review": "rejected",
+    "check": "check_failed",
+    RED_BASE: "check_failed",
+}
 
 
 class Policy(Struct, frozen=True):
@@ -184,6 +189,8 @@ def send_back(
 ) -> Capsule:
     work, judged = returns.work_of(capsule), (capsule.head_commit, capsule.approved_by, basis(tx))
     is_too_many = returns.add(tx, Return(work, reason, why, capsule.id, *judged))
+    step = _STEP_OF_A_RETURN.get(reason, "returned")
+    steps.add(tx, capsule.task_id, step, why, by=by, capsule=capsule.id, commit=capsule.head_commit)
     forgotten = {"head_commit": None, "approved_by": None}
     capsule = move(tx, capsule, "draft", by, status="open", feedback=why, **forgotten)
     tx.record("capsule.returned", capsule.owner_agent, capsule=capsule.id, reason=reason, by=by)

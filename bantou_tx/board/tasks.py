@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import field, structs
 
-from bantou_tx.board import dependencies, reservations, scopes
+from bantou_tx.board import dependencies, reservations, scopes, steps
 from bantou_tx.board.records import Record, ScopeType, Table, transition
 from bantou_tx.board.scopes import Scope
 from bantou_tx.mail.mailbox import SYSTEM, Message
@@ -20,6 +20,10 @@ ASSIGNED, READY, REMINDER = "task_assigned", "task_ready", "task_reminder"
 """The kinds of message that tell an agent of a task."""
 ISSUE_CHANGED, ROUND = "issue_changed", "pull_request_round"
 _MORE_TO_DO = (REMINDER, "capsule_returned", "check_failed", ISSUE_CHANGED, ROUND)
+
+_HALTS: dict[str, steps.Kind] = {"blocked": "blocked", "failed": "failed", "done": "done"}
+_REQUEST = {"title": "title", "description": "description", "check_command": "check"}
+"""The fields that say what is asked for, each with its name in a step."""
 
 
 class Task(Record, frozen=True):
@@ -81,6 +85,7 @@ def save(tx: Transaction, old: Task, new: Task, by: str) -> tuple[Task, list[Tas
         new = _recounted(tx, new)
     reservations.move(tx, old.id, _reserved(old), _reserved(new))
     detail = transition(old, new)
+    _add_steps(tx, old, new, by)
     new = TASKS.update(tx, old, new)
     tx.record(
         "task.updated",
@@ -96,6 +101,21 @@ def save(tx: Transaction, old: Task, new: Task, by: str) -> tuple[Task, list[Tas
     for task in ready:
         tx.record("task.unblocked", task.assignee, task=task.id)
     return new, ready
+
+
+def _add_steps(tx: Transaction, old: Task, new: Task, by: str) -> None:
+    if edits := [
+        word for name, word in _REQUEST.items() if getattr(old, name) != getattr(new, name)
+    ]:
+        steps.add(tx, new.id, "edited", ", ".join(edits), by=by)
+    if new.assignee != old.assignee:
+        steps.add(tx, new.id, "assigned" if new.assignee else "released", new.assignee or "", by=by)
+    if new.status == old.status:
+        return
+    if halt := _HALTS.get(new.status):
+        steps.add(tx, new.id, halt, (new.result != old.result and new.result) or "", by=by)
+    elif old.status in _HALTS:
+        steps.add(tx, new.id, "reopened", by=by)
 
 
 def _reserved(task: Task) -> set[reservations.Key]:
@@ -118,9 +138,13 @@ def _count_in_dependants(tx: Transaction, task: Task, step: int) -> list[Task]:
     return [dependant for found in ready for dependant in found]
 
 
-def unassign(tx: Transaction, task: Task, by: str) -> Task:
+def without_assignee(task: Task) -> Task:
     status = "pending" if task.status in ("assigned", "in_progress") else task.status
-    return save(tx, task, structs.replace(task, assignee=None, status=status), by)[0]
+    return structs.replace(task, assignee=None, status=status)
+
+
+def unassign(tx: Transaction, task: Task, by: str) -> Task:
+    return save(tx, task, without_assignee(task), by)[0]
 
 
 def release(tx: Transaction, agent: str) -> list[Task]:

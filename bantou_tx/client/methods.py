@@ -50,6 +50,7 @@ class Client(Calls):
             "hook.list",
             "host.list",
             "hypothesis.list",
+            "initiative.board",
             "initiative.get",
             "initiative.list",
             "job.list",
@@ -66,6 +67,7 @@ class Client(Calls):
             "task.get",
             "task.graph",
             "task.list",
+            "task.story",
             "turn.events",
             "turn.get",
             "turn.list",
@@ -111,6 +113,7 @@ class Client(Calls):
             "supervisor.resume",
             "task.claim",
             "task.create",
+            "task.edit",
             "task.release",
             "task.update",
         ]
@@ -642,6 +645,16 @@ class Client(Calls):
         """Record how a hypothesis stands. The result is empty if there is none with that number."""
         return self.call("hypothesis.update", on_the_wire(locals()))
 
+    def initiative_board(
+        self,
+        *,
+        status: Literal["abandoned", "active", "completed", "paused"] | None = None,
+        limit: int | None = None,
+    ) -> shapes.InitiativeBoard:
+        """Initiatives by status: the most urgent of those that go on, and the latest of the
+        rest."""
+        return self.call("initiative.board", on_the_wire(locals()))
+
     def initiative_create(
         self,
         title: str,
@@ -761,12 +774,12 @@ class Client(Calls):
         self,
         query: str,
         *,
-        kinds: list[Literal["artifact", "message", "turn"]] | None = None,
+        kinds: list[Literal["artifact", "message", "task", "turn"]] | None = None,
         agent: str | None = None,
         limit: int | None = None,
         cursor: str | None = None,
     ) -> shapes.Hits:
-        """Find text in artifacts, messages and turns, the newest first."""
+        """Find text in tasks, artifacts, messages and turns, newest first."""
         return self.call("search", on_the_wire(locals()))
 
     def skill_get(
@@ -828,7 +841,8 @@ class Client(Calls):
         assignee: str | None = None,
         initiative_id: str | None = None,
     ) -> shapes.Board:
-        """The most urgent tasks of each status, in brief."""
+        """The most urgent tasks of each status, in brief. Of the done and the failed, the
+        latest."""
         return self.call("task.board", on_the_wire(locals()))
 
     def task_claim(
@@ -856,9 +870,20 @@ class Client(Calls):
         agent: str | None = None,
         sender: str | None = None,
         idempotency_key: str | None = None,
-    ) -> shapes.Task:
+    ) -> shapes.StartedTask:
         """Add a task to the board, and tell its assignee."""
         return self.call("task.create", on_the_wire(locals(), sender="from"))
+
+    def task_edit(
+        self,
+        id: str,
+        changes: shapes.Editable,
+        *,
+        expected: shapes.Editable | None = None,
+        idempotency_key: str | None = None,
+    ) -> shapes.Task:
+        """Set or clear fields of a task. An assignee must be in the team, or `human`."""
+        return self.call("task.edit", on_the_wire(locals()))
 
     def task_get(self, id: str) -> shapes.Task:
         """Read one task."""
@@ -898,6 +923,10 @@ class Client(Calls):
     ) -> shapes.Task:
         """Take a task from its assignee, so that any agent can claim it."""
         return self.call("task.release", on_the_wire(locals()))
+
+    def task_story(self, id: str, *, limit: int | None = None) -> shapes.Story:
+        """A task with its turns, reviews, checks and landings in order, and what it has cost."""
+        return self.call("task.story", on_the_wire(locals()))
 
     def task_update(
         self,
@@ -960,8 +989,10 @@ class Client(Calls):
         """The id of an agent's next turn, if it has begun."""
         return self.call("turn.next", on_the_wire(locals()))
 
-    def turn_timeline(self, *, minutes: int | None = None) -> shapes.Timeline:
-        """When each of the last 500 turns began and ended, oldest first."""
+    def turn_timeline(
+        self, *, minutes: int | None = None, until: int | None = None
+    ) -> shapes.Timeline:
+        """The turns that ran in a window, oldest first. It is narrowed so that 500 end in it."""
         return self.call("turn.timeline", on_the_wire(locals()))
 
     def usage_daily(self, *, days: int | None = None) -> shapes.Daily:

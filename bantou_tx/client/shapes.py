@@ -13,6 +13,20 @@ class GivenScope(TypedDict):
     patterns: NotRequired[list[str] | None]
 
 
+class Editable(TypedDict):
+    title: NotRequired[str | None]
+    description: NotRequired[str | None]
+    status: NotRequired[
+        Literal["assigned", "blocked", "done", "failed", "in_progress", "pending", "review"] | None
+    ]
+    assignee: NotRequired[str | None]
+    priority: NotRequired[int | None]
+    dependsOn: NotRequired[list[str] | None]
+    initiativeId: NotRequired[str | None]
+    check: NotRequired[str | None]
+    result: NotRequired[str | None]
+
+
 class Destroyed(TypedDict):
     destroyed: bool
 
@@ -545,6 +559,11 @@ class Initiative(TypedDict):
     createdBy: str
 
 
+class InitiativeBoard(TypedDict):
+    initiatives: list[Initiative]
+    more: bool
+
+
 class Initiatives(TypedDict):
     initiatives: list[Initiative]
     nextCursor: NotRequired[str | None]
@@ -661,12 +680,13 @@ class Overview(TypedDict):
 
 
 class Hit(TypedDict):
-    kind: Literal["artifact", "message", "turn"]
-    id: int
+    kind: Literal["artifact", "message", "task", "turn"]
+    id: int | str
     at: int
     agent: str
     label: str | None
     sender: NotRequired[str | None]
+    title: NotRequired[str | None]
     snippet: NotRequired[str]
 
 
@@ -796,6 +816,97 @@ class Tasks(TypedDict):
     nextCursor: NotRequired[str | None]
 
 
+class TurnsSummary(TypedDict):
+    id: int
+    agent: str
+    runtime: str
+    startedAt: int
+    story: str
+    result: str
+    tokens: int
+    usd: NotRequired[float | None]
+    model: NotRequired[str | None]
+    finishedAt: NotRequired[int | None]
+    outcome: NotRequired[str | None]
+    sessionId: NotRequired[str | None]
+    task: NotRequired[str | None]
+    snapshot: NotRequired[str | None]
+    denied: NotRequired[list[Any]]
+    host: NotRequired[str]
+
+
+class Remark(TypedDict):
+    number: int
+    by: str
+    text: str
+
+
+class Step(TypedDict):
+    kind: Literal[
+        "abandoned",
+        "approved",
+        "assigned",
+        "blocked",
+        "check_failed",
+        "check_passed",
+        "done",
+        "dropped",
+        "edited",
+        "failed",
+        "landed",
+        "proposed",
+        "rejected",
+        "released",
+        "reopened",
+        "returned",
+        "submitted",
+    ]
+    by: str
+    at: NotRequired[int | None]
+    turn: NotRequired[int | None]
+    capsule: NotRequired[str | None]
+    commit: NotRequired[str | None]
+    text: NotRequired[str]
+
+
+class Episode(TypedDict):
+    turn: NotRequired[TurnsSummary | None]
+    remarks: NotRequired[list[Remark]]
+    step: NotRequired[Step | None]
+
+
+class Line(TypedDict):
+    key: str | None
+    turns: int
+    inputTokens: int
+    outputTokens: int
+    cacheReadTokens: int
+    cacheWriteTokens: int
+    usd: float | None
+    unpricedTokens: int
+
+
+class Output(TypedDict):
+    id: int
+    name: str
+
+
+class Story(TypedDict):
+    task: Task
+    episodes: list[Episode]
+    more: bool
+    capsules: list[Capsule]
+    spent: Line
+    needs: list[Card]
+    dependants: list[Card]
+    parts: list[Card]
+    artifacts: list[Output]
+    isAssigneeKnown: bool
+    parent: NotRequired[Card | None]
+    initiative: NotRequired[str | None]
+    pullRequestWaitsFor: NotRequired[str | None]
+
+
 class Events(TypedDict):
     events: list[
         Started | Text | ToolCall | ToolResult | PermissionRequest | Notice | EventsUsage | Finished
@@ -831,25 +942,6 @@ class Detail(TypedDict):
     log: NotRequired[str | None]
 
 
-class TurnsSummary(TypedDict):
-    id: int
-    agent: str
-    runtime: str
-    startedAt: int
-    story: str
-    result: str
-    tokens: int
-    usd: NotRequired[float | None]
-    model: NotRequired[str | None]
-    finishedAt: NotRequired[int | None]
-    outcome: NotRequired[str | None]
-    sessionId: NotRequired[str | None]
-    task: NotRequired[str | None]
-    snapshot: NotRequired[str | None]
-    denied: NotRequired[list[Any]]
-    host: NotRequired[str]
-
-
 class Turns(TypedDict):
     turns: list[TurnsSummary]
     nextCursor: NotRequired[str | None]
@@ -869,8 +961,10 @@ class Span(TypedDict):
 
 class Timeline(TypedDict):
     since: int
+    until: int
     now: int
     turns: list[Span]
+    earlier: NotRequired[int | None]
 
 
 class Share(TypedDict):
@@ -884,17 +978,6 @@ class Share(TypedDict):
 class Daily(TypedDict):
     days: list[Share]
     agents: list[Share]
-
-
-class Line(TypedDict):
-    key: str | None
-    turns: int
-    inputTokens: int
-    outputTokens: int
-    cacheReadTokens: int
-    cacheWriteTokens: int
-    usd: float | None
-    unpricedTokens: int
 
 
 class LandedTask(TypedDict):

@@ -11,7 +11,7 @@ from bantou_tx import times
 from bantou_tx.agents.directory import in_team
 from bantou_tx.agents.guards import alerts, troubles
 from bantou_tx.agents.host import Host
-from bantou_tx.board import queue
+from bantou_tx.board import queue, steps
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.routine import RETRY_AFTER
@@ -152,6 +152,8 @@ class Merger:
             splitter.failed(ids(batch))
         elif failure:
             await self._blame(last, command, failure, splitter)
+        else:
+            await self._store.write(_note_the_pass, batch, self._checker.fresh.shown(command))
         return failure is None
 
     async def _blame(
@@ -200,6 +202,11 @@ class Merger:
         due = times.now(self._clock) + pause
         for capsule in capsules:
             self._stalled[capsule.id] = due, f"Capsule {capsule.short_id} waits to land: {error}"
+
+
+def _note_the_pass(tx: Transaction, batch: Batch, command: str) -> None:
+    for capsule in (merge.capsule for merge in batch):
+        steps.add(tx, capsule.task_id, "check_passed", command, capsule=capsule.id)
 
 
 def _alert_of_a_red_base(tx: Transaction, text: str, tip: str) -> None:

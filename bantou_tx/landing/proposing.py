@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from bantou_tx.agents.host import Host
-from bantou_tx.board import pulls, queue
+from bantou_tx.board import pulls, queue, steps
 from bantou_tx.board.pulls import PullRecord
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.landing.batches import Batch, Merge
@@ -35,6 +35,8 @@ class Proposer(Mover):
             unfit = Unfit("check", f"It fails its task's check. {failure.text}")
             await self._store.write(send_back, merge.capsule, unfit)
             return None
+        if task and own:
+            await self._store.write(steps.add, task.id, "check_passed", checker.fresh.shown(own))
         commands = dict.fromkeys(filter(None, (self._config.current.landing.check, own)))
         return partial(
             self._store.write, self._propose, merge, [*map(checker.fresh.shown, commands)]

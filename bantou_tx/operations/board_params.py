@@ -37,6 +37,12 @@ class ById(Params):
     id: Id
 
 
+def require_words(name: str, text: str) -> None:
+    """A pattern on the parameter would say the same, but lengthen each tool's schema."""
+    if not text.strip():
+        raise Invalid(f'"{name}" is blank: it needs at least a word')
+
+
 def signed(caller: Caller, agent: str | None) -> str:
     """Who acts, where the operator has no default name."""
     if name := caller.signed(agent or ""):

@@ -14,6 +14,7 @@ from bantou_tx.operations.board_params import (
     NewTitle,
     Number,
     Signature,
+    require_words,
 )
 from bantou_tx.operations.declare import ANYONE, Caller, Params, operation
 from bantou_tx.operations.paging import EVERYTHING, Rows
@@ -54,6 +55,7 @@ def create_hypothesis(
     tx: Transaction, caller: Caller, params: CreateHypothesis
 ) -> list[Hypothesis]:
     """Propose an idea to try."""
+    require_words("title", params.title)
     key = hypotheses.add(
         tx,
         caller.signed(params.agent or AUTHOR),

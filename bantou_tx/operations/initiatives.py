@@ -19,6 +19,7 @@ from bantou_tx.operations.board_params import (
     Signature,
     Title,
     Unchanged,
+    require_words,
 )
 from bantou_tx.operations.declare import ANYONE, Caller, Params, Text, operation
 from bantou_tx.operations.paging import Page, Paged
@@ -67,6 +68,8 @@ class Initiatives(Paged):
 @operation("initiative.create", callers=ANYONE)
 def create_initiative(tx: Transaction, caller: Caller, params: CreateInitiative) -> Initiative:
     """Add a long-lived goal that tasks and capsules can belong to."""
+    require_words("title", params.title)
+    require_words("goal", params.goal)
     blank = Initiative(
         **INITIATIVES.first_version(tx),
         status="active",
@@ -98,5 +101,8 @@ def list_initiatives(tx: Transaction, caller: Caller, params: ListInitiatives) -
 def update_initiative(tx: Transaction, caller: Caller, params: UpdateInitiative) -> Initiative:
     """Change an initiative. What is not given stays as it is."""
     old = INITIATIVES.require(tx, params.id)
+    for name, text in (("title", params.title), ("goal", params.goal)):
+        if text:
+            require_words(name, text)
     new = params.applied_to(edited(old, title=params.title, goal=params.goal))
     return initiatives.update(tx, old, new, caller.signed(params.agent or HUMAN))

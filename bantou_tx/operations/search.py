@@ -21,7 +21,7 @@ class Search(Params):
         str,
         Meta(min_length=1, max_length=256, description='Words and "phrases", all to be found.'),
     ]
-    kinds: Annotated[list[Kind] | None, Meta(description="Where to look. Default: all.")] = None
+    kinds: Annotated[list[Kind] | None, Meta(description="Default: all.")] = None
     agent: Annotated[Word | None, Meta(description="Only what is by, from or to it.")] = None
     limit: Annotated[int, Meta(ge=1, le=200, description="The most to return.")] = 20
     cursor: Annotated[str | None, Meta(description="The last page's nextCursor.")] = None
@@ -33,7 +33,7 @@ class Hits(Paged):
 
 @operation("search", callers=ANYONE, reads=True)
 async def search(store: Store, caller: Caller, params: Search) -> Hits:
-    """Find text in artifacts, messages and turns, the newest first."""
+    """Find text in tasks, artifacts, messages and turns, newest first."""
     if not (wanted := terms.of_query(params.query)):
         raise Invalid('"query" is blank: give a word to look for')
     below = _from_cursor(params.cursor)
@@ -42,14 +42,14 @@ async def search(store: Store, caller: Caller, params: Search) -> Hits:
     found = await store.read(
         query.find, wanted, sources, params.agent, caller.agent, params.limit + 1
     )
-    hits = found[: params.limit]
-    below.update((hit.kind, hit.id) for hit in hits)
+    hits = [hit for _, hit in found[: params.limit]]
+    below.update((hit.kind, key) for key, hit in found[: params.limit])
     cursor = ".".join(map(str, below.values())) if len(found) > len(hits) else None
     return Hits(hits=hits, next_cursor=cursor)
 
 
 def _from_cursor(cursor: str | None) -> dict[Kind, int]:
-    """A cursor is the last id seen of each kind."""
+    """A cursor is the last key seen of each kind."""
     keys = cursor.split(".") if cursor else [str(NEWEST)] * len(SOURCES)
     if len(keys) != len(SOURCES) or not all(re.fullmatch(r"[0-9]{1,18}", key) for key in keys):
         raise Invalid(BAD_CURSOR)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, field, structs
 
-from bantou_tx.agents import prompts, subjects, turns
+from bantou_tx.agents import directory, prompts, subjects, turns
 from bantou_tx.agents.directory import in_team
 from bantou_tx.board import assignments, checks, queue, tasks
 from bantou_tx.board.capsules import CAPSULES
@@ -32,6 +32,7 @@ from bantou_tx.operations.board_params import (
     Title,
     Unchanged,
     Word,
+    require_words,
     signed,
 )
 from bantou_tx.operations.declare import ANYONE, Caller, Params, operation
@@ -80,7 +81,7 @@ class TaskFields(Params, kw_only=True):
         return edited(
             task,
             description=self.description,
-            assignee=self.assignee,
+            assignee=self.assignee and _assignee(tx, self.assignee),
             priority=self.priority,
             depends_on=self.depends_on and TASKS.refer_all(tx, self.depends_on, "dependsOn"),
             scope=self.scope and self.scope.as_scope(),
@@ -90,6 +91,11 @@ class TaskFields(Params, kw_only=True):
             scope_type=self.scope_type,
             execution_profile=self.execution_profile,
         )
+
+
+def _assignee(tx: Transaction, name: str) -> str:
+    """wanman's clients may assign to a name that is no agent, so that one is kept as it is."""
+    return directory.as_spelled_in_team(tx, name) or name
 
 
 class CreateTask(TaskFields):
@@ -130,7 +136,7 @@ class ReleaseTask(ById):
 
 class StartedTask(Task, frozen=True, kw_only=True):
     note: str | None = None
-    """What the agent that has started it must know."""
+    """What the caller must know: where its work goes on, or that its assignee is unknown."""
 
 
 class Tasks(Paged):
@@ -138,8 +144,9 @@ class Tasks(Paged):
 
 
 @operation("task.create", callers=ANYONE)
-def create_task(tx: Transaction, caller: Caller, params: CreateTask) -> Task:
+def create_task(tx: Transaction, caller: Caller, params: CreateTask) -> StartedTask:
     """Add a task to the board, and tell its assignee."""
+    require_words("title", params.title)
     blank = Task(
         **TASKS.first_version(tx),
         status="assigned" if params.assignee else "pending",
@@ -154,7 +161,19 @@ def create_task(tx: Transaction, caller: Caller, params: CreateTask) -> Task:
     task = params.applied_to(tx, blank, blank.created_by)
     if task.capsule_id and not task.initiative_id:
         task = edited(task, initiative_id=CAPSULES.get(tx, task.capsule_id).initiative_id)
-    return assignments.create(tx, task, caller.signed(params.sender or SYSTEM), in_team)
+    task = assignments.create(tx, task, caller.signed(params.sender or SYSTEM), in_team)
+    # An agent's turn gets that as news.
+    return _noted(task, None if tx.turn else _warning_of_a_stranger(tx, task))
+
+
+def _warning_of_a_stranger(tx: Transaction, task: Task) -> str | None:
+    if task.assignee is None or task.assignee == HUMAN or in_team(tx, task.assignee):
+        return None
+    return f"Nobody has been told. {directory.unknown(tx, task.assignee)}"
+
+
+def _noted(task: Task, note: str | None) -> StartedTask:
+    return StartedTask(*structs.astuple(task), note=note)
 
 
 def _being_split(tx: Transaction) -> str | None:
@@ -209,6 +228,8 @@ def update_task(tx: Transaction, caller: Caller, params: UpdateTask) -> StartedT
     """Change a task: start it, finish it, or hand it to another agent. The rest stays as it is."""
     old = TASKS.require(tx, params.id)
     _compare(old, params)
+    if params.title:
+        require_words("title", params.title)
     new = edited(old, status=params.status, result=params.result, title=params.title)
     by = caller.signed(params.agent or HUMAN)
     new = params.applied_to(tx, new, by)
@@ -216,16 +237,23 @@ def update_task(tx: Transaction, caller: Caller, params: UpdateTask) -> StartedT
         new = assignments.as_agent(old, new, by, params.status)
         if new.status == "done" != old.status:
             checks.require_landed(tx, old)
-    new = checks.gated(old, new)
-    new = assignments.update(tx, old, new, by, caller.signed(params.sender or SYSTEM), in_team)
-    _call_off(tx, old, new, by)
+    new = save_change(tx, old, new, by, caller.signed(params.sender or SYSTEM))
+    if params.assignee and (warning := _warning_of_a_stranger(tx, new)):
+        return _noted(new, warning)
     return _led_on(tx, new, by, is_started=params.status == "in_progress")
+
+
+def save_change(tx: Transaction, old: Task, new: Task, by: str, sender: str) -> Task:
+    """With all that follows: its check, the mail, and the end of a turn that is no longer due."""
+    new = assignments.update(tx, old, checks.gated(old, new), by, sender, in_team)
+    _call_off(tx, old, new, by)
+    return new
 
 
 @operation("task.claim", callers=ANYONE)
 def claim_task(tx: Transaction, caller: Caller, params: ClaimTask) -> StartedTask | None:
     """Take and start a task that nobody else holds. The result is null if none is free."""
-    agent = signed(caller, params.agent)
+    agent = _assignee(tx, signed(caller, params.agent))
     task = TASKS.require(tx, params.id) if params.id else tasks.next_free(tx)
     return _led_on(tx, assignments.claim(tx, task, agent), agent, is_started=True) if task else None
 
@@ -251,7 +279,7 @@ def _led_on(tx: Transaction, task: Task, by: str, is_started: bool) -> StartedTa
         else:
             # With no worktree to go to, it may as well carry on.
             tasks.begin_in_place(tx, task.id, by)
-    return StartedTask(**structs.asdict(task), note=note)
+    return _noted(task, note)
 
 
 def _call_off(tx: Transaction, old: Task, new: Task, by: str) -> None:

@@ -70,6 +70,10 @@ def _fields(tx: Transaction, turn: Turn) -> dict[str, Any]:
     }
 
 
+def summary(tx: Transaction, turn: Turn, excerpt: int = EXCERPT) -> TurnsSummary:
+    return TurnsSummary(**_fields(tx, turn), result=turn.result[:excerpt])
+
+
 def require(tx: Transaction, id: int) -> Turn:
     if turn := turns.get(tx, id):
         return turn
@@ -93,8 +97,7 @@ def list_turns(tx: Transaction, caller: Caller, params: ListTurns) -> Turns:
     if agent and not turns.last(tx, agent):
         agent = directory.resolve(tx, agent).address
     summaries, cursor = params.cut(
-        (turn.id, TurnsSummary(**_fields(tx, turn), result=turn.result[:EXCERPT]))
-        for turn in turns.browse(tx, agent, params.count, params.after)
+        (turn.id, summary(tx, turn)) for turn in turns.browse(tx, agent, params.count, params.after)
     )
     return Turns(turns=summaries, next_cursor=cursor)
 

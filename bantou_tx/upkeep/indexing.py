@@ -18,7 +18,8 @@ class Indexing(WatchedRoutine):
         self._store = store
         self._due: int | None = None
         self._is_unfinished = False
-        store.watch(self._follow, "message.posted", "turn.finished", "artifact.", own=True)
+        kinds = ("message.posted", "turn.finished", "artifact.", "task.")
+        store.watch(self._follow, *kinds, own=True)
 
     def _follow(self, changes: list[Change]) -> None:
         if self._due is None:

@@ -3,7 +3,7 @@
 from itertools import combinations
 
 from bantou_tx.board import counts, tasks
-from tests.support.board import BoardTestCase, capsule_params, run
+from tests.support.board import BoardTestCase, add_turn, capsule_params, run
 
 
 class CostTests(BoardTestCase):
@@ -23,6 +23,10 @@ class CostTests(BoardTestCase):
             paths = capsule_params(f"src/{number}.py", subsystem="api", **shared)
             run(tx, "capsule.create", **paths)
             run(tx, "initiative.create", title="i", goal="g")
+            run(tx, "initiative.create", title="i", goal="g", status="completed")
+            ended = run(tx, "task.create", title="t", assignee="qa", **shared).id
+            run(tx, "task.update", id=ended, status="failed")
+            add_turn(tx, "qa", tx.now - 9000, tx.now - 8000, task=ended)
             run(tx, "artifact.put", "dev", kind="k", source="s", confidence=1)
             run(tx, "hypothesis.create", title="h")
             run(tx, "context.set", key=str(number), value="v")
@@ -49,6 +53,12 @@ class CostTests(BoardTestCase):
         yield "current", lambda tx: tasks.current(tx, "lead")
         yield calling("task.board", limit=5)
         yield calling("task.graph", limit=5)
+        yield calling("task.board", limit=5, assignee="qa")
+        yield calling("task.board", limit=5, initiativeId=self.initiative)
+        yield calling("task.story", id=self.last)
+        yield calling("initiative.board", limit=5)
+        yield calling("initiative.board", limit=5, status="completed")
+        yield calling("turn.timeline", until=1_000_000)
         yield "counts", counts.read
         yield from self.lists(calling)
 

@@ -56,6 +56,25 @@ class SearchTests(CoreTestCase):
             cursor = page.get("nextCursor")
         self.assertIsNone(cursor)
 
+    async def test_a_task_is_found_by_what_it_says_now(self):
+        async def titles(query, **params):
+            hits = (await self.call("search", "qa", query=query, kinds=["task"], **params))["hits"]
+            return [hit["title"] for hit in hits]
+
+        self.patch(index, "STEP_RECORDS", 1)
+        one = (await self.call("task.create", title="Mend the parser", description="commas"))["id"]
+        two = (await self.call("task.create", title="Test the parser"))["id"]
+        await self.call("task.update", id=two, description="colons")
+        self.assertEqual(await self.found("parser"), [f"task {two}", f"task {one}"])
+        for id in (one, two):
+            await self.call(
+                "task.update", id=id, description="quotes", result="設計", assignee="dev"
+            )
+        self.assertEqual(await titles("commas") + await titles("colons"), [])
+        self.assertEqual(await titles("quotes 設計", agent="dev", limit=1), ["Test the parser"])
+        cursor = (await self.call("search", query="設計", limit=1))["nextCursor"]
+        self.assertEqual(await titles("設計", cursor=cursor), ["Mend the parser"])
+
     async def test_a_hit_shows_the_text_around_the_match(self):
         await self.send(f"{'a' * 200}\nthe Needle\x1b{'b' * 200}")
         (hit,) = (await self.call("search", query="needle"))["hits"]

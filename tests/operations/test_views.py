@@ -33,6 +33,29 @@ class OutlineTests(BoardTestCase):
         filtered = self.call("task.board", assignee="dev")["columns"]
         self.assertEqual([task["title"] for each in filtered for task in each["tasks"]], ["mine"])
 
+    def test_what_has_ended_is_listed_by_when_it_did(self):
+        ids = {
+            title: self.task(title, assignee="dev", priority=9 - n) for n, title in enumerate("abc")
+        }
+        for title in "bac":
+            self.clock.advance(1)
+            self.call("task.update", id=ids[title], status="done")
+            self.call("initiative.create", title=title, goal="g", status="completed")
+        self.call("initiative.create", title="goes on", goal="g", priority=0)
+        for filters in ({}, {"assignee": "dev"}):
+            *_, done, _ = self.call("task.board", limit=2, **filters)["columns"]
+            self.assertEqual([task["title"] for task in done["tasks"]], ["c", "a"])
+        found = self.call("initiative.board", limit=3)
+        self.assertEqual([each["title"] for each in found["initiatives"]], ["goes on", "c", "a"])
+        self.assertTrue(found["more"])
+
+    def test_a_graph_that_is_cut_keeps_what_is_waited_for(self):
+        needs = [self.task(f"n{number}") for number in range(6)]
+        for id in needs[:4]:
+            self.call("task.update", id=id, status="done")
+        last = self.task("last", dependsOn=needs)
+        self.assertEqual(self.titles(id=last, limit=4), ["last", "n4", "n5", "n0"])
+
     def test_the_graph_has_all_that_unfinished_tasks_are_linked_to(self):
         self.task("alone")
         first = self.task("first")

@@ -13,6 +13,7 @@ MODULES = """
     operations.test_artifacts operations.test_capsules operations.test_context
     operations.test_guides operations.test_hypotheses operations.test_importing
     operations.test_initiatives operations.test_search operations.test_tasks
+    operations.test_story operations.test_task_edits operations.test_timeline
     operations.test_dispatch messenger.test_routes messenger.test_polls
     triggers.test_cron triggers.test_hooks triggers.test_jobs
     notifications.test_notifier upkeep.test_retention

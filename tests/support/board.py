@@ -3,10 +3,10 @@
 from functools import cache
 
 import msgspec
-from msgspec import json
+from msgspec import json, structs
 from twisted.trial.unittest import TestCase
 
-from bantou_tx.agents import directory
+from bantou_tx.agents import directory, turns
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.views.live import Live
 from bantou_tx.board.tasks import TASKS, WORKABLE
@@ -28,7 +28,10 @@ from bantou_tx.operations import (
     overview,
     search,
     spending,
+    story,
+    task_edits,
     tasks,
+    timeline,
 )
 from bantou_tx.operations.declare import Caller, declared_in
 from bantou_tx.operations.dispatch import Dispatcher
@@ -40,7 +43,7 @@ from tests.support.store import RuleTestCase, new_clock, open_store, scratch
 
 OPERATIONS = declared_in(
     *(artifacts, capsules, context, guides, hypotheses, importing, initiatives, search, tasks),
-    *(charts, files, outline, overview, spending),
+    *(charts, files, outline, overview, spending, story, task_edits, timeline),
 )
 TEAM = ("lead", "dev", "qa")
 
@@ -62,6 +65,14 @@ def on_the_wire(result):
 def enrol(tx):
     for name in TEAM:
         directory.add(tx, name, "member", name, "on-demand", "standard", "claude")
+
+
+def add_turn(tx, agent, started_at, finished_at=None, **fields):
+    """The record of a turn that has not really run."""
+    ending = {"finished_at": finished_at, "outcome": finished_at and "completed"}
+    turn = turns.Turn(0, agent, "claude", None, "account", started_at, **ending | fields)
+    turn.id = tx.insert(turns.INSERT, *structs.astuple(turn)[1:])
+    return turn
 
 
 def capsule_params(*paths, **params):

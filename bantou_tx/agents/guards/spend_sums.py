@@ -133,6 +133,16 @@ def outside_tasks(tx: Transaction, first_day: str) -> Line:
     return total([line(*row) for row in rows])
 
 
+def of_task(tx: Transaction, task: str) -> Line:
+    """All that it has ever cost."""
+    latest = tx.rows(
+        f"SELECT key, {', '.join(COLUMNS)} FROM spend_sums"
+        " WHERE dimension = 'task' AND scope = ? AND key = ? ORDER BY day DESC LIMIT 1",
+        *(EVERYONE, task),
+    )
+    return total([line(*row) for row in latest])
+
+
 def _select(tx: Transaction, first_day: str, series: Series) -> list[Row]:
     return tx.rows(f"{_SINCE} AND latest.key = ?", first_day, first_day, *series)
 

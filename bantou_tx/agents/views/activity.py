@@ -2,7 +2,6 @@
 
 import re
 from datetime import timedelta
-from itertools import takewhile
 from typing import NamedTuple, get_args
 
 from msgspec import Struct
@@ -13,7 +12,6 @@ from bantou_tx.agents.guards.setbacks import IN_ERROR_AFTER
 from bantou_tx.agents.guards.spend_sums import Line
 from bantou_tx.store import Transaction
 
-SPAN = "SELECT id, agent, started_at, finished_at, outcome FROM turns"
 # One failure backs off by itself, and needs nobody.
 _SCOPES = "SELECT scope FROM holds WHERE reason <> 'backoff' AND (until IS NULL OR until > ?)"
 _IS_HELD = (
@@ -36,14 +34,6 @@ class Totals(NamedTuple):
     caps: int
     running: int
     queued: int
-
-
-class Span(Struct, rename="camel"):
-    id: int
-    agent: str
-    started_at: int
-    finished_at: int | None
-    outcome: str | None
 
 
 class Share(Struct, rename="camel"):
@@ -105,15 +95,6 @@ def _places(tx: Transaction, where: str, *args: object) -> list[Place]:
     rows = tx.rows(f"SELECT kind, position, address FROM agents WHERE {where}", *args)
     kinds = get_args(directory.Kind)
     return [Place(kinds.index(kind), position, address) for kind, position, address in rows]
-
-
-def spans(tx: Transaction, since: int, limit: int) -> list[Span]:
-    """The newest turns that began after a time, and any that still run. Oldest first."""
-    newest = (Span(*row) for row in tx.stream(f"{SPAN} ORDER BY id DESC LIMIT ?", limit))
-    found = list(takewhile(lambda span: span.started_at >= since, newest))
-    older = found[-1].id if found else 2**62
-    running = tx.rows(f"{SPAN} WHERE finished_at IS NULL AND id < ? ORDER BY id", older)
-    return [Span(*row) for row in running] + found[::-1]
 
 
 def last_days(tx: Transaction, count: int) -> list[str]:

@@ -1,1 +1,1 @@
-"""Finds text in artifacts, messages and turns."""
+"""Finds text in artifacts, messages, turns and tasks."""

@@ -33,28 +33,65 @@ async def catch_up(
         goal = await store.read(_newest, source)
         while not is_stopped() and await store.read(_is_behind, source, goal):
             await store.write(step, source)
+        done = 0
+        while not is_stopped() and await store.read(_has_edits, source, done):
+            done = await store.write(_refresh, source, done)
 
 
 def step(tx: Transaction, source: Source) -> None:
     progress, room = _progress(tx, source), STEP_CHARACTERS
     for key in _due(tx, source, progress):
-        is_final, agent, sender, structured, *texts = tx.rows(
-            f"SELECT {source.is_final}, {source.agent}, {source.sender}, {source.json},"
-            f" {source.texts} FROM {source.table} WHERE {source.key} = ?",
-            key,
-        )[0]
         progress.last = max(progress.last, key)
-        if not is_final:
+        if (size := _add(tx, source, key)) is None:
             progress.unfinished.append(key)
             continue
         if key in progress.unfinished:
             progress.unfinished.remove(key)
-        text = _text(structured, texts)
-        marks = terms.marks(text, filter(None, (agent, sender)))
-        engines.add(tx, f"search_{source.table}", key, text, marks)
-        if (room := room - len(text)) <= 0:
+        if (room := room - size) <= 0:
             break
     facts.put(tx, f"search.{source.table}", progress)
+
+
+def _refresh(tx: Transaction, source: Source, after: int) -> int:
+    """Indexes some edited records again. Returns the last one's key."""
+    key, room = after, STEP_CHARACTERS
+    for key in _edited(tx, source, after):
+        tx.execute(f"DELETE FROM search_{source.table} WHERE rowid = ?", key)
+        if (room := room - (_add(tx, source, key) or 0)) <= 0:
+            break
+    return key
+
+
+def _add(tx: Transaction, source: Source, key: int) -> int | None:
+    """Returns the size of its text, or None if it is still changing."""
+    is_final, agent, sender, structured, *texts = tx.rows(
+        f"SELECT {source.is_final}, {source.agent}, {source.sender}, {source.json},"
+        f" {source.texts} FROM {source.table} WHERE {source.key} = ?",
+        key,
+    )[0]
+    if not is_final:
+        return None
+    text = _text(structured, texts)
+    marks = terms.marks(text, filter(None, (agent, sender)))
+    engines.add(tx, f"search_{source.table}", key, text, marks)
+    if source.edits:
+        tx.execute(f"DELETE FROM {source.edits} WHERE edited = ?", key)
+    return len(text)
+
+
+def _has_edits(tx: Transaction, source: Source, after: int) -> bool:
+    return bool(_edited(tx, source, after))
+
+
+def _edited(tx: Transaction, source: Source, after: int) -> list[int]:
+    """Only those that are in the index: `step` comes to the others."""
+    if not source.edits:
+        return []
+    return tx.column(
+        f"SELECT edited FROM {source.edits} WHERE edited > ? AND edited <= ?"
+        " ORDER BY edited LIMIT ?",
+        *(after, _progress(tx, source).last, STEP_RECORDS),
+    )
 
 
 def _progress(tx: Transaction, source: Source) -> IndexProgress:

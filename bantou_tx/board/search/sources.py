@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Kind = Literal["artifact", "message", "turn"]
+Kind = Literal["artifact", "message", "turn", "task"]
 
 
 class Source(NamedTuple):
@@ -20,9 +20,14 @@ class Source(NamedTuple):
     json: str
     """A column of JSON, whose keys and values are searched."""
     is_final: str
-    """Whether the record's text can no longer change."""
+    """Whether the record's text is ready to be indexed."""
     is_private: bool
     """An agent finds only the records that are its own."""
+    id: str | None = None
+    """What callers know the record by, if not by its key."""
+    title: str = "NULL"
+    edits: str | None = None
+    """A table whose column `edited` has the keys of records that have changed."""
 
 
 SOURCES = (
@@ -64,5 +69,21 @@ SOURCES = (
         json="NULL",
         is_final="finished_at IS NOT NULL",
         is_private=True,
+    ),
+    Source(
+        kind="task",
+        table="tasks",
+        key="seq",
+        at="created_at",
+        agent="coalesce(assignee, '')",
+        sender="created_by",
+        label="status",
+        texts="title, description, result",
+        json="NULL",
+        is_final="TRUE",
+        is_private=False,
+        id="id",
+        title="substr(title, 1, 200)",
+        edits="search_task_edits",
     ),
 )

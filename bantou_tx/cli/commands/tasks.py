@@ -71,7 +71,8 @@ def create(client: Client, args: Namespace) -> None:
     task = client.task_create(
         args.title, scope=_scope(args), parent_id=args.parent, agent=me(), **given(args, FIELDS)
     )
-    show(args, task, one_line(f'Task {task["id"]} created: "{task["title"]}" [{task["status"]}]'))
+    created = one_line(f'Task {task["id"]} created: "{task["title"]}" [{task["status"]}]')
+    show(args, task, f"{created}\n{task.get('note', '')}".strip())
 
 
 @command(Argument("issue", help="Its number or address."))
