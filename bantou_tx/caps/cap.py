@@ -136,6 +136,10 @@ class Cap:
         try:
             if isinstance(job, wire.Kick) and job.repo:
                 await announce("its repository is being fetched")
+                # `cap.kick` has looked too, but a kick before this one may have cloned since.
+                # For a peer, the protocol says that another repository changes nothing.
+                if not job.asker and (why := await self.mismatch(job.repo, job.branch)):
+                    raise Unfit("other_repository", why)
                 async with self._caps.fetching:
                     await self._check_out(job.repo, job.branch)
             make_private_directory(self.folder / "logs")
@@ -146,6 +150,9 @@ class Cap:
             raise Unfit(
                 "directory_unusable", f"cannot use {self.folder}: {error.strerror}"
             ) from None
+
+    async def mismatch(self, repo: str | None, branch: str | None) -> str | None:
+        return await checkout.mismatch(self._caps.git.at(self.folder), repo, branch)
 
     async def _check_out(self, repo: str, branch: str | None) -> None:
         if (self.folder / ".git").exists():

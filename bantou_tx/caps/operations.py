@@ -12,7 +12,7 @@ from bantou_tx.agents.views.live import Live
 from bantou_tx.caps import jobs, remote, results, status, wire, workers
 from bantou_tx.caps.cap import Caps
 from bantou_tx.caps.workers import Worker
-from bantou_tx.errors import Missing
+from bantou_tx.errors import Conflict, Missing
 from bantou_tx.mail import mailbox
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.operations.messages import Label, Number
@@ -20,7 +20,6 @@ from bantou_tx.operations.turns import Offset, WaitMs, read_page
 from bantou_tx.peers import brokers
 from bantou_tx.runtimes.events import Event
 from bantou_tx.store import Store, Transaction, idempotency
-from bantou_tx.workspace.layout import Layout
 
 KICKED = (directory.CAP_PREFIX, brokers.OUTBOX_PREFIX)
 
@@ -29,7 +28,8 @@ class KickCap(Params):
     cap: wire.Id
     prompt: wire.Prompt
     repo: Annotated[
-        wire.GitArgument | None, Meta(description="Cloned on first use, then fetched.")
+        wire.GitArgument | None,
+        Meta(description="Cloned on first use, then fetched. Another is refused."),
     ] = None
     branch: wire.GitArgument | None = None
     host: Annotated[
@@ -40,9 +40,12 @@ class KickCap(Params):
 
 
 @operation("cap.kick", callers=OPERATOR)
-async def kick(store: Store, live: Live, layout: Layout, caller: Caller, params: KickCap) -> object:
+async def kick(store: Store, live: Live, caps: Caps, caller: Caller, params: KickCap) -> object:
     """Queue a prompt for a cap. Gives the `number` to wait on, and the cap's `path`."""
-    folder = layout.cap_dir(params.cap)
+    folder = caps.layout.cap_dir(params.cap)
+    mismatch = None
+    if params.repo or params.branch:
+        mismatch = await caps.get(params.cap).mismatch(params.repo, params.branch)
     if params.attend:
         live.attend(wire.address(params.cap))()
 
@@ -51,6 +54,9 @@ async def kick(store: Store, live: Live, layout: Layout, caller: Caller, params:
         if params.host and (server := remote.server_on(tx, params.host)):
             path = f"the cap {params.cap} on {server.origin}"
             return {"number": remote.kick(tx, server, params.cap, job), "path": path}
+        # Only here, so that the repeat of a kick that was taken still gets its first answer.
+        if mismatch:
+            raise Conflict(mismatch)
         # Whoever kicks by hand may just have logged in.
         holds.cut_short(tx, "logged_out")
         return {

@@ -34,6 +34,33 @@ class KickTests(CliTestCase):
         self.assertFails("kick b hi --repo ./nowhere", "git clone", str(self.root / "nowhere"))
         self.assertFails("kick a/b hi", "letters, digits")
 
+    def test_another_repository_or_branch_than_the_caps_own_is_refused(self):
+        daemon = self.start()
+        repo, other = new_repo(self), new_repo(self)
+        git(repo, "branch", "side")
+        # Both are taken before either has cloned.
+        daemon.rpc("supervisor.pause")
+        first = {"cap": "a", "prompt": "hi", "repo": str(repo), "idempotencyKey": "first"}
+        queued = daemon.rpc("cap.kick", **first)
+        second = daemon.rpc("cap.kick", cap="a", prompt="hi", repo=str(other))
+        daemon.rpc("supervisor.resume")
+        self.assertEqual(daemon.settled(queued["number"])["outcome"], "completed")
+        self.assertIn(f"not {other}", daemon.settled(second["number"])["story"])
+
+        self.assertFails(f"kick a hi --repo {other}", f"a clone of {repo}", "give a new name")
+        self.assertFails(f"kick a hi --repo {repo} --branch side", 'not cloned at "side"')
+        self.assertFails("kick b hi --branch side", "needs a repository")
+        self.assertEqual(len(daemon.turns()), 2)
+
+        work, branch = daemon.workspace / "caps" / "a", git(repo, "branch", "--show-current")
+        git(work, "switch", "-qc", "its-own")
+        self.assertIn("echo", self.out(f"kick a hi --repo file://{repo}/.git --branch {branch}"))
+        git(work, "remote", "set-url", "origin", "https://me:hunter2@example.invalid/a/b.git")
+        self.assertEqual(daemon.rpc("cap.kick", **first), queued)
+        self.assertFails(f"kick a hi --repo {repo}", "of https://example.invalid/a/b.git")
+        daemon.rpc("supervisor.pause")
+        daemon.rpc("cap.kick", cap="a", prompt="hi", repo="git@example.invalid:a/b")
+
     def test_no_claude_is_one_line(self):
         self.start({"session": {"claude": str(self.root / "absent"), "maxRetries": 0}})
         self.assertFails("kick a hi", "absent", "install Claude Code")
