@@ -88,6 +88,8 @@ class Reply(One):
 @operation("message.reply", callers=OPERATOR)
 def reply(tx: Transaction, caller: Caller, params: Reply) -> Queued:
     """Answer an agent's message to the operator, and clear it from the inbox."""
+    if params.text.isspace():
+        raise Invalid("the reply is blank: write something, or dismiss the message")
     message = _message(tx, params.number)
     is_from_peer = "@" in message.sender
     if message.mailbox != HUMAN or not (is_from_peer or directory.get(tx, message.sender)):
