@@ -45,6 +45,7 @@ class Client(Calls):
             "capsule.mine",
             "context.get",
             "context.list",
+            "dashboard.markdown",
             "health.check",
             "hook.get",
             "hook.list",
@@ -560,6 +561,10 @@ class Client(Calls):
     def dashboard_link(self) -> shapes.Link:
         """A link that signs one browser in, if it is opened within five minutes."""
         return self.call("dashboard.link", on_the_wire(locals()))
+
+    def dashboard_markdown(self, texts: list[str]) -> shapes.Trees:
+        """Read Markdown as the dashboard shows it."""
+        return self.call("dashboard.markdown", on_the_wire(locals()))
 
     def event_push(
         self,

@@ -483,6 +483,10 @@ class Link(TypedDict):
     scheme: str
 
 
+class Trees(TypedDict):
+    trees: list[list[Any] | None]
+
+
 class Health(TypedDict):
     status: str
     agents: list[dict[str, str]]

@@ -12,6 +12,11 @@ _MODULES = [
         f"{part}.operations"
         for part in ("brain", "caps", "fleet", "forge", "landing", "messenger", "triggers")
     ),
-    *("dashboard.links", "triggers.job_operations", "upkeep.backup"),
+    *(
+        "dashboard.links",
+        "dashboard.markdown.operations",
+        "triggers.job_operations",
+        "upkeep.backup",
+    ),
 ]
 OPERATIONS = declared_in(*(import_module(f"bantou_tx.{name}") for name in _MODULES))

@@ -17,6 +17,9 @@ expect.set_options(timeout=PATIENCE * 1000)
 
 
 class BrowserTestCase(DaemonTestCase):
+    tolerated = ()
+    """Parts of the console's errors that do not fail the test."""
+
     if not CHROMIUM:
         skip = "no Chromium is on PATH"
 
@@ -26,14 +29,24 @@ class BrowserTestCase(DaemonTestCase):
         self.addCleanup(playwright.stop)
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[ONLY_LOOPBACK])
         self.addCleanup(browser.close)
-        self.page = page = browser.new_page(viewport=size, has_touch=size == PHONE)
+        context = browser.new_context(viewport=size, has_touch=size == PHONE)
+        self.page = page = context.new_page()
         page.set_default_timeout(PATIENCE * 1000)
         self.errors = []
-        self.addCleanup(lambda: self.assertEqual(self.errors, []))
+        self.addCleanup(lambda: self.assertEqual(self.unexpected_errors(), []))
         page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
         page.on("pageerror", lambda error: self.errors.append(error.stack))
         page.goto(f"http://{host}:{urlsplit(self.daemon.urls['rpc']).port}{path}")
         return page
+
+    def unexpected_errors(self):
+        return [error for error in self.errors if not any(s in error for s in self.tolerated)]
+
+    def stop_the_daemon(self):
+        # Chromium itself notes each attempt to connect while nothing listens. No page can stop it.
+        self.tolerated += ("net::ERR_CONNECTION_", "net::ERR_EMPTY_RESPONSE")
+        self.daemon.stop()
+        self.see("Connection lost", "[role=alert]")
 
     def visit(self, view):
         self.page.evaluate(
@@ -57,9 +70,6 @@ class BrowserTestCase(DaemonTestCase):
     def restart(self):
         """On the same port, which is where the page looks."""
         self.daemon.configure({"rpc": {"port": urlsplit(self.daemon.urls["rpc"]).port}})
-        self.daemon.stop()
-        self.see("Connection lost", "[role=alert]")
+        self.stop_the_daemon()
         self.daemon.start()
         expect(self.page.locator(".offline")).to_have_count(0)
-        # Chromium itself notes each attempt to connect while nothing listens. No page can stop it.
-        self.errors[:] = [error for error in self.errors if "net::ERR_CONNECTION_" not in error]

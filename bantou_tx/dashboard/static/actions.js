@@ -3,18 +3,13 @@
 import { h, render } from "./dom.js";
 import * as drafts from "./drafts.js";
 import { reloadAll } from "./news.js";
+import { toast } from "./notices.js";
 import { call } from "./socket.js";
 
-const dialog = document.getElementById("dialog");
-let toasts = [];
-let serial = 0;
+export { toast };
 
-export function toast(text, tone = "plain") {
-  const shown = h(".toast", { key: serial++, class: tone }, text);
-  const draw = (all) => render(document.getElementById("toasts"), (toasts = all));
-  draw([...toasts.slice(-2), shown]);
-  setTimeout(() => draw(toasts.filter((each) => each !== shown)), tone === "bad" ? 8000 : 2500);
-}
+const dialog = document.getElementById("dialog");
+let serial = 0;
 
 /** Keeps a control from being used twice at once. Gives false, and a toast, if the work fails. */
 async function attempt(control, work) {

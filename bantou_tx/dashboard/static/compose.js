@@ -1,22 +1,40 @@
 // Writing to agents, and kicking caps.
 
 import { ask, field, form, toast } from "./actions.js";
-import { h } from "./dom.js";
+import { h, scrollToEnd } from "./dom.js";
 import { capId, href, isCap } from "./format.js";
 import { actions } from "./parts.js";
+import { place } from "./router.js";
 import { call } from "./socket.js";
 
-function send(to, { text, action }, idempotencyKey) {
-  if (isCap(to)) return call("cap.kick", { cap: capId(to), prompt: text, idempotencyKey });
-  return call("agent.send", { to, payload: text, from: "human", priority: action, idempotencyKey });
+/** By agent, the number of the last message that this page sent it. */
+export const lastSent = new Map();
+
+async function send(to, { text, action }, idempotencyKey) {
+  const message = { to, payload: text, from: "human", priority: action, idempotencyKey };
+  const { number } = await (isCap(to)
+    ? call("cap.kick", { cap: capId(to), prompt: text, idempotencyKey })
+    : call("agent.send", message));
+  lastSent.set(to, number);
+}
+
+/** The end of an agent's live view is where a message to it shows. */
+function showSent(to) {
+  if (place().args.join("/") === to && place().section === "agents") scrollToEnd();
+  else location.hash = href("agents", to);
 }
 
 export function composer(name) {
   const prompt = isCap(name) ? `Prompt for ${capId(name)}` : `Message to ${name}`;
   const steer = { name: "action", value: "steer", title: "Interrupt its turn with this message" };
+  const submit = async (fields, key) => {
+    await send(name, fields, key);
+    // Whoever has moved on meanwhile is not called back.
+    if (place().args[0] === name) showSent(name);
+  };
   return form(
     "composer",
-    (fields, key) => send(name, fields, key),
+    submit,
     { draft: `to ${name}` },
     h("textarea", {
       name: "text",
@@ -34,14 +52,15 @@ export function composer(name) {
 
 export function kickCap() {
   const submit = async ({ cap, prompt, repo, branch }, idempotencyKey) => {
-    await call("cap.kick", {
+    const { number } = await call("cap.kick", {
       cap,
       prompt,
-      repo: repo || null,
-      branch: branch || null,
+      repo: repo.trim() || null,
+      branch: branch.trim() || null,
       idempotencyKey,
     });
-    location.hash = href("agents", `cap:${cap}`);
+    lastSent.set(`cap:${cap}`, number);
+    showSent(`cap:${cap}`);
   };
   const name = {
     name: "cap",
@@ -74,7 +93,7 @@ export async function writeMessage() {
   if (!team.agents.length) return kickCap();
   const submit = async (fields, key) => {
     await send(fields.to, fields, key);
-    location.hash = href("agents", fields.to);
+    showSent(fields.to);
   };
   ask(
     "New message",

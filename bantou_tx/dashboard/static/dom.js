@@ -4,7 +4,10 @@
 const SVG = "http://www.w3.org/2000/svg";
 const described = new WeakMap();
 
-/** h("a.row.wide", {href}, "text", [more]). `key` names a child whose place may change. */
+/**
+ * h("a.row.wide", {href}, "text", [more]). `key` names a child whose place may change. `oncreate`
+ * is given the new element, and one with `ondraw` renders its own children there.
+ */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const props = rest[0]?.constructor === Object ? rest.shift() : {};
@@ -29,9 +32,17 @@ export function render(parent, ...children) {
   patchChildren(parent, flatten(children));
 }
 
+export function isAtEnd() {
+  const { scrollHeight, scrollTop, clientHeight } = document.documentElement;
+  return scrollHeight - scrollTop - clientHeight < 8;
+}
+
+export const scrollToEnd = () => scrollTo(0, document.documentElement.scrollHeight);
+
 function identity(child) {
   if (typeof child === "string") return "#text";
-  return `${child.tag} ${child.props.key ?? child.props.class?.split(" ")[0]}`;
+  const { key, class: names, ondraw } = child.props;
+  return `${child.tag} ${key ?? names?.split(" ")[0]} ${Boolean(ondraw)}`;
 }
 
 function patchChildren(parent, children) {
@@ -69,7 +80,8 @@ function patch(node, child) {
   for (const name of Object.keys({ ...old?.props, ...child.props })) {
     if (old?.props[name] !== child.props[name]) setProp(node, name, child.props[name]);
   }
-  patchChildren(node, child.children);
+  if (child.props.ondraw) child.props.ondraw(node);
+  else patchChildren(node, child.children);
   if (!old) child.props.oncreate?.(node);
 }
 

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { asText, href, words } from "./format.js";
-import { markdown } from "./markdown.js";
+import { writtenBy } from "./markdown.js";
 import { agentLink, badge, meta, time } from "./parts.js";
 
 const NOT_AGENTS = /^(human|system|external|cli)$|^(?!cap:).*:/;
@@ -12,9 +12,9 @@ export function party(name) {
 }
 
 /** A notice is its text, and a kick is its prompt. */
-export function body(payload) {
+export function body(payload, from) {
   const text = [payload, payload?.text, payload?.prompt].find((each) => typeof each === "string");
-  return text === undefined ? h("pre", asText(payload)) : markdown(text);
+  return text === undefined ? h("pre", asText(payload)) : writtenBy(from, text);
 }
 
 export function letter(message) {
@@ -29,6 +29,6 @@ export function letter(message) {
       message.priority === "steer" && badge("steer", "warn"),
       !["settled", "leased"].includes(message.state) && badge(message.state),
     ),
-    body(message.payload),
+    body(message.payload, message.from),
   );
 }

@@ -2,6 +2,7 @@
 
 import { followDrafts } from "./drafts.js";
 import { followNews } from "./news.js";
+import { showNotices } from "./notices.js";
 import { route } from "./router.js";
 import { buildShell } from "./shell.js";
 import { connect } from "./socket.js";
@@ -48,4 +49,5 @@ const VIEWS = {
 connect();
 followNews();
 followDrafts();
+showNotices();
 route(VIEWS, buildShell());

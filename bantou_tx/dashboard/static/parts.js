@@ -67,13 +67,14 @@ export function filter(section, name, chosen, choices) {
   return tabs(current, ...pairs.map(([label, value]) => [label, href(section, { [name]: value })]));
 }
 
-/** How many records a view asks for, and the button that asks for more. */
+/** How many records a view asks for, and the button that asks for more. Back brings as many. */
 export function pager(page, step, most = 10_000) {
+  const kept = page.keptLimit(step);
   const self = {
-    limit: step,
+    limit: kept.limit,
     button(hasMore) {
       const onclick = () => {
-        self.limit = Math.min(self.limit * 2, most);
+        kept.limit = self.limit = Math.min(self.limit * 2, most);
         page.reload();
       };
       return Boolean(hasMore) && self.limit < most && h("button.more", { onclick }, "Show more");

@@ -47,7 +47,7 @@ function update(changes) {
   document.title = `${state.needs ? `(${state.needs}) ` : ""}${state.title} · bantou`;
   document.documentElement.dataset.theme = state.theme;
   document.body.dataset.connection = connection.state;
-  render(document.getElementById("shell"), sidebar(), tabBar(), lostMark());
+  render(document.getElementById("shell"), sidebar(), tabBar());
 }
 
 function link([label, section, , ...others]) {
@@ -96,13 +96,6 @@ function tabBar() {
     { "aria-label": "Main sections" },
     GROUPS[""].map(link),
     h("button", menu, "More"),
-  );
-}
-
-function lostMark() {
-  return (
-    connection.state === "lost" &&
-    h(".offline", { role: "alert" }, "Connection lost. What you see may be old. Reconnecting…")
   );
 }
 

@@ -3,6 +3,7 @@
 const SILENCE_MS = 20_000;
 const HANDSHAKE_MS = 10_000;
 const LONGEST_RETRY_MS = 2000;
+const SESSION_ENDED = 4001;
 
 const answers = new Map();
 const subscriptions = new Map();
@@ -98,7 +99,7 @@ function become(state) {
   connection.dispatchEvent(new Event("change"));
 }
 
-function lose() {
+function lose(closing) {
   clearTimeout(silence);
   socket.onopen = socket.onmessage = socket.onclose = null;
   socket.close();
@@ -107,7 +108,7 @@ function lose() {
   const error = new Error("The connection was lost, so this may or may not have been done.");
   for (const { reject } of answers.values()) reject(error);
   answers.clear();
-  if (wasRefused && retryMs === LONGEST_RETRY_MS) checkCookie();
+  if (wasRefused || closing?.code === SESSION_ENDED) checkCookie();
   retryMs = Math.min(retryMs * 2, LONGEST_RETRY_MS);
   setTimeout(connect, retryMs);
 }

@@ -1,23 +1,24 @@
 // One agent or cap: its latest turn as it happens, its past turns, its queue and its changes.
 
-import { composer } from "../compose.js";
-import { fileList, filesIn } from "../diff.js";
+import { composer, lastSent } from "../compose.js";
 import { h } from "../dom.js";
-import { count, href, isCap } from "../format.js";
+import { href, isCap } from "../format.js";
 import { letter } from "../mail.js";
 import { empty, heading, meta, pager, tabs } from "../parts.js";
 import { AGENT_NEWS, controls, spentToday, stateBadge, why } from "../roster.js";
 import { call } from "../socket.js";
 import { Transcript } from "../transcript.js";
+import { changes } from "./changes.js";
 import { loadStory, story, turnLine, turnList } from "./turn.js";
 
 const MOST_TURNS = 10;
+const MOST_WAITING = 3;
 
 export function agent(page) {
   const [name, tab] = page.args;
   const pane = (PANES.get(tab) ?? latestTurns)(page, name);
 
-  const load = () => Promise.all([call("agent.why", { agent: name }).catch(orGone), pane.load()]);
+  const load = () => Promise.all([statusOf(name), pane.load()]);
 
   function draw([found, content]) {
     const queue = found?.queued ? `Queue (${found.queued})` : "Queue";
@@ -57,10 +58,16 @@ export function agent(page) {
   };
 }
 
-// An agent that has been removed still has its history.
-function orGone(error) {
-  if (error.reason !== "unknown_agent") throw error;
-  return null;
+/** Null for an agent that has been removed, which still has its history. */
+async function statusOf(name) {
+  try {
+    return await call("agent.why", { agent: name });
+  } catch (error) {
+    if (error.reason !== "unknown_agent") throw error;
+    const { turns } = await call("turn.list", { agent: name, limit: 1 });
+    if (!turns.length) throw error;
+    return null;
+  }
 }
 
 /** Each new turn is added below, so that none is taken away from its reader. */
@@ -73,9 +80,11 @@ function latestTurns(page, name) {
   });
 
   async function load() {
+    // Asked first, so that a message on its way into a turn is not missed in both places.
+    const waiting = await waitingFor(name);
     const last = followed.at(-1)?.transcript.id ?? 0;
     const { turns } = await call("turn.list", { agent: name, limit: last ? MOST_TURNS : 1 });
-    if (hasLeft) return [];
+    if (hasLeft) return {};
     for (const { id } of turns.filter((turn) => turn.id > last).reverse()) {
       followed.push({ transcript: new Transcript(id, page.redraw) });
     }
@@ -84,21 +93,45 @@ function latestTurns(page, name) {
     await Promise.all(
       unfinished.map(async (each) => (each.loaded = await loadStory(each.transcript))),
     );
-    return followed.map(({ loaded }) => loaded);
+    return { stories: followed.map(({ loaded }) => loaded), ...waiting };
   }
 
-  function draw(stories) {
-    if (!stories.length)
+  function draw({ stories, first, hasMore, own }) {
+    if (!stories.length && !first.length)
       return empty(
         "No turn yet",
         `${isCap(name) ? "Kick it" : "Send it a message"} below, and watch it work here.`,
       );
-    return stories.map((loaded) =>
-      h(".story", { key: loaded.turn.id }, turnLine(loaded.turn), story(loaded)),
-    );
+    const running = stories.filter(({ turn }) => !turn.outcome);
+    const taken = new Set(running.flatMap(({ turn }) => turn.messages.map(({ number }) => number)));
+    const letters = (messages) => messages.filter(({ number }) => !taken.has(number)).map(letter);
+    const waiting = [
+      letters(first),
+      hasMore && h("a", { href: href("agents", name, "queue") }, "See the whole queue"),
+      letters(own),
+    ];
+    return [
+      stories.map((loaded) =>
+        h(".story", { key: loaded.turn.id }, turnLine(loaded.turn), story(loaded)),
+      ),
+      waiting.flat().some(Boolean) && h(".queued", h("h2", "Waiting"), waiting),
+    ];
   }
 
-  return { load, draw, overrides: { isGrowing: () => true } };
+  return { load, draw, overrides: { isGrowing: () => true, opensAtEnd: true } };
+}
+
+/** The front of its queue, and what this page last sent if that is further back. */
+async function waitingFor(name) {
+  const { messages, nextCursor } = await call("message.list", { agent: name, limit: MOST_WAITING });
+  const number = lastSent.get(name);
+  const isBehind = nextCursor && number > messages.at(-1).number;
+  const own = isBehind ? [await call("message.get", { number }).catch(() => null)] : [];
+  return {
+    first: messages,
+    hasMore: Boolean(nextCursor),
+    own: own.filter((message) => message?.state === "waiting"),
+  };
 }
 
 function pastTurns(page, name) {
@@ -120,26 +153,6 @@ function queue(page, name) {
       messages.length
         ? [messages.map(letter), shown.button(nextCursor)]
         : empty("Nothing waits", "What you send during a turn waits here for the next."),
-  };
-}
-
-function changes(page, name) {
-  const drawFiles = fileList(page.redraw);
-  const advice = isCap(name)
-    ? "Kick it with a repository, and all that it has yet to push shows here."
-    : [
-        "With ",
-        h("code", "gitRoot"),
-        " in the config, all that an agent changes in its worktree shows here.",
-      ];
-  return {
-    load: async () => filesIn((await call("agent.diff", { agent: name })).diff),
-    draw: (files) =>
-      files.length
-        ? [meta(`${count(files.length, "file")} changed since it branched`), drawFiles(files)]
-        : empty("No changes", advice),
-    // Each look runs git, so it is not repeated for every tool or message.
-    overrides: { follows: /^(turn|hold|clock)\./ },
   };
 }
 

@@ -1,9 +1,10 @@
 // A turn: what caused it, what it said and did, and what it sent.
 
+import { button } from "../actions.js";
 import { h } from "../dom.js";
-import { capital, compact, dollars, duration, gist, href } from "../format.js";
+import { capId, capital, compact, dollars, duration, gist, href, isCap } from "../format.js";
 import { letter } from "../mail.js";
-import { markdown } from "../markdown.js";
+import { markdown, markdownGist, verbatim } from "../markdown.js";
 import { approvalCard } from "../needs.js";
 import { agentLink, badge, facts, heading, meta, time, toneOf } from "../parts.js";
 import { call } from "../socket.js";
@@ -22,7 +23,10 @@ export function turn(page) {
   function draw(loaded) {
     const { turn } = loaded;
     return [
-      heading([agentLink(turn.agent), h("span.muted", `turn ${id}`), badge(outcomeOf(turn))]),
+      heading(
+        [agentLink(turn.agent), h("span.muted", `turn ${id}`), badge(outcomeOf(turn))],
+        !turn.outcome && stopButton(turn.agent),
+      ),
       facts({
         Started: time(turn.startedAt),
         Took: took(turn),
@@ -50,6 +54,11 @@ export function turn(page) {
   };
 }
 
+function stopButton(name) {
+  const stop = isCap(name) ? ["cap.stop", { cap: capId(name) }] : ["agent.stop", { agent: name }];
+  return button("Stop", ...stop, { class: "danger", title: "End this turn and its processes" });
+}
+
 export async function loadStory(transcript) {
   const { id } = transcript;
   const [turn, { approvals }] = await Promise.all([
@@ -74,7 +83,7 @@ export function story({ turn, transcript, causes, sent, asked }) {
     ),
     transcript.draw(),
     // Retention may have removed the log, but the result is kept.
-    transcript.hasEnded && !hasSpoken && turn.result && markdown(turn.result),
+    transcript.hasEnded && !hasSpoken && turn.result && result(turn),
     asked,
     !turn.outcome && !asked.length && h(".working", "Working"),
     turn.denied?.map((each) =>
@@ -87,6 +96,9 @@ export function story({ turn, transcript, causes, sent, asked }) {
     sent.length > 0 && h(".sent", h("h2", "Sent"), sent, more(turn.sent)),
   ];
 }
+
+/** That of a turn that failed is an error's text. */
+const result = (turn) => (turn.outcome === "completed" ? markdown : verbatim)(turn.result);
 
 export function turnLine(turn) {
   return meta(
@@ -107,9 +119,7 @@ export function turnList(turns, namesAgent = false) {
       h(".state", badge(outcomeOf(turn))),
       h(
         ".doing",
-        turn.outcome === "completed"
-          ? gist(turn.result.replace(/[#*`]/g, ""))
-          : capital(gist(turn.story)),
+        turn.outcome === "completed" ? markdownGist(turn.result) : capital(gist(turn.story)),
       ),
       meta(took(turn), turn.usd != null && dollars(turn.usd), time(turn.startedAt)),
     );
