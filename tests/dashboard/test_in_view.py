@@ -40,7 +40,7 @@ class InViewTests(BrowserTestCase):
         self.assertInSight(page.locator(".working"))
         self.assertGreater(page.evaluate("scrollY"), 300)
         self.assertInSight(self.button("Stop"))
-        for number in range(6):
+        for number in range(21):
             daemon.send("dev", f"earlier {number}")
         page.evaluate("scrollTo(0, 100)")
         for tab, text in (("", "from above"), ("/turns", "from another tab")):

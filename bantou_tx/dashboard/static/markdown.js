@@ -11,7 +11,7 @@ export { inline, link, verbatim } from "./verbatim.js";
 const NOT_MODELS = /^(human|cli|system|external)$/;
 const PLAIN_TAGS = "p pre code em strong s blockquote ul ol hr thead tbody tr".split(" ");
 const INLINE_TAGS = ["code", "em", "strong", "s", "a"];
-const NARROWEST_CELL_CH = 20;
+const MOST_RESERVED_CH = 16;
 const LONGEST_GIST_SOURCE = 600;
 
 /** What the operator or the daemon wrote is not Markdown. */
@@ -77,7 +77,7 @@ const item = (marker) => ({
 /** Japanese may break after any letter, so a narrow table would give it one to a line. */
 function cell(align, words) {
   const wide = words.match(/[\u2e80-\ud7ff\uff00-\uff60]/g)?.length ?? 0;
-  const least = Math.min(wide ? words.length + wide : words.length / 2, NARROWEST_CELL_CH);
+  const least = Math.min(words.length / 4 + wide * 2, MOST_RESERVED_CH);
   return { style: { "text-align": align ?? "", "--least": `${least}ch` } };
 }
 

@@ -12,7 +12,7 @@ import { changes } from "./changes.js";
 import { loadStory, story, turnLine, turnList } from "./turn.js";
 
 const MOST_TURNS = 10;
-const MOST_WAITING = 3;
+const MOST_OWN_WAITING = 3;
 
 export function agent(page) {
   const [name, tab] = page.args;
@@ -81,7 +81,7 @@ function latestTurns(page, name) {
 
   async function load() {
     // Asked first, so that a message on its way into a turn is not missed in both places.
-    const waiting = await waitingFor(name);
+    const waiting = await ownWaiting(name);
     const last = followed.at(-1)?.transcript.id ?? 0;
     const { turns } = await call("turn.list", { agent: name, limit: last ? MOST_TURNS : 1 });
     if (hasLeft) return {};
@@ -93,45 +93,38 @@ function latestTurns(page, name) {
     await Promise.all(
       unfinished.map(async (each) => (each.loaded = await loadStory(each.transcript))),
     );
-    return { stories: followed.map(({ loaded }) => loaded), ...waiting };
+    return { stories: followed.map(({ loaded }) => loaded), waiting };
   }
 
-  function draw({ stories, first, hasMore, own }) {
-    if (!stories.length && !first.length)
+  function draw({ stories, waiting }) {
+    if (!stories.length && !waiting.length)
       return empty(
         "No turn yet",
         `${isCap(name) ? "Kick it" : "Send it a message"} below, and watch it work here.`,
       );
     const running = stories.filter(({ turn }) => !turn.outcome);
     const taken = new Set(running.flatMap(({ turn }) => turn.messages.map(({ number }) => number)));
-    const letters = (messages) => messages.filter(({ number }) => !taken.has(number)).map(letter);
-    const waiting = [
-      letters(first),
-      hasMore && h("a", { href: href("agents", name, "queue") }, "See the whole queue"),
-      letters(own),
-    ];
+    const queued = waiting.filter(({ number }) => !taken.has(number)).map(letter);
     return [
       stories.map((loaded) =>
         h(".story", { key: loaded.turn.id }, turnLine(loaded.turn), story(loaded)),
       ),
-      waiting.flat().some(Boolean) && h(".queued", h("h2", "Waiting"), waiting),
+      queued.length > 0 && h(".queued", queued),
     ];
   }
 
   return { load, draw, overrides: { isGrowing: () => true, opensAtEnd: true } };
 }
 
-/** The front of its queue, and what this page last sent if that is further back. */
-async function waitingFor(name) {
-  const { messages, nextCursor } = await call("message.list", { agent: name, limit: MOST_WAITING });
+/** The operator's last few messages that wait. Everyone's would push the turn out of sight. */
+async function ownWaiting(name) {
+  const { messages, nextCursor } = await call("message.list", { agent: name, limit: 20 });
   const number = lastSent.get(name);
-  const isBehind = nextCursor && number > messages.at(-1).number;
-  const own = isBehind ? [await call("message.get", { number }).catch(() => null)] : [];
-  return {
-    first: messages,
-    hasMore: Boolean(nextCursor),
-    own: own.filter((message) => message?.state === "waiting"),
-  };
+  if (nextCursor && number > messages.at(-1).number)
+    messages.push(await call("message.get", { number }).catch(() => ({})));
+  return messages
+    .filter(({ from, state }) => from === "human" && state === "waiting")
+    .slice(-MOST_OWN_WAITING);
 }
 
 function pastTurns(page, name) {
