@@ -8,6 +8,7 @@ import { spelledOut, subject, toolName } from "./tools.js";
 
 const AT_FIRST = 30;
 const AT_FIRST_IF_CUT = 10;
+const EARLIER = 200;
 const MOST_KEPT = 3000;
 const LONGEST_RESULT = 50_000;
 
@@ -20,8 +21,12 @@ export class Transcript {
   #isCut = false;
   #unread = null;
 
-  /** `fromStart` reads a page at a time, at the operator's pace. */
-  constructor(id, redraw, fromStart = false) {
+  /**
+   * `fromStart` reads a page at a time, at the operator's pace. `earlier.limit` counts the steps
+   * that were asked for besides the last ones.
+   */
+  constructor(id, redraw, { fromStart = false, earlier = { limit: 0 } } = {}) {
+    this.earlier = earlier;
     this.id = id;
     this.redraw = redraw;
     this.fromStart = fromStart;
@@ -71,7 +76,7 @@ export class Transcript {
     }
     const atFirst = this.#isCut ? AT_FIRST_IF_CUT : AT_FIRST;
     // Once drawn, an item stays, so that nothing moves under a reader.
-    this.#firstShown ??= this.fromStart ? 0 : this.#serial - atFirst;
+    this.#firstShown ??= this.fromStart ? 0 : this.#serial - atFirst - this.earlier.limit;
     this.heard();
     this.redraw();
   }
@@ -88,7 +93,8 @@ export class Transcript {
     const shown = this.items.filter((item) => item.key >= this.#firstShown);
     const hidden = this.items.length - shown.length;
     const showEarlier = () => {
-      this.#firstShown -= 200;
+      this.#firstShown -= EARLIER;
+      this.earlier.limit += EARLIER;
       this.redraw();
     };
     return h(

@@ -21,8 +21,9 @@ export function skills(page) {
         { href: href("skills", id, { file: name }), "aria-current": name === file && "page" },
         name.replace("/SKILL.md", ""),
       );
+    const [, front, body] = /^(---\n[^]*?\n---\n)?([^]*)/.exec(text);
     const content = file.endsWith(".md")
-      ? markdown(text.replace(/^---\n([^]*?)\n---\n/, "```\n$1\n```\n"))
+      ? h(".stack", front && h("pre", front), markdown(body))
       : h("pre", text);
     return [
       heading("Skill snapshot"),

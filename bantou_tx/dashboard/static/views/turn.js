@@ -17,7 +17,10 @@ const took = (turn) => turn.finishedAt && duration(turn.finishedAt - turn.starte
 
 export function turn(page) {
   const id = Number(page.args[0]);
-  const transcript = new Transcript(id, page.redraw, page.query.from === "start");
+  const transcript = new Transcript(id, page.redraw, {
+    fromStart: page.query.from === "start",
+    earlier: page.keptLimit(0),
+  });
   page.onLeave(() => transcript.stop());
 
   function draw(loaded) {
