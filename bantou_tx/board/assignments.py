@@ -70,7 +70,7 @@ def _tell_of_its_end(tx: Transaction, task: Task, by: str, in_team: InTeam) -> N
 def hand_up(tx: Transaction, task: Task, why: str, in_team: InTeam) -> None:
     """Its assignee gets no further with it, so it is blocked until someone decides."""
     blocked = structs.replace(task, status="blocked", checking=None)
-    _tell_creator(tx, tasks.save(tx, task, blocked, SYSTEM)[0], why, in_team)
+    _tell_creator(tx, tasks.save(tx, task, blocked, SYSTEM, why)[0], why, in_team)
     news.review(tx, in_team)
 
 

@@ -76,8 +76,11 @@ def add(tx: Transaction, task: Task) -> Task:
     return task
 
 
-def save(tx: Transaction, old: Task, new: Task, by: str) -> tuple[Task, list[Task]]:
-    """Returns the task, and the tasks whose last unmet dependency this change has removed."""
+def save(tx: Transaction, old: Task, new: Task, by: str, why: str = "") -> tuple[Task, list[Task]]:
+    """Returns the task, and the tasks whose last unmet dependency this change has removed.
+
+    `why` is the reason that it is blocked, where its result does not give that.
+    """
     if new == old:
         return old, []
     if new.depends_on != old.depends_on:
@@ -85,7 +88,7 @@ def save(tx: Transaction, old: Task, new: Task, by: str) -> tuple[Task, list[Tas
         new = _recounted(tx, new)
     reservations.move(tx, old.id, _reserved(old), _reserved(new))
     detail = transition(old, new)
-    _add_steps(tx, old, new, by)
+    _add_steps(tx, old, new, by, why)
     new = TASKS.update(tx, old, new)
     tx.record(
         "task.updated",
@@ -103,7 +106,7 @@ def save(tx: Transaction, old: Task, new: Task, by: str) -> tuple[Task, list[Tas
     return new, ready
 
 
-def _add_steps(tx: Transaction, old: Task, new: Task, by: str) -> None:
+def _add_steps(tx: Transaction, old: Task, new: Task, by: str, why: str) -> None:
     if edits := [
         word for name, word in _REQUEST.items() if getattr(old, name) != getattr(new, name)
     ]:
@@ -113,7 +116,7 @@ def _add_steps(tx: Transaction, old: Task, new: Task, by: str) -> None:
     if new.status == old.status:
         return
     if halt := _HALTS.get(new.status):
-        steps.add(tx, new.id, halt, (new.result != old.result and new.result) or "", by=by)
+        steps.add(tx, new.id, halt, (new.result != old.result and new.result) or why, by=by)
     elif old.status in _HALTS:
         steps.add(tx, new.id, "reopened", by=by)
 

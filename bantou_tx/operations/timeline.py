@@ -35,9 +35,10 @@ def show_timeline(tx: Transaction, caller: Caller, params: Window) -> Timeline:
     """The turns that ran in a window, oldest first. It is narrowed so that 500 end in it."""
     until = min(params.until or tx.now, tx.now)
     since = timeline.narrowed(tx, until - params.minutes * MINUTE, until, MOST_SPANS)
-    earlier = timeline.last_activity(tx, since)
+    turns = timeline.spans(tx, since, until)
+    is_busy = any(turn.started_at < since for turn in turns)
+    earlier = since if is_busy else timeline.last_activity(tx, since)
     # An idle stretch is skipped only if the next window would show nothing.
     if earlier is not None and earlier > since - params.minutes * MINUTE:
         earlier = since
-    turns = timeline.spans(tx, since, until)
     return Timeline(since=since, until=until, now=tx.now, turns=turns, earlier=earlier)

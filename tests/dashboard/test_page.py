@@ -156,7 +156,7 @@ class MarkupTests(BrowserTestCase):
             "capsules": 5,
         }
         others = {"hypotheses": 5, "context": 3, "peers": 3, "search?q=injected": 1}
-        return lists | others | {f"tasks/{task}": 8, "artifacts/1": 4}
+        return lists | others | {f"tasks/{task}": 7, "artifacts/1": 4}
 
     def test_markup_shows_as_text_everywhere_and_each_need_is_settled_in_one_click(self):
         repository = self.root / "repository"
@@ -176,7 +176,6 @@ class MarkupTests(BrowserTestCase):
         self.press("New task")
         page.get_by_label("Title").fill("Typed in")
         self.press("Add")
-        page.get_by_role("link", name="Typed in").click()
         self.press("Edit")
         page.get_by_label("Status").select_option("done")
         self.press("Save")

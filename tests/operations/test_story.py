@@ -1,7 +1,7 @@
 from bantou_tx.agents import turns
 from bantou_tx.agents.directory import in_team
 from bantou_tx.agents.guards import ledger
-from bantou_tx.board import checks
+from bantou_tx.board import assignments, checks
 from bantou_tx.board.tasks import TASKS
 from bantou_tx.mail import mailbox
 from bantou_tx.runtimes.events import Spend
@@ -41,6 +41,21 @@ class StoryTests(BoardTestCase):
         end = self.call("task.story", id=id, limit=3)
         self.assertEqual(end["episodes"], [second, passed, done])
         self.assertEqual((end["more"], story["more"]), (True, False))
+
+    def test_it_says_why_a_task_was_handed_up_and_who_put_it_back_to_work(self):
+        id = self.task(assignee="dev")
+        self.do(lambda tx: assignments.hand_up(tx, TASKS.get(tx, id), "No answer.", in_team))
+        self.call("task.update", "lead", id=id, status="assigned", assignee="qa", description="d")
+        steps = [each["step"] for each in self.call("task.story", id=id)["episodes"]]
+        self.assertEqual(
+            [(step["kind"], step["by"], step.get("text")) for step in steps],
+            [
+                ("blocked", "system", "No answer."),
+                ("edited", "lead", "description"),
+                ("assigned", "lead", "qa"),
+                ("reopened", "lead", None),
+            ],
+        )
 
     def test_it_names_the_tasks_and_artifacts_around_it(self):
         def titles(name):

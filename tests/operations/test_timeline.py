@@ -20,6 +20,7 @@ class TimelineTests(BoardTestCase):
         into, within, out_of = self.ran(365, 350), self.ran(340, 330), self.ran(310, 290)
         after = self.ran(280, 270)
         self.assertEqual(self.ids(), [running, very_long])
+        self.assertEqual(self.call("turn.timeline")["earlier"], self.ago(60))
         self.assertEqual(self.ids(until=self.ago(300)), [running, very_long, into, within, out_of])
         self.assertEqual(self.ids(minutes=380)[2::4], [before, after])
 

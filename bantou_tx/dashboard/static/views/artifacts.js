@@ -4,12 +4,26 @@ import { button } from "../actions.js";
 import { h } from "../dom.js";
 import { asText, href, words } from "../format.js";
 import { party } from "../mail.js";
-import { markdown } from "../markdown.js";
-import { actions, badge, empty, facts, filter, heading, meta, pager, time } from "../parts.js";
+import { writtenBy } from "../markdown.js";
+import {
+  actions,
+  badge,
+  empty,
+  facts,
+  filter,
+  heading,
+  meta,
+  pager,
+  section,
+  time,
+} from "../parts.js";
 import { call } from "../socket.js";
 
 const nameOf = (artifact) => artifact.path ?? `Artifact ${artifact.id}`;
 const standing = (artifact) => badge(artifact.metadata.verified ? "verified" : "unverified");
+
+const entry = ([name, value]) =>
+  h(".entry", { key: name }, h("code.name", name), h(".value", asText(value)));
 
 export function artifacts(page) {
   const shown = pager(page, 20);
@@ -53,7 +67,7 @@ export function artifact(page) {
         `There is no artifact ${id}`,
         h("a", { href: href("artifacts") }, "See those that there are"),
       );
-    const { verified, verified_at: verifiedAt, ...metadata } = found.metadata;
+    const { verified, verified_by, verified_at, source, confidence, ...metadata } = found.metadata;
     const isCode = /\.(?!md$|txt$)\w+$/.test(found.path ?? "");
     return [
       heading(
@@ -69,12 +83,16 @@ export function artifact(page) {
         Task:
           found.task_id &&
           h("a", { href: href("tasks", found.task_id) }, found.task_id.slice(0, 8)),
-        ...Object.fromEntries(
-          Object.entries(metadata).map(([name, value]) => [words(name), asText(value)]),
-        ),
-        Verified: verifiedAt && time(verifiedAt),
+        Source: source && asText(source),
+        Confidence: confidence != null && asText(confidence),
+        "Verified by": verified && verified_by && party(asText(verified_by)),
+        Verified: verified && verified_at && time(verified_at),
       }),
-      found.content && (isCode ? h("pre", found.content) : h(".card", markdown(found.content))),
+      found.content &&
+        (isCode ? h("pre", found.content) : h(".card", writtenBy(found.agent, found.content))),
+      // Its author chooses these keys, so they stand apart from what the daemon vouches for.
+      Object.keys(metadata).length > 0 &&
+        section("Its metadata", null, h(".card.flush.rows", Object.entries(metadata).map(entry))),
     ];
   }
 

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { href } from "../format.js";
-import { badge, empty, pager } from "../parts.js";
+import { badge, empty, meta, pager } from "../parts.js";
 import { call } from "../socket.js";
 import { taskHeading } from "./tasks.js";
 
@@ -10,8 +10,9 @@ const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [200, 82, 48, 14];
 
 export function graph(page) {
   const shown = pager(page, 24, 1000);
+  const [id] = page.args;
   const advice = [
-    "Link tasks with ",
+    "Edit what a task waits for, or use ",
     h("code", "bantou task create --after <id>"),
     ", and their order shows here.",
   ];
@@ -19,16 +20,20 @@ export function graph(page) {
     title: "Dependencies",
     layout: "wide",
     follows: /^task\./,
-    load: () => call("task.graph", { limit: shown.limit }),
+    load: () => call("task.graph", { id, limit: shown.limit }),
     draw: ({ tasks, more }) => [
       taskHeading("Dependencies"),
-      tasks.length ? drawing(tasks) : empty("No unfinished task waits for another", advice),
+      id && meta("Around one task", h("a", { href: href("graph") }, "Show all")),
+      tasks.length
+        ? drawing(tasks, id && tasks[0].id)
+        : empty("No unfinished task waits for another", advice),
+      more && h("p.muted", `Only ${tasks.length} of the linked tasks are drawn.`),
       shown.button(more),
     ],
   };
 }
 
-/** Each task takes the first free place at or below the middle of the tasks that it needs. */
+/** Each task takes the first free place at or below the middle of the first tasks that it needs. */
 function layOut(tasks) {
   const byId = new Map(tasks.map((task) => [task.id, task]));
   const spots = new Map();
@@ -52,10 +57,16 @@ function layOut(tasks) {
     if (spots.has(task.id)) return spots.get(task.id);
     const spot = { task, column: 0, x: 0, middle: 0, lanes: [] };
     spots.set(task.id, spot);
-    const needs = task.dependsOn.filter((id) => byId.has(id)).map((id) => spotOf(byId.get(id)));
+    const needs = task.dependsOn
+      .filter((id) => byId.has(id))
+      .map((id) => byId.get(id))
+      .sort((a, b) => (a.status === "done") - (b.status === "done"))
+      .map(spotOf);
     const column = Math.max(-1, ...needs.map((need) => need.column)) + 1;
     const routes = needs.map((need) => route(need, column));
-    const mean = routes.reduce((sum, stops) => sum + stops.at(-1).middle, 0) / routes.length;
+    // The middle of a great many would be out of sight.
+    const nearest = routes.slice(0, 3);
+    const mean = nearest.reduce((sum, stops) => sum + stops.at(-1).middle, 0) / nearest.length;
     const middle = routes.length ? mean : (freeBelow[1] ?? 0) + HEIGHT / 2;
     return Object.assign(spot, { column, routes }, reserve(column, middle, HEIGHT));
   }
@@ -73,7 +84,7 @@ function edge([from, ...lanes], to) {
   return h("path", { d: `${d}h6m-5 -4l5 4l-5 4`, class: from.task.status === "done" && "met" });
 }
 
-export function drawing(tasks, chosen) {
+function drawing(tasks, chosen) {
   const { spots, height } = layOut(tasks);
   const width = Math.max(...spots.map((spot) => spot.x)) + WIDTH;
   const node = ({ task, x, middle }) => {

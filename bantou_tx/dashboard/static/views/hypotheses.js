@@ -1,9 +1,9 @@
-// The hypotheses, each beneath the one that it grew from.
+// The hypotheses, each beneath the one that it grew from, the newest first.
 
 import { h } from "../dom.js";
 import { href } from "../format.js";
 import { party } from "../mail.js";
-import { markdown } from "../markdown.js";
+import { writtenBy } from "../markdown.js";
 import { badge, empty, heading, meta, pager } from "../parts.js";
 import { call } from "../socket.js";
 
@@ -14,7 +14,7 @@ export function hypotheses(page) {
   function draw(found) {
     const ids = new Set(found.map((each) => each.id));
     const children = Map.groupBy(
-      found.toSorted((a, b) => a.id - b.id),
+      found.toSorted((a, b) => b.id - a.id),
       (each) => (ids.has(each.parent_id) ? each.parent_id : null),
     );
     const branch = (parent) =>
@@ -54,8 +54,8 @@ function card(each, shownParent) {
       h("h3", h("a", { href: href("hypotheses", each.id) }, each.title)),
       badge(each.status),
     ),
-    each.rationale && h(".muted", markdown(each.rationale)),
-    each.outcome && markdown(each.outcome),
+    each.rationale && h(".muted", writtenBy(each.agent, each.rationale)),
+    each.outcome && writtenBy(each.agent, each.outcome),
     meta(
       party(each.agent),
       each.expected_value && `Worth: ${each.expected_value}`,

@@ -2,9 +2,10 @@
 
 import { h } from "../dom.js";
 import { href } from "../format.js";
+import { goalButton } from "../goal.js";
 import { party } from "../mail.js";
-import { markdown } from "../markdown.js";
-import { badge, empty, filter, heading, meta, pager, time } from "../parts.js";
+import { markdown, verbatim } from "../markdown.js";
+import { actions, badge, empty, filter, heading, meta, pager, time } from "../parts.js";
 import { call } from "../socket.js";
 
 const STATUSES = {
@@ -16,7 +17,7 @@ const STATUSES = {
 };
 
 export function initiatives(page) {
-  const shown = pager(page, 12);
+  const shown = pager(page, 12, 1000);
   const [id] = page.args;
   const { status } = page.query;
   return {
@@ -25,19 +26,19 @@ export function initiatives(page) {
     load: async () =>
       id
         ? { initiatives: [await call("initiative.get", { id })] }
-        : call("initiative.list", { status, limit: shown.limit }),
-    draw: ({ initiatives, nextCursor }) => [
-      heading("Initiatives"),
+        : call("initiative.board", { status, limit: shown.limit }),
+    draw: ({ initiatives, more }) => [
+      heading("Initiatives", actions(goalButton())),
       filter("initiatives", "status", id ?? status, STATUSES),
       initiatives.length
         ? h(".cards", initiatives.map(card))
         : empty(
             "No initiatives here",
-            "Give the team a lasting goal with ",
+            "An initiative groups the tasks of a lasting goal. A mission is one, and so is what you make with ",
             h("code", "bantou initiative create"),
             ".",
           ),
-      shown.button(nextCursor),
+      shown.button(more),
     ],
   };
 }
@@ -47,7 +48,8 @@ function card({ id, title, status, goal, summary, priority, sources, createdBy, 
     "article.card.record",
     { key: id },
     h("header", h("h3", h("a", { href: href("initiatives", id) }, title)), badge(status)),
-    markdown(goal),
+    // A mission's goal is the operator's own text, whoever has recorded it.
+    verbatim(goal),
     summary && summary !== goal && h(".muted", markdown(summary)),
     sources.length > 0 &&
       h(

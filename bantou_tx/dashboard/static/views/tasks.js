@@ -1,10 +1,11 @@
 // Tasks as a board.
 
-import { ask, field } from "../actions.js";
 import { h } from "../dom.js";
 import { href, number } from "../format.js";
+import { goalButton } from "../goal.js";
 import { actions, badge, empty, heading, meta, pager, tabs } from "../parts.js";
 import { call } from "../socket.js";
+import { addTask } from "../task_form.js";
 
 /** Statuses that share a lane with another. */
 const LANES = { assigned: "in_progress", failed: "blocked" };
@@ -18,13 +19,13 @@ export function tasks(page) {
     const lanes = [...Map.groupBy(filled, ({ status }) => LANES[status] ?? status)];
     const clear = h("a", { href: href("tasks") }, "Show all");
     return [
-      taskHeading("Board"),
+      taskHeading("Board", { assignee, initiativeId }),
       (assignee || initiativeId) &&
         meta(assignee ? `Assigned to ${assignee}` : "Of one initiative", clear),
       filled.length
         ? h(
             ".board",
-            lanes.map(([key, shared]) => h(".stack", { key }, shared.map(column))),
+            lanes.map(([key, shared]) => h(".stack", { key, "data-lane": key }, shared.map(column))),
           )
         : empty(
             "No tasks yet",
@@ -44,9 +45,11 @@ export function tasks(page) {
   return { title: "Tasks", layout: "wide", follows: /^task\./, load, draw };
 }
 
-export function taskHeading(current) {
+/** A new task starts with what the board is filtered by. */
+export function taskHeading(current, filters = {}) {
+  const add = h("button.primary", { onclick: () => addTask(filters) }, "New task");
   return [
-    heading("Tasks", actions(h("button.primary", { onclick: newTask }, "New task"))),
+    heading("Tasks", actions(goalButton(), add)),
     tabs(current, ["Board", href("tasks")], ["Dependencies", href("graph")]),
   ];
 }
@@ -58,35 +61,5 @@ function taskCard({ id, title, status, assignee, priority, unmetDependencies: un
     { key: id, href: href("tasks", id) },
     h("span.title", title),
     meta(assignee ?? "unassigned", `P${priority}`, waits),
-  );
-}
-
-function newTask() {
-  const submit = async (fields, idempotencyKey) => {
-    const params = {
-      ...fields,
-      assignee: fields.assignee || null,
-      priority: Number(fields.priority),
-    };
-    await call("task.create", { ...params, agent: "human", idempotencyKey });
-  };
-  ask(
-    "New task",
-    "Add",
-    submit,
-    field("Title", "input", { name: "title", required: true }),
-    field("Description", "textarea", { name: "description", rows: 4 }),
-    h(
-      ".pair",
-      field("Assignee", "input", { name: "assignee", autocapitalize: "none" }),
-      field("Priority (10 is the most urgent)", "input", {
-        name: "priority",
-        type: "number",
-        min: 1,
-        max: 10,
-        value: 5,
-        required: true,
-      }),
-    ),
   );
 }
