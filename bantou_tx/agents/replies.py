@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bantou_tx.agents import directory, peer_mail
+from bantou_tx.agents import conversation, directory, peer_mail
 from bantou_tx.agents.turns import Turn
 from bantou_tx.errors import Missing, Refusal
 from bantou_tx.mail import mailbox
@@ -43,13 +43,15 @@ def send(
 
 def awaiting(messages: list[Message]) -> dict[str, str]:
     """The senders who are owed the turn's closing text, by address. None is an agent."""
-    return {message.reply_to: message.sender for message in messages if message.awaits_answer}
+    owed = (message for message in messages if message.awaits_answer)
+    return {each.reply_to: HUMAN if each.reply_to == HUMAN else each.sender for each in owed}
 
 
 def send_closing_text(tx: Transaction, turn: Turn, done: list[Message]) -> None:
     for address in awaiting(done) if turn.outcome == "completed" and turn.result.strip() else ():
         try:
-            send(tx, address, turn.agent, "message", turn.result)
+            kind = conversation.ANSWER if address == HUMAN else "message"
+            send(tx, address, turn.agent, kind, turn.result, about=turn.subject or None)
         except Refusal as refusal:
             to = address.removeprefix(roster.PREFIX)
             tx.record("agent.unanswered", turn.agent, to=to, why=str(refusal))

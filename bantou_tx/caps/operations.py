@@ -6,7 +6,7 @@ from msgspec import Meta
 from twisted.internet.threads import deferToThread
 
 from bantou_tx.agents import directory, turns
-from bantou_tx.agents.guards import approvals, holds
+from bantou_tx.agents.guards import holds
 from bantou_tx.agents.views import agent_status
 from bantou_tx.agents.views.live import Live
 from bantou_tx.caps import jobs, remote, results, status, wire, workers
@@ -15,10 +15,9 @@ from bantou_tx.caps.workers import Worker
 from bantou_tx.errors import Conflict, Missing
 from bantou_tx.mail import mailbox
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
-from bantou_tx.operations.messages import Label, Number
-from bantou_tx.operations.turns import Offset, WaitMs, read_page
+from bantou_tx.operations.following import Follow, Progress, follow, progress_of
+from bantou_tx.operations.messages import Label
 from bantou_tx.peers import brokers
-from bantou_tx.runtimes.events import Event
 from bantou_tx.store import Store, Transaction, idempotency
 
 KICKED = (directory.CAP_PREFIX, brokers.OUTBOX_PREFIX)
@@ -57,6 +56,10 @@ async def kick(store: Store, live: Live, caps: Caps, caller: Caller, params: Kic
         # Only here, so that the repeat of a kick that was taken still gets its first answer.
         if mismatch:
             raise Conflict(mismatch)
+        if directory.in_team(tx, params.cap) and not directory.get(tx, wire.address(params.cap)):
+            raise Conflict(
+                f"{params.cap} is a team agent, and no cap: `bantou ask {params.cap}` talks to it"
+            )
         # Whoever kicks by hand may just have logged in.
         holds.cut_short(tx, "logged_out")
         return {
@@ -69,76 +72,23 @@ async def kick(store: Store, live: Live, caps: Caps, caller: Caller, params: Kic
     )
 
 
-class AwaitKick(Params):
-    number: Number
-    turn: Annotated[Offset, Meta(description="From the last answer.")] = 0
-    cursor: Annotated[Offset, Meta(description="From the last answer.")] = 0
-    wait_ms: WaitMs = 0
-    attend: Annotated[bool, Meta(description="The caller will answer its requests.")] = False
-
-
-class Progress(Result):
-    turn: int
-    cursor: int
-    events: list[Event]
-    approvals: list[approvals.Approval]
-    why: str
-    waits_for: str | None = None
-    result: dict[str, Any] | None = None
-    """Once it has ended: what a peer would be sent, and `story`, which says why in English."""
-
-
 @operation("cap.wait", callers=OPERATOR, reads=True)
-async def wait(store: Store, live: Live, caps: Caps, caller: Caller, params: AwaitKick) -> Progress:
-    """What a kick has done since the last call, and in the end its result."""
-    message = await store.read(mailbox.get, params.number)
-    if message is None or not message.mailbox.startswith(KICKED):
-        raise Missing(f"kick {params.number} not found")
-    leave = live.attend(message.mailbox) if params.attend else None
-    try:
-        with live.news_of(message.mailbox, params.wait_ms) as news:
-            progress = await _progress(store, caps, params.number, params.turn, params.cursor)
-            is_due = progress.events or progress.result or (progress.approvals and params.attend)
-            if is_due or not params.wait_ms or not await news:
-                return progress
-        return await _progress(store, caps, params.number, progress.turn, progress.cursor)
-    finally:
-        if leave:
-            leave()
+async def wait(store: Store, live: Live, caps: Caps, caller: Caller, params: Follow) -> Progress:
+    """What a kick has done since the last call, and in the end what a peer would be sent."""
 
-
-async def _progress(store: Store, caps: Caps, number: int, seen_turn: int, cursor: int) -> Progress:
-    def read(tx: Transaction) -> tuple[Progress, turns.Turn | None]:
-        message = mailbox.get(tx, number)
-        if message is None:
-            raise Missing(f"kick {number} not found")
+    def look(tx: Transaction, message: mailbox.Message) -> tuple[Progress, turns.Turn | None]:
+        if not message.mailbox.startswith(KICKED):
+            raise Missing(f"kick {message.seq} not found")
         if message.mailbox.startswith(brokers.OUTBOX_PREFIX):
-            return _remote_progress(tx, number), None
-        turn = turns.get(tx, message.turn)
-        now = agent_status.of(tx, directory.require(tx, message.mailbox))
-        progress = Progress(
-            turn=message.turn or 0,
-            cursor=0,
-            events=[],
-            approvals=approvals.pending_for(tx, turn.id) if turn else [],
-            why=f"{wire.cap_id(message.mailbox)} {now.why}",
-            waits_for=now.waits_for or (None if message.state == "leased" else "turn"),
-        )
-        if turn and now.waits_for == "backoff" and turn.outcome in ("unavailable", "unexplained"):
-            progress.waits_for = "repair"
+            return _remote_progress(tx, message.seq), None
+        progress, turn = progress_of(tx, message)
         if turn and message.state in ("settled", "dead"):
             timeout_ms = caps.config.current.session.timeout_ms
             reply = results.result(wire.cap_id(message.mailbox), turn, timeout_ms)
             progress.result = {**reply, "story": turn.story}
         return progress, turn
 
-    progress, turn = await store.read(read)
-    if turn:
-        page = await read_page(caps.host, turn, cursor if turn.id == seen_turn else 0)
-        progress.events, progress.cursor = page.events, page.cursor
-        if not page.ended:
-            progress.result = None
-    return progress
+    return await follow(store, live, caps.host, params, look)
 
 
 def _remote_progress(tx: Transaction, number: int) -> Progress:

@@ -23,6 +23,7 @@ SECTIONS = {
         "agents": "agents.agents",
         "agents spawn": "agents.spawn",
         "agents destroy": "agents.destroy",
+        "ask": "ask.ask",
         "send": "mail.send",
         "recv": "mail.receive",
         "escalate": "mail.escalate",

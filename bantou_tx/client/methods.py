@@ -58,6 +58,7 @@ class Client(Calls):
             "journal.read",
             "message.get",
             "message.list",
+            "message.wait",
             "overview.get",
             "peer.list",
             "search",
@@ -387,7 +388,7 @@ class Client(Calls):
         wait_ms: int | None = None,
         attend: bool | None = None,
     ) -> shapes.Progress:
-        """What a kick has done since the last call, and in the end its result."""
+        """What a kick has done since the last call, and in the end what a peer would be sent."""
         return self.call("cap.wait", on_the_wire(locals()))
 
     def capsule_create(
@@ -764,6 +765,18 @@ class Client(Calls):
     def message_retry(self, number: int, *, idempotency_key: str | None = None) -> shapes.Status:
         """Give a dead letter its attempts back, or let a held chain go on."""
         return self.call("message.retry", on_the_wire(locals()))
+
+    def message_wait(
+        self,
+        number: int,
+        *,
+        turn: int | None = None,
+        cursor: int | None = None,
+        wait_ms: int | None = None,
+        attend: bool | None = None,
+    ) -> shapes.Progress:
+        """What a team agent has done with your message since the last call."""
+        return self.call("message.wait", on_the_wire(locals()))
 
     def overview_get(
         self, *, limit: int | None = None, match: str | None = None

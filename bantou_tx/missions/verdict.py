@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bantou_tx.agents import directory, turns
+from bantou_tx.agents import conversation, directory, turns
 from bantou_tx.agents.guards import troubles
 from bantou_tx.agents.views import agent_status
 from bantou_tx.board import capsules, checks, queue, tasks
@@ -103,6 +103,8 @@ def when_quiet(
 def _unanswered(tx: Transaction, mission: MissionRecord) -> str | None:
     for message in reversed(mailbox.peek(tx, mailbox.HUMAN, 1000)):
         text = payload if isinstance(payload := message.payload, str) else message.body
+        if message.kind == conversation.ANSWER:
+            continue
         asks = message.kind in mailbox.QUESTIONS or text.rstrip().endswith(("?", "\uff1f"))
         if asks and directory.in_team(tx, message.sender) and message.sent_at >= mission.began_at:
             return f"{message.sender} waits for your answer to message {message.seq}: {text[:500]}"

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bantou_tx.agents import directory, replies, turns
+from bantou_tx.agents import conversation, directory, replies, turns
 from bantou_tx.agents.guards import holds, questions
 from bantou_tx.errors import Conflict, Invalid, Missing
 from bantou_tx.mail import mailbox
@@ -95,10 +95,12 @@ def reply(tx: Transaction, caller: Caller, params: Reply) -> Queued:
     if message.mailbox != HUMAN or not (is_from_peer or directory.get(tx, message.sender)):
         raise Invalid(f"message {message.seq} is not from an agent or a peer to you")
     mailbox.move(tx, [message], "settled")
-    quoted = {"inReplyTo": message.body[:300], "text": params.text}
+    quoted: object = conversation.follow_up(tx, message, params.text)
     if message.kind == "question":
         asking = turns.get(tx, message.cause)
         quoted = questions.reply(tx, asking, str(message.payload), params.text)
     answer = params.text if is_from_peer else quoted
     sent = replies.send(tx, message.reply_to, HUMAN, "reply", answer, about=message.about)
+    if message.kind not in mailbox.QUESTIONS and directory.in_team(tx, sent.to):
+        conversation.await_answer(tx, sent.seq)
     return queued(tx, sent.seq)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from bantou_tx.agents import directory, peer_mail, subjects, turns
+from bantou_tx.agents import conversation, directory, peer_mail, subjects, turns
 from bantou_tx.agents.guards import chains
 from bantou_tx.board import tasks
 from bantou_tx.board.tasks import TASKS
@@ -97,7 +97,10 @@ def send(tx: Transaction, caller: Caller, params: Send) -> Queued:
     if "@" in params.to:
         return _deliver_to_peer(tx, params.to, sender, params.type, payload, priority)
     task = TASKS.refer(tx, params.task, "task")
-    return deliver(tx, params.to, sender, params.type, payload, priority, task)
+    sent = deliver(tx, params.to, sender, params.type, payload, priority, task)
+    if caller.agent is None and sender in (HUMAN, conversation.CLI):
+        conversation.await_answer(tx, sent.number)
+    return sent
 
 
 def _deliver_to_peer(
@@ -122,9 +125,10 @@ def deliver(
 ) -> Queued:
     waiting = directory.waiting_in_team(tx, to)
     if waiting is None:
-        if to.strip().lower() != HUMAN:
+        if to.strip().lower() not in (HUMAN, conversation.CLI):
             raise directory.unknown(tx, to)
         to = HUMAN
+        conversation.note_answered(tx)
     mailbox.require_room(tx, to, waiting)
     about = task or subjects.implied(tx, to, priority == STEER)
     seq = mailbox.post(tx, to, sender, kind, payload, priority, about=about)

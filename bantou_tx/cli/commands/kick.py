@@ -1,32 +1,19 @@
 """Giving a cap a prompt, and waiting for the result."""
 
-from __future__ import annotations
-
 import os
 import re
-import sys
-import time
 import uuid
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from bantou_tx.cli import asking, transcript
+from bantou_tx.cli import asking
 from bantou_tx.cli.declare import Argument, Failed, TextArgument, as_unicode, command
+from bantou_tx.cli.following import Follower
 from bantou_tx.cli.output import note, show
 from bantou_tx.cli.retry import with_retry
 from bantou_tx.client import Client, Disconnected
-from bantou_tx.text.escaping import printable
-
-if TYPE_CHECKING:
-    from bantou_tx.client.shapes import Approval, Progress
-
-POLL_MS = 1000
-"""Events end a poll at once. A hold that begins between two polls shows only at its end."""
-BRIEF_SECONDS = 5
-BRIEF_WAITS = ("turn", "slot", "backoff", "preparation")
-"""Waits that are worth a line only if they last."""
 
 
 @command(
@@ -59,7 +46,7 @@ def kick(client: Client, args: Namespace) -> None:
     except Disconnected:
         queued = with_retry(queue)
     try:
-        result = _KickFollower(client, queued["number"], attends).until_it_ends()
+        result = Follower(client, client.cap_wait, queued["number"], "kick").until_it_ends(attends)
     except KeyboardInterrupt:
         cap, where = args.cap, f" on {args.host}" if args.host else ""
         hint = f"`bantou logs {cap} -f` follows it, `bantou stop {cap}` stops it."
@@ -87,65 +74,3 @@ def _failure(cap: str, result: dict[str, Any]) -> str:
     if result.get("reason") == "cannot_start":
         return f"{cap} {story}; install Claude Code, or set session.claude in the config"
     return f"the turn of {cap} {story}"
-
-
-class _KickFollower:
-    """Follows one kick until it ends, and remembers what has been printed."""
-
-    def __init__(self, client: Client, number: int, attends: bool) -> None:
-        self._client, self._number, self._attends = client, number, attends
-        self._turn = self._cursor = 0
-        self._last_text: str | None = None
-        self._began = time.monotonic()
-        self._told: set[object] = set()
-
-    def until_it_ends(self) -> dict[str, Any]:
-        progress = self._poll(0)
-        while True:
-            self._turn, self._cursor = progress["turn"], progress["cursor"]
-            if progress.get("waitsFor") in ("logged_out", "repair"):
-                cause = progress["why"].split(": ", 1)[-1]
-                raise Failed(f"{cause}; the kick stays queued")
-            for event in progress["events"]:
-                self._print(event)
-            if result := progress.get("result"):
-                return result
-            if self._attends and progress["approvals"]:
-                self._ask(progress["approvals"][0])
-            else:
-                self._tell_of_wait(progress)
-            progress = self._poll(POLL_MS)
-
-    def _tell_of_wait(self, progress: Progress) -> None:
-        reason = progress.get("waitsFor")
-        wait = (reason, *(approval["id"] for approval in progress["approvals"]))
-        is_early = reason in BRIEF_WAITS and time.monotonic() < self._began + BRIEF_SECONDS
-        if reason is None or is_early or wait in self._told:
-            return
-        self._told.add(wait)
-        note(f"{progress['why']}{'; this kick is queued behind it' if reason == 'turn' else ''}.")
-
-    def _poll(self, wait_ms: int) -> Progress:
-        wait = partial(self._client.cap_wait, self._number, turn=self._turn, cursor=self._cursor)
-        return with_retry(
-            partial(wait, wait_ms=wait_ms, attend=self._attends),
-            "; the kick is kept, and goes on when the daemon starts",
-        )
-
-    def _print(self, event: Any) -> None:
-        """A text is held until more follows: the last one is the result, which goes to stdout."""
-        line = transcript.describe(event)
-        if event["type"] == "finished":
-            self._last_text = None
-        if line is None or event["type"] == "permission_request":
-            return
-        lines = [self._last_text, line]
-        self._last_text = lines.pop() if event["type"] == "text" else None
-        for each in filter(None, lines):
-            print(printable(each), file=sys.stderr, flush=True)
-
-    def _ask(self, approval: Approval) -> None:
-        try:
-            asking.ask(self._client, approval, lambda: approval in self._poll(0)["approvals"])
-        except EOFError:
-            self._attends = False
