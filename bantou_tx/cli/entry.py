@@ -9,6 +9,7 @@ from bantou_tx import __version__
 from bantou_tx.cli import parsing, table
 from bantou_tx.cli.declare import Failed
 from bantou_tx.cli.output import note, say
+from bantou_tx.cli.stored import StoreClient
 from bantou_tx.client import Client, ClientError, NoDaemon
 
 USAGE = "usage: {program} [--config <path>] [<command> ...]"
@@ -45,15 +46,25 @@ def _run(program: str, words: list[str]) -> int | None:
         return _without_command(program, name, words)
     parser = parsing.Parser(name, program)
     args = parser.read(words)
-    with Client(args.url, config=args.config, ca=args.ca) as client:
+    is_stored = name in table.WITHOUT_A_DAEMON and not getattr(args, "follow", False)
+    with (StoreClient if is_stored else Client)(args.url, config=args.config, ca=args.ca) as client:
         try:
             return parser.command.run(client, args)
         except NoDaemon as error:
             if os.strerror(errno.EPERM) in str(error):
                 advice = "a sandbox may be in the way: run this as a command of its own"
                 raise Failed(f"{error}; {advice}") from None
-            start = f"bantou --config {args.config}" if args.config else "bantou"
-            raise Failed(f"{error}; start one with `{start}`") from None
+            raise Failed(f"{error}; {_how_to_start(client, args.config)}") from None
+
+
+def _how_to_start(client: Client, config: str | None) -> str:
+    if config:
+        return f"start one with `bantou --config {config}`"
+    if client.last_mission():
+        return (
+            "the last mission here goes on when you repeat your `bantou run` or `bantou takeover`"
+        )
+    return "start one with `bantou`"
 
 
 def _without_command(program: str, group: str, words: list[str]) -> int | None:

@@ -119,13 +119,6 @@ def when(ms: int) -> str:
     return time.strftime("%H:%M:%S" if is_today else "%Y-%m-%d %H:%M", moment)
 
 
-def dollars(usd: float | None) -> str:
-    """Nothing where the CLI gave no price."""
-    if usd is None:
-        return ""
-    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
-
-
 def prose(payload: object) -> str:
     """For the operator, a notice is its text and a kick is its prompt."""
     if isinstance(payload, dict):

@@ -72,6 +72,7 @@ SECTIONS = {
         "brain": "brain.brain",
     },
     "What needs you": {
+        "report": "report.report",
         "open": "dashboard.open_dashboard",
         "watch": "watch.watch",
         "inbox": "inbox.inbox",
@@ -89,6 +90,7 @@ SECTIONS = {
     "Setting up": {
         "init": "init.init",
         "config check": "config_check.check",
+        "reload": "reload.reload",
         "doctor": "doctor.doctor",
         "service": "service.service",
         "clean": "clean.clean",
@@ -101,6 +103,13 @@ SECTIONS = {
 }
 
 COMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}
+WITHOUT_A_DAEMON = {
+    *("report", "inbox", "inbox clear", "reply", "retry", "usage", "logs", "turns", "turn"),
+    *("task list", "task tree", "task get", "capsule list", "capsule get"),
+    *("artifact list", "artifact get", "initiative list", "initiative get"),
+    *("context get", "context list", "hypothesis list"),
+}
+"""These use the store itself while no daemon runs."""
 
 
 def load(name: str) -> Command:

@@ -49,7 +49,8 @@ class Calls:
         self._token = (token or os.environ.get("BANTOU_TOKEN", "")).strip() if self._url else ""
         self._ca = os.fspath(ca or os.environ.get("BANTOU_CA", ""))
         self._config = config
-        self._workspace: Path | None = None
+        self.workspace: Path | None = None
+        """Known after the first call, unless the daemon was named by its URL."""
         self._connection: Connection | None = None
 
     def __enter__(self) -> Self:
@@ -69,10 +70,16 @@ class Calls:
             return Address(self._url, self._token, self._ca)
         from bantou_tx.client import discovery
 
-        self._workspace = self._workspace or discovery.choose_workspace(self._config)
-        if self._workspace:
-            return discovery.address_in(self._workspace)
+        self.workspace = self.workspace or discovery.choose_workspace(self._config)
+        if self.workspace:
+            return discovery.address_in(self.workspace)
         return Address(discovery.LAST_RESORT)
+
+    def last_mission(self) -> Path | None:
+        """After a call has found no daemon: the workspace of a mission that may be meant."""
+        from bantou_tx.client import discovery
+
+        return None if self._url or self._config else discovery.mission_instead_of(self.workspace)
 
     def call(self, method: str, params: Params | None = None) -> Any:
         """Any operation, with the names of the wire. A parameter that is None is left out."""

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from bantou_tx.client.address import Address
@@ -43,6 +44,20 @@ def choose_workspace(config: str | os.PathLike[str] | None) -> Path | None:
         return _project_workspace() or _default_workspace()
     except StartupError as error:
         raise ClientError(str(error)) from None
+
+
+def mission_instead_of(workspace: Path | None) -> Path | None:
+    """For a workspace with no daemon: that of the last mission here, if it was used later."""
+
+    def used_at(each: Path | None) -> float:
+        files = each.glob(f"{places.STORE_FILE}*") if each else ()
+        return max((file.stat().st_mtime for file in files), default=0)
+
+    with suppress(OSError):
+        mission = projects.last_mission(Path.cwd(), os.environ)
+        if used_at(mission) and used_at(mission) >= used_at(workspace):
+            return mission
+    return None
 
 
 def address_in(workspace: Path) -> Address:

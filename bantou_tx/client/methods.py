@@ -61,6 +61,7 @@ class Client(Calls):
             "message.wait",
             "overview.get",
             "peer.list",
+            "report.get",
             "search",
             "skill.get",
             "skill.metrics",
@@ -533,6 +534,10 @@ class Client(Calls):
         """Change a capsule. The status `in_review` submits it. What is not given stays as it is."""
         return self.call("capsule.update", on_the_wire(locals()))
 
+    def config_reload(self) -> shapes.Reloaded:
+        """Read the config again. If it has a mistake, nothing changes."""
+        return self.call("config.reload", on_the_wire(locals()))
+
     def context_get(self, key: str) -> shapes.Entry | None:
         """Read a shared value. The result is null if the key is unset."""
         return self.call("context.get", on_the_wire(locals()))
@@ -787,6 +792,11 @@ class Client(Calls):
     def peer_list(self, *, limit: int | None = None) -> Any:
         """List the messenger's live peers, and how much mail waits for each. Our own come last."""
         return self.call("peer.list", on_the_wire(locals()))
+
+    def report_get(self, *, since: int | None = None, limit: int | None = None) -> shapes.Report:
+        """What has landed, failed, been denied and been spent since a time, and what waits for
+        you."""
+        return self.call("report.get", on_the_wire(locals()))
 
     def search(
         self,

@@ -458,6 +458,12 @@ class Capsules(TypedDict):
     nextCursor: NotRequired[str | None]
 
 
+class Reloaded(TypedDict):
+    changed: list[str]
+    needRestart: list[str]
+    warnings: list[str]
+
+
 class Entry(TypedDict):
     key: str
     value: str
@@ -681,6 +687,29 @@ class Overview(TypedDict):
     heldCount: int
     agents: list[Agent]
     matched: int
+
+
+class ReportItem(TypedDict):
+    text: str
+    task: NotRequired[str | None]
+    capsule: NotRequired[str | None]
+    turn: NotRequired[int | None]
+    message: NotRequired[int | None]
+
+
+class ReportSection(TypedDict):
+    part: Literal["cost", "denied", "done", "failed", "landed", "waiting"]
+    title: str
+    count: int
+    items: list[ReportItem]
+
+
+class Report(TypedDict):
+    since: int
+    summary: str
+    sections: list[ReportSection]
+    spent: Spent
+    text: str
 
 
 class Hit(TypedDict):

@@ -45,3 +45,9 @@ class LiveConfig:
         # A new secret is withheld at once, even if its key takes effect only after a restart.
         self.child_env = child_environment(new, child_environment(self.current, self.environ))
         self._harmless = without_secrets(self.current, self.child_env)
+
+
+def differing(one: Config, other: Config) -> list[str]:
+    """The keys whose values differ, as the file spells them."""
+    fields = structs.fields(Config)
+    return [f.encode_name for f in fields if getattr(one, f.name) != getattr(other, f.name)]

@@ -64,6 +64,17 @@ def is_inherited(workspace: Path, project: Path) -> bool:
     return project_of(workspace) == project and workspace not in map(_read_path, pointers(project))
 
 
+def last_mission_file(directory: Path, environ: Environ) -> Path:
+    """It names the workspace of the last mission that was started in that directory."""
+    return Path(f"{places.place_of(directory, environ)}.last-mission")
+
+
+def last_mission(directory: Path, environ: Environ) -> Path | None:
+    """The workspace of the last one that was started there, or else nearest above."""
+    files = (last_mission_file(each, environ) for each in (directory, *directory.parents))
+    return next(filter(None, map(_read_path, files)), None)
+
+
 def git_directory(checkout: Path) -> Path:
     """In a worktree or a submodule, `.git` is a file that names it."""
     named = _read_line(checkout / ".git").removeprefix("gitdir: ")

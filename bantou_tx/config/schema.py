@@ -2,6 +2,7 @@
 
 import re
 from typing import Annotated, Literal
+from urllib.parse import SplitResult, urlsplit
 
 from msgspec import Meta, Struct, field
 
@@ -418,6 +419,35 @@ class Notify(Section, frozen=True):
     url: Annotated[Url, Meta(description="The webhook.")]
     format: Annotated[Literal["json", "slack", "ntfy"], Meta(description="Its body.")] = "json"
     secret: Annotated[str, Meta(description="Key of the HMAC-SHA256 that signs each post.")] = ""
+    report_at: Annotated[
+        Annotated[str, matching(r"^([01]?\d|2[0-3]):[0-5]\d\Z", "a time such as 07:30")] | None,
+        Meta(description="Post `bantou report` each day at this time, such as `07:30`."),
+    ] = None
+    answers: Annotated[
+        bool | str,
+        Meta(
+            description="With ntfy, the topic to which a request's Allow and Deny buttons"
+            " publish. `true` means `<topic>-answers`."
+        ),
+    ] = False
+
+    def __post_init__(self) -> None:
+        if self.answers and self.format != "ntfy":
+            raise ValueError('`answers` needs "format": "ntfy"')
+        if self.answers and not re.search(r"/[\w-]{1,64}\Z", self.answers_at.path, re.ASCII):
+            raise ValueError("`answers` must name a topic of 1 to 64 letters, digits, _ and -")
+        if self.answers and self.answers_at[1:3] == urlsplit(self.url)[1:3]:
+            raise ValueError("`answers` must be another topic than that of `url`")
+
+    @property
+    def answers_at(self) -> SplitResult:
+        """A topic that is given by name shares the server and the login of `url`."""
+        if "://" in str(self.answers):
+            return urlsplit(str(self.answers))
+        ours = urlsplit(self.url)
+        above, _, topic = ours.path.rstrip("/").rpartition("/")
+        name = f"{topic}-answers" if self.answers is True else self.answers
+        return ours._replace(path=f"{above}/{name}")
 
 
 class RetentionConfig(Section, frozen=True):

@@ -79,7 +79,7 @@ def teach(mask: Mask, config: Config, environ: Environ) -> None:
 def _own_secrets(config: Config, environ: Environ) -> list[str]:
     own = [config.broker.token, *(hook.secret for hook in config.hooks.values())]
     if config.notify:
-        own += [config.notify.secret, config.notify.url]
+        own += [config.notify.secret, config.notify.url, config.notify.answers_at.geturl()]
     if config.brain:
         own += [config.brain.token, config.brain.url, *passwords_in(config.brain.url)]
     if config.forge:

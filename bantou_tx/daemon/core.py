@@ -27,6 +27,7 @@ from bantou_tx.landing.service import Landing
 from bantou_tx.messenger.broker import Broker
 from bantou_tx.notifications.notifier import Notifier
 from bantou_tx.operations.dispatch import Dispatcher
+from bantou_tx.operations.reloading import Reloader
 from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes.borrowing import BorrowedLogins
 from bantou_tx.runtimes.logins import Logins
@@ -52,6 +53,7 @@ class Core:
         store: Store,
         token: str,
         urls: dict[str, str],
+        reloader: Reloader,
     ) -> None:
         """`urls` is filled in as the ports open."""
         self.reactor, self.clock, self.config, self.store = reactor, clock, config, store
@@ -76,13 +78,14 @@ class Core:
         self.broker = Broker(
             reactor, store, clock, config.current.broker, layout.root, config.environ
         )
-        self.notifier = Notifier(reactor, clock, store, config, host)
+        self.notifier = Notifier(reactor, clock, store, config, host, live)
         self.mirror = Mirror(reactor, clock, store, config)
         self.landing = Landing(store, host, config, layout, workplaces, git)
         self.forge = ForgeWork(reactor, store, host, config, workplaces, git)
         when = partial(ask_when, self.landing.checker, workplaces.base, layout)
         self.jobs = Jobs(clock, store, config, host, when)
         parts = (
+            reloader,
             self.jobs,
             config,
             layout,

@@ -15,7 +15,7 @@ from functools import partial
 from importlib import import_module
 from io import FileIO
 from pathlib import Path
-from typing import Any, ClassVar, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred
@@ -30,6 +30,9 @@ from bantou_tx.text.backlog import Backlog
 from bantou_tx.text.escaping import one_line
 from bantou_tx.text.logs import Printer, lost_lines, open_log, say, write_line
 from bantou_tx.times import Clock
+
+if TYPE_CHECKING:
+    from bantou_tx.operations.reloading import Reloaded
 
 USAGE = "usage: bantou [--config <path>]"
 STOP_WITHIN_SECONDS = 4.5
@@ -103,6 +106,7 @@ class Program(Service):
         self._loaded = loaded
         self._log_path = log_path
         self._daemon = Daemon(reactor, loaded, dict(os.environ), clock)
+        self._daemon.reloader.reload = self._read_again
         self._background = Background()
         self._backlogs: list[Backlog] = []
         self._is_ending = self._has_failed = False
@@ -162,9 +166,12 @@ class Program(Service):
             self._is_ending = True
             self._reactor.stop()
 
+    async def _read_again(self) -> "Reloaded":
+        return await self._daemon.reload(load(self._loaded.path, os.environ))
+
     async def _reload(self) -> None:
         try:
-            await self._daemon.reload(load(self._loaded.path, os.environ))
+            await self._read_again()
         except StartupError as error:
             log.error("not reloaded, and nothing has changed: {error}", error=error)
 

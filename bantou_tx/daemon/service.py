@@ -22,7 +22,7 @@ from bantou_tx.caps import worker_hooks
 from bantou_tx.caps.orphans import OrphanSweep
 from bantou_tx.concurrency.background import Background
 from bantou_tx.concurrency.clocks import WallClock
-from bantou_tx.config.live import RELOADED, LiveConfig
+from bantou_tx.config.live import RELOADED, LiveConfig, differing
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import Config
 from bantou_tx.daemon import displaced_logins
@@ -32,6 +32,8 @@ from bantou_tx.errors import StartupError
 from bantou_tx.fleet.host import FleetHost
 from bantou_tx.fleet.opening import open_store
 from bantou_tx.git import version
+from bantou_tx.notifications.answers import Answers
+from bantou_tx.operations.reloading import Reloaded, Reloader
 from bantou_tx.processes.families import Finding, end_marked
 from bantou_tx.store import Transaction, facts
 from bantou_tx.text.logs import say
@@ -76,6 +78,7 @@ class Daemon(Service):
         self._environ = environ
         self._parts = AsyncExitStack()
         self._changing = DeferredLock()
+        self.reloader = Reloader()
 
     def startService(self) -> None:
         self.running = True
@@ -127,10 +130,10 @@ class Daemon(Service):
         async with self._changing:
             await self._parts.aclose()
 
-    async def reload(self, loaded: Loaded) -> None:
+    async def reload(self, loaded: Loaded) -> Reloaded:
         """Running turns end as they began. The next ones follow the new definitions."""
         async with self._changing:
-            core = self.core
+            core, before = self.core, self.core.config.current
             core.config.reload(loaded.config)
             core.provider.wall.forget_reports()
             await core.store.write(_configure, core.config.current, core.host)
@@ -138,9 +141,11 @@ class Daemon(Service):
             await core.supervisor.wake_all()
             for warning in loaded.warnings:
                 log.warn("{warning}", warning=warning)
-            is_whole = core.config.current == loaded.config
-            later = "" if is_whole else "; its other changes need a restart"
+            now = core.config.current
+            done = Reloaded(differing(before, now), differing(now, loaded.config), loaded.warnings)
+            later = "; its other changes need a restart" if done.need_restart else ""
             log.info("reloaded the config's {keys}{later}", keys=", ".join(RELOADED), later=later)
+            return done
 
     def _open_workspace(self) -> Core:
         config = LiveConfig(self._loaded.config, self._environ)
@@ -154,7 +159,7 @@ class Daemon(Service):
             store_marker.place(layout)
         store.held_files.add(layout.lock)
         store.lost.addCallback(self._report_loss)
-        return Core(self._reactor, self._clock, config, store, token, self.urls)
+        return Core(self._reactor, self._clock, config, store, token, self.urls, self.reloader)
 
     async def _join_project(self) -> ProjectLinks | None:
         """For a workspace that was chosen for a project, and lies outside it."""
@@ -241,6 +246,7 @@ class Daemon(Service):
             Cron(clock, store, config, core.host),
             Reminders(clock, store, config, core.host),
             core.forge,
+            Answers(core.reactor, clock, store, config, core.host),
         )
         if config.current.git_root and core.host.is_alone and not config.current.headless:
             await self._start_parts(Spares(clock, store, config, core.workplaces, core.supervisor))

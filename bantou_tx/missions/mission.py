@@ -1,7 +1,8 @@
 """Runs a plan on an ordinary daemon, from the preflight to the report."""
 
+import os
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from bantou_tx.agents.views import agent_status
 from bantou_tx.board.tasks import TASKS
 from bantou_tx.client import Client
 from bantou_tx.concurrency import timers
+from bantou_tx.config import projects
 from bantou_tx.daemon.service import Daemon
 from bantou_tx.errors import StartupError
 from bantou_tx.missions import hooks, preflight, progress, record, report
@@ -115,6 +117,7 @@ class Mission:
         plan, core = self.plan, self.daemon.core
         terms = Path(plan.config.workspace, TERMS_FILE)
         await deferToThread(write_atomically, terms, json.encode(plan.terms))
+        await deferToThread(_note_as_last, plan)
         await self._call(self._hooks.after_healthy, 0)
         return await core.store.write(record.begin, plan, await self._delivery.tip(), self._trial)
 
@@ -205,3 +208,11 @@ class Mission:
             branch = base.branch
         output = self.plan.output
         return await core.store.read(report.gather, mission, verdict, items, branch, output)
+
+
+def _note_as_last(plan: Plan) -> None:
+    """So that `bantou inbox` in the same directory finds it afterwards."""
+    with suppress(OSError):
+        file = projects.last_mission_file(Path.cwd(), plan.environ)
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_atomically(file, os.fsencode(plan.config.workspace))

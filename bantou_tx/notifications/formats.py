@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import json
 
 from bantou_tx.config.schema import Notify
+from bantou_tx.notifications.buttons import Buttons
 from bantou_tx.notifications.notices import Backlog, Notification
 from bantou_tx.text.escaping import one_line, printable
 from bantou_tx.web import signatures
@@ -22,7 +23,28 @@ class Post(NamedTuple):
 
 
 def compose(notify: Notify, backlog: Backlog) -> Post:
-    post = FORMATS[notify.format](backlog)
+    return _signed(notify, FORMATS[notify.format](backlog))
+
+
+def with_buttons(notify: Notify, id: int, buttons: Buttons) -> Post:
+    """Only a request that is shown whole can be allowed."""
+    text = printable(buttons.request)
+    is_whole = len(text.encode()) <= MOST_BYTES
+    # Whoever reads the topic sees the buttons, so they carry no login.
+    topic = notify.answers_at
+    url = topic._replace(netloc=topic.netloc.rpartition("@")[2], query="").geturl()
+    actions = [
+        {"action": "http", "label": decision.title(), "url": url, "body": press, "clear": True}
+        for decision, press in buttons.presses.items()
+        if is_whole or decision == "deny"
+    ]
+    if not is_whole:
+        text = f"Too long to allow from here: see `bantou approvals`.\n{text}"
+    headers = _ntfy_headers(is_urgent=True) | {b"Title": b"bantou: approval %d" % id}
+    return _signed(notify, Post(headers | {b"Actions": json.encode(actions)}, _fit(text).encode()))
+
+
+def _signed(notify: Notify, post: Post) -> Post:
     post.headers[b"User-Agent"] = b"bantou-tx"
     if notify.secret:
         post.headers[signatures.HEADER] = signatures.sign(notify.secret, post.body)
@@ -43,12 +65,15 @@ def _slack(backlog: Backlog) -> Post:
 
 def _ntfy(backlog: Backlog) -> Post:
     is_urgent = any(notice.type in ("approval", "alert") for notice in backlog.notices)
-    headers = {
+    return Post(_ntfy_headers(is_urgent), _text(backlog).encode())
+
+
+def _ntfy_headers(is_urgent: bool) -> dict[bytes, bytes]:
+    return {
         b"Content-Type": b"text/plain; charset=utf-8",
         b"Title": b"bantou",
         b"Priority": b"high" if is_urgent else b"default",
     }
-    return Post(headers, _text(backlog).encode())
 
 
 FORMATS = {"json": _json, "slack": _slack, "ntfy": _ntfy}
@@ -66,7 +91,11 @@ def _text(backlog: Backlog, quote: Callable[[str], str] = str) -> str:
         lines = [f"- {_heading(notice)}: {one_line(notice.text)}" for notice in backlog.notices]
         title = f"{backlog.count:,} things need you: see `bantou inbox` and `bantou approvals`."
         text = "\n".join([title, *(line[:LONGEST_DIGEST_LINE] for line in lines)])
-    data = quote(text).encode()
+    return _fit(quote(text))
+
+
+def _fit(text: str) -> str:
+    data = text.encode()
     return data[:MOST_BYTES].decode(errors="ignore") + "…" * (len(data) > MOST_BYTES)
 
 

@@ -1,9 +1,11 @@
 """What needs the operator and has not been posted yet, read from the journal."""
 
+from collections.abc import Collection
 from functools import partial
 
 from msgspec import Struct, json
 
+from bantou_tx.agents import conversation
 from bantou_tx.agents.guards import approvals
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Change, Transaction, facts, journal
@@ -48,8 +50,11 @@ def switch(tx: Transaction, is_on: bool) -> int | None:
     return new
 
 
-def after(tx: Transaction, cursor: int) -> Backlog:
-    """Approvals and the daemon's own alerts come first, so that no talkative agent buries them."""
+def after(tx: Transaction, cursor: int, attended: Collection[str | None] = ()) -> Backlog:
+    """Approvals and the daemon's own alerts come first, so that no talkative agent buries them.
+
+    The answers of the agents in `attended` are being read at a terminal.
+    """
     asked, alerts, others = [], [], []
     for seq, at, kind, text in tx.stream(
         f"SELECT seq, at, kind, detail FROM journal WHERE seq > ? AND {FOR_OPERATOR} ORDER BY seq",
@@ -62,7 +67,7 @@ def after(tx: Transaction, cursor: int) -> Backlog:
                 asked.append(partial(_of_approval, seq, at, approval))
         elif detail["sender"] == mailbox.SYSTEM:
             alerts.append(partial(_of_message, tx, seq, at, detail["message"]))
-        else:
+        elif detail["type"] != conversation.ANSWER or detail["sender"] not in attended:
             others.append(partial(_of_message, tx, seq, at, detail["message"]))
     found = [*asked, *alerts, *others]
     return Backlog([describe() for describe in found[:MOST_LISTED]], len(found), cursor)

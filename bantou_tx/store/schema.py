@@ -1,6 +1,7 @@
 """Brings a store up to date with the numbered files in migrations/."""
 
 import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
 from bantou_tx.errors import StartupError
@@ -18,6 +19,16 @@ def pending(version: int, where: object) -> tuple[int, str]:
             f"up to {max(steps)}: upgrade bantou-tx"
         )
     return max(steps), "\n".join(steps[n].read_text("utf-8") for n in sorted(steps) if n > version)
+
+
+def is_current(path: Path) -> bool:
+    """Whether opening this SQLite store would leave it as it is."""
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as db,
+    ):
+        return not pending(db.execute("PRAGMA user_version").fetchone()[0], path)[1]
+    return False
 
 
 def migrate(connection: sqlite3.Connection, path: Path) -> None:

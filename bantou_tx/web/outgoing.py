@@ -1,6 +1,6 @@
 """HTTP requests to other servers. treq costs memory, so nothing imports this file at start-up."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -35,6 +35,10 @@ class RequestFailed(Exception):
         super().__init__(f"TLS failed ({self.tls_failure})" if self.tls_failure else text)
 
 
+Read = bool | Callable[[bytes], object]
+"""Whether the answer's body is read. A function is given each line of it as that comes."""
+
+
 class HttpAnswer(NamedTuple):
     status: int
     headers: Headers
@@ -49,9 +53,9 @@ class HttpClient:
         self._client: Any = HTTPClient(route)  # type: ignore[arg-type]
 
     async def request(
-        self, method: str, url: str, headers: Mapping[str, Any], body: bytes, *, read: bool = True
+        self, method: str, url: str, headers: Mapping[str, Any], body: bytes, *, read: Read = True
     ) -> HttpAnswer:
-        """Raises RequestFailed, also when cancelled. Unless `read`, the answer's body is empty."""
+        """Raises RequestFailed, also when cancelled."""
         asking = Deferred.fromCoroutine(self._request(method, url, headers, body, read))
         try:
             return await timers.within(self._clock, self._seconds, asking)
@@ -59,7 +63,7 @@ class HttpClient:
             raise RequestFailed(error) from None
 
     async def _request(
-        self, method: str, url: str, headers: Mapping[str, Any], body: bytes, read: bool
+        self, method: str, url: str, headers: Mapping[str, Any], body: bytes, read: Read
     ) -> HttpAnswer:
         parts = urlsplit(url)
         login = unquote(parts.username or ""), unquote(parts.password or "")
@@ -80,6 +84,10 @@ class HttpClient:
             received.extend(chunk)
             if len(received) > MOST_BODY_BYTES:
                 raise OverLimit(f"its answer is over the limit of {MOST_BODY_BYTES >> 20} MiB")
+            if callable(read) and b"\n" in chunk:
+                *lines, received[:] = received.split(b"\n")
+                for line in lines:
+                    read(bytes(line))
 
         if read:
             await treq.collect(response, take)

@@ -9,6 +9,7 @@ from twisted.trial.unittest import TestCase
 
 from bantou_tx.agents import team
 from bantou_tx.agents.host import Host
+from bantou_tx.agents.views.live import Live
 from bantou_tx.board import jobs
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Config
@@ -42,7 +43,7 @@ class PartTestCase(TestCase):
 
     def new(self, kind):
         """A part, made with what it asks for by name."""
-        given = {"reactor": reactor, **vars(self)}
+        given = {"reactor": reactor, "live": Live(self.clock), **vars(self)}
         return kind(*(given[name] for name in inspect.signature(kind).parameters))
 
     async def start(self, part):

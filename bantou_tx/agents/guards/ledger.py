@@ -175,6 +175,19 @@ def since_turn(tx: Transaction, first: int) -> list[tuple[str, int, Spent]]:
     return [(agent, turns, Spent(int(tokens), usd or 0)) for agent, turns, tokens, usd in rows]
 
 
+def since_time(tx: Transaction, since: int) -> list[tuple[str, Spent]]:
+    """By agent, the dearest first: turns that have run since then, and workers since that day."""
+    rows = tx.rows(
+        "SELECT agent, sum(input_tokens + output_tokens + cache_write_tokens),"
+        " coalesce(sum(usd), 0) FROM (SELECT * FROM spends WHERE turn < 0 AND day >= ?"
+        " UNION ALL SELECT * FROM spends WHERE turn IN (SELECT id FROM turns WHERE finished_at >= ?"
+        " UNION ALL SELECT id FROM turns WHERE finished_at IS NULL)) AS recent"
+        " GROUP BY agent ORDER BY 3 DESC, 2 DESC",
+        *(day_of(since).isoformat(), since),
+    )
+    return [(agent, Spent(int(tokens), usd)) for agent, tokens, usd in rows]
+
+
 def tokens_by_agent(tx: Transaction, day: date) -> dict[str, int]:
     sql = "SELECT agent, tokens FROM daily_spend WHERE day = ? AND agent <> ?"
     return dict(tx.rows(sql, day.isoformat(), EVERYONE))

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from bantou_tx.missions.report import Outcome
 
 HOW_TO_GO_ON = {
-    "stuck": "Run it again to carry on; with --infinite it stays up for your answers.",
+    "stuck": (
+        "`bantou inbox` has its questions, and `bantou reply` answers them."
+        " Run it again to carry on; with --infinite it stays up for your answers."
+    ),
     "over_budget": "Run it again, with a larger --budget if that is what ran out, to carry on.",
     "stopped": "Run it again to carry on.",
 }

@@ -7,8 +7,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bantou_tx.cli.declare import Argument, Failed, command
-from bantou_tx.cli.output import dollars, gist, say, show, show_table, when
+from bantou_tx.cli.output import gist, say, show, show_table, when
 from bantou_tx.client import Client
+from bantou_tx.text.amounts import dollars
 
 if TYPE_CHECKING:
     from bantou_tx.client.shapes import LandedUsage, Line

@@ -4,8 +4,9 @@ from argparse import Namespace
 
 from bantou_tx.cli import transcript
 from bantou_tx.cli.declare import Argument, command
-from bantou_tx.cli.output import dollars, gist, indented, prose, show, show_table, when
+from bantou_tx.cli.output import gist, indented, prose, show, show_table, when
 from bantou_tx.client import Client
+from bantou_tx.text.amounts import dollars
 from bantou_tx.text.escaping import one_line
 
 
