@@ -30,6 +30,7 @@ Outcome = (
         "account_refused",
         "overloaded",
         "unavailable",
+        "attached",
     ]
 )
 
@@ -62,6 +63,7 @@ CONSEQUENCES: dict[Outcome, Consequence] = {
     "session_lost": Consequence(Fate.WAIT, None, False, "could not resume its session"),
     "reset": Consequence(Fate.WAIT, None, False, "was stopped when its session was reset"),
     "spoiled": Consequence(Fate.WAIT, None, False, "failed in a session that could not go on"),
+    "attached": Consequence(Fate.WAIT, None, False, "was the operator's, at a terminal"),
     "faltered": Consequence(Fate.WAIT, "backoff", False, "met an error that may pass"),
     "unexplained": Consequence(Fate.WAIT, "backoff", False, "failed as another message's had"),
     "account_refused": Consequence(Fate.WAIT, "logged_out", False, "found its account refused"),

@@ -18,6 +18,8 @@ SOCKETS_FD = 4
 def main() -> None:
     addresses, directory, *argv = sys.argv[1:]
     os.setsid()
+    if os.isatty(0):
+        _take_terminal()
     os.set_inheritable(FAILURE_FD, False)
     # Python or the sandbox ignores these, and the command would inherit that.
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGTERM):
@@ -30,6 +32,14 @@ def main() -> None:
     except OSError as error:
         os.write(FAILURE_FD, os.fsencode(f"{subject}: {error.strerror}"))
         sys.exit(127)
+
+
+def _take_terminal() -> None:
+    """So that Ctrl-C and a change of size reach the command."""
+    import fcntl
+    import termios
+
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
 def _listen(address: str) -> None:

@@ -83,6 +83,8 @@ class SpawnedProcess(ProcessProtocol):
         """Minus the signal's number if a signal ended it."""
         self.launch_error = ""
         self.on_stderr: Callable[[bytes], None] = lambda data: None
+        self.terminal: int | None = None
+        """Set before its start, this descriptor takes the place of its three pipes."""
         self._reactor = reactor
         self._on_output = on_output
         self._stderr = b""
@@ -106,6 +108,8 @@ class SpawnedProcess(ProcessProtocol):
             with open(os.devnull) as nothing:
                 stdin = "w" if has_input else nothing.fileno()
                 pipes = {0: stdin, 1: "r", 2: "r", launcher.FAILURE_FD: "r"}
+                if self.terminal is not None:
+                    pipes |= dict.fromkeys(range(3), self.terminal)
                 self._reactor.spawnProcess(
                     self,
                     command.argv[0],

@@ -13,7 +13,7 @@ from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import wire
 from bantou_tx.runtimes.claude.session import ClaudeSession
 from bantou_tx.runtimes.codex.session import CodexSession
-from bantou_tx.runtimes.events import Event
+from bantou_tx.runtimes.events import Event, Spend
 from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.session import CliSession
 from bantou_tx.sandbox.untrusted import Untrusted
@@ -61,6 +61,15 @@ def bring_session(launch: Launch, session: str, last_home: Path) -> None:
         if (root, below) != to and (source := Untrusted(root).open(below / name)):
             with source, Untrusted(to_root).replacing(to_below / name) as copy:
                 shutil.copyfileobj(source, copy)
+
+
+def spent_since(launch: Launch, session: str, since: int) -> tuple[Spend, ...]:
+    """For a team agent's session that the daemon did not drive. It blocks."""
+    kind, team = RUNTIMES[launch.runtime], launch.team
+    assert team
+    users = kind.users_directory(launch.env, team.user_home)
+    directory = users if kind.uses_users_directory(launch) else team.home / kind.directory
+    return kind.spent_since(directory, session, since)
 
 
 def read_events(runtime: str, lines: Iterable[bytes]) -> Iterator[Event]:

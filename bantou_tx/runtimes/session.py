@@ -151,6 +151,15 @@ class CliSession(ABC):
         """Its argv and environment. It may write the files that these point to."""
 
     @abstractmethod
+    def _terminal_command(self) -> tuple[list[str], dict[str, str]]:
+        """The same for its own interface, on the session `id`."""
+
+    @staticmethod
+    @abstractmethod
+    def spent_since(directory: Path, session: str, since: int) -> tuple[Spend, ...]:
+        """By the session's files in that directory. It blocks."""
+
+    @abstractmethod
     async def _greet(self) -> None:
         """Make it ready and set `id`, or raise `CannotStart`."""
 
@@ -212,7 +221,7 @@ class CliSession(ABC):
         try:
             if self._is_stopping:
                 return Finished("interrupted")
-            self._spawn()
+            self._spawn(self._command)
             await self._greet()
         except CannotStart as failure:
             await self.stop()
@@ -221,6 +230,17 @@ class CliSession(ABC):
             if next_start.active():
                 next_start.reset(0)
         return None
+
+    def open_in(self, terminal: int) -> None:
+        """In place of `start`: the CLI's own interface, for a person."""
+        self._child.terminal = terminal
+        self._spawn(self._terminal_command)
+
+    async def exit(self) -> str:
+        """Waits until nothing of it is left, and says what went wrong, if anything did."""
+        await self._child.ended.wait()
+        code = 0 if self._is_stopping else self._child.exit_code
+        return self._child.launch_error or (f"it exited with {code}" if code else "")
 
     async def ask_for_login(self) -> Completed:
         """Runs the CLI's own check of its login, with all that a turn's process would have."""
@@ -358,12 +378,12 @@ class CliSession(ABC):
     def _log_path(self) -> Path:
         return self.launch.log_dir / f"{self.id}.jsonl"
 
-    def _spawn(self) -> None:
+    def _spawn(self, command: Callable[[], tuple[list[str], dict[str, str]]]) -> None:
         if self.id is not None and not _SESSION_ID.fullmatch(self.id):
             error, self.id = f"{self.id[:200]!r} is not a session id", None
             raise CannotStart(Finished("session_lost", error=error))
         try:
-            argv, env = self._command()
+            argv, env = command()
             sandbox = self._sandbox()
         except OSError as failure:
             raise CannotStart(Finished("cannot_start", error=str(failure))) from failure

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from msgspec import structs
 from twisted.internet.defer import CancelledError
 from twisted.internet.threads import deferToThread
 from twisted.logger import Logger
@@ -13,6 +14,7 @@ from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.agents.outcomes import CONSEQUENCES, StopReason
 from bantou_tx.agents.role import Choice, Lease, Role, choices
 from bantou_tx.agents.turn import leases, settlement
+from bantou_tx.agents.turn.attachment import Attachment
 from bantou_tx.agents.turn.leases import Wait
 from bantou_tx.agents.turn.preparation import Preparation
 from bantou_tx.agents.turn.run import Run
@@ -38,6 +40,8 @@ class AgentLoop(WatchedRoutine):
         )
         self.role = role
         self.run: Run | None = None
+        self.attachment: Attachment | None = None
+        """The last one, which keeps its output until its terminal has read that."""
         self._services = services
         self._slot = Slot(services.slots)
         self._preparation = Preparation(services.store, role.address, self._slot)
@@ -47,6 +51,10 @@ class AgentLoop(WatchedRoutine):
         self._stop_request: tuple[int, StopReason] | None = None
         self._stays_cold = False
         """After the operator's stop, nothing is started for it until it has work."""
+
+    @property
+    def is_attached(self) -> bool:
+        return self.attachment is not None and not self.attachment.is_over
 
     def mail_came(self) -> None:
         # Mail lifts no hold, so a flood of it need not be looked at.
@@ -67,12 +75,16 @@ class AgentLoop(WatchedRoutine):
     def end_processes(self) -> None:
         """Those of a running turn end with its `interrupt`."""
         self._stays_cold = True
+        if self.attachment:
+            self.attachment.leave("the agent was stopped")
         self._preparation.cancel()
         self._services.pool.evict(self.role.address)
 
     def shut_down(self, reason: StopReason) -> None:
         if self.run:
             self.run.stop(reason)
+        if self.attachment:
+            self.attachment.leave("the daemon is stopping")
         self._preparation.cancel()
 
     async def _step_with_slot(self) -> int | None:
@@ -102,6 +114,8 @@ class AgentLoop(WatchedRoutine):
         services, store = self._services, self._services.store
         if self.run:
             await self._end_turn(self.run, _broken("its result could not be recorded"))
+        if self.attachment and self.is_attached:
+            await self._lend(self.attachment)
         if self._stays_cold and (wait := await store.read(self._reason_to_wait)):
             return wait
         self._stays_cold = False
@@ -135,6 +149,8 @@ class AgentLoop(WatchedRoutine):
         return leases.reason_to_wait(tx, directory.get(tx, self.role.address))
 
     def _begin(self, tx: Transaction, options: list[Choice], subject: str) -> Lease | Wait:
+        if self.is_attached:
+            return Wait(tx.now)
         disk.guard(tx, self._services.config.current)
         return leases.begin(tx, self.role, options, subject)
 
@@ -144,6 +160,34 @@ class AgentLoop(WatchedRoutine):
             directory.save(tx, entry)
         hold = holds.on(tx, [self.role.address])
         return Wait(hold.until if hold else None, held=True)
+
+    async def _lend(self, attachment: Attachment) -> None:
+        services, subject = self._services, attachment.subject
+        try:
+            await self.role.next_subject()
+            if attachment.is_leaving.is_set or not (launch := await self._launch(subject)):
+                return
+            options = await deferToThread(choices, launch, services.host.name)
+            lease = await services.store.write(leases.begin_attached, self.role, options, subject)
+            await self._take_attached_turn(attachment, lease)
+        except Refusal as refusal:
+            attachment.leave(str(refusal))
+        finally:
+            attachment.end()
+        await self._slot.acquire()
+
+    async def _take_attached_turn(self, attachment: Attachment, lease: Lease) -> None:
+        services, report = self._services, TurnReport("attached", changed_board=True)
+        try:
+            await self._preparation.run(partial(self.role.prepare, lease))
+            self._slot.release()
+            report = structs.replace(report, spends=await attachment.run(services, lease))
+            report = structs.replace(report, fingerprint=await self.role.fingerprint(lease))
+            await services.host.keep_work(lease.turn, used_tools=True)
+        finally:
+            await services.store.write_with_retry(
+                settlement.settle, self.role, lease.turn.id, report
+            )
 
     async def _take_turn(self, lease: Lease) -> None:
         services = self._services

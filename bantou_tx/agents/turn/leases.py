@@ -11,6 +11,7 @@ from bantou_tx.agents.role import Choice, Lease, Role
 from bantou_tx.agents.turns import Turn
 from bantou_tx.board import news
 from bantou_tx.concurrency import timers
+from bantou_tx.errors import Conflict
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import Message
 from bantou_tx.store import Transaction
@@ -110,9 +111,7 @@ def _open(
     messages: list[Message],
     subject: str,
 ) -> Lease:
-    launch = choice.launch
-    turn = Turn(0, entry.address, launch.runtime, launch.model, choice.account, tx.now)
-    turn.subject, turn.template, turn.is_billed = subject, entry.template or "", choice.is_billed
+    launch, turn = choice.launch, _new_turn(tx, entry, choice, subject)
     chains.link(tx, turn, messages)
     if messages and (previous := turns.get(tx, messages[0].turn)) and previous.outcome:
         turn.retries = previous.retries + (CONSEQUENCES[previous.outcome].fate is Fate.RETRY)
@@ -126,6 +125,38 @@ def _open(
     lease.prompt += "".join(f"\n\n{note}" for note in (lost, entry.note) if note)
     turns.start(tx, entry, turn, messages)
     return lease
+
+
+def begin_attached(tx: Transaction, role: Role, choices: list[Choice], subject: str) -> Lease:
+    """A turn for the operator, which takes no mail and which no hold stops. Raises a Refusal."""
+    entry = directory.require(tx, role.address)
+    if other := subjects.runner_of(tx, subject):
+        raise Conflict(f"{other} is still in that worktree: try again when its turn has ended")
+    kept = [
+        (each, sessions.get(tx, entry.address, each.launch.runtime, subject)) for each in choices
+    ]
+    # An on-demand agent keeps none, but its last one can still be looked at.
+    past = [each for each in turns.newest(tx, entry.address, 100) if each.subject == subject]
+    ran = [
+        (c, t.session_id) for t in past for c in choices if t.log and t.runtime == c.launch.runtime
+    ]
+    choice, session = next((each for each in (*kept, *ran) if each[1]), (choices[0], None))
+    if session is None:
+        raise Conflict(f"there is no session yet: `bantou ask {entry.address}` starts one")
+    turn = _new_turn(tx, entry, choice, subject)
+    turn.session_id, turn.resumed, turn.reason = session, True, "attached"
+    lease = Lease(turn, [], choice.launch)
+    role.brief(tx, lease)
+    turns.start(tx, entry, turn, [])
+    return lease
+
+
+def _new_turn(tx: Transaction, entry: AgentRecord, choice: Choice, subject: str) -> Turn:
+    turn = Turn(
+        0, entry.address, choice.launch.runtime, choice.launch.model, choice.account, tx.now
+    )
+    turn.subject, turn.template, turn.is_billed = subject, entry.template or "", choice.is_billed
+    return turn
 
 
 def unrun(tx: Transaction, entry: AgentRecord, messages: list[Message]) -> Turn:

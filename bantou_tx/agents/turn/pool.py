@@ -86,6 +86,12 @@ class Pool:
         for process in there:
             await self._stop(process)
 
+    async def vacate_session(self, id: str) -> None:
+        """For one that no turn runs in."""
+        self.evict_sessions([id])
+        for process in [each for each in self._processes if each.session.id == id]:
+            await self._stop(process)
+
     def evict_sessions(self, ids: list[str]) -> list[str]:
         """Returns the agents whose idle processes had them."""
         places = [place for place, (process, _) in self._idle.items() if process.resumes in ids]

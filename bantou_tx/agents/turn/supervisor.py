@@ -1,6 +1,7 @@
 """Wakes, interrupts and stops agents as the journal tells it to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from twisted.internet.defer import DeferredSemaphore
 
@@ -11,12 +12,14 @@ from bantou_tx.agents.outcomes import StopReason
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turn import recovery
 from bantou_tx.agents.turn.agent_loop import AgentLoop
+from bantou_tx.agents.turn.attachment import Attachment
 from bantou_tx.agents.turn.pool import Pool
 from bantou_tx.agents.turn.services import Services
 from bantou_tx.agents.views.live import Live
 from bantou_tx.board.tasks import ACTIVE
 from bantou_tx.concurrency import timers
 from bantou_tx.config.live import LiveConfig
+from bantou_tx.errors import Conflict, Missing, StoreUnavailable
 from bantou_tx.mail import mailbox
 from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes.registry import Runtimes
@@ -39,6 +42,7 @@ class Supervisor:
         role_of: Callable[[str], Role],
     ) -> None:
         self.role_of = role_of
+        self._runner = runner
         self.pool = Pool(runner.clock, store, Runtimes(runner), config)
         slots = DeferredSemaphore(config.current.session.max_concurrent)
         self._services = Services(
@@ -62,6 +66,24 @@ class Supervisor:
     def wake(self, address: str) -> None:
         if self._is_started:
             self._agent(address).wake()
+
+    def attach(self, address: str, subject: str, env: Mapping[str, str]) -> Attachment:
+        """It begins once the agent's turn has ended."""
+        agent = self._agent(address)
+        if agent.is_attached:
+            raise Conflict(f"{address} is at another terminal: `bantou stop {address}` ends that")
+        if self._services.is_stopping or not self._is_started:
+            raise StoreUnavailable("the daemon is starting or stopping")
+        stir = partial(self._services.live.stir, address)
+        agent.attachment = Attachment(self._runner, subject, env, stir)
+        agent.wake()
+        return agent.attachment
+
+    def attachment(self, address: str, id: str) -> Attachment:
+        found = self._agents[address].attachment if address in self._agents else None
+        if found is None or found.id != id:
+            raise Missing("that terminal has been closed")
+        return found
 
     async def stop(self) -> None:
         """Cuts the running turns off, to be continued by the next daemon."""

@@ -33,7 +33,7 @@ class AgentStatus(Struct, frozen=True):
     why: str
     """Follows the agent's name."""
     waits_for: str | None = None
-    """A hold's reason, `approval`, `preparation`, `host`, `slot`, `mail` or `self_start`."""
+    """A hold's reason, `approval`, `terminal`, `preparation`, `host`, `slot`, `mail`, `self_start`."""
     until: int | None = None
 
 
@@ -116,6 +116,10 @@ def _lacks_host(tx: Transaction, entry: AgentRecord) -> bool:
 
 
 def _running(tx: Transaction, turn: turns.Turn) -> AgentStatus:
+    if turn.reason == "attached":
+        since = _clock_time(tx, turn.started_at)
+        why = f"has been at your terminal since {since}; `bantou stop {turn.agent}` takes it back"
+        return AgentStatus("running", why, "terminal")
     if pending := approvals.pending_for(tx, turn.id):
         first = pending[0]
         why = (

@@ -35,7 +35,7 @@ class Live:
             self._set_tool(agent, event)
         elif isinstance(event, ToolResult):
             self._set_tool(agent, None)
-        self._stir(agent)
+        self.stir(agent)
 
     def follow(self, changes: list[Change]) -> None:
         stirred: set[str] = set()
@@ -48,7 +48,7 @@ class Live:
             if change.kind == "turn.finished":
                 self._set_tool(change.agent, None)
         for agent in stirred:
-            self._stir(agent)
+            self.stir(agent)
 
     def current_tool(self, agent: str) -> ToolCall | None:
         return self._tools.get(agent)
@@ -62,7 +62,7 @@ class Live:
         elif not self._tools.pop(agent, None):
             return
         self.tool_changes += 1
-        self._stir(ANY_TOOL)
+        self.stir(ANY_TOOL)
 
     def listen(self, agent: str, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener` when the agent prints something or its records change."""
@@ -92,7 +92,7 @@ class Live:
             stop()
             timers.cancel(timer)
 
-    def _stir(self, agent: str) -> None:
+    def stir(self, agent: str) -> None:
         for listener in list(self._listeners.get(agent, ())):
             listener()
 

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from argparse import ArgumentParser
+from contextlib import suppress
 from urllib.parse import urlencode
 
 from bantou_tx.config import projects
@@ -69,12 +70,36 @@ def permission_mode(launch: Launch) -> str:
 
 
 def command(launch: Launch, session: str, is_new: bool) -> tuple[list[str], dict[str, str]]:
+    headless = ["-p", "--verbose", "--include-partial-messages"]
+    headless += ["--output-format", "stream-json", "--input-format", "stream-json"]
+    return _command(launch, session, is_new, [*headless, "--permission-prompt-tool", "stdio"])
+
+
+def in_a_terminal(launch: Launch, session: str) -> tuple[list[str], dict[str, str]]:
+    assert launch.team
+    argv, env = _command(launch, session, False, [])
+    _skip_first_questions(Untrusted(launch.team.home), env)
+    # The last of these flags counts, and this one has what `extraArgs` add.
+    argv += ["--append-system-prompt", system_prompt(launch)]
+    return argv, env | {"DISABLE_AUTOUPDATER": "1"}
+
+
+def _skip_first_questions(files: Untrusted, env: dict[str, str]) -> None:
+    """The config has answered them: which key, and whether to bypass permissions."""
+    with suppress(ValueError, TypeError):
+        state = json.loads(files.read(STATE_FILE, 64 * MB) or b"{}")
+        keys = {"approved": [env.get("ANTHROPIC_API_KEY", "")[-20:]], "rejected": []}
+        state |= dict.fromkeys(("hasCompletedOnboarding", "bypassPermissionsModeAccepted"), True)
+        files.write(STATE_FILE, json.dumps(state | {"customApiKeyResponses": keys}).encode())
+
+
+def _command(
+    launch: Launch, session: str, is_new: bool, mode: list[str]
+) -> tuple[list[str], dict[str, str]]:
     settings = launch.settings
     env = {name: value for name, value in launch.env.items() if name not in INHERITED_SESSION}
     env["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"] = "1"
-    argv = [settings.claude, "-p", "--verbose", "--include-partial-messages"]
-    argv += ["--output-format", "stream-json", "--input-format", "stream-json"]
-    argv += ["--permission-mode", permission_mode(launch), "--permission-prompt-tool", "stdio"]
+    argv = [settings.claude, *mode, "--permission-mode", permission_mode(launch)]
     argv += ["--disallowedTools", *settings.disallowed_tools, *TOOLS_OFF]
     if launch.team:
         # It cannot be left to a search, and a message to `human` does the same.

@@ -9,7 +9,7 @@ from twisted.internet import defer
 
 from bantou_tx import times
 from bantou_tx.concurrency import timers
-from bantou_tx.runtimes.claude import command, login, output
+from bantou_tx.runtimes.claude import command, login, output, transcript
 from bantou_tx.runtimes.claude.spending import Meter
 from bantou_tx.runtimes.events import QUESTION, Finished, PermissionRequest, Spend, Started, Trouble
 from bantou_tx.runtimes.session import CannotStart, CliSession, CliTurn
@@ -44,6 +44,7 @@ class ClaudeSession(CliSession):
     payer = staticmethod(login.payer)
     users_directory = staticmethod(login.users_directory)
     needs = staticmethod(login.needs)
+    spent_since = staticmethod(transcript.spent_since)
     translate = staticmethod(output.translate)
 
     def __init__(self, *args: Any) -> None:
@@ -57,6 +58,9 @@ class ClaudeSession(CliSession):
         self.id = self.id or str(uuid.uuid4())
         self._system_prompt = command.system_prompt(self.launch)
         return command.command(self.launch, self.id, self._is_new)
+
+    def _terminal_command(self) -> tuple[list[str], dict[str, str]]:
+        return command.in_a_terminal(self.launch, str(self.id))
 
     async def _greet(self) -> None:
         with suppress(timers.NoAnswer):

@@ -6,6 +6,7 @@ line, such as a compaction.
 """
 
 import glob
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -17,7 +18,7 @@ from msgspec import Struct
 
 from bantou_tx.runtimes import wire
 from bantou_tx.runtimes.claude.spending import STREAMED, TOTALS
-from bantou_tx.runtimes.events import Spend
+from bantou_tx.runtimes.events import Spend, summed
 from bantou_tx.runtimes.wire import Json
 from bantou_tx.times import SECOND
 
@@ -75,7 +76,7 @@ def read(
     # A session that is resumed in another directory stays in the project where it began.
     own = sorted(projects.glob(f"*/{glob.escape(session)}.jsonl"))
     subagents = [each.with_suffix("").glob("subagents/**/*.jsonl") for each in own]
-    for file in chain(own, *subagents):
+    for file in filter(Path.is_file, chain(own, *subagents)):
         cursor = _cursor_of(tally, file)
         for line in _new_lines(file, cursor):
             if line["type"].text == "cost-state":
@@ -86,6 +87,12 @@ def read(
                     break
                 _count(tally, cursor, line["message"], at, is_ours)
     _settle(tally, totals, min(max(span.until for span in spans), known_until))
+
+
+def spent_since(directory: Path, session: str, since: int) -> tuple[Spend, ...]:
+    tally, now = Tally(is_shared=True), time.time() * SECOND
+    read(tally, directory / "projects", session, [Span(since, now)], now)
+    return summed(tuple(each for day in tally.days for each in tally.spends(day, lambda _: 0)))
 
 
 def _cursor_of(tally: Tally, file: Path) -> Cursor:

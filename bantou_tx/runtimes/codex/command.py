@@ -43,7 +43,22 @@ def own_sandbox(launch: Launch) -> str:
     return launch.settings.codex_sandbox or (UNCONFINED if launch.sandbox else USUAL_CODEX_SANDBOX)
 
 
-def command(launch: Launch) -> tuple[list[str], dict[str, str]]:
+def in_a_terminal(launch: Launch, session: str) -> tuple[list[str], dict[str, str]]:
+    """It has no MCP servers of the team's: only argv could name them, with their credentials."""
+    assert launch.team
+    settings = ["check_for_update_on_startup=false"]
+    settings.append(
+        f"sandbox_workspace_write.network_access={json.dumps(launch.settings.codex_network)}"
+    )
+    words = ["resume", session, "--no-daemon", "-s", own_sandbox(launch), "-a", "on-request"]
+    words += (word for setting in settings for word in ("-c", setting))
+    words += (f"--add-dir={path}" for path in launch.team.writable)
+    return command(launch, words)
+
+
+def command(
+    launch: Launch, mode: Iterable[str] = ("app-server",)
+) -> tuple[list[str], dict[str, str]]:
     env, overrides = dict(launch.env), list(ALWAYS)
     if login.api_key(env):
         # The key is handed over as a login, which must not replace the user's on disk.
@@ -64,7 +79,7 @@ def command(launch: Launch) -> tuple[list[str], dict[str, str]]:
     # Left to itself, codex would record its trust in the user's config file.
     overrides.append(f'projects={{{_quoted(str(launch.cwd.resolve()))}={{trust_level="trusted"}}}}')
     words = [word for override in overrides for word in ("-c", override)]
-    return [launch.settings.codex, "app-server", *words, *launch.settings.codex_args], env
+    return [launch.settings.codex, *mode, *words, *launch.settings.codex_args], env
 
 
 def thread(

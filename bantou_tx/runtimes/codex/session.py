@@ -8,7 +8,7 @@ from msgspec import structs
 from twisted.internet.defer import Deferred
 
 from bantou_tx import __version__, times
-from bantou_tx.runtimes.codex import command, login, models, output
+from bantou_tx.runtimes.codex import command, login, models, output, transcript
 from bantou_tx.runtimes.codex.spending import Meter
 from bantou_tx.runtimes.events import (
     Ending,
@@ -37,12 +37,13 @@ class CodexSession(CliSession):
     package = "@openai/codex"
     log_in = ("login", "--device-auth")
     check_login = ("login", "status")
-    transcripts = "sessions/**/*{}.jsonl"
+    transcripts = transcript.PATTERN
     directory = login.DIRECTORY
     payer = staticmethod(login.payer)
     users_directory = staticmethod(login.users_directory)
     uses_users_directory = staticmethod(login.uses_users_directory)
     needs = staticmethod(login.needs)
+    spent_since = staticmethod(transcript.spent_since)
     translate = staticmethod(output.translate)
 
     def __init__(self, *args: Any) -> None:
@@ -58,6 +59,9 @@ class CodexSession(CliSession):
 
     def _command(self) -> tuple[list[str], dict[str, str]]:
         return command.command(self.launch)
+
+    def _terminal_command(self) -> tuple[list[str], dict[str, str]]:
+        return command.in_a_terminal(self.launch, str(self.id))
 
     async def _greet(self) -> None:
         launch, team = self.launch, self.launch.team

@@ -1,0 +1,1 @@
+CREATE INDEX tasks_by_change ON tasks (status, updated_at);
