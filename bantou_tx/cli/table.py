@@ -24,6 +24,7 @@ SECTIONS = {
         "agents spawn": "agents.spawn",
         "agents destroy": "agents.destroy",
         "ask": "ask.ask",
+        "attach": "attach.attach",
         "send": "mail.send",
         "recv": "mail.receive",
         "escalate": "mail.escalate",

@@ -71,6 +71,7 @@ class Client(Calls):
             "task.graph",
             "task.list",
             "task.story",
+            "terminal.read",
             "turn.events",
             "turn.get",
             "turn.list",
@@ -988,6 +989,38 @@ class Client(Calls):
         """Change a task: start it, finish it, or hand it to another agent. The rest stays as it
         is."""
         return self.call("task.update", on_the_wire(locals(), sender="from"))
+
+    def terminal_open(
+        self,
+        name: str,
+        *,
+        rows: int | None = None,
+        columns: int | None = None,
+        term: str | None = None,
+        colorterm: str | None = None,
+    ) -> shapes.OpenedTerminal:
+        """Interrupt an agent, and start its CLI's own interface on its session."""
+        return self.call("terminal.open", on_the_wire(locals()))
+
+    def terminal_read(
+        self, agent: str, id: str, *, position: int | None = None
+    ) -> shapes.TerminalOutput:
+        """Wait up to 2 seconds for output. After 10 seconds with no call, the agent is handed
+        back."""
+        return self.call("terminal.read", on_the_wire(locals()))
+
+    def terminal_write(
+        self,
+        agent: str,
+        id: str,
+        *,
+        keys: str | None = None,
+        rows: int | None = None,
+        columns: int | None = None,
+        leave: bool | None = None,
+    ) -> shapes.Status:
+        """Type into the terminal, resize it, or leave it."""
+        return self.call("terminal.write", on_the_wire(locals()))
 
     def turn_events(
         self,

@@ -940,6 +940,18 @@ class Story(TypedDict):
     pullRequestWaitsFor: NotRequired[str | None]
 
 
+class OpenedTerminal(TypedDict):
+    agent: str
+    id: str
+    task: NotRequired[str | None]
+
+
+class TerminalOutput(TypedDict):
+    output: str
+    ended: bool
+    trouble: NotRequired[str]
+
+
 class Events(TypedDict):
     events: list[
         Started | Text | ToolCall | ToolResult | PermissionRequest | Notice | EventsUsage | Finished

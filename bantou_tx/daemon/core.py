@@ -86,6 +86,7 @@ class Core:
         self.jobs = Jobs(clock, store, config, host, when)
         parts = (
             reloader,
+            self.supervisor,
             self.jobs,
             config,
             layout,

@@ -33,7 +33,7 @@ class AgentStatus(Struct, frozen=True):
     why: str
     """Follows the agent's name."""
     waits_for: str | None = None
-    """A hold's reason, `approval`, `terminal`, `preparation`, `host`, `slot`, `mail`, `self_start`."""
+    """A hold's reason, or a word such as `approval`, `terminal`, `preparation` or `slot`."""
     until: int | None = None
 
 

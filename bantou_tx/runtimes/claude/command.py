@@ -5,6 +5,7 @@ import os
 import shlex
 from argparse import ArgumentParser
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlencode
 
 from bantou_tx.config import projects
@@ -78,7 +79,9 @@ def command(launch: Launch, session: str, is_new: bool) -> tuple[list[str], dict
 def in_a_terminal(launch: Launch, session: str) -> tuple[list[str], dict[str, str]]:
     assert launch.team
     argv, env = _command(launch, session, False, [])
-    _skip_first_questions(Untrusted(launch.team.home), env)
+    files = Untrusted(launch.team.home)
+    _trust(files, launch, *launch.team.writable)
+    _skip_first_questions(files, env)
     # The last of these flags counts, and this one has what `extraArgs` add.
     argv += ["--append-system-prompt", system_prompt(launch)]
     return argv, env | {"DISABLE_AUTOUPDATER": "1"}
@@ -208,11 +211,11 @@ def _server(server: McpServer) -> dict[str, object]:
     return {"command": server.command, "args": server.args, "env": server.env}
 
 
-def _trust(files: Untrusted, launch: Launch) -> None:
+def _trust(files: Untrusted, launch: Launch, *more: Path) -> None:
     """Until then claude ignores what the repository's own `.claude/settings.json` allows."""
     cwd = launch.cwd
     top = next((each for each in (cwd, *cwd.parents) if (each / ".git").exists()), cwd)
-    places = {str(each.resolve()) for each in (cwd, top)}
+    places = {str(each.resolve()) for each in (cwd, top, *more)}
     if (top / ".git").is_file() and not launch.sandbox:
         # It takes a worktree for a part of the user's checkout.
         shared = projects.git_directory(top).resolve().parent.parent

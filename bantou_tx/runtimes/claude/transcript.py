@@ -17,7 +17,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from bantou_tx.runtimes import wire
-from bantou_tx.runtimes.claude.spending import STREAMED, TOTALS
+from bantou_tx.runtimes.claude.spending import STREAMED, TOTALS, Meter
 from bantou_tx.runtimes.events import Spend, summed
 from bantou_tx.runtimes.wire import Json
 from bantou_tx.times import SECOND
@@ -90,8 +90,20 @@ def read(
 
 
 def spent_since(directory: Path, session: str, since: int) -> tuple[Spend, ...]:
+    """By its totals if it has added them, and otherwise by its answers."""
+    projects, meter = directory / "projects", Meter(is_resumed=False)
+    for file in filter(Path.is_file, projects.glob(f"*/{glob.escape(session)}.jsonl")):
+        has_begun = False
+        for line in _new_lines(file, Cursor()):
+            has_begun = has_begun or (line["type"].text == "assistant" and _time_of(line) >= since)
+            if line["type"].text == "cost-state":
+                meter.read_result(line)
+            if not has_begun:
+                meter.begin_turn()
+    if spends := meter.spends():
+        return spends
     tally, now = Tally(is_shared=True), time.time() * SECOND
-    read(tally, directory / "projects", session, [Span(since, now)], now)
+    read(tally, projects, session, [Span(since, now)], now)
     return summed(tuple(each for day in tally.days for each in tally.spends(day, lambda _: 0)))
 
 

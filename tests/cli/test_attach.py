@@ -1,0 +1,100 @@
+"""`bantou attach`, with each CLI's own interface in a real terminal."""
+
+import signal
+import time
+
+from tests.support.daemon import BIN, DaemonTestCase, member
+from tests.support.git import git, new_repo
+from tests.support.terminal import Terminal
+from tests.support.waiting import PATIENCE, is_alive, until
+
+
+class Attaching(DaemonTestCase):
+    runtime = "claude"
+
+    def start(self, lifecycle="on-demand", **config):
+        agents = [member("dev", lifecycle, runtime=self.runtime)]
+        return super().start({"agents": agents, "session": {"allowedTools": ["Bash"]}, **config})
+
+    def attach(self, name):
+        argv = [BIN / "bantou", "attach", name, "--config", self.daemon.config_path]
+        return Terminal(self, argv, env=self.daemon.env | {"TERM": "xterm-256color"})
+
+    def refusal(self, name):
+        terminal = self.attach(name)
+        self.assertEqual(terminal.process.wait(PATIENCE), 1)
+        until(lambda: terminal.printed.partition(b"bantou:")[2].endswith(b"\n"))
+        return terminal.printed.decode()
+
+    def enter(self, terminal, text, has_arrived):
+        """An interface that is still starting drops keys, and a quick Enter counts as pasted."""
+
+        def try_it():
+            terminal.press(f"\x15\x1b[200~{text}\x1b[201~")
+            for _ in range(10):
+                time.sleep(0.2)
+                if has_arrived():
+                    return True
+                terminal.press("\r")
+            return has_arrived()
+
+        until(try_it, f"{text} to arrive")
+
+    def test_the_operator_takes_over_a_task_and_the_agent_goes_on_from_there(self):
+        repo = new_repo(self)
+        daemon = self.start(gitRoot=str(repo))
+        work = "Paint the fence [[bash:echo begun]] [[wait:painting]]"
+        task = daemon.rpc("task.create", title="Paint", assignee="dev", description=work)["id"]
+        self.model.wait_for(lambda request: "Paint the fence" in request.prompt)
+        terminal = self.attach(task[:8])
+        terminal.wait_for("Paint the fence")
+        self.assertEqual(daemon.why("dev")["waitsFor"], "terminal")
+        self.assertIn("at another terminal", self.refusal("dev"))
+        waiting = daemon.send("dev", "Meanwhile", task=task)
+
+        before = len(self.model.requests)
+        change = "echo $HTTPS_PROXY > mine && git add mine && git commit -qm Mine"
+        self.enter(terminal, f"By hand [[bash:{change}]]", lambda: self.model.requests[before:])
+        terminal.wait_for("echo: By hand")
+        self.assertEqual(daemon.rpc("message.get", number=waiting)["state"], "waiting")
+        daemon.cli("pause", "dev")
+        self.model.release("painting")
+        self.enter(terminal, "/exit", lambda: terminal.process.poll() is not None)
+        self.assertEqual((terminal.process.poll(), terminal.modes), (0, terminal.modes_before))
+        terminal.wait_for("dev is handed back")
+
+        asked = len(self.model.requests) - before
+        daemon.cli("resume", "dev")
+        daemon.settled(waiting)
+        paused, attached, *_, last = daemon.turns("dev")
+        self.assertEqual((paused["outcome"], attached["outcome"]), ("paused", "attached"))
+        self.assertEqual(len({each["sessionId"] for each in (paused, attached, last)}), 1)
+        self.assertEqual(attached["tokens"], 110 * asked)
+        self.assertIn("By hand", str(self.model.requests[-1].prompts))
+        branch = git(repo, "branch", "--list", f"*{task[:8]}*", "--format=%(refname)")
+        self.assertIn("http://127.0.0.1", git(repo, "show", f"{branch}:mine"))
+
+    def test_the_agent_is_handed_back_however_the_terminal_ends(self):
+        daemon = self.start("idle_cached")
+        self.assertIn("there is no session yet", self.refusal("dev"))
+        self.assertIn("no task has that id", self.refusal("deb"))
+        self.assertIn("needs a terminal", daemon.cli("attach", "dev").stderr)
+        daemon.settled(daemon.send("dev", "[[say:Begun]]"))
+        endings = [
+            lambda: terminal.process.send_signal(signal.SIGHUP),
+            lambda: daemon.cli("stop", "dev"),
+            lambda: (daemon.kill(), daemon.start()),
+            *[lambda: terminal.process.kill()] * (self.runtime == "claude"),
+        ]
+        for end in endings:
+            terminal = self.attach("dev")
+            terminal.wait_for("Begun")
+            pids = [each.pid for each in daemon.processes()]
+            end()
+            terminal.process.wait(PATIENCE)
+            self.assertEqual(daemon.settled(daemon.send("dev", "Back"))["outcome"], "completed")
+            self.assertEqual((bool(pids), list(filter(is_alive, pids))), (True, []))
+
+
+class AttachingCodex(Attaching):
+    runtime = "codex"
