@@ -20,7 +20,7 @@ class LandedCommits:
         self._ref = f"refs/bantou/{LANDED}-{sender}"
         self._fetching = DeferredLock()
 
-    async def share(self, tip: str, of: str) -> None:
+    async def share(self, tip: str, of: str = "") -> None:
         if self._remote:
             ref = f"{self._ref}.{of}" if of else self._ref
             await transfer.push(self._repository, self._remote, f"+{tip}:{ref}")

@@ -3,6 +3,7 @@ from twisted.trial.unittest import TestCase
 from bantou_tx.config.schema import Config, ForgeConfig
 from bantou_tx.doctor import forge
 from tests.doctor.setups import DoctorTestCase
+from tests.support.daemon import member
 from tests.support.forges.gitea import GiteaSite
 from tests.support.git import ISOLATED, git, new_repo
 from tests.support.runner import new_runner
@@ -30,5 +31,7 @@ class ForgeTests(TestCase):
 class CommandTests(DoctorTestCase):
     def test_a_forge_without_a_token_fails(self):
         section = {"kind": "gitea", "url": "https://git.example.invalid", "repo": "ann/app"}
-        daemon = self.new_daemon({"gitRoot": str(new_repo(self)), "forge": section})
+        daemon = self.new_daemon(
+            {"gitRoot": str(new_repo(self)), "agents": [member("dev")], "forge": section}
+        )
         self.assertIn("fail there is no token", self.doctor(daemon, "--no-check")["forge"])

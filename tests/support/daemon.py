@@ -58,7 +58,7 @@ def merged(base, over):
 class Daemon:
     """`config` is laid over one with free ports. With `movable_clock`, `advance` works.
 
-    It is forked, which is quicker, unless `bin` names the directory of a `twistd` to run.
+    It is forked, which is quicker, unless it has a `PYTHONPATH`, or a `bin` with a `twistd`.
     """
 
     def __init__(self, root, model, config=None, *, env=None, movable_clock=False, bin=None):
@@ -89,10 +89,10 @@ class Daemon:
         self.config_path.write_text(json.dumps(self.config))
 
     def spawn(self):
-        if not self.bin:
+        if not self.bin and "PYTHONPATH" not in self.env:
             self.process = Forked(self.config_path, self._offset, self.root, self.env, self._log)
             return self.process
-        command = [self.bin / "twistd", "-n", "bantou", "--config", self.config_path]
+        command = [(self.bin or BIN) / "twistd", "-n", "bantou", "--config", self.config_path]
         with open(self._log, "ab") as log:
             self.process = subprocess.Popen(
                 command,

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["bantou_tx.daemon.service", "tests.support.clocked", __name__])
@@ -48,6 +49,7 @@ def _serve(config, offset, cwd, env, log):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    time.tzset()
     with open(log, "ab") as file:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())
