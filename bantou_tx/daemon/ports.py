@@ -44,10 +44,12 @@ class Ports:
         self._parts = parts
 
     async def open(self, hooks: Webhooks, metrics: MetricsEndpoint) -> None:
+        dashboard = Dashboard(self._core.clock, self._core.store, self._core.token)
+        self._parts.callback(await dashboard.sessions.follow())
         # Nothing is awaited between the ports, so whoever finds one open finds the daemon whole.
         gate = self._open_broker(self._core.broker)
         self._open_mcp(self._core.reports)
-        self._open_rpc(hooks, metrics)
+        self._open_rpc(dashboard, hooks, metrics)
         self._record_addresses()
         await self._core.broker.open(gate, self._core.urls["broker"])
 
@@ -85,12 +87,11 @@ class Ports:
         self._core.caps.mcp_url = f"{listening.url}/mcp"
         say("mcp.started", url=self._core.caps.mcp_url, bind=gate.bind)
 
-    def _open_rpc(self, hooks: Webhooks, metrics: MetricsEndpoint) -> None:
+    def _open_rpc(self, dashboard: Dashboard, hooks: Webhooks, metrics: MetricsEndpoint) -> None:
         core = self._core
-        dashboard = Dashboard(core.clock, core.store, core.token)
         app = routes.resource(core.dispatcher)
         feeds = Feeds(core.reactor, core.store, core.live, core.host)
-        websocket.add_route(app, core.clock, core.dispatcher, feeds)
+        websocket.add_route(app, core.clock, core.dispatcher, feeds, dashboard.sessions.lifeline)
         for part in (dashboard, hooks, metrics):
             part.add_routes(app)
         gate = Gate(
@@ -99,7 +100,7 @@ class Ports:
             self._core.token,
             open_routes=[OPEN_ROUTE, *OPEN_ROUTES],
             agent_paths=True,
-            has_cookie=dashboard.cookies.admit,
+            has_cookie=dashboard.sessions.admit,
         )
         listening = self._listen(gate, app.resource(), relied_on=self._loaded.is_team)
         url = listening.url

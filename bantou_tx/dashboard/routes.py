@@ -12,6 +12,7 @@ from twisted.web.server import Request
 
 from bantou_tx.dashboard import links
 from bantou_tx.dashboard.cookies import Cookies
+from bantou_tx.dashboard.sessions import Sessions
 from bantou_tx.errors import Missing
 from bantou_tx.store import Store
 from bantou_tx.times import Clock
@@ -19,7 +20,7 @@ from bantou_tx.web.bodies import read_json, reply_json
 from bantou_tx.web.errors import Rejection
 
 STATIC = Path(__file__).with_name("static")
-OPEN_ROUTES = ("GET /login", "POST /login", "GET /static/*")
+OPEN_ROUTES = ("GET /login", "POST /login", "POST /logout", "GET /static/*")
 """The package's own files hold nothing of the user's, and signing in needs them."""
 TYPES = {
     ".html": "text/html",
@@ -56,7 +57,8 @@ class Dashboard:
     """The dashboard's routes, with the token and cookies that signing in needs."""
 
     def __init__(self, clock: Clock, store: Store, token: str) -> None:
-        self.cookies = Cookies(token, clock)
+        self._cookies = Cookies(token, clock)
+        self.sessions = Sessions(clock, store, self._cookies)
         self._store = store
         self._token = token
 
@@ -77,15 +79,20 @@ class Dashboard:
         async def sign_in(request: Request) -> bytes:
             asked = read_json(request, SignIn)
             if not (asked.token or asked.code):
-                return reply_json(request, {"signedIn": self.cookies.admit(request.requestHeaders)})
+                return reply_json(
+                    request, {"signedIn": self.sessions.admit(request.requestHeaders)}
+                )
             await self._check(asked)
+            # Once the new cookie has replaced it, nothing could sign the old one out.
+            await self.sessions.end(request.requestHeaders)
             is_secure = (request.getHeader(b"origin") or b"").startswith(b"https:")
-            request.setHeader("Set-Cookie", self.cookies.issue(is_secure))
+            request.setHeader("Set-Cookie", self._cookies.issue(is_secure))
             return reply_json(request, {"signedIn": True})
 
         @app.route("/logout", methods=["POST"])
-        def sign_out(request: Request) -> bytes:
-            request.setHeader("Set-Cookie", self.cookies.withdraw())
+        async def sign_out(request: Request) -> bytes:
+            await self.sessions.end(request.requestHeaders)
+            request.setHeader("Set-Cookie", self._cookies.withdraw())
             return reply_json(request, {"signedIn": False})
 
     async def _check(self, asked: SignIn) -> None:

@@ -27,6 +27,9 @@ FORWARDING_HEADER = re.compile(
     re.IGNORECASE,
 )
 
+Lifeline = Callable[[Callable[[], None]], Callable[[], None]]
+"""Calls what it is given once a caller's right to be in ends, unless its result is called first."""
+
 
 class Admission(NamedTuple):
     target: bytes

@@ -1,5 +1,6 @@
 """One WebSocket, with flow control in both directions."""
 
+from collections.abc import Callable
 from typing import Any
 
 from autobahn.twisted.resource import WebSocketResource
@@ -14,10 +15,12 @@ from bantou_tx.operations.declare import Caller
 from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.times import Clock, Timer
 from bantou_tx.web import limits
+from bantou_tx.web.access import Lifeline
 
 SLICE_BYTES = 8192
 STALL_SECONDS = 20
 PING_SECONDS = 30
+SIGNED_OUT = 4001
 TOO_SLOW = 4008
 TOO_SLOW_REASON = f"too slow: the limit is {STALL_SECONDS} seconds; reconnect with your cursor"
 
@@ -27,12 +30,21 @@ log = Logger()
 class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
     """Passes one client's calls to its pipeline, and drops a client that is too slow."""
 
-    def __init__(self, clock: Clock, dispatcher: Dispatcher, feeds: Feeds, caller: Caller) -> None:
+    def __init__(
+        self,
+        clock: Clock,
+        dispatcher: Dispatcher,
+        feeds: Feeds,
+        caller: Caller,
+        lifeline: Lifeline | None,
+    ) -> None:
         super().__init__()
         self.is_congested = self.has_closed = False
         self._clock = clock
         self._subscriptions = Subscriptions(feeds, caller, self)
         self._pipeline = Pipeline(dispatcher, caller, self, self._subscriptions)
+        self._lifeline = lifeline
+        self._cut_lifeline: Callable[[], None] = lambda: None
         self._stall: Timer | None = None
         self._is_reading = True
         self._pieces: list[bytes] = []
@@ -42,6 +54,10 @@ class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
         self.transport.unregisterProducer()
         self.transport.registerProducer(self, True)
         super().connectionMade()
+
+    def onOpen(self) -> None:
+        if self._lifeline and not self.has_closed:
+            self._cut_lifeline = self._lifeline(self._sign_out)
 
     def dataReceived(self, data: bytes) -> None:
         # For each frame, autobahn copies all that follows it.
@@ -92,18 +108,25 @@ class WebSocket(WebSocketServerProtocol):  # type: ignore[misc]
         self.sendClose(TOO_SLOW, TOO_SLOW_REASON)
         self._release()
 
+    def _sign_out(self) -> None:
+        self.sendClose(SIGNED_OUT, "signed out")
+        self._release()
+
     def _release(self) -> None:
         self.has_closed = True
+        self._cut_lifeline()
         timers.cancel(self._stall)
         self._subscriptions.close()
         self._pipeline.close()
 
 
-def resource(clock: Clock, dispatcher: Dispatcher, feeds: Feeds, caller: Caller) -> Any:
+def resource(
+    clock: Clock, dispatcher: Dispatcher, feeds: Feeds, caller: Caller, lifeline: Lifeline | None
+) -> Any:
     """Takes over the request of a caller whom the gate has let in."""
     factory = WebSocketServerFactory(reactor=feeds.reactor, server=None)
     factory.noisy = False
-    factory.protocol = lambda: WebSocket(clock, dispatcher, feeds, caller)
+    factory.protocol = lambda: WebSocket(clock, dispatcher, feeds, caller, lifeline)
     factory.setProtocolOptions(
         webStatus=False,
         failByDrop=False,
