@@ -205,7 +205,10 @@ class Cap:
         if turn.reason not in LEAVES_THE_STATE and is_here and self.folder.is_dir():
             self._write_result(tx, turn, None if turn.outcome in NO_FAILURES else error)
         for message in done:
-            results.answer(tx, self.id, message, results.result(self.id, turn, session.timeout_ms))
+            body = results.result(self.id, turn, session.timeout_ms)
+            is_in_inbox = results.answer(tx, self.id, message, body)
+            if not (is_in_inbox and error):
+                results.note_failure(tx, turn, error)
 
     def _record(self, tx: Transaction, turn: Turn, error: str | None, will_run_again: bool) -> None:
         assert turn.outcome and turn.finished_at

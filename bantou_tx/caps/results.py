@@ -3,6 +3,7 @@
 from msgspec import json
 
 from bantou_tx.agents import replies
+from bantou_tx.agents.guards import alerts
 from bantou_tx.agents.turns import Turn
 from bantou_tx.caps import wire
 from bantou_tx.errors import Refusal
@@ -59,17 +60,30 @@ def error(command: str, message: str, reason: str, **more: object) -> dict[str, 
     return wire.body("error", ok=False, message=message, command=command, reason=reason, **more)
 
 
-def answer(tx: Transaction, cap_id: str, message: Message, body: dict[str, object]) -> None:
-    """What no peer can be given goes to the operator, who waits on a kick of their own."""
+def answer(tx: Transaction, cap_id: str, message: Message, body: dict[str, object]) -> bool:
+    """What no peer can be given goes to the operator, who waits on a kick of their own.
+
+    Says whether it went to the inbox.
+    """
     job = wire.job_in(message.kind, message.body)
     if isinstance(job, wire.WorkerReport):
         asker, body = wire.Asker(), {**body, "cause": "report", "worker_id": job.worker_id}
     elif job.asker:
         asker = job.asker
     else:
-        return
-    if message.reply_to == HUMAN or not send(tx, message.reply_to, asker, body):
-        replies.send(tx, HUMAN, wire.address(cap_id), "cap_result", for_inbox(body))
+        return False
+    if message.reply_to != HUMAN and send(tx, message.reply_to, asker, body):
+        return False
+    replies.send(tx, HUMAN, wire.address(cap_id), "cap_result", for_inbox(body))
+    return True
+
+
+def note_failure(tx: Transaction, turn: Turn, error: str | None) -> None:
+    """A failure stays in the inbox until it is dismissed, or the cap completes a turn."""
+    if error is None:
+        alerts.clear(tx, "kick_failed", agent=turn.agent)
+    elif turn.outcome != "stopped":
+        alerts.replace(tx, "kick_failed", turn.agent, f"{turn.agent} has failed: {error[:2000]}")
 
 
 def for_inbox(body: dict[str, object]) -> dict[str, object]:

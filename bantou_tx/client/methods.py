@@ -23,6 +23,7 @@ class Client(Calls):
             "agent.files",
             "agent.list",
             "agent.why",
+            "approval.get",
             "approval.list",
             "approval.rules",
             "artifact.get",
@@ -51,6 +52,7 @@ class Client(Calls):
             "hook.list",
             "host.list",
             "hypothesis.list",
+            "inbox.get",
             "initiative.board",
             "initiative.get",
             "initiative.list",
@@ -111,6 +113,7 @@ class Client(Calls):
             "message.dismiss",
             "message.reply",
             "message.retry",
+            "message.retry_many",
             "skill.rollback",
             "skill.update",
             "supervisor.pause",
@@ -171,7 +174,7 @@ class Client(Calls):
         return self.call("agent.reset", on_the_wire(locals()))
 
     def agent_resume(self, agent: str, *, idempotency_key: str | None = None) -> shapes.Status:
-        """Let an agent try now, after a pause, a failure or a lost login."""
+        """Let an agent try now, after a failure, a lost login or a pause, even one of everyone."""
         return self.call("agent.resume", on_the_wire(locals()))
 
     def agent_send(
@@ -210,6 +213,7 @@ class Client(Calls):
         decision: Literal["allow", "deny"],
         *,
         message: str | None = None,
+        answers: list[str] | None = None,
         always: bool | None = None,
         idempotency_key: str | None = None,
     ) -> shapes.Approval:
@@ -219,6 +223,10 @@ class Client(Calls):
     def approval_forget(self, id: int, *, idempotency_key: str | None = None) -> shapes.Status:
         """Remove a rule."""
         return self.call("approval.forget", on_the_wire(locals()))
+
+    def approval_get(self, id: int) -> shapes.Approval:
+        """One request, whatever has become of it."""
+        return self.call("approval.get", on_the_wire(locals()))
 
     def approval_list(
         self,
@@ -657,6 +665,10 @@ class Client(Calls):
         """Record how a hypothesis stands. The result is empty if there is none with that number."""
         return self.call("hypothesis.update", on_the_wire(locals()))
 
+    def inbox_get(self, *, limit: int | None = None) -> shapes.Inbox:
+        """What waits for the operator, in groups, each with its latest first."""
+        return self.call("inbox.get", on_the_wire(locals()))
+
     def initiative_board(
         self,
         *,
@@ -772,6 +784,12 @@ class Client(Calls):
         """Give a dead letter its attempts back, or let a held chain go on."""
         return self.call("message.retry", on_the_wire(locals()))
 
+    def message_retry_many(
+        self, numbers: list[int], *, idempotency_key: str | None = None
+    ) -> shapes.Retried:
+        """Retry those of these messages that are dead or held, and whose agent is still there."""
+        return self.call("message.retry_many", on_the_wire(locals()))
+
     def message_wait(
         self,
         number: int,
@@ -859,8 +877,7 @@ class Client(Calls):
         return self.call("supervisor.pause", on_the_wire(locals()))
 
     def supervisor_resume(self, *, idempotency_key: str | None = None) -> shapes.Supervision:
-        """End every pause, and try again whatever waits after a failure, a limit or a lost
-        login."""
+        """End the pause of everyone or, if there is none, those of single agents."""
         return self.call("supervisor.resume", on_the_wire(locals()))
 
     def task_board(

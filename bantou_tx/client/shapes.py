@@ -137,6 +137,7 @@ class Approval(TypedDict):
     expiresAt: int
     status: Literal["allowed", "deferred", "denied", "expired", "pending", "withdrawn"]
     message: str
+    covers: str
 
 
 class Approvals(TypedDict):
@@ -555,6 +556,18 @@ class Hypothesis(TypedDict):
     resolved_at: str | None
 
 
+class InboxGroup(TypedDict):
+    numbers: list[int]
+    messages: list[Mail]
+
+
+class Inbox(TypedDict):
+    groups: dict[str, InboxGroup]
+    reasons: dict[str, str]
+    reviews: list[Capsule]
+    reviewCount: int
+
+
 class Initiative(TypedDict):
     id: str
     status: str
@@ -652,6 +665,10 @@ class Changes(TypedDict):
     more: bool
 
 
+class Retried(TypedDict):
+    retried: int
+
+
 class Hold(TypedDict):
     scope: str
     reason: Literal[
@@ -674,6 +691,7 @@ class Overview(TypedDict):
     caps: int
     running: int
     queued: int
+    needs: int
     inbox: int
     approvals: int
     today: Spent

@@ -6,8 +6,7 @@ from msgspec import Meta, structs
 
 from bantou_tx.agents import directory, recap, sessions, team, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import alerts, budgets, holds, ledger
-from bantou_tx.agents.guards.holds import EVERYONE, Hold
+from bantou_tx.agents.guards import alerts, budgets, holds, ledger, pauses, setbacks
 from bantou_tx.agents.host import Host
 from bantou_tx.agents.team_agent import TeamAgent
 from bantou_tx.agents.turn import process_records
@@ -32,8 +31,6 @@ from bantou_tx.operations.paging import Page, Paged
 from bantou_tx.runtimes.events import ToolCall
 from bantou_tx.store import Store, Transaction
 from bantou_tx.work import reminders
-
-PAUSED = "paused by the operator; `bantou resume` ends that"
 
 
 class Agent(Result):
@@ -199,17 +196,17 @@ def reset(tx: Transaction, caller: Caller, params: Named) -> Reset:
 @operation("agent.pause", callers=OPERATOR)
 def pause_agent(tx: Transaction, caller: Caller, params: Named) -> Status:
     """Interrupt an agent's turn and start no other. The turn goes on when it is resumed."""
-    address = directory.resolve(tx, params.agent).address
-    holds.place(tx, Hold(address, "paused", PAUSED, None))
-    turns.request_stop(tx, address, "paused")
+    pauses.pause(tx, directory.resolve(tx, params.agent).address)
     return Status(status="paused")
 
 
 @operation("agent.resume", callers=OPERATOR)
 def resume_agent(tx: Transaction, caller: Caller, params: Named) -> Status:
-    """Let an agent try now, after a pause, a failure or a lost login."""
+    """Let an agent try now, after a failure, a lost login or a pause, even one of everyone."""
     entry = directory.resolve(tx, params.agent)
-    holds.release(tx, "paused", "backoff", scope=entry.address)
+    pauses.resume(tx, entry.address)
+    holds.release(tx, "backoff", scope=entry.address)
+    setbacks.close_if_idle(tx, entry)
     budgets.release_per_turn(tx, entry.address)
     if entry.waiting_on:
         holds.release(tx, "logged_out", "usage_limit", scope=entry.waiting_on)
@@ -224,14 +221,16 @@ class Supervision(Result):
 @operation("supervisor.pause", callers=OPERATOR)
 def pause(tx: Transaction, caller: Caller, params: Params) -> Supervision:
     """Interrupt every turn, the caps' too, and start no other."""
-    holds.place(tx, Hold(EVERYONE, "paused", PAUSED, None))
-    for turn in turns.running(tx):
-        turns.request_stop(tx, turn.agent, "paused")
+    pauses.pause_all(tx)
     return Supervision(status="paused", agents=directory.team_size(tx))
 
 
 @operation("supervisor.resume", callers=OPERATOR)
 def resume(tx: Transaction, caller: Caller, params: Params) -> Supervision:
-    """End every pause, and try again whatever waits after a failure, a limit or a lost login."""
-    holds.release(tx, "paused", "backoff", "logged_out", "usage_limit")
+    """End the pause of everyone or, if there is none, those of single agents.
+
+    Whatever waits after a failure, a limit or a lost login is tried again.
+    """
+    pauses.resume_all(tx)
+    holds.release(tx, "backoff", "logged_out", "usage_limit")
     return Supervision(status="running", agents=directory.team_size(tx))

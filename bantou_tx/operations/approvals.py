@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from bantou_tx.agents.guards import approvals
+from bantou_tx.agents.guards import approvals, questions
 from bantou_tx.agents.guards.approvals import Approval, Rule
 from bantou_tx.operations.declare import OK, OPERATOR, Caller, Params, Result, Status, operation
 from bantou_tx.operations.paging import Page, Paged
@@ -29,19 +29,34 @@ def list_approvals(tx: Transaction, caller: Caller, params: ListApprovals) -> Ap
     return Approvals(approvals=page, next_cursor=cursor)
 
 
-class Answer(Params):
+class GetApproval(Params):
     id: Id
+
+
+@operation("approval.get", callers=OPERATOR, reads=True)
+def get_approval(tx: Transaction, caller: Caller, params: GetApproval) -> Approval:
+    """One request, whatever has become of it."""
+    return approvals.require(tx, params.id)
+
+
+class Answer(GetApproval):
     decision: approvals.Decision
     message: Annotated[str, Meta(description="Why it is denied, or a question's answer.")] = ""
+    answers: Annotated[
+        tuple[str, ...], Meta(description="In place of `message`: one for each of its questions.")
+    ] = ()
     always: Annotated[
-        bool, Meta(description="Answer this agent the same whenever it asks for the same.")
+        bool, Meta(description="Answer this agent the same for all that its `covers` says.")
     ] = False
 
 
 @operation("approval.answer", callers=OPERATOR)
 def answer(tx: Transaction, caller: Caller, params: Answer) -> Approval:
     """Allow or deny a request."""
-    return approvals.answer(tx, params.id, params.decision, params.message, params.always)
+    message = params.message
+    if params.answers:
+        message = questions.answered(approvals.require(tx, params.id).input, params.answers)
+    return approvals.answer(tx, params.id, params.decision, message, params.always)
 
 
 class Rules(Result):

@@ -5,11 +5,20 @@ from typing import Annotated
 from msgspec import Meta
 
 from bantou_tx.agents import conversation, directory, replies, turns
-from bantou_tx.agents.guards import holds, questions
+from bantou_tx.agents.guards import holds, questions, setbacks
 from bantou_tx.errors import Conflict, Invalid, Missing
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, Message
-from bantou_tx.operations.declare import OK, OPERATOR, Caller, Params, Status, Text, operation
+from bantou_tx.operations.declare import (
+    OK,
+    OPERATOR,
+    Caller,
+    Params,
+    Result,
+    Status,
+    Text,
+    operation,
+)
 from bantou_tx.operations.messages import Mail, Number, Queued, queued
 from bantou_tx.store import Transaction
 
@@ -55,29 +64,54 @@ def retry(tx: Transaction, caller: Caller, params: One) -> Status:
     if message.state not in ("dead", "held"):
         raise Conflict(f"message {message.seq} is {message.state}, not dead or held")
     directory.require(tx, message.mailbox)
+    _close_notices(tx, _revive(tx, message))
+    return OK
+
+
+def _revive(tx: Transaction, message: Message) -> set[int]:
     is_held = message.state == "held"
     messages = mailbox.peek(tx, message.mailbox, 1000, "held") if is_held else [message]
     mailbox.revive(tx, messages)
     holds.release(tx, "backoff", scope=message.mailbox)
-    _close_notices(tx, {each.seq for each in messages})
-    return OK
+    return {each.seq for each in messages}
 
 
-class Dismiss(Params):
+class Several(Params):
     numbers: Annotated[list[Number], Meta(max_length=1000)]
 
 
+class Retried(Result):
+    retried: int
+
+
+@operation("message.retry_many", callers=OPERATOR)
+def retry_many(tx: Transaction, caller: Caller, params: Several) -> Retried:
+    """Retry those of these messages that are dead or held, and whose agent is still there."""
+    revived: set[int] = set()
+    for number in params.numbers:
+        message = _message(tx, number)
+        if message.state in ("dead", "held") and directory.get(tx, message.mailbox):
+            revived |= _revive(tx, message)
+    _close_notices(tx, revived)
+    return Retried(retried=len(revived))
+
+
 @operation("message.dismiss", callers=OPERATOR)
-def dismiss(tx: Transaction, caller: Caller, params: Dismiss) -> Status:
+def dismiss(tx: Transaction, caller: Caller, params: Several) -> Status:
     """Clear messages from the inbox, or give up dead and held ones."""
+    relieved = set()
     for number in params.numbers:
         # One at a time, since each may have 8 MiB.
         message = _message(tx, number)
         if message.mailbox != HUMAN and message.state not in ("dead", "held", "settled"):
             raise Conflict(f"message {message.seq} is on its way to {message.mailbox}")
+        if message.state == "dead":
+            relieved.add(message.mailbox)
         if message.state != "settled":
             mailbox.move(tx, [message], "settled")
     _close_notices(tx, set(params.numbers))
+    for entry in filter(None, (directory.get(tx, agent) for agent in relieved)):
+        setbacks.close_if_idle(tx, entry)
     return OK
 
 

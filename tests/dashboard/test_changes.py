@@ -167,6 +167,18 @@ class ChangeTests(BrowserTestCase):
         page.get_by_role("link", name="Changes").click()
         self.see_diff(added=["+committed", "+untracked"], removed=["-old"])
         self.see("2 files changed")
+        git(checkout, "switch", "-c", "idle", "origin/main")
+        page.reload()
+        self.see("On the branch main, and not pushed", "h2")
+        self.see_diff(added=["+untracked", "+committed"], removed=["-old"])
+
+        self.visit("agents/cap:first/changes")
+        self.see("No changes")
+        write(daemon.workspace / "caps/first", {"loose.txt": "loose\n"})
+        self.assertEqual(daemon.rpc("agent.files", agent="first")["count"], 1)
+        commit(daemon.workspace / "caps/first", {"a.txt": "the first\n"})
+        page.reload()
+        self.see_diff(added=["+the first", "+loose"], removed=[])
         self.visit("agents/cap:plain/changes")
         self.see("No changes")
 

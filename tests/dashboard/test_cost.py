@@ -44,3 +44,9 @@ class CostTests(BrowserTestCase):
         expect(page.locator(".landed td").last).to_be_visible()
         too_wide = "(cards) => cards.filter((card) => card.scrollWidth > card.clientWidth).length"
         self.assertEqual(page.locator(".scrolls").evaluate_all(too_wide), 0)
+        # Only tokens can show the work of an agent whose CLI gives no prices.
+        expect(page.locator(".axis")).to_have_text(["Dollars", "Tokens"])
+        widths = "(bars) => bars.map((bar) => bar.checkVisibility() && bar.style.width)"
+        self.assertEqual(page.locator(".share").evaluate_all(widths), ["100%"] * 3)
+        page.get_by_role("link", name="Today").click()
+        self.see("$1.75 and 6.6K tokens today", ".total")

@@ -153,7 +153,7 @@ class MarkupTests(BrowserTestCase):
             "tasks": 2,
             "graph": 2,
             "initiatives": 5,
-            "capsules": 5,
+            "capsules": 4,
         }
         others = {"hypotheses": 5, "context": 3, "peers": 3, "search?q=injected": 1}
         return lists | others | {f"tasks/{task}": 7, "artifacts/1": 4}
@@ -199,7 +199,8 @@ class MarkupTests(BrowserTestCase):
         self.press("Deny")
         self.see("asks", ".need")
         self.see_as_text(4)
-        page.get_by_role("button", name="Blue").click()
+        page.get_by_role("radio", name="Blue").check()
+        self.press("Answer")
         self.press("Always")
         turn = daemon.settled(number)
         self.assertIn("Blue", self.model.requests[-1].results[1])

@@ -26,6 +26,13 @@ def alert(
         tx.record("alert.raised", agent, reason=reason, text=text)
 
 
+def replace(tx: Transaction, reason: str, agent: str, text: str) -> None:
+    """Takes the place of the agent's last alert of that reason, unless that says the same."""
+    if not any((said["agent"], said["text"]) == (agent, text) for said in waiting(tx, reason)):
+        clear(tx, reason, agent=agent)
+        alert(tx, reason, agent, text)
+
+
 def clear(tx: Transaction, /, *reasons: str, **fields: object) -> None:
     """Take alerts whose cause has gone out of the inbox: those that were raised with `fields`."""
     raised = ((each, each.payload) for each in mailbox.notices(tx) if each.kind == "alert")

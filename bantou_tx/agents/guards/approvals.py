@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct, json
 
@@ -18,6 +18,16 @@ from bantou_tx.store.transaction import Row
 UNATTENDED = "Denied: nobody is there to ask. Carry on without it, or report what you need."
 EXPIRED = "Denied: nobody answered in time. Carry on without it, or report what you need."
 REFUSED = "The operator denied this."
+
+COVERED = {
+    "command": "this very command",
+    "file_path": "every {tool} of this file, whatever its content",
+    "url": "every {tool} of this address",
+}
+"""The argument that a rule is about, and what the rule then covers."""
+ASIDES = ("description", "timeout")
+"""Arguments that do not change what a call does."""
+LONGEST_GIST = 300
 
 Decision = Literal["allow", "deny"]
 Status = Literal["pending", "allowed", "denied", "expired", "withdrawn", "deferred"]
@@ -35,6 +45,8 @@ class Approval(Struct, rename="camel"):
     expires_at: int
     status: Status
     message: str
+    covers: str = ""
+    """What an answer with `always` would stand for."""
 
 
 class Rule(Struct):
@@ -47,10 +59,28 @@ class Rule(Struct):
 
 def subject_of(arguments: dict[str, Any]) -> str:
     """What a rule is about: this very command, file or address, or else these very arguments."""
-    for key in ("command", "file_path", "url"):
-        if isinstance(value := arguments.get(key), str):
-            return value
-    return json.encode(arguments, order="sorted").decode()
+    key = _subject_key(arguments)
+    return str(arguments[key]) if key else json.encode(arguments, order="sorted").decode()
+
+
+def _subject_key(arguments: dict[str, Any]) -> str:
+    return next((key for key in COVERED if isinstance(arguments.get(key), str)), "")
+
+
+def coverage(tool: str, arguments: dict[str, Any]) -> str:
+    return COVERED.get(_subject_key(arguments), "{tool} with these very arguments").format(
+        tool=tool
+    )
+
+
+def gist_of(tool: str, arguments: dict[str, Any]) -> str:
+    subject = subject_of(arguments)
+    rest = len(subject) - LONGEST_GIST
+    return f"{tool}: {subject[:LONGEST_GIST]}" + f"… ({rest:,} more characters)" * (rest > 0)
+
+
+def _essence(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name not in ASIDES}
 
 
 def ask(
@@ -59,8 +89,12 @@ def ask(
     """Record a request. It stays pending unless a rule answers it or nobody would hear it."""
     agent, subject = turn.agent, subject_of(request.input)
     for same in _carried(tx, agent):
-        if (same.tool, subject_of(same.input)) == (request.tool, subject):
+        if (same.tool, subject_of(same.input)) != (request.tool, subject):
+            continue
+        if _essence(same.input) == _essence(request.input):
             return _take_up(tx, same, turn, wait_ms)
+        # It is the same file, say, with other content than the operator was shown.
+        withdraw(tx, same.id)
     approval = Approval(
         0, agent, turn.id, request.tool, request.input, tx.now, tx.now + wait_ms, "pending", ""
     )
@@ -103,17 +137,20 @@ def _record_asked(tx: Transaction, approval: Approval) -> None:
 
 
 def _leave_in_inbox(tx: Transaction, approval: Approval, turn: Turn) -> None:
-    """A question waits there for its answer. A denial shows once, however often it recurs."""
+    """A question waits there for its answer. A denial is there once, however often it recurs."""
     if approval.tool == QUESTION:
         questions.post(tx, turn, questions.text_of(approval.input))
         return
-    what = f"{approval.tool}: {subject_of(approval.input)[:300]}"
-    text = (
-        f"Nobody was there to answer, so {approval.agent} was denied {what}\n"
-        f"`bantou approve {approval.id} --always` allows that from now on."
-    )
     key = _key_of(approval)
-    alerts.alert(tx, "denied", approval.agent, text, key, approval=approval.id, request=key)
+    if any(said.get("request") == key for said in alerts.waiting(tx, "denied")):
+        return
+    tool, arguments = approval.tool, approval.input
+    text = (
+        f"Nobody was there to answer, so {approval.agent} was denied {gist_of(tool, arguments)}\n"
+        f"`bantou approve {approval.id} --always` allows from now on"
+        f" {coverage(tool, arguments)}."
+    )
+    alerts.alert(tx, "denied", approval.agent, text, approval=approval.id, request=key)
 
 
 def _key_of(approval: Approval) -> str:
@@ -123,16 +160,14 @@ def _key_of(approval: Approval) -> str:
 
 def answer(tx: Transaction, id: int, decision: Decision, message: str, always: bool) -> Approval:
     """One that was denied for want of an operator can still be given a rule."""
-    approval = get(tx, id)
-    if approval is None:
-        raise Missing(f"approval {id} not found")
+    approval = require(tx, id)
     is_question = approval.tool == QUESTION
     was_missed = approval.message in (UNATTENDED, EXPIRED) and not is_question
     if approval.status != "pending" and not (was_missed and always):
         hint = "; `--always` answers the next such request" if was_missed else ""
         hint = "; answer it in `bantou inbox`" if approval.status == "deferred" else hint
         raise Conflict(f"approval {id} is already {approval.status}{hint}")
-    if is_question and (always or (decision == "allow" and not message)):
+    if is_question and (always or (decision == "allow" and not message.strip())):
         raise Invalid(f"approval {id} is a question: it takes an answer as `message`, and no rule")
     if always:
         tx.execute(
@@ -142,7 +177,6 @@ def answer(tx: Transaction, id: int, decision: Decision, message: str, always: b
         )
         tx.record("rule.added", approval.agent, tool=approval.tool, decision=decision)
         alerts.clear(tx, "denied", request=_key_of(approval))
-        alerts.rearm(tx, "denied", _key_of(approval))
     if was_missed:
         return approval
     if decision == "allow":
@@ -201,6 +235,12 @@ def _close(tx: Transaction, approval: Approval, status: Status, message: str) ->
     return approval
 
 
+def require(tx: Transaction, id: int) -> Approval:
+    if approval := get(tx, id):
+        return approval
+    raise Missing(f"approval {id} not found")
+
+
 def get(tx: Transaction, id: int) -> Approval | None:
     row = tx.row(f"{SELECT} WHERE id = ?", id)
     return _approval(row) if row else None
@@ -223,9 +263,18 @@ def pending_for(tx: Transaction, turn: int) -> list[Approval]:
     return [_approval(row) for row in rows]
 
 
+def refused_in(tx: Transaction, turn: int) -> list[Approval]:
+    """Its requests that were not allowed."""
+    statuses = tuple(each for each in get_args(Status) if each != "allowed")
+    return [
+        _approval(row) for row in tx.rows(f"{SELECT} WHERE status IN {statuses} AND turn = ?", turn)
+    ]
+
+
 def _approval(row: Row) -> Approval:
     approval = Approval(*row)
     approval.input = json.decode(row[4])
+    approval.covers = coverage(approval.tool, approval.input)
     return approval
 
 

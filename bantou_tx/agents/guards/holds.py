@@ -7,10 +7,11 @@ from typing import Literal
 from msgspec import Struct
 
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.store import Transaction
+from bantou_tx.store import Transaction, facts
 from bantou_tx.store.transaction import placeholders
 
 EVERYONE = "*"
+EXEMPT = "pause.exempt"
 
 Reason = Literal[
     "paused", "disk", "budget", "turn_budget", "usage_limit", "logged_out", "backoff", "host_lost"
@@ -88,13 +89,23 @@ def forget_expired(tx: Transaction, scope: str) -> bool:
 
 def on(tx: Transaction, scopes: Sequence[str]) -> Hold | None:
     """Of the holds in force on any of these scopes, the one that lasts longest."""
-    row = tx.row(
+    rows = tx.rows(
         f"SELECT scope, reason, detail, until FROM holds WHERE scope IN ({placeholders(scopes)})"
-        " AND (until IS NULL OR until > ?) ORDER BY until IS NULL DESC, until DESC LIMIT 1",
+        " AND (until IS NULL OR until > ?) ORDER BY until IS NULL DESC, until DESC",
         *scopes,
         tx.now,
     )
-    return Hold(*row) if row else None
+    for hold in (Hold(*row) for row in rows):
+        is_everyones_pause = (hold.scope, hold.reason) == (EVERYONE, "paused")
+        if not is_everyones_pause or set(scopes).isdisjoint(exempt_from_pause(tx)):
+            return hold
+    return None
+
+
+def exempt_from_pause(tx: Transaction) -> list[str]:
+    """The agents that have been resumed one by one since everyone was paused."""
+    found: list[str] = facts.get(tx, EXEMPT, [])
+    return found
 
 
 def in_force(tx: Transaction) -> list[Hold]:

@@ -1,11 +1,14 @@
 """An agent's questions to the operator that no turn waits for. They wait in the inbox."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from bantou_tx.agents import sessions, turns
 from bantou_tx.agents.turns import Turn
+from bantou_tx.errors import Invalid
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN
+from bantou_tx.runtimes import answers
 from bantou_tx.runtimes.wire import Json
 from bantou_tx.store import Transaction
 
@@ -31,6 +34,14 @@ def text_of(request: dict[str, Any]) -> str:
             told = (option["label"].text, option["description"].text)
             lines.append(f"- {': '.join(filter(None, told))}")
     return "\n".join(lines)
+
+
+def answered(request: dict[str, Any], given: Sequence[str]) -> str:
+    """One text that holds an answer to each of the request's questions."""
+    asked = len(Json(request)["questions"].items)
+    if len(given) != asked or not all(each.strip() for each in given):
+        raise Invalid(f'"answers" must have one for each question, and none blank: it asks {asked}')
+    return answers.joined(given)
 
 
 def reply(tx: Transaction, asking: Turn | None, question: str, answer: str) -> dict[str, str]:

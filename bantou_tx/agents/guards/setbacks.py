@@ -1,10 +1,12 @@
 """What an agent waits for after a turn that went wrong, and the alerts that last meanwhile."""
 
+from bantou_tx.agents import directory
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import alerts, holds
 from bantou_tx.agents.guards.holds import Hold, Reason
 from bantou_tx.agents.turns import Turn
 from bantou_tx.concurrency import timers
+from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction, facts
 from bantou_tx.times import MINUTE, SECOND, to_iso
 
@@ -77,6 +79,15 @@ def forgive(tx: Transaction, entry: AgentRecord) -> None:
     if entry.setbacks >= IN_ERROR_AFTER:
         _clear_error(tx, entry.address)
     entry.setbacks = 0
+
+
+def close_if_idle(tx: Transaction, entry: AgentRecord) -> None:
+    """The operator has seen its failures, and it has no work left that could show them over."""
+    has_work = entry.turn or entry.lifecycle == "24/7" or mailbox.depth(tx, entry.address)
+    if entry.setbacks and not has_work:
+        forgive(tx, entry)
+        directory.save(tx, entry)
+        holds.release(tx, "backoff", scope=entry.address)
 
 
 def forget(tx: Transaction, agent: str) -> None:

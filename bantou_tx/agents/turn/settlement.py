@@ -4,7 +4,7 @@ from msgspec import Struct, json
 
 from bantou_tx.agents import directory, recap, sessions, subjects, team, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import alerts, approvals, blame, budgets, setbacks
+from bantou_tx.agents.guards import alerts, approvals, blame, budgets, denials, setbacks
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, Fate, Outcome
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turns import Turn
@@ -59,6 +59,7 @@ def settle(tx: Transaction, role: Role, turn_id: int, report: TurnReport) -> boo
     assert turn.outcome
     is_cut_short = CONSEQUENCES[turn.outcome].fate in (Fate.WAIT, Fate.ATTEMPT)
     approvals.after_turn(tx, turn, goes_on=len(done) < len(leased) if leased else is_cut_short)
+    denials.report(tx, turn, report.finished.denied)
     role.conclude(tx, turn, done)
     if entry.kind != "cap" and entry.template is None:
         team.remove(tx, entry.address)

@@ -2,7 +2,6 @@
 
 import { h } from "./dom.js";
 
-const MOST_LINES_UNFOLDED = 400;
 const KINDS = { "+": "added", "-": "removed", "@": "hunk", "[": "left-out" };
 const INVISIBLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]/g;
 
@@ -35,44 +34,4 @@ export function replacement(before, after) {
     ...marked("+", fresh, head, fresh.length - tail),
     ...marked(" ", old, old.length - tail),
   ]);
-}
-
-export function filesIn(diff) {
-  const parts = diff.split(/^diff --git /m).slice(1);
-  return parts.map((part) => {
-    const [title, ...rest] = part.replace(/\n$/, "").split("\n");
-    const lines = rest.slice(
-      Math.max(
-        rest.findIndex((line) => line.startsWith("@@")),
-        0,
-      ),
-    );
-    const counted = (sign) => lines.filter((line) => line[0] === sign).length;
-    return {
-      name: title.split(/ "?b\//).at(-1),
-      lines,
-      added: counted("+"),
-      removed: counted("-"),
-    };
-  });
-}
-
-/** Gives the function that draws what `filesIn` finds. A long diff begins folded. */
-export function fileList(redraw) {
-  const unfolded = new Set();
-  let opensAll;
-  function file({ name, lines, added, removed }) {
-    const ontoggle = () => unfolded.has(name) || (unfolded.add(name) && redraw());
-    if (opensAll) unfolded.add(name);
-    return h(
-      "details.card.flush.file",
-      { key: name, open: opensAll, ontoggle },
-      h("summary", h("code", name), h("span.added", `+${added}`), h("span.removed", `−${removed}`)),
-      unfolded.has(name) && diffLines(lines),
-    );
-  }
-  return (files) => {
-    opensAll ??= files.reduce((sum, each) => sum + each.lines.length, 0) <= MOST_LINES_UNFOLDED;
-    return files.map(file);
-  };
 }

@@ -2,47 +2,50 @@
 
 import { button, form } from "./actions.js";
 import { h } from "./dom.js";
+import { folded } from "./fold.js";
 import { capital, href, when, words } from "./format.js";
 import { body, party } from "./mail.js";
-import { inline } from "./markdown.js";
+import { inline, markdown } from "./markdown.js";
 import { actions, agentLink, badge, meta, time } from "./parts.js";
+import { questionForm } from "./questions.js";
 import { call } from "./socket.js";
+import { guard } from "./steady.js";
 import { spelledOut, toolName } from "./tools.js";
 
 const PRIMARY = { class: "primary" };
 const OVER_BUDGET = ["budget", "turn_budget"];
-const objectsIn = (list) =>
-  Array.isArray(list) ? list.filter((each) => each?.constructor === Object) : [];
+const FAILURES = ["kick_failed", "error", "red_base", "check_failed", "task_failed", "logged_out"];
 
 function need(key, tone, label, title, details, ...content) {
   const head = h("header", badge(label, tone), h("h3", title), meta(...details));
-  return h("article.card.need", { key, class: tone }, head, content);
+  return h("article.card.need", { key, class: tone, oncreate: guard }, head, content);
 }
+
+const turnLink = (id) => id && h("a", { href: href("turns", id) }, `turn ${id}`);
+const origin = ({ cause, task, timestamp }) => [
+  task && h("a", { href: href("tasks", task) }, "its task"),
+  turnLink(cause),
+  time(timestamp),
+];
+const said = ({ payload, from }) => folded(body(payload, from));
+const dismiss = ({ number }, label = "Dismiss") =>
+  button(label, "message.dismiss", { numbers: [number] });
 
 export function approvalCard(approval) {
   const { id, agent, tool, input } = approval;
-  const details = [
-    h("a", { href: href("turns", approval.turn) }, `turn ${approval.turn}`),
-    `until ${when(approval.expiresAt)}`,
-  ];
+  const [key, who] = [`approval ${id}`, agentLink(agent)];
+  const details = [turnLink(approval.turn), `until ${when(approval.expiresAt)}`];
   if (tool === "AskUserQuestion") {
-    return need(
-      `approval ${id}`,
-      "warn",
-      "question",
-      [agentLink(agent), " asks"],
-      details,
-      questionForm(approval),
-    );
+    return need(key, "warn", "question", [who, " asks"], details, questionForm(approval));
   }
   const allow = { id, decision: "allow" };
-  const always = { title: `Allow this whenever ${agent} asks for the same` };
   const answer = form(
     "answer",
-    ({ message }) => call("approval.answer", { id, decision: "deny", message }),
+    ({ message }) => call("approval.answer", { id, decision: "deny", message: message.trim() }),
+    { draft: `deny ${id} ${approval.askedAt}` },
     actions(
       button("Allow", "approval.answer", allow, PRIMARY),
-      button("Always", "approval.answer", { ...allow, always: true }, always),
+      button("Always", "approval.answer", { ...allow, always: true }),
     ),
     h(
       ".joined",
@@ -50,94 +53,88 @@ export function approvalCard(approval) {
       h("button.danger", "Deny"),
     ),
   );
-  const title = [agentLink(agent), ` wants to use ${toolName(tool)}`];
-  return need(`approval ${id}`, "warn", "approval", title, details, spelledOut(input), answer);
+  const title = [who, ` wants to use ${toolName(tool)}`];
+  const request = [spelledOut(input, folded), coverage("Always", approval), answer];
+  return need(key, "warn", "approval", title, details, request);
 }
 
-function questionForm({ id, input }) {
-  const questions = objectsIn(input.questions);
-  const takesOneClick = questions.length === 1 && !questions[0].multiSelect;
+const coverage = (label, { agent, covers }) =>
+  h("p.covers.muted", `“${label}” allows ${agent} ${covers}, without asking again.`);
 
-  const choose = (question, label) => (event) => {
-    const field = event.currentTarget.form.elements.message;
-    const answer =
-      questions.length > 1 ? `${question.header ?? question.question}: ${label}` : label;
-    field.value = [field.value, answer].filter(Boolean).join("; ");
-  };
-  const option = (question, { label, description }) => {
-    const text = [h("strong", String(label)), h("span.muted", String(description ?? ""))];
-    const answer = { id, decision: "allow", message: String(label) };
-    if (takesOneClick) return button(text, "approval.answer", answer, { class: "option" });
-    return h("button.option", { type: "button", onclick: choose(question, label) }, text);
-  };
-  return form(
-    "stack",
-    ({ message }) => call("approval.answer", { id, decision: "allow", message }),
-    questions.map((question) => [
-      h("p", String(question.question)),
-      h(
-        ".options",
-        objectsIn(question.options).map((each) => option(question, each)),
-      ),
-    ]),
-    replyLine(
-      "message",
-      "Your own answer",
-      "Answer",
-      button("Decline", "approval.answer", { id, decision: "deny" }),
+/** A request that was denied because nobody was there. */
+export function missedCard(notice, approval) {
+  const { id, agent, tool, input } = approval;
+  const label = "Allow from now on";
+  return need(
+    `mail ${notice.number}`,
+    "warn",
+    "denied",
+    [agentLink(agent), ` wanted to use ${toolName(tool)}, and nobody answered`],
+    [turnLink(approval.turn), time(notice.timestamp)],
+    spelledOut(input, folded),
+    coverage(label, approval),
+    actions(
+      button(label, "approval.answer", { id, decision: "allow", always: true }),
+      dismiss(notice),
     ),
   );
 }
 
-function replyLine(name, prompt, label, otherwise) {
-  const input = h("input", {
-    name,
-    required: true,
-    placeholder: `${prompt}…`,
-    "aria-label": prompt,
-    autocomplete: "off",
-  });
-  return h(".answer", h(".joined", input, h("button.primary", label)), otherwise);
-}
-
-export function inboxCard(message) {
-  const { number, from, type, payload } = message;
-  const dismiss = button("Dismiss", "message.dismiss", { numbers: [number] });
-  const details = [
-    message.cause && h("a", { href: href("turns", message.cause) }, `turn ${message.cause}`),
-    time(message.timestamp),
-  ];
-  if (from === "system") {
-    const title = capital(words(payload?.reason ?? type));
-    const rule = { id: payload?.approval, decision: "allow", always: true };
-    const allow = rule.id && button("Allow from now on", "approval.answer", rule, PRIMARY);
-    return need(
-      `mail ${number}`,
-      "plain",
-      "notice",
-      title,
-      details,
-      body(payload),
-      actions(allow, dismiss),
-    );
-  }
-  const reply = form(
-    "stack",
-    ({ text }, idempotencyKey) => call("message.reply", { number, text, idempotencyKey }),
-    replyLine("text", "Reply", "Reply", dismiss),
-  );
-  const tone = type === "blocker" ? "bad" : "busy";
+export function noticeCard(message) {
+  const { reason = message.type, agent } = message.payload ?? {};
   return need(
-    `mail ${number}`,
-    tone,
-    type,
-    [party(from), " writes"],
-    details,
-    body(payload),
-    reply,
+    `mail ${message.number}`,
+    FAILURES.includes(reason) ? "bad" : "plain",
+    "notice",
+    [capital(words(reason)), agent && [": ", agentLink(agent)]],
+    origin(message),
+    said(message),
+    actions(dismiss(message)),
   );
 }
 
+export function letterCard(message) {
+  const { number, from, type } = message;
+  const hasFailed = type === "cap_result" && message.payload?.ok === false;
+  const tone = type === "blocker" || hasFailed ? "bad" : "busy";
+  const [label, title] = [hasFailed ? "failed" : type, [party(from), " writes"]];
+  const text = hasFailed ? folded(body(message.payload, "system")) : said(message);
+  return need(`mail ${number}`, tone, label, title, origin(message), text, replyForm(message));
+}
+
+export const inboxCard = (message) =>
+  message.from === "system" ? noticeCard(message) : letterCard(message);
+
+/** An answer to the operator, or word of a landing. It asks for nothing. */
+export function newsCard(message) {
+  const isOurs = message.from === "system";
+  const title = isOurs ? capital(words(message.type)) : [party(message.from), " answers"];
+  return h(
+    "article.card.news",
+    { key: `mail ${message.number}`, oncreate: guard },
+    h("header", h("h3", title), meta(...origin(message)), isOurs && actions(dismiss(message))),
+    said(message),
+    !isOurs && replyForm(message),
+  );
+}
+
+function replyForm(message) {
+  const { number } = message;
+  const input = { name: "text", required: true, autocomplete: "off" };
+  return form(
+    "answer",
+    ({ text }, idempotencyKey) => call("message.reply", { number, text, idempotencyKey }),
+    { draft: `reply ${message.id}` },
+    h(
+      ".joined",
+      h("input", { ...input, placeholder: "Reply…", "aria-label": "Reply" }),
+      h("button.primary", "Reply"),
+    ),
+    dismiss(message),
+  );
+}
+
+/** `changes` is the view's `capsuleChanges`. */
 export function reviewCard(capsule, changes) {
   const { id, ownerAgent, goal, acceptance, updatedAt } = capsule;
   return need(
@@ -146,13 +143,13 @@ export function reviewCard(capsule, changes) {
     "review",
     [party(ownerAgent), ` wants to land: ${goal}`],
     [h("a.name", { href: href("capsules", id) }, "Read the diff"), time(updatedAt)],
-    body(acceptance),
+    acceptance !== goal && folded(markdown(acceptance)),
     changes.draw(capsule),
   );
 }
 
-/** A dead letter, or one that is held in a loop. `notice` is what the inbox was told of it. */
-export function stuckCard(message, notice) {
+/** A dead letter, or one that is held in a loop. */
+export function stuckCard(message, why) {
   const { number, state } = message;
   const isDead = state === "dead";
   return need(
@@ -160,17 +157,19 @@ export function stuckCard(message, notice) {
     isDead ? "bad" : "warn",
     isDead ? "dead letter" : "held in a loop",
     [party(message.from), " → ", party(message.to)],
-    [
-      message.turn && h("a", { href: href("turns", message.turn) }, `turn ${message.turn}`),
-      time(message.timestamp),
-    ],
-    h(".quoted", body(message.payload)),
-    notice && h("p.muted", inline(String(notice.payload.text))),
+    [turnLink(message.turn), time(message.timestamp)],
+    h(".quoted", said(message)),
+    why && folded(h("p.why.muted", why)),
     actions(
       button(isDead ? "Retry" : "Let it through", "message.retry", { number }, PRIMARY),
-      button("Give up", "message.dismiss", { numbers: [number] }),
+      dismiss(message, "Give up"),
     ),
   );
+}
+
+/** A line above a group of cards, with what can be done to all of it. */
+export function groupLine(key, text, ...buttons) {
+  return h(".group-line", { key, oncreate: guard }, h("strong", text), actions(buttons));
 }
 
 /** What ends a hold. Resuming would not end one on the day's budget, or on the disk. */
@@ -182,34 +181,33 @@ function release(reason, label, method, params) {
   );
 }
 
-export function heldCard({ name, state, why, waitsFor }) {
-  const label = waitsFor === "paused" ? "Resume" : "Try now";
-  const tone = state === "error" ? "bad" : "warn";
-  const ending = release(waitsFor, label, "agent.resume", { agent: name });
+export function heldCard({ name, state, why, waitsFor, queued, lifecycle }) {
+  const hasNoWork = !queued && lifecycle !== "24/7" && ["mail", "backoff"].includes(waitsFor);
+  const label = waitsFor === "paused" ? "Resume" : hasNoWork ? "Clear the error" : "Try now";
   return need(
     `held ${name}`,
-    tone,
+    state === "error" ? "bad" : "warn",
     state === "idle" ? "held" : state,
     agentLink(name),
     [],
-    h("p", inline(why)),
-    ending,
+    folded(h("p.why", waitsFor === "mail" ? `${name} has failed several times.` : why)),
+    release(waitsFor, label, "agent.resume", { agent: name }),
   );
 }
 
 export function problemCard(text) {
-  return need(`problem ${text}`, "bad", "problem", "Not working", [], h("p", inline(text)));
+  const told = folded(h("p.why", text));
+  return need(`problem ${text}`, "bad", "problem", "Not working", [], told);
 }
 
 export function holdCard({ reason, detail }) {
-  const ending = release(reason, "Resume all", "supervisor.resume", {});
   return need(
     `hold ${reason}`,
     "warn",
     reason,
-    "No turn starts",
+    reason === "paused" ? "Everyone is paused" : "No turn starts",
     [],
-    h("p", inline(capital(detail))),
-    ending,
+    h("p.why", inline(capital(detail))),
+    release(reason, "Resume all", "supervisor.resume", {}),
   );
 }

@@ -15,7 +15,9 @@ export const stateBadge = (agent) =>
 /** The daemon's sentence, less the name that stands beside it. */
 export function why(agent) {
   if (agent.waitsFor === "approval") return "Waits for your answer.";
-  return inline(capital(agent.why.slice(agent.name.length + 1)));
+  const text = capital(agent.why.slice(agent.name.length + 1));
+  // That one quotes an error.
+  return agent.waitsFor === "backoff" ? text : inline(text);
 }
 
 export function controls({ name, turn, state, waitsFor }) {

@@ -165,15 +165,13 @@ function listenForKeys() {
 
 async function countNeeds() {
   const found = await call("overview.get", { limit: 1 }).catch(() => null);
-  if (!found) return;
-  const { approvals, inbox, heldCount, holds, problems } = found;
-  update({ needs: approvals + inbox + heldCount + holds.length + problems.length });
+  if (found) update({ needs: found.needs });
 }
 
 /** Returns what to call with each view's title. */
 export function buildShell() {
   connection.addEventListener("change", () => update());
-  keepFresh(/^(approval|message|hold|alert|trouble|store|agent|clock)\./, countNeeds);
+  keepFresh(/^(approval|message|hold|alert|trouble|store|agent|capsule|clock)\./, countNeeds);
   listenForKeys();
   fetch("/login", { method: "POST" })
     .then(async (response) => update({ isSignedIn: (await response.json()).signedIn }))

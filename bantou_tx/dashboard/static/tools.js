@@ -2,9 +2,10 @@
 
 import { diffLines, exact, replacement } from "./diff.js";
 import { h } from "./dom.js";
-import { asText, gist } from "./format.js";
+import { asText, count, gist } from "./format.js";
 
 const SUBJECTS = ["command", "file_path", "url", "pattern", "query", "description", "title"];
+const LONG_COMMAND = 10;
 const SIGNS = new Map(Object.entries({ add: "+", delete: "-" }));
 const isText = (value) => typeof value === "string";
 const isPatch = (value) =>
@@ -20,33 +21,40 @@ export function subject(input) {
   return gist(value ?? (Object.keys(input).length ? JSON.stringify(input) : ""));
 }
 
-/** Every argument is shown, and none is cut short. */
-export function spelledOut(input) {
+/** Every argument is shown. `fold` may shorten what a file would hold, and never a command. */
+export function spelledOut(input, fold = (content) => content) {
   const rest = { ...input };
   const take = (name) => (isText(input[name]) && delete rest[name] ? input[name] : null);
   const [description, command, path] = ["description", "command", "file_path"].map(take);
   const isEdit = isText(input.old_string) && isText(input.new_string);
   const content = path && take("content");
+  const long = (diff) => fold(diff, `Show all ${count(diff.children.length, "line")}`);
+  const lines = command?.split("\n").length;
   return h(
     ".call",
-    description && h("p.muted", description),
+    description && h("p.muted", exact(description)),
     command && h("pre.command", exact(command)),
+    lines > LONG_COMMAND && h("p.muted", `This command has ${count(lines, "line")}.`),
     path && h("code.path", exact(path)),
-    isEdit && replacement(take("old_string"), take("new_string")),
-    content && replacement("", content),
-    Object.entries(rest).map(([name, value]) => argument(name, value)),
+    isEdit && long(replacement(take("old_string"), take("new_string"))),
+    content && long(replacement("", content)),
+    content === "" && h("p.muted", "The file would be empty."),
+    Object.entries(rest).map(([name, value]) =>
+      name === "changes" && isPatch(value)
+        ? value.map((change) => fileChange(change, long))
+        : argument(name, value),
+    ),
   );
 }
 
 /** Codex gives a file that is added or deleted as its plain text. */
-function fileChange({ path, diff, kind }) {
+function fileChange({ path, diff, kind }, long) {
   const sign = SIGNS.get(kind.type) ?? "";
   const target = isText(kind.move_path) ? ` → ${kind.move_path}` : "";
   const lines = diff.replace(/\n$/, "").split("\n");
-  return [argument(kind.type, path + target), diffLines(lines.map((line) => sign + line))];
+  return [argument(kind.type, path + target), long(diffLines(lines.map((line) => sign + line)))];
 }
 
 function argument(name, value) {
-  if (name === "changes" && isPatch(value)) return value.map(fileChange);
   return h(".argument", h("span.muted", name), h("code", exact(asText(value))));
 }

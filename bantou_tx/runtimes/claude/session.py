@@ -9,6 +9,7 @@ from twisted.internet import defer
 
 from bantou_tx import times
 from bantou_tx.concurrency import timers
+from bantou_tx.runtimes.answers import paired
 from bantou_tx.runtimes.claude import command, login, output, transcript
 from bantou_tx.runtimes.claude.spending import Meter
 from bantou_tx.runtimes.events import QUESTION, Finished, PermissionRequest, Spend, Started, Trouble
@@ -101,9 +102,8 @@ class ClaudeSession(CliSession):
             self._deny(turn, call["tool_use_id"].text)
             decision = {"behavior": "deny", "message": message or "Not allowed."}
         elif call["tool_name"].text == QUESTION:
-            answers = {
-                asked["question"].text: message for asked in call["input"]["questions"].items
-            }
+            pairs = paired(call["input"]["questions"], message)
+            answers = {asked["question"].text: answer for asked, answer in pairs}
             decision["updatedInput"] = call["input"].fields | {"answers": answers}
         self._respond(request, subtype="success", response=decision)
 

@@ -8,6 +8,7 @@ from msgspec import structs
 from twisted.internet.defer import Deferred
 
 from bantou_tx import __version__, times
+from bantou_tx.runtimes.answers import paired
 from bantou_tx.runtimes.codex import command, login, models, output, transcript
 from bantou_tx.runtimes.codex.spending import Meter
 from bantou_tx.runtimes.events import (
@@ -133,7 +134,8 @@ class CodexSession(CliSession):
     def _send_answer(self, turn: CliTurn, request: Json, allow: bool, message: str) -> None:
         params = request["params"]
         decision = "accept" if allow else "decline"
-        answers = {asked["id"].text: {"answers": [message]} for asked in params["questions"].items}
+        pairs = paired(params["questions"], message)
+        answers = {asked["id"].text: {"answers": [answer]} for asked, answer in pairs}
         results: dict[str, dict[str, Any]] = {
             output.GRANT_REQUEST: {"permissions": params["permissions"].fields if allow else {}},
             output.QUESTION_REQUEST: {"answers": answers if allow else {}},

@@ -2,10 +2,13 @@
 
 import { button } from "../actions.js";
 import { kickCap, writeMessage } from "../compose.js";
+import { exact } from "../diff.js";
 import { h } from "../dom.js";
 import { actions, agentLink, badge, empty, heading, pager, section, table } from "../parts.js";
 import { AGENT_NEWS, nobody, roster } from "../roster.js";
 import { call } from "../socket.js";
+
+const RULES = "One about a file or an address holds whatever is written or asked there.";
 
 export function agents(page) {
   const shown = pager(page, 15);
@@ -37,7 +40,7 @@ export function agents(page) {
       ),
       glance.matched ? roster(glance.agents) : none,
       shown.button(glance.matched > glance.agents.length),
-      rules.length > 0 && section("Standing answers", null, ruleTable(rules)),
+      rules.length > 0 && section("Standing answers", null, h("p.muted", RULES), ruleTable(rules)),
     ];
   }
 
@@ -48,7 +51,7 @@ function ruleTable(rules) {
   return table(rules, {
     Agent: (rule) => agentLink(rule.agent),
     Answer: (rule) => badge(rule.decision === "allow" ? "allowed" : "denied"),
-    Request: (rule) => h("code", `${rule.tool} ${rule.subject}`),
+    Request: (rule) => h("code.rule", exact(`${rule.tool} ${rule.subject}`)),
     "#": (rule) => button("Forget", "approval.forget", { id: rule.id }, { key: rule.id }),
   });
 }

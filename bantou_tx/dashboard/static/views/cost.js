@@ -6,12 +6,20 @@ import { compact, count, day, dollars, gist, href, number } from "../format.js";
 import { actions, agentLink, empty, facts, filter, heading, meta, section, table } from "../parts.js";
 import { call } from "../socket.js";
 
-const LIMITS = { perTurn: "A turn", perAgentPerDay: "An agent's day", perDay: "Everyone's day" };
+const LIMITS = {
+  perTurn: "A turn",
+  perAgentPerDay: "An agent's day",
+  perDay: "Everyone's day",
+  total: "In total",
+};
+const PERIODS = { Today: 1, "7 days": 7, "30 days": "", "90 days": 90 };
+const UNITS = { usd: dollars, tokens: compact };
 const FOLLOWS = /^(budget\.|turn\.finished|clock\.|task\.updated)/;
+const period = (days) => (days === 1 ? "today" : `in ${days} days`);
 const sum = (shares, unit) => shares.reduce((total, share) => total + share[unit], 0);
 
 export function cost(page) {
-  const days = Number(page.query.days) || 30;
+  const days = Math.min(Math.max(Math.round(page.query.days) || 30, 1), 366);
 
   async function load() {
     const [spent, landed, budgets] = await Promise.all([
@@ -21,7 +29,7 @@ export function cost(page) {
     ]);
     if (page.query.edit) {
       delete page.query.edit;
-      history.replaceState(null, "", href("cost"));
+      history.replaceState(history.state, "", href("cost"));
       editBudget(budgets);
     }
     return { ...spent, landed, ...budgets };
@@ -29,13 +37,15 @@ export function cost(page) {
 
   function draw({ days: each, agents, landed, budget, text, isDefault }) {
     const [usd, tokens] = [sum(each, "usd"), sum(each, "tokens")];
-    // Codex gives no prices.
-    const unit = usd ? "usd" : "tokens";
-    const share = (agent) =>
-      h(".share", { style: { width: `${(100 * agent[unit]) / (agents[0][unit] || 1)}%` } });
+    // Codex gives no prices, so where it has worked, only tokens show all the work.
+    const isPriced = usd > 0 && !landed.overall.unpricedTokens;
+    const units = [usd > 0 && "usd", !isPriced && "tokens"].filter(Boolean);
+    const unit = units.at(-1);
+    const most = Math.max(...agents.map((agent) => agent[unit]), Number.MIN_VALUE);
     const columns = {
       Agent: (a) => agentLink(a.key),
-      Share: share,
+      [isPriced ? "Share of the cost" : "Share of the tokens"]: (a) =>
+        h(".share", { style: { width: `${(100 * a[unit]) / most}%` } }),
       "Cost#": (a) => dollars(a.usd || null),
       "Tokens#": (a) => compact(a.tokens),
       "Cache reads#": (a) => compact(a.cacheReadTokens),
@@ -47,7 +57,7 @@ export function cost(page) {
         actions(h("button", { onclick: () => editBudget({ budget, isDefault }) }, "Set the budget")),
       ),
       meta(`Budget: ${text}`),
-      filter("cost", "days", page.query.days, { "7 days": 7, "30 days": "", "90 days": 90 }),
+      filter("cost", "days", page.query.days, PERIODS),
       tokens
         ? [
             h(
@@ -55,9 +65,9 @@ export function cost(page) {
               h(
                 "p.total",
                 h("strong", usd ? dollars(usd) : `${compact(tokens)} tokens`),
-                h("span.muted", `${usd ? ` and ${compact(tokens)} tokens` : ""} in ${days} days`),
+                h("span.muted", `${usd ? ` and ${compact(tokens)} tokens` : ""} ${period(days)}`),
               ),
-              chart(each, unit, budget.perDay[unit]),
+              days > 1 && units.map((unit) => chart(each, unit, budget.perDay[unit])),
               h(".breakdown", tokensOf(landed.overall)),
             ),
             section("By agent", null, h(".spenders", table(agents, columns))),
@@ -128,7 +138,7 @@ function landedTasks({ count: landed, own, shared, overall, tasks }, days) {
         h("p.muted", "That leaves out the rest of the team's work. Shared among the same tasks:"),
         facts({
           "Turns about no task, a lead's or a cap's": costOf(shared, landed),
-          [`All spent in ${days} days, landed or not`]: costOf(overall, landed),
+          [`All spent ${period(days)}, landed or not`]: costOf(overall, landed),
         }),
       ),
     ),
@@ -144,7 +154,7 @@ function roundUp(value) {
 }
 
 function chart(days, unit, limit) {
-  const label = unit === "usd" ? dollars : compact;
+  const label = UNITS[unit];
   const most = Math.max(...days.map((each) => each[unit]));
   const showsLimit = limit > 0 && limit <= most * 3;
   const top = roundUp(Math.max(most, showsLimit ? limit : 0));
@@ -163,6 +173,8 @@ function chart(days, unit, limit) {
   };
   return h(
     ".columns",
+    { key: unit },
+    h("span.axis", unit === "usd" ? "Dollars" : "Tokens"),
     [0, top / 2, top].map((value) =>
       h(".level", { style: { bottom: height(value) } }, h("span", label(value))),
     ),
@@ -198,5 +210,5 @@ function editBudget({ budget, isDefault }) {
       field(`${label}, in dollars`, "input", input(name, "usd", "any")),
       field(`${label}, in tokens`, "input", input(name, "tokens", 1)),
     );
-  ask("Budget", "Save", submit, Object.entries(LIMITS).map(row));
+  ask("Budget", "Save", submit, { draft: "budget" }, Object.entries(LIMITS).map(row));
 }

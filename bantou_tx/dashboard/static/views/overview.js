@@ -4,59 +4,37 @@ import { button } from "../actions.js";
 import { kickCap, writeMessage } from "../compose.js";
 import { h } from "../dom.js";
 import { compact, dollars, href, number } from "../format.js";
-import {
-  approvalCard,
-  heldCard,
-  holdCard,
-  inboxCard,
-  problemCard,
-  reviewCard,
-  stuckCard,
-} from "../needs.js";
-import { actions, pager, section } from "../parts.js";
-import { awaitsYou, capsuleChanges } from "../review.js";
+import { goalButton } from "../goal.js";
+import { inbox } from "../inbox.js";
+import { actions, section } from "../parts.js";
 import { AGENT_NEWS, nobody, roster } from "../roster.js";
 import { call } from "../socket.js";
 import { turnList } from "./turn.js";
 
 export function overview(page) {
-  const shown = pager(page, 10, 1000);
-  const changes = capsuleChanges(page, { isFolded: true });
+  const waiting = inbox(page);
 
   async function load() {
-    const { limit } = shown;
-    const [glance, asked, inbox, dead, held, submitted, recent] = await Promise.all([
+    const [glance, mail, recent] = await Promise.all([
       call("overview.get", { limit: 8 }),
-      call("approval.list", { limit }),
-      call("message.list", { agent: "human", limit }),
-      call("message.list", { state: "dead", limit }),
-      call("message.list", { state: "held", limit }),
-      call("capsule.list", { reviewer: "human", status: "in_review", limit }),
+      waiting.load(),
       call("turn.list", { limit: 12 }),
     ]);
-    const hasMore = [asked, inbox, dead, held, submitted].some((list) => list.nextCursor);
-    const stuck = [...dead.messages, ...held.messages];
-    const reviews = submitted.capsules.filter(awaitsYou);
-    await changes.load(reviews);
-    return {
-      glance,
-      hasMore,
-      turns: recent.turns.filter((turn) => turn.outcome).slice(0, 5),
-      cards: () => cards(glance, asked.approvals, inbox.messages, stuck, reviews, changes),
-    };
+    return { glance, mail, turns: recent.turns.filter((turn) => turn.outcome).slice(0, 5) };
   }
 
-  function draw({ glance, hasMore, turns, ...more }) {
-    const cards = more.cards();
-    const isPaused = glance.holds.some((hold) => hold.reason === "paused");
-    const total = `${number(cards.length)}${hasMore ? "+" : ""}`;
-    const verdict = cards.length
-      ? `${total} ${total === "1" ? "thing needs" : "things need"} you`
+  function draw({ glance, mail, turns }) {
+    const { needs, holds, agents } = glance;
+    const isPaused =
+      holds.some(({ reason }) => reason === "paused") &&
+      agents.every(({ state }) => state === "paused");
+    const verdict = needs
+      ? `${number(needs)} ${needs === 1 ? "thing needs" : "things need"} you`
       : "All is well";
     return [
       h(
         "header.heading",
-        h("h1.verdict", { class: cards.length ? "warn" : "good" }, verdict),
+        h("h1.verdict", { class: needs ? "warn" : "good" }, verdict),
         actions(
           glance.matched > 0 && !isPaused && button("Pause all", "supervisor.pause", {}),
           h(
@@ -64,11 +42,13 @@ export function overview(page) {
             { key: "kick", onclick: kickCap, class: !glance.members && "primary" },
             "Kick a cap",
           ),
+          glance.members > 0 && goalButton(),
           glance.members > 0 && h("button.primary", { onclick: writeMessage }, "New message"),
         ),
       ),
       figures(glance),
-      cards.length > 0 && h(".needs", cards, shown.button(hasMore)),
+      waiting.drawNeeds(mail, glance),
+      waiting.drawNews(mail),
       section(
         "Agents",
         glance.matched > glance.agents.length &&
@@ -86,25 +66,6 @@ export function overview(page) {
 
   const follows = new RegExp(`${AGENT_NEWS.source}|^(task|capsule|trouble|store)`);
   return { title: "Overview", follows, load, draw };
-}
-
-function cards(glance, approvals, inbox, stuck, reviews, changes) {
-  const notices = inbox.filter((message) => message.from === "system");
-  const noticeOf = new Map(notices.map((notice) => [notice.payload?.message, notice]));
-  const told = new Set(stuck.map((message) => noticeOf.get(message.number)));
-  const isShown = ({ type, payload }) =>
-    type === "review_requested" &&
-    reviews.some(({ id }) => payload.startsWith?.(`Review capsule ${id.slice(0, 8)}`));
-  return [
-    ...glance.problems.map(problemCard),
-    ...approvals.map(approvalCard),
-    ...reviews.map((capsule) => reviewCard(capsule, changes)),
-    ...glance.holds.map(holdCard),
-    ...inbox.filter((message) => message.from !== "system").map(inboxCard),
-    ...stuck.map((message) => stuckCard(message, noticeOf.get(message.number))),
-    ...glance.held.map(heldCard),
-    ...notices.filter((notice) => !told.has(notice) && !isShown(notice)).map(inboxCard),
-  ];
 }
 
 function budgetNote({ today, dailyBudget, isDefaultBudget, budgetUsed }) {
