@@ -64,6 +64,7 @@ def ask(client: Client, approval: Approval, is_pending: Callable[[], bool]) -> N
 
 
 def _decide(client: Client, approval: Approval, is_pending: Callable[[], bool]) -> None:
+    note(one_line(f"Always would cover {approval['covers']}."))
     choice = None
     while choice is None:
         choice = CHOICES.get(_read("Allow it? [y]es, [n]o, [a]lways: ", is_pending).lower())
@@ -73,12 +74,15 @@ def _decide(client: Client, approval: Approval, is_pending: Callable[[], bool]) 
 
 
 def _answer(client: Client, approval: Approval, is_pending: Callable[[], bool]) -> None:
-    answer = _read("Your answer (none declines): ", is_pending)
-    questions = _objects(approval["input"], "questions")
-    if len(questions) == 1:
-        options = enumerate(_objects(questions[0], "options"), 1)
-        answer = {str(n): str(option.get("label")) for n, option in options}.get(answer, answer)
-    client.approval_answer(approval["id"], "allow" if answer else "deny", message=answer)
+    questions, answers = _objects(approval["input"], "questions") or [{}], []
+    for number, question in enumerate(questions, 1):
+        which = f" to question {number}" * (len(questions) > 1)
+        if not (answer := _read(f"Your answer{which} (none declines): ", is_pending)):
+            client.approval_answer(approval["id"], "deny")
+            return
+        options = enumerate(_objects(question, "options"), 1)
+        answers.append({str(n): str(each.get("label")) for n, each in options}.get(answer, answer))
+    client.approval_answer(approval["id"], "allow", answers=answers)
 
 
 def _read(prompt: str, is_pending: Callable[[], bool]) -> str:

@@ -129,7 +129,7 @@ class ApprovalTests(CliTestCase):
     def test_a_terminal_is_asked_and_always_makes_a_rule(self):
         self.start(ASKS)
         screen = self.on_terminal("kick a '[[bash:touch one]] [[bash:touch two]]'")
-        prompt = "\r\nAllow it? [y]es, [n]o, [a]lways: "
+        prompt = "\r\nAlways would cover this very command.\r\nAllow it? [y]es, [n]o, [a]lways: "
         screen.wait_for(f"command: touch one{prompt}")
         screen.type("always")
         screen.wait_for(f"command: touch two{prompt}")

@@ -4,18 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import chain, islice
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct, json
 
-from bantou_tx.agents import conversation, turns
-from bantou_tx.agents.guards import approvals, ledger
+from bantou_tx.agents import directory, turns
+from bantou_tx.agents.guards import approvals, holds, ledger
 from bantou_tx.agents.outcomes import CONSEQUENCES
+from bantou_tx.agents.views import activity, agent_status, inbox
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.tasks import TASKS, Task
 from bantou_tx.mail import mailbox
-from bantou_tx.mail.mailbox import HUMAN, NORMAL, OPEN, STEER, SYSTEM, Message
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM, Message
 from bantou_tx.store import Transaction
 from bantou_tx.store.transaction import placeholders
 from bantou_tx.text.amounts import counted, dollars
@@ -107,6 +108,7 @@ def of(tx: Transaction, since: int, limit: int) -> Report:
 
 
 _NOT_LANDED = "NOT EXISTS (SELECT 1 FROM capsules WHERE task_id = tasks.id AND stage = 'landed')"
+_ABOUT = "SELECT about FROM messages WHERE seq = ?"
 _NEWEST = "ORDER BY updated_at DESC LIMIT ?"
 
 
@@ -154,26 +156,29 @@ def _of_task(task: Task) -> ReportItem:
 
 
 def _waiting(tx: Transaction) -> tuple[int, Iterable[ReportItem]]:
-    """A task or a capsule stands for the notices about it."""
-    asked = [
-        _item(f"`bantou approve {each.id}`: {each.agent} asks for {_call(each.tool, each.input)}")
-        for each in approvals.with_status(tx, "pending", MOST_READ)
-    ]
-    where = "stage = 'proposed' OR (stage = 'review' AND reviewer = ?) ORDER BY seq LIMIT ?"
-    capsules = CAPSULES.select(tx, where, HUMAN, MOST_READ)
-    tasks = TASKS.select(tx, "status = 'blocked' ORDER BY place LIMIT ?", MOST_READ)
+    """A hold, a task or a capsule stands for the notices about it."""
+    held = [directory.require(tx, place.address) for place in activity.held(tx)]
+    on_everyone = [each for each in holds.in_force(tx) if each.scope == holds.EVERYONE]
+    capsules = [*queue.for_the_operator(tx), *queue.at_stage(tx, "proposed")]
     listed = [
-        *asked,
+        *(
+            _item(f"`bantou approve {it.id}`: {it.agent} asks for {_call(it.tool, it.input)}")
+            for it in approvals.with_status(tx, "pending", MOST_READ)
+        ),
+        *(_item(f"Everyone waits: {each.detail}") for each in on_everyone),
+        *(_item(f"{each.address} {agent_status.of(tx, each).why}") for each in held),
         *(_of_capsule(each, _wanted_for(each)) for each in capsules),
-        *map(_of_task, tasks),
+        *map(_of_task, TASKS.select(tx, "status = 'blocked' ORDER BY place LIMIT ?", MOST_READ)),
     ]
-    shown = {*(item.task for item in listed), *map(queue.review_of, capsules)} - {None}
-    rows = tx.rows(
-        "SELECT seq, sender, about FROM messages WHERE mailbox = ? AND state = 'waiting'"
-        f" AND {OPEN} AND priority IN (?, ?) AND kind NOT IN (?, ?) ORDER BY seq DESC",
-        *(HUMAN, STEER, NORMAL, conversation.ANSWER, "capsule_landed"),
-    )
-    mail = [seq for seq, sender, about in rows if sender != SYSTEM or about not in shown]
+    agents = {*(each.address for each in held), *[None] * bool(on_everyone)}
+    tasks = {item.task for item in listed} - {None}
+    mail = [
+        seq
+        for group in get_args(inbox.Group)
+        if group != "news"
+        for seq in inbox.numbers(tx, group, agents)
+        if group != "notices" or tx.value(_ABOUT, seq) not in tasks
+    ]
     letters = (_of_message(each) for seq in mail if (each := mailbox.get(tx, seq)))
     return len(listed) + len(mail), chain(listed, letters)
 
@@ -188,7 +193,8 @@ def _of_message(message: Message) -> ReportItem:
     payload = message.payload
     text = payload.get("text", message.body) if isinstance(payload, dict) else payload
     sender = "" if message.sender == SYSTEM else f" from {message.sender}"
-    return _item(f"Message {message.seq}{sender}: {text}", message=message.seq)
+    state = "" if message.mailbox == HUMAN else f" to {message.mailbox} is {message.state}"
+    return _item(f"Message {message.seq}{sender}{state}: {text}", message=message.seq)
 
 
 def _failed(tx: Transaction, since: int, limit: int) -> tuple[int, Iterable[ReportItem]]:

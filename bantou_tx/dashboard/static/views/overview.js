@@ -7,12 +7,14 @@ import { compact, dollars, href, number } from "../format.js";
 import { goalButton } from "../goal.js";
 import { inbox } from "../inbox.js";
 import { actions, section } from "../parts.js";
+import { report } from "../report.js";
 import { AGENT_NEWS, nobody, roster } from "../roster.js";
 import { call } from "../socket.js";
 import { turnList } from "./turn.js";
 
 export function overview(page) {
   const waiting = inbox(page);
+  const past = report(page);
 
   async function load() {
     const [glance, mail, recent] = await Promise.all([
@@ -20,10 +22,11 @@ export function overview(page) {
       waiting.load(),
       call("turn.list", { limit: 12 }),
     ]);
-    return { glance, mail, turns: recent.turns.filter((turn) => turn.outcome).slice(0, 5) };
+    const turns = recent.turns.filter((turn) => turn.outcome).slice(0, 5);
+    return { glance, mail, turns, happened: await past.load(glance.now) };
   }
 
-  function draw({ glance, mail, turns }) {
+  function draw({ glance, mail, turns, happened }) {
     const { needs, holds, agents } = glance;
     const isPaused =
       holds.some(({ reason }) => reason === "paused") &&
@@ -47,6 +50,7 @@ export function overview(page) {
         ),
       ),
       figures(glance),
+      past.draw(happened),
       waiting.drawNeeds(mail, glance),
       waiting.drawNews(mail),
       section(
