@@ -33,7 +33,8 @@ export async function editTask({ task, needs, initiative }) {
   if (!choices) return;
   const shown = { ...UNSET, ...task };
   if (initiative) choices.initiatives.set(task.initiativeId, initiative);
-  let known = shown;
+  // What the operator has been shown of each field, which is all that a save may replace.
+  const known = { ...shown };
 
   async function submit(fields) {
     const changes = Object.fromEntries(
@@ -44,8 +45,9 @@ export async function editTask({ task, needs, initiative }) {
       await call("task.edit", { id: task.id, changes, expected });
     } catch (error) {
       if (error.reason !== "conflict") throw error;
-      known = { ...UNSET, ...(await call("task.get", { id: task.id })) };
-      throw new Error(explainConflict(expected, known) || error.message);
+      const now = { ...UNSET, ...(await call("task.get", { id: task.id })) };
+      for (const name of Object.keys(expected)) known[name] = now[name];
+      throw new Error(explainConflict(expected, now) || error.message);
     }
   }
 

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { href } from "../format.js";
 import { goalButton } from "../goal.js";
 import { party } from "../mail.js";
-import { markdown, verbatim } from "../markdown.js";
+import { markdown, writtenBy } from "../markdown.js";
 import { actions, badge, empty, filter, heading, meta, pager, time } from "../parts.js";
 import { call } from "../socket.js";
 
@@ -48,8 +48,7 @@ function card({ id, title, status, goal, summary, priority, sources, createdBy, 
     "article.card.record",
     { key: id },
     h("header", h("h3", h("a", { href: href("initiatives", id) }, title)), badge(status)),
-    // A mission's goal is the operator's own text, whoever has recorded it.
-    verbatim(goal),
+    writtenBy(createdBy, goal),
     summary && summary !== goal && h(".muted", markdown(summary)),
     sources.length > 0 &&
       h(
