@@ -88,6 +88,8 @@ class PageTests(BrowserTestCase):
         prose = page.locator(".said .prose")
         expect(prose.locator("p").first).to_have_text(f"Removed {GLOBS} from {PATH}")
         self.assertEqual(page.locator(".causes .prose").inner_text(), typed)
+        self.assertEqual([answer["payload"] for answer in daemon.inbox()], [said])
+        expect(page.locator(".sent")).to_have_count(0)
         expect(prose.locator("p").nth(1)).to_have_text(LINKS)
         self.assertEqual(
             [link.get_attribute("href") for link in prose.get_by_role("link").all()],

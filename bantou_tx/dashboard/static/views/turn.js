@@ -71,7 +71,9 @@ export async function loadStory(transcript) {
   ]);
   const letters = (messages) => messages.slice(0, MOST_LETTERS).map(letter);
   const asked = approvals.filter((each) => each.turn === id).map(approvalCard);
-  return { turn, transcript, causes: letters(turn.messages), sent: letters(turn.sent), asked };
+  // The answer to the operator is the closing text, which stands right above.
+  const sent = turn.sent.filter(({ to, payload }) => to !== "human" || payload !== turn.result);
+  return { turn, transcript, causes: letters(turn.messages), sent: letters(sent), asked };
 }
 
 export function story({ turn, transcript, causes, sent, asked }) {
