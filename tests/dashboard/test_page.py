@@ -216,10 +216,11 @@ class MarkupTests(BrowserTestCase):
             "agents/dev/changes",
             "agents/dev/turns",
             f"messages/{number}",
-            f"agents/{MARKUP}",
         ):
             self.visit(view)
             self.see_as_text()
+        self.visit(f"agents/{MARKUP}")
+        self.see("There is no such agent")
         self.visit("agents")
         self.see_as_text()
         self.press("Forget")
