@@ -90,6 +90,8 @@ class DraftTests(BrowserTestCase):
             page.get_by_label(label, exact=True).check()
         page.evaluate("edit('theirs')")
         self.see("has changed since", "dialog")
+        page.get_by_role("button", name="Save").dispatch_event("click", {"detail": 2})
+        self.assertIsNone(page.evaluate("window.saved"))
         page.get_by_label("Why").press("Control+Enter")
         expect(page.locator("dialog")).to_be_hidden()
         chosen = [["title", "mine"], ["sure", "No"], ["hue", "Red"], ["hue", "Blue"]]

@@ -65,7 +65,13 @@ export function form(selector, submit, ...content) {
   };
   const oninput = ({ currentTarget }) => drafts.keep(currentTarget);
   const kept = { key: draft, "data-draft": draft, oncreate: drafts.restore, oninput };
-  return h(`form.${selector}`, { ...kept, onsubmit, onkeydown: submitOnCtrlEnter }, content);
+  const handlers = { onsubmit, onkeydown: submitOnCtrlEnter, onclick: ignoreSecondClick };
+  return h(`form.${selector}`, { ...kept, ...handlers }, content);
+}
+
+/** The first half of a double click may bring a warning, which the second would pass over unread. */
+function ignoreSecondClick(event) {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
 }
 
 /** To the browser, spaces are enough for a required field. */
