@@ -24,8 +24,12 @@ class PullRecord(Struct, frozen=True, omit_defaults=True):
     capsule: str
     branch: str
     """On the forge."""
+    count: int = 1
+    """How many its capsule has had. Each has a branch of its own."""
     wanted: str = ""
     """The commit that has passed the check, and is to be pushed."""
+    offered: str = ""
+    """The agent's own commit, which `wanted` is or carries."""
     built_on: str = ""
     """The `head` that `wanted` was made for."""
     checked_on: str = ""
@@ -33,7 +37,7 @@ class PullRecord(Struct, frozen=True, omit_defaults=True):
     checks: tuple[str, ...] = ()
     pushed: str = ""
     submitted: str = ""
-    """The agent's own commit, which `pushed` is or carries."""
+    """What was `offered` with `pushed`."""
     head: str = ""
     """Where the branch was last seen, with any commits that people have pushed."""
     head_since: int = 0
@@ -42,6 +46,7 @@ class PullRecord(Struct, frozen=True, omit_defaults=True):
     repo: str = ""
     number: int = 0
     is_open: bool = True
+    is_merged: bool = False
     heard: dict[str, str] = {}
     """A digest of each remark that has been dealt with."""
     objectors: tuple[str, ...] = ()
@@ -60,6 +65,10 @@ class PullRecord(Struct, frozen=True, omit_defaults=True):
 
 def get(tx: Transaction, capsule: str) -> PullRecord | None:
     return next(iter(_select(tx, "capsule = ?", capsule)), None)
+
+
+def if_open(tx: Transaction, capsule: str) -> PullRecord | None:
+    return next(iter(_select(tx, "capsule = ? AND is_open = 1", capsule)), None)
 
 
 def numbered(tx: Transaction, repo: str, number: int) -> PullRecord | None:

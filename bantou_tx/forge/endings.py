@@ -25,15 +25,16 @@ def opened(tx: Transaction, id: str, repo: str, there: Pull) -> PullRecord:
     return pulls.change(tx, id, repo=repo, number=there.number)
 
 
-def merged(tx: Transaction, id: str, commit: str, change: str, left: str) -> None:
+def merged(tx: Transaction, id: str, head: str, commit: str, change: str, left: str) -> None:
     """`change` is a commit whose diff is what was merged. `left` is the work that is not in it."""
+    pulls.change(tx, id, head=head, is_merged=True)
     pull, capsule = _finish(tx, id)
     if capsule.stage in ("landed", "dropped"):
         return
     _take_up_again(tx, capsule)
-    head = pull.submitted or capsule.head_commit
-    capsule = capsules.update(tx, capsule, structs.replace(capsule, head_commit=head), SYSTEM)
-    accounted.add(tx, pull.head)
+    own = pull.submitted or capsule.head_commit
+    capsule = capsules.update(tx, capsule, structs.replace(capsule, head_commit=own), SYSTEM)
+    accounted.add(tx, head)
     queue.land(tx, capsule, commit, change, "", in_team)
     if capsule.task_id:
         issues.interrupt(tx, capsule.task_id)
@@ -42,11 +43,11 @@ def merged(tx: Transaction, id: str, commit: str, change: str, left: str) -> Non
         mailbox.post(tx, HUMAN, SYSTEM, NOTICE, text, about=capsule.task_id)
 
 
-def closed(tx: Transaction, id: str) -> None:
+def closed(tx: Transaction, id: str, how: str = "was closed without a merge") -> None:
     _, capsule = _finish(tx, id)
     if capsule.status not in capsules.ACTIVE:
         return
-    why = f"{capsule.pull_request} was closed without a merge."
+    why = f"{capsule.pull_request} {how}."
     unpinned = {"status": "abandoned", "head_commit": None, "approved_by": None}
     queue.move(tx, capsule, None, SYSTEM, **unpinned)
     if task := queue.task_of(tx, capsule):
@@ -59,13 +60,12 @@ def reopened(tx: Transaction, id: str) -> PullRecord | None:
     """None if its task has moved on to other work."""
     pull, capsule = pulls.require(tx, id), CAPSULES.get(tx, id)
     task = TASKS.get(tx, capsule.task_id) if capsule.task_id else None
-    if capsule.status != "abandoned" or (
-        task and (task.status == "done" or checks.unlanded(tx, task))
-    ):
+    has_moved_on = task and (task.status == "done" or checks.unlanded(tx, task))
+    if pull.is_merged or capsule.status != "abandoned" or has_moved_on:
         return None
     _take_up_again(tx, capsule)
     queue.move(tx, capsule, "proposed", SYSTEM, status="in_review", head_commit=pull.submitted)
-    return pulls.change(tx, id, is_open=True, wanted=pull.pushed)
+    return pulls.change(tx, id, is_open=True, wanted=pull.pushed, offered=pull.submitted)
 
 
 def check_again(tx: Transaction, seen: Capsule) -> None:

@@ -1,6 +1,7 @@
 """Pushes a proposed capsule, opens its pull request, and sees what people have done to that."""
 
 from contextlib import suppress
+from functools import partial
 
 from bantou_tx.agents.host import Host
 from bantou_tx.board import capsules, pulls
@@ -82,7 +83,7 @@ class PullRequests:
                 return False
             await git.run("update-ref", pull.ref, head := wanted)
         await self._note_head(pull, head)
-        await store.write(pulls.change, pull.capsule, pushed=wanted, submitted=capsule.head_commit)
+        await store.write(pulls.change, pull.capsule, pushed=wanted, submitted=pull.offered)
         return True
 
     async def withdraw(self, pull: PullRecord) -> None:
@@ -111,7 +112,7 @@ class PullRequests:
             there = await self._link.forge.pull(pull.number)
         except Gone:
             await self._link.require_the_repository()
-            there = Pull(pull.number, "", "closed", Text("", ""), pull.head)
+            there = Pull(pull.number, "", "closed", Text("", ""), pull.head, "")
         if there.state == "open" and not pull.is_open:
             if not (reopened := await self._store.write(endings.reopened, pull.capsule)):
                 return False
@@ -152,19 +153,29 @@ class PullRequests:
             await self._store.write(rounds.hear, pull.capsule, pull.heard | heard, objectors, new)
 
     async def _see_the_end(self, pull: PullRecord, there: Pull) -> None:
-        capsule = await self._store.read(CAPSULES.get, pull.capsule)
-        if capsule.stage in ("landed", "dropped") and not pull.is_open:
+        # A comment on one that has ended must not end it again, since its task may have gone on.
+        if not pull.is_open and (pull.is_merged or there.state != "merged"):
             return
         await self._link.fetch_base()
         head = pull.head
         if there.head != head or not await self._git.has(head):
             ref = f"refs/pull/{pull.number}/head"
             head = await self._link.connection.remote.fetch(ref, pull.ref) or head
-        if there.state == "merged" or await self._is_in_the_base(pull, head):
+        if there.state == "merged" and await self._has_reached_the_base(there):
             await self._record_merge(pull, head, there.merge_commit)
-        else:
-            await self._store.write(endings.closed, pull.capsule)
-            await self._git.run("update-ref", "-d", pull.ref)
+        elif await self._is_in_the_base(pull, head):
+            await self._record_merge(pull, head, "")
+        elif pull.is_open:
+            astray = f"was merged into {there.base}, and {self._link.base} does not hold it"
+            how = [astray] if there.state == "merged" else []
+            await self._store.write(endings.closed, pull.capsule, *how)
+        await self._git.run("update-ref", "-d", pull.ref)
+
+    async def _has_reached_the_base(self, merged: Pull) -> bool:
+        if not (commit := merged.merge_commit):
+            return merged.base == self._link.base
+        tip = str(await self._base.current())
+        return await self._git.has(commit) and await self._git.contains(tip, commit)
 
     async def _is_in_the_base(self, pull: PullRecord, head: str) -> bool:
         """Not if its branch has merely been emptied."""
@@ -181,9 +192,8 @@ class PullRequests:
     async def _record_merge(self, pull: PullRecord, head: str, commit: str) -> None:
         git, store = self._git, self._store
         capsule = await store.read(CAPSULES.get, pull.capsule)
-        if not (commit and await git.has(commit)):
-            commit = str(await self._base.current())
-        change = commit
+        tip = str(await self._base.current())
+        change = commit = commit or tip
         if await git.has(head) and (fork := await self._fork(pull, head, commit)):
             change = await merges.stand_in(git, head, fork)
         left = ""
@@ -191,7 +201,11 @@ class PullRequests:
             with suppress(GitFailed):
                 known = [each for each in (pull.submitted, head) if await git.has(each)]
                 left = str(await self._workplaces.leftovers("", capsule.task_id, known))
-        await store.write(_merged, pull.capsule, head, commit, change, left)
+        record = partial(
+            endings.merged, id=pull.capsule, head=head, commit=commit, change=change, left=left
+        )
+        # It may have been reverted since.
+        await (store.write(record) if commit == tip else self._base.record_past(commit, record))
         await git.run("update-ref", "-d", pull.ref)
 
     async def _fork(self, pull: PullRecord, head: str, commit: str) -> str | None:
@@ -199,11 +213,6 @@ class PullRequests:
         before = await self._git.commit_at(f"{commit}^")
         fork = before and await self._git.merge_base(head, before)
         return fork if fork and fork != head else await self._git.merge_base(head, pull.checked_on)
-
-
-def _merged(tx: Transaction, id: str, head: str, commit: str, change: str, left: str) -> None:
-    pulls.change(tx, id, head=head)
-    endings.merged(tx, id, commit, change, left)
 
 
 def _moved(tx: Transaction, id: str, head: str) -> None:

@@ -22,7 +22,7 @@ class Offers(Batches):
 
     async def _make(self, capsule: Capsule, tip: str, below: Batch) -> Merge:
         git, head = self._git, str(capsule.head_commit)
-        pull = await self._store.read(pulls.get, capsule.id)
+        pull = await self._store.read(pulls.if_open, capsule.id)
         change, is_mergeable = await self._change_of(capsule, tip, below)
         await self._require_no_conflict(change)
         there, start = pull.head if pull else "", start_of(capsule)

@@ -6,6 +6,7 @@ from functools import partial
 
 from bantou_tx.agents.host import Host
 from bantou_tx.board import pulls, queue, steps
+from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.pulls import PullRecord
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.landing.batches import Batch, Merge
@@ -46,13 +47,19 @@ class Proposer(Mover):
         capsule = queue.as_it_stands(tx, merge.capsule)
         if not (capsule and self._host.lands(tx)):
             return False
-        if not pulls.get(tx, capsule.id):
-            words = "-".join(re.findall("[a-z0-9]+", capsule.goal.lower()))[:40].strip("-")
-            prefix = self._config.current.worktree.branch_prefix
-            pulls.save(
-                tx, PullRecord(capsule.id, f"{prefix}{words or 'change'}.{capsule.short_id}")
-            )
+        if not pulls.if_open(tx, capsule.id):
+            self._begin_record(tx, capsule)
         passed = {"checked_on": merge.change.tip, "checks": tuple(checks)}
-        pulls.change(tx, capsule.id, wanted=merge.landed, built_on=merge.built_on, **passed)
-        queue.move(tx, capsule, "proposed", SYSTEM)
+        offer = {"wanted": merge.landed, "offered": capsule.head_commit, "built_on": merge.built_on}
+        pull = pulls.change(tx, capsule.id, **offer, **passed)
+        address = capsule.pull_request if pull.number else None
+        queue.move(tx, capsule, "proposed", SYSTEM, pull_request=address)
         return True
+
+    def _begin_record(self, tx: Transaction, capsule: Capsule) -> None:
+        """It takes the place of one that has ended, since a merged one cannot be reopened."""
+        count = ended.count + 1 if (ended := pulls.get(tx, capsule.id)) else 1
+        words = "-".join(re.findall("[a-z0-9]+", capsule.goal.lower()))[:40].strip("-")
+        prefix = self._config.current.worktree.branch_prefix
+        branch = f"{prefix}{words or 'change'}.{capsule.short_id}" + (f".{count}" if ended else "")
+        pulls.save(tx, PullRecord(capsule.id, branch, count))

@@ -62,6 +62,12 @@ class ForgeTestCase(LandingTestCase):
         [pull] = await self.site.pulls()
         return pull
 
+    async def newest_pull(self):
+        return max(await self.site.pulls(), key=lambda each: each["number"])
+
+    def files_of(self, pull):
+        return self.on_the_forge("ls-tree", "-r", "--name-only", pull["head"]).split()
+
     async def take_turn(self, answer="Done.", agent="dev"):
         """One turn takes all its mail, which is returned as text."""
 

@@ -147,12 +147,65 @@ class Ending(ForgeTestCase):
         await self.poll()
         self.assertEqual(await self.status(self.task_id), "failed")
 
+    async def test_one_that_is_merged_and_reverted_between_polls_counts_as_dropped(self):
+        await self.proposed()
+        await self.site.merge("mate", self.number, "squash")
+        self.as_mate("main", "revert --no-edit HEAD")
+        await self.poll()
+        self.assertEqual(await self.status(self.task_id), "failed")
+        self.assertIn("count as dropped", await self.mail("human"))
+
+    async def test_one_that_is_merged_into_another_branch_has_not_landed(self):
+        await self.proposed()
+        git(self.repo, "push", self.site.git_url("owner"), "main:release")
+        self.site.repository.pull(self.number).base = "release"
+        await self.site.merge("mate", self.number, "squash")
+        await self.poll()
+        self.assertEqual(await self.status(self.task_id), "failed")
+        self.assertIn("merged into release, and main does not hold it", await self.mail("human"))
+
     async def test_that_of_a_task_that_is_given_up_is_closed(self):
         await self.proposed()
         await self.call("task.update", id=self.task_id, status="failed")
         self.assertEqual((await self.pull())["state"], "closed")
         await self.poll()
         self.assertEqual(await self.status(self.task_id), "failed")
+
+
+class AfterItsEnd(ForgeTestCase):
+    async def test_a_reverted_change_that_is_approved_again_gets_a_new_one(self):
+        await self.proposed()
+        await self.site.merge("mate", self.number, "squash")
+        await self.poll()
+        self.as_mate("main", "revert --no-edit HEAD")
+        await self.poll()
+        await self.call("capsule.review", id=self.capsule_id, verdict="approve")
+        await self.site.comment("stranger", self.number, "+1")
+        await self.poll()
+        second = await self.newest_pull()
+        self.assertEqual((second["state"], await self.status(self.task_id)), ("open", "review"))
+        await self.site.merge("mate", second["number"], "squash")
+        await self.poll()
+        self.assertEqual(await self.status(self.task_id), "done")
+        self.assertEqual(self.on_the_forge("show", "main:a.txt"), "hello")
+
+    async def test_an_abandoned_capsule_that_is_submitted_again_gets_a_new_one(self):
+        await self.proposed()
+        await self.call("capsule.update", "dev", id=self.capsule_id, status="abandoned")
+        commit(await self.worktree("dev", self.task_id), {"c.txt": ""})
+        capsule, second = await self.submit(self.capsule_id), await self.newest_pull()
+        self.assertEqual((second["state"], second["url"]), ("open", capsule["pullRequest"]))
+        self.assertIn("c.txt", self.files_of(second))
+
+    async def test_a_comment_on_a_closed_one_does_not_end_the_task_that_has_gone_on(self):
+        await self.proposed()
+        await self.site.close("mate", self.number)
+        await self.poll()
+        await self.call("task.update", id=self.task_id, status="in_progress")
+        self.as_mate("main", files={"a.txt": "hello\n"})
+        await self.site.comment("stranger", self.number, "+1")
+        await self.poll()
+        self.assertEqual(await self.status(self.task_id), "in_progress")
 
 
 class Merging(ForgeTestCase):

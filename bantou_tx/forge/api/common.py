@@ -78,6 +78,7 @@ class CommentJson(Struct):
 
 class BranchJson(Struct):
     sha: str
+    ref: str
 
 
 class PullJson(Struct):
@@ -86,18 +87,19 @@ class PullJson(Struct):
     state: str
     title: str
     head: BranchJson
+    base: BranchJson
     body: str | None = None
     merged_at: datetime | None = None
     merge_commit_sha: str | None = None
 
     def pull(self) -> Pull:
-        text = Text(self.title, self.body or "")
+        text, head, base = Text(self.title, self.body or ""), self.head.sha, self.base.ref
         if self.merged_at:
             commit = self.merge_commit_sha or ""
-            return Pull(self.number, self.html_url, "merged", text, self.head.sha, commit)
+            return Pull(self.number, self.html_url, "merged", text, head, base, commit)
         # Until then, GitHub's `merge_commit_sha` is a trial merge that no branch holds.
         state: Literal["open", "closed"] = "open" if self.state == "open" else "closed"
-        return Pull(self.number, self.html_url, state, text, self.head.sha)
+        return Pull(self.number, self.html_url, state, text, head, base)
 
 
 class RepositoryJson(Struct):

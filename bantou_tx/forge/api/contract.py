@@ -90,6 +90,8 @@ class Pull(Struct, frozen=True):
     state: Literal["open", "closed", "merged"]
     text: Text
     head: str
+    base: str
+    """The branch that it goes to, which a person may have changed."""
     merge_commit: str = ""
     """Once it is merged, the commit of the base that holds it, if the forge tells."""
 

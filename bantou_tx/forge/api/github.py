@@ -276,7 +276,6 @@ class _EventJson(Struct):
 
 
 class _BranchJson(BranchJson):
-    ref: str
     repo: IdJson | None = None
 
 
