@@ -41,6 +41,8 @@ class PullRecord(Struct, frozen=True, omit_defaults=True):
     head: str = ""
     """Where the branch was last seen, with any commits that people have pushed."""
     head_since: int = 0
+    replaced: tuple[str, ...] = ()
+    """Earlier heads that people have pushed over by force, since the agent last submitted."""
     described: str = ""
     """The `pushed` that its text is about."""
     repo: str = ""
@@ -56,6 +58,10 @@ class PullRecord(Struct, frozen=True, omit_defaults=True):
     """How many there have been since a person last had a say."""
     is_given_up: bool = False
     waits_for: str = ""
+
+    @property
+    def is_pushed(self) -> bool:
+        return (self.pushed, self.submitted) == (self.wanted, self.offered)
 
     @property
     def ref(self) -> str:

@@ -138,7 +138,7 @@ def progress_of(tx: Transaction, owner: str) -> str | None:
     name = f"its capsule {capsule.short_id}"
     if capsule.stage == "proposed":
         pull = pulls.require(tx, capsule.id)
-        if pull.pushed != pull.wanted or not capsule.pull_request:
+        if not pull.is_pushed or not capsule.pull_request:
             return f"{name} waits to be pushed to the forge"
         return f"{capsule.pull_request} waits for {pull.waits_for or 'a person to merge it'}"
     if capsule.id in now.suspects:

@@ -19,6 +19,8 @@ from bantou_tx.text.quoting import digest
 from bantou_tx.work import own_change
 from bantou_tx.work.workplaces import Workplaces
 
+MOST_REPLACED = 10
+
 
 class PullRequests:
     """Each step may be repeated after a crash, so each first looks for what is there."""
@@ -39,7 +41,9 @@ class PullRequests:
         pull = await self._found(pull)
         if pull.repo == link.repo and not await self.look(pull, Trust(link)):
             return
-        if not await self._push(capsule, await store.read(pulls.require, capsule.id)):
+        pull = await store.read(pulls.require, capsule.id)
+        # People may have taken it off again, so nothing is pushed twice.
+        if not (pull.is_pushed and pull.repo == link.repo) and not await self._push(capsule, pull):
             return
         pull = await store.read(pulls.require, capsule.id)
         text = await description.of(store, self._git, self._config.mask, capsule, pull)
@@ -83,7 +87,7 @@ class PullRequests:
                 return False
             await git.run("update-ref", pull.ref, head := wanted)
         await self._note_head(pull, head)
-        await store.write(pulls.change, pull.capsule, pushed=wanted, submitted=pull.offered)
+        await store.write(_pushed, pull)
         return True
 
     async def withdraw(self, pull: PullRecord) -> None:
@@ -132,7 +136,9 @@ class PullRequests:
             return
         if head and head != pull.submitted:
             await self._host.share_landed(head, pull.capsule[:8])
-        await self._store.write(_moved, pull.capsule, head)
+        git, old = self._git, pull.head
+        is_forced = head and old and await git.has(old) and not await git.contains(head, old)
+        await self._store.write(_moved, pull.capsule, head, (old,) if is_forced else ())
 
     async def _hear(self, pull: PullRecord, trust: Trust) -> None:
         capsule = await self._store.read(CAPSULES.get, pull.capsule)
@@ -215,8 +221,16 @@ class PullRequests:
         return fork if fork and fork != head else await self._git.merge_base(head, pull.checked_on)
 
 
-def _moved(tx: Transaction, id: str, head: str) -> None:
-    pull = pulls.change(tx, id, head=head, head_since=tx.now)
+def _pushed(tx: Transaction, sent: PullRecord) -> None:
+    pull = pulls.require(tx, sent.capsule)
+    # The agent's new commit stands for all that it has had from the branch.
+    replaced = pull.replaced if sent.offered == pull.submitted else ()
+    pulls.change(tx, sent.capsule, pushed=sent.wanted, submitted=sent.offered, replaced=replaced)
+
+
+def _moved(tx: Transaction, id: str, head: str, replaced: tuple[str, ...]) -> None:
+    replaced = (*pulls.require(tx, id).replaced, *replaced)[-MOST_REPLACED:]
+    pull = pulls.change(tx, id, head=head, head_since=tx.now, replaced=replaced)
     if head not in ("", pull.wanted, pull.pushed):
         rounds.person_had_a_say(tx, id)
 

@@ -19,7 +19,7 @@ from bantou_tx.git import locks
 from bantou_tx.git.repository import GitFailed, Repository
 from bantou_tx.sandbox.sandbox import Sandbox
 from bantou_tx.store import Store, Transaction
-from bantou_tx.work import own_change, pickup, review_trees
+from bantou_tx.work import own_change, pickup, pull_branch, review_trees
 from bantou_tx.work.base import Base
 from bantou_tx.work.task_trees import TaskTrees
 from bantou_tx.workspace import changes, diffs
@@ -222,18 +222,22 @@ class Workplaces:
     async def _join_pull_request(self, task: str, place: Workplace) -> str:
         """Brings in what people have pushed there, since their remarks are about that."""
         pull = await self._store.read(pulls.of_task, task)
-        if not (pull and pull.submitted and place.branch) or pull.head == pull.submitted:
+        if not (pull and pull.submitted and pull.head and place.branch):
+            return ""
+        if pull.head == pull.submitted and not pull.replaced:
             return ""
         await self._host.fetch_work(pull.head)
         here = self.base.git.at(place.top)
-        if await here.contains("HEAD", pull.head):
+        try:
+            head = str(await here.head())
+            onto = await pull_branch.target(self.base.git, pull, head)
+            has_it = await self.base.git.contains(head, onto)
+        except GitFailed:
+            # The agent can mend its worktree, if it gets its turn.
             return ""
-        # If they have rewritten it, theirs replaces what was submitted.
-        is_on_top = await here.contains(pull.head, pull.submitted)
-        onto = pull.head if is_on_top else pull.submitted
-        await pickup.pick_up(here, place.branch, pull.head, onto, may_merge=is_on_top)
-        has_it = await here.contains("HEAD", pull.head)
-        return "" if has_it else prompts.BEHIND_ITS_PULL_REQUEST.format(pull.head[:12])
+        if has_it or await pickup.pick_up(here, place.branch, pull.head, onto, may_merge=True):
+            return ""
+        return prompts.BEHIND_ITS_PULL_REQUEST.format(onto[:12])
 
     async def _has_dirty_submodule(self, here: Repository) -> bool:
         if not (here.path / ".gitmodules").exists():

@@ -162,3 +162,65 @@ class PeoplesCommits(ForgeTestCase):
         git(tree, "merge", "-X", "theirs", theirs)
         await self.hand_in(self.task_id)
         await self.assert_kept(theirs, {"a.txt": "theirs"})
+
+
+class DroppedCommits(ForgeTestCase):
+    async def with_a_second_commit(self, **options):
+        await self.proposed(**options)
+        await self.mend({"secret.txt": "x"})
+        self.first = await self.pull()
+        self.tree = await self.worktree("dev", self.task_id)
+
+    async def assert_files(self, *added):
+        self.assertEqual(self.files_of(await self.pull()), ["a.txt", "b.txt", *added])
+
+    async def test_one_that_the_agent_drops_is_undone_on_top(self):
+        await self.with_a_second_commit()
+        git(self.tree, "reset", "--hard", "HEAD^")
+        await self.hand_in(self.task_id)
+        await self.assert_files()
+        parent = self.on_the_forge("rev-parse", f"{(await self.pull())['head']}^")
+        self.assertEqual(parent, self.first["head"])
+
+    async def test_one_that_a_person_drops_leaves_the_worktree_even_if_it_was_theirs(self):
+        await self.with_a_second_commit()
+        self.as_mate(self.first["branch"], files={"theirs.txt": ""})
+        await self.poll()
+        commit(await self.worktree("dev", self.task_id), {"c.txt": ""})
+        self.as_mate(self.first["branch"], "reset --hard HEAD^^")
+        await self.poll()
+        await self.mend({"d.txt": ""})
+        self.assertEqual((self.note, (self.tree / "secret.txt").exists()), ("", False))
+        await self.assert_files("c.txt", "d.txt")
+        self.assertNotIn(self.first["head"], self.on_the_forge("rev-list", self.first["branch"]))
+
+    async def test_one_that_a_person_drops_during_a_turn_does_not_come_back(self):
+        await self.with_a_second_commit()
+        self.as_mate(self.first["branch"], "reset --hard HEAD^")
+        commit(self.tree, {"c.txt": ""})
+        await self.hand_in(self.task_id)
+        await self.assert_files("c.txt")
+
+    async def test_dropping_a_merge_of_the_base_undoes_nothing_of_the_base(self):
+        await self.proposed()
+        self.as_mate("main", files={"other.txt": ""})
+        await self.poll()
+        git(tree := await self.worktree("dev", self.task_id), "merge", "bantou-base")
+        await self.hand_in(self.task_id)
+        self.as_mate((await self.pull())["branch"], "reset --hard HEAD^")
+        commit(tree, {"c.txt": ""})
+        await self.hand_in(self.task_id)
+        changed = self.on_the_forge("diff", "--name-only", f"main...{(await self.pull())['head']}")
+        self.assertEqual(changed.split(), ["a.txt", "c.txt"])
+
+    async def test_what_is_left_is_checked_once_and_merged(self):
+        runs = self.root / "runs"
+        await self.with_a_second_commit(
+            landing={"check": f"echo >> {runs}"}, forge={"merge": "squash"}
+        )
+        self.as_mate(self.first["branch"], "reset --hard HEAD^")
+        for _ in range(3):
+            await self.poll(5)
+        self.assertEqual(await self.status(self.task_id), "done")
+        self.assertLessEqual(len(runs.read_text()), 3)
+        await self.assert_files()
