@@ -13,6 +13,7 @@ from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.store import Transaction
 
 MOST_DEPTH = 20
+CLOSED = "Its issue was closed."
 
 
 class IssueRecord(Struct, frozen=True, omit_defaults=True):
@@ -26,8 +27,8 @@ class IssueRecord(Struct, frozen=True, omit_defaults=True):
     go_ahead_at: int = 0
     text: Text | None = None
     """None while it is not known what they read then."""
-    is_by_hand: bool = False
-    """It was taken without the label, and so needs none."""
+    label: str = ""
+    """The one that it was taken under, whatever the config says now. Empty if taken without."""
     task: str | None = None
     heard: dict[str, str] = {}
     """A digest of each comment that its task has."""
