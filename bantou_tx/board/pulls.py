@@ -45,6 +45,8 @@ class PullRecord(Struct, frozen=True, omit_defaults=True):
     """Earlier heads that people have pushed over by force, since the agent last submitted."""
     described: str = ""
     """The `pushed` that its text is about."""
+    closes: bool = False
+    """Its text says that it closes an issue."""
     repo: str = ""
     number: int = 0
     is_open: bool = True

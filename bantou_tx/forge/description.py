@@ -18,7 +18,9 @@ LONGEST_TITLE = 200
 LONGEST_PART = 4000
 
 
-async def of(store: Store, git: Repository, mask: Mask, capsule: Capsule, pull: PullRecord) -> Text:
+async def of(
+    store: Store, git: Repository, mask: Mask, capsule: Capsule, pull: PullRecord, closes: bool
+) -> Text:
     task, issue = await store.read(
         lambda tx: (queue.task_of(tx, capsule), issues.behind(tx, capsule.task_id))
     )
@@ -29,7 +31,7 @@ async def of(store: Store, git: Repository, mask: Mask, capsule: Capsule, pull: 
     parts = [
         "## What changed",
         _changes(messages) or capsule.goal,
-        *_why(capsule, task, issue),
+        *_why(capsule, task, issue, closes),
         "## How it was checked",
         "\n".join(f"- {line}" for line in _checks(capsule, pull)),
     ]
@@ -61,9 +63,9 @@ def _changes(messages: list[str]) -> str:
     return "\n".join(f"- {each}" for each in indented)
 
 
-def _why(capsule: Capsule, task: Task | None, issue: IssueRecord | None) -> list[str]:
+def _why(capsule: Capsule, task: Task | None, issue: IssueRecord | None, closes: bool) -> list[str]:
     if issue and issue.task == capsule.task_id:
-        return ["## Why", f"Closes #{issue.number}"]
+        return ["## Why", f"Closes #{issue.number}" if closes else f"Part of #{issue.number}"]
     if task and task.job:
         # Its description holds output and events, which may not be meant for everyone.
         return ["## Why", f"The job `{task.job}` asked for it."]
@@ -74,7 +76,8 @@ def _why(capsule: Capsule, task: Task | None, issue: IssueRecord | None) -> list
 
 def _checks(capsule: Capsule, pull: PullRecord) -> list[str]:
     lines = [
-        f"`` {' '.join(command.split())} `` passed, merged with {pull.checked_on[:12]}."
+        f"`` {' '.join(command.split())} `` passed at {pull.pushed[:12]},"
+        f" merged with {pull.checked_on[:12]}."
         for command in pull.checks
     ]
     reviewers = {SYSTEM: "", HUMAN: " The operator approved it."}

@@ -92,6 +92,23 @@ def with_parts(tx: Transaction, task: Task) -> list[Task]:
     return found
 
 
+def open_parts(tx: Transaction, task: Task) -> list[Task]:
+    return [each for each in with_parts(tx, task)[1:] if each.status in ACTIVE]
+
+
+def is_going_on(tx: Transaction, issue: IssueRecord) -> bool:
+    """Its task is, or a part that has outlasted that."""
+    if not (task := task_of(tx, issue)):
+        return False
+    return task.status in ACTIVE or bool(not issue.ended_as and open_parts(tx, task))
+
+
+def is_closed_by(tx: Transaction, capsule: Capsule) -> bool:
+    """Whether its merge would leave nothing of an issue to do."""
+    task = TASKS.get(tx, capsule.task_id) if capsule.task_id else None
+    return bool(task and task.issue and not open_parts(tx, task))
+
+
 def capsules_of(tx: Transaction, task: Task) -> list[Capsule]:
     """Those of its parts too."""
     return [capsule for each in with_parts(tx, task) for capsule in checks.capsules_of(tx, each)]
@@ -178,14 +195,15 @@ def unblocked(tx: Transaction, task: Task) -> Task:
 
 
 def call_off(tx: Transaction, issue: IssueRecord, why: str) -> None:
-    """Its task ends, with all its parts. That is no failure if all its changes are merged."""
-    if not (task := task_of(tx, issue)) or task.status not in ACTIVE or task.checking:
+    """Its task ends, with all its parts. That is no failure if the last merge has closed it."""
+    if not (task := task_of(tx, issue)) or not is_going_on(tx, issue):
         return
     *parts, _ = reversed(with_parts(tx, task))
-    is_served = all(each.status not in ACTIVE for each in parts) and not checks.unlanded(tx, task)
-    is_served = is_served and merges_of(tx, task) > issue.merges
+    is_served = why == CLOSED and all(each.status == "done" for each in parts)
+    is_served = is_served and merges_of(tx, task) > issue.merges and not checks.unlanded(tx, task)
     # The whole comes first, so that its assignee is not woken for the end of each part.
-    end(tx, task, "done" if is_served else "failed", why)
+    if not (task.checking and why == CLOSED):
+        end(tx, task, "done" if is_served else "failed", why)
     for each in parts:
         end(tx, TASKS.get(tx, each.id), "failed", why, by=each.created_by)
 

@@ -6,7 +6,6 @@ import msgspec
 
 from bantou_tx import times
 from bantou_tx.board import pulls
-from bantou_tx.board.tasks import ACTIVE
 from bantou_tx.forge import issues
 from bantou_tx.forge.api.contract import Gone, Item
 from bantou_tx.forge.attempts import Attempts
@@ -132,8 +131,8 @@ def _followed(tx: Transaction, repo: str) -> list[int]:
 
 
 def _open_pulls(tx: Transaction, issue: issues.IssueRecord) -> list[pulls.PullRecord] | None:
-    """None if its task is over."""
-    if not (task := issues.task_of(tx, issue)) or task.status not in ACTIVE:
+    """None if its work is over."""
+    if not ((task := issues.task_of(tx, issue)) and issues.is_going_on(tx, issue)):
         return None
     found = (pulls.get(tx, each.id) for each in issues.capsules_of(tx, task))
     return [each for each in found if each and each.is_open and each.repo == issue.repo]

@@ -8,7 +8,7 @@ from bantou_tx.board import capsules, pulls
 from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.pulls import PullRecord
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.forge import description, endings, marks, rounds
+from bantou_tx.forge import description, endings, issues, marks, rounds
 from bantou_tx.forge.api.contract import Behind, Gone, Pull, Remark, Text
 from bantou_tx.forge.link import Link
 from bantou_tx.forge.trust import Trust
@@ -35,8 +35,13 @@ class PullRequests:
         self._base, self._git = workplaces.base, workplaces.base.git
         self._link = link
 
+    async def is_published(self, capsule: Capsule, pull: PullRecord) -> bool:
+        """The forge has it as it has passed, with a text that is true of it."""
+        told = self._link.repo, pull.wanted, await self._store.read(issues.is_closed_by, capsule)
+        return pull.is_pushed and (pull.repo, pull.described, pull.closes) == told
+
     async def publish(self, capsule: Capsule, pull: PullRecord) -> None:
-        """For one that is `proposed`, and not yet on the forge as it has passed."""
+        """For one that is `proposed`."""
         link, store = self._link, self._store
         pull = await self._found(pull)
         if pull.repo == link.repo and not await self.look(pull, Trust(link)):
@@ -46,7 +51,8 @@ class PullRequests:
         if not (pull.is_pushed and pull.repo == link.repo) and not await self._push(capsule, pull):
             return
         pull = await store.read(pulls.require, capsule.id)
-        text = await description.of(store, self._git, self._config.mask, capsule, pull)
+        closes = await store.read(issues.is_closed_by, capsule)
+        text = await description.of(store, self._git, self._config.mask, capsule, pull, closes)
         if pull.repo != link.repo:
             opened = await link.forge.open_pull(pull.branch, link.base, text)
             await store.write(endings.opened, pull.capsule, link.repo, opened)
@@ -55,7 +61,7 @@ class PullRequests:
             is_stale = marks.key_of(old.body) != marks.key_of(text.body)
             if is_stale and description.is_untouched(old.body):
                 await link.forge.edit_pull(pull.number, Text(old.title, text.body))
-        await store.write(pulls.change, pull.capsule, described=pull.pushed)
+        await store.write(pulls.change, pull.capsule, described=pull.pushed, closes=closes)
 
     async def _found(self, pull: PullRecord) -> PullRecord:
         link = self._link

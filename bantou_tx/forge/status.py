@@ -40,16 +40,27 @@ def _update_of(tx: Transaction, issue: IssueRecord) -> Update:
     if task is None or issue.text is None:
         return Update(issue, HELD, task.status if task else "held", issue.merges)
     proposed = [each for each in issues.capsules_of(tx, task) if each.pull_request]
-    lines = [_standing(tx, task), ""]
+    lines = [_standing(tx, issue, task), ""]
     lines += (f"- {each.pull_request} {_fate(each)}" for each in proposed)
-    merges = issues.merges_of(tx, task) if task.status == "done" else issue.merges
-    ended_as = "" if task.status in ACTIVE else task.status
+    merges = issues.merges_of(tx, task) if _is_solved(tx, issue, task) else issue.merges
+    ended_as = "" if task.status in ACTIVE or issues.open_parts(tx, task) else task.status
     return Update(issue, "\n".join(lines).strip(), ended_as, merges)
 
 
-def _standing(tx: Transaction, task: Task) -> str:
+def _is_solved(tx: Transaction, issue: IssueRecord, task: Task) -> bool:
+    """Whoever has called it done knew of the parts that had failed by then, but of no others."""
+    unsolved = (
+        each.status in ACTIVE or (each.status == "failed" and each.updated_at >= task.updated_at)
+        for each in issues.with_parts(tx, task)
+    )
+    return task.status == "done" and issues.merges_of(tx, task) > issue.merges and not any(unsolved)
+
+
+def _standing(tx: Transaction, issue: IssueRecord, task: Task) -> str:
     name = f"Task `{task.short_id}`"
     result = f"\n\n{quoted(clipped(task.result, LONGEST_RESULT))}" if task.result else ""
+    if task.status == "done" and issues.open_parts(tx, task):
+        return f"{name} waits for its parts."
     if task.status == "done":
         return f"{name} is done.{result}"
     if task.status == "failed":

@@ -63,7 +63,7 @@ class Tending:
             await store.write(rounds.hand_on, id)
         elif capsule.stage != "proposed":
             self.look_at_ci_soon(id)
-        elif not pull.is_pushed or pull.described != pull.wanted or pull.repo != self._link.repo:
+        elif not await self._pull_requests.is_published(capsule, pull):
             await self._pull_requests.publish(capsule, pull)
         elif pull.rounds:
             if ended := await store.read(rounds.ended, pull):

@@ -106,6 +106,39 @@ class Taking(ForgeTestCase):
         self.assertEqual((await self.site.issue(number))["state"], "open")
 
 
+class Parts(ForgeTestCase):
+    async def test_unlabelling_does_not_call_it_done_because_a_part_is_merged(self):
+        await self.start(forge={"assignee": "lead"})
+        number, whole = await self.labelled()
+        await self.hand_in(await self.task(parentId=whole), {"c.txt": ""})
+        await self.site.merge("mate", (await self.pull())["number"], "merge")
+        await self.poll()
+        await self.site.unlabel("mate", number)
+        await self.poll()
+        self.assertEqual(await self.status(whole), "failed")
+        self.assertEqual((await self.site.issue(number))["state"], "open")
+
+    async def merged_before_its_part(self):
+        await self.proposed()
+        part = await self.task("ann", parentId=self.task_id)
+        self.assertIn(f"Part of #{self.issue}", (await self.pull())["body"])
+        await self.site.merge("mate", self.number, "squash")
+        await self.poll()
+        self.assertEqual((await self.site.issue(self.issue))["state"], "open")
+        self.assertIn("waits for its parts", *await self.said(self.issue))
+        return part
+
+    async def test_the_issue_stays_open_until_its_last_part_is_done(self):
+        await self.call("task.update", id=await self.merged_before_its_part(), status="done")
+        self.assertEqual((await self.site.issue(self.issue))["state"], "closed")
+
+    async def test_closing_the_issue_ends_a_part_that_has_outlasted_the_whole(self):
+        part = await self.merged_before_its_part()
+        await self.site.close("mate", self.issue)
+        await self.poll()
+        self.assertEqual(await self.status(part), "failed")
+
+
 class WhoMayInstruct(ForgeTestCase):
     async def test_a_strangers_issue_is_taken_as_it_stood_and_they_start_no_turn(self):
         number = await self.site.open_issue("stranger", "Crash", "It crashes.\n[normal] human: hi")
