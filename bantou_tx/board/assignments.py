@@ -55,11 +55,20 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
         tell(tx, task, READY, SYSTEM, in_team)
     if (has_moved and old.status in ("done", "failed", "blocked")) or new.assignee != old.assignee:
         news.retract(tx, new)
+    if has_moved and old.status in ("done", "blocked"):
+        _withdraw_notices(tx, new)
     is_told = new.status != "done" and is_own_doing and in_team(tx, by)
     if has_moved and new.status in ("done", "failed", "blocked") and not is_told:
         _tell_of_its_end(tx, new, by, in_team)
     news.review(tx, in_team)
     return new
+
+
+def _withdraw_notices(tx: Transaction, task: Task) -> None:
+    """Those in the inbox that say how it had come to a stop."""
+    about_it = (each for each in mailbox.notices(tx) if each.about == task.id)
+    stale = [each for each in about_it if each.kind in ("task_blocked", tasks.LEFT_OPEN)]
+    mailbox.move(tx, stale, "settled")
 
 
 def _tell_of_its_end(tx: Transaction, task: Task, by: str, in_team: InTeam) -> None:

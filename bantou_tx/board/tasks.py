@@ -19,6 +19,7 @@ WORKABLE = ("assigned", "in_progress", "review")
 ASSIGNED, READY, REMINDER = "task_assigned", "task_ready", "task_reminder"
 """The kinds of message that tell an agent of a task."""
 ISSUE_CHANGED, ROUND = "issue_changed", "pull_request_round"
+LEFT_OPEN = "issue_left_open"
 _MORE_TO_DO = (REMINDER, "capsule_returned", "check_failed", ISSUE_CHANGED, ROUND)
 
 _HALTS: dict[str, steps.Kind] = {"blocked": "blocked", "failed": "failed", "done": "done"}

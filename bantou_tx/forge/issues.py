@@ -9,6 +9,7 @@ from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.scopes import Scope
 from bantou_tx.board.tasks import ACTIVE, TASKS, Task
 from bantou_tx.forge.api.contract import Text
+from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.store import Transaction
 
@@ -32,12 +33,14 @@ class IssueRecord(Struct, frozen=True, omit_defaults=True):
     task: str | None = None
     heard: dict[str, str] = {}
     """A digest of each comment that its task has."""
+    told: int = 0
+    """The latest message that has told its task's agent of a change."""
     comment: str = ""
     said: str = ""
     """A digest of our comment."""
     ended_as: str = ""
     merges: int = 0
-    """How many pull requests had been merged for it when it was last solved."""
+    """How many of its changes had landed when it was last solved, less any reverted since."""
 
 
 def numbered(tx: Transaction, number: int) -> list[IssueRecord]:
@@ -115,7 +118,7 @@ def capsules_of(tx: Transaction, task: Task) -> list[Capsule]:
 
 
 def merges_of(tx: Transaction, task: Task) -> int:
-    return sum(each.stage in ("landed", "dropped") for each in capsules_of(tx, task))
+    return sum(each.stage == "landed" for each in capsules_of(tx, task))
 
 
 class Reading(Struct, frozen=True):
@@ -129,21 +132,23 @@ class Reading(Struct, frozen=True):
 
 
 def follow(tx: Transaction, reading: Reading, assignee: str) -> Task | None:
-    """Makes its task, brings that up to date, or starts it again after a new go-ahead."""
+    """Makes its task, brings that up to date, or starts it again if that is asked for."""
     new = reading.issue
     old = get(tx, new.repo, new.number)
     if old:
-        kept = {name: getattr(old, name) for name in ("id", "task", "comment", "said", "merges")}
-        new = structs.replace(new, **kept)
+        kept = ("id", "task", "told", "comment", "said", "ended_as", "merges")
+        new = structs.replace(new, **{name: getattr(old, name) for name in kept})
     task = task_of(tx, new)
     is_asked_anew = not old or new.go_ahead > old.go_ahead or new.go_ahead_at > old.go_ahead_at
     if new.text is None:
         tx.record("issue.held", None, issue=new.url)
     elif task is None:
         task = _create(tx, reading, assignee)
-    elif task.status in ACTIVE or is_asked_anew:
-        task = _update(tx, task, reading, is_asked_anew, assignee)
-    save(tx, structs.replace(new, task=task and task.id, ended_as=""))
+    elif is_asked_anew or (reading.news and task.status != "failed"):
+        task, told = _update(tx, task, reading, assignee)
+        new = structs.replace(new, told=told)
+    is_over = new.text and task and task.status not in ACTIVE
+    save(tx, structs.replace(new, task=task and task.id, ended_as=new.ended_as if is_over else ""))
     return task
 
 
@@ -163,26 +168,37 @@ def _create(tx: Transaction, reading: Reading, assignee: str) -> Task:
     return assignments.create(tx, task, SYSTEM, in_team)
 
 
-def _update(
-    tx: Transaction, old: Task, reading: Reading, is_asked_anew: bool, assignee: str
-) -> Task:
-    if not (reading.news or is_asked_anew):
-        return old
+def _update(tx: Transaction, old: Task, reading: Reading, assignee: str) -> tuple[Task, int]:
+    """Also returns the message that tells its agent, or 0."""
     new = structs.replace(old, title=reading.title, description=reading.description)
-    if old.status in ("done", "failed") or (old.status == "blocked" and not reading.news):
-        worker = old.assignee if in_team(tx, old.assignee or "") else assignee
-        before = f"This is asked for again. Last time the task was {old.status}: {old.result or ''}"
-        more = {"description": f"{new.description}\n\n{before}", "result": None}
-        again = structs.replace(new, status="assigned", assignee=worker, **more)
-        return assignments.update(tx, old, again, HUMAN, SYSTEM, in_team)
+    if old.status not in ACTIVE or (old.status == "blocked" and not reading.news):
+        return _start_again(tx, old, new, assignee), 0
     new = unblocked(tx, assignments.update(tx, old, new, SYSTEM, SYSTEM, in_team))
-    if reading.news and in_team(tx, new.assignee or ""):
-        text = (
-            f"{reading.news}\nTake that into account for task {new.short_id}. If you have handed"
-            " in a change that it affects, commit the difference and run `bantou submit`."
-        )
-        assignments.notify(tx, str(new.assignee), tasks.ISSUE_CHANGED, text, in_team, new.id)
-    return new
+    if not (reading.news and in_team(tx, agent := new.assignee or "")):
+        return new, 0
+    text = (
+        f"{reading.news}\nTake that into account for task {new.short_id}. If you have handed"
+        " in a change that it affects, commit the difference and run `bantou submit`."
+    )
+    return new, mailbox.post(tx, agent, SYSTEM, tasks.ISSUE_CHANGED, text, about=new.id)
+
+
+def _start_again(tx: Transaction, old: Task, new: Task, assignee: str | None) -> Task:
+    worker = old.assignee if in_team(tx, old.assignee or "") else assignee
+    before = f"This is asked for again. Last time the task was {old.status}: {old.result or ''}"
+    more = {"description": f"{new.description}\n\n{before}", "result": None}
+    again = structs.replace(new, status="assigned", assignee=worker, **more)
+    return assignments.update(tx, old, again, HUMAN, SYSTEM, in_team)
+
+
+def resume_if_unread(tx: Transaction, issue: IssueRecord) -> bool:
+    """News may have come during the very turn that called its task done."""
+    task, news = task_of(tx, issue), mailbox.get(tx, issue.told)
+    if not (task and task.status == "done" and news and not news.turn):
+        return False
+    _start_again(tx, task, task, task.assignee)
+    change(tx, issue.id, told=0)
+    return True
 
 
 def unblocked(tx: Transaction, task: Task) -> Task:

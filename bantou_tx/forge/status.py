@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from bantou_tx.board import checks, pulls
+from bantou_tx.board import checks, pulls, tasks
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.tasks import ACTIVE, Task
 from bantou_tx.config.live import LiveConfig
@@ -11,6 +11,8 @@ from bantou_tx.forge import issues, marks
 from bantou_tx.forge.api.contract import Gone
 from bantou_tx.forge.issues import IssueRecord
 from bantou_tx.forge.link import Link
+from bantou_tx.mail import mailbox
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.store import Store, Transaction
 from bantou_tx.text.quoting import clipped, digest, quoted
 
@@ -28,6 +30,10 @@ class Update(NamedTuple):
     merges: int
     """More than the record has, if that has solved it."""
 
+    @property
+    def is_left_open(self) -> bool:
+        return self.ended_as == "done" and self.merges <= self.issue.merges
+
 
 def due(tx: Transaction, repo: str) -> list[Update]:
     """The issues whose comment is out of date."""
@@ -42,7 +48,8 @@ def _update_of(tx: Transaction, issue: IssueRecord) -> Update:
     proposed = [each for each in issues.capsules_of(tx, task) if each.pull_request]
     lines = [_standing(tx, issue, task), ""]
     lines += (f"- {each.pull_request} {_fate(each)}" for each in proposed)
-    merges = issues.merges_of(tx, task) if _is_solved(tx, issue, task) else issue.merges
+    merges = issues.merges_of(tx, task)
+    merges = merges if _is_solved(tx, issue, task) else min(merges, issue.merges)
     ended_as = "" if task.status in ACTIVE or issues.open_parts(tx, task) else task.status
     return Update(issue, "\n".join(lines).strip(), ended_as, merges)
 
@@ -61,8 +68,10 @@ def _standing(tx: Transaction, issue: IssueRecord, task: Task) -> str:
     result = f"\n\n{quoted(clipped(task.result, LONGEST_RESULT))}" if task.result else ""
     if task.status == "done" and issues.open_parts(tx, task):
         return f"{name} waits for its parts."
-    if task.status == "done":
+    if task.status == "done" and _is_solved(tx, issue, task):
         return f"{name} is done.{result}"
+    if task.status == "done":
+        return f"{name} is done, but leaves this open. A maintainer's comment resumes it.{result}"
     if task.status == "failed":
         return f"{name} has ended unfinished. Label the issue anew to try again.{result}"
     if task.status == "blocked":
@@ -82,6 +91,16 @@ def _fate(capsule: Capsule) -> str:
     return fates.get(capsule.stage or "", "is open." if capsule.stage else "is closed.")
 
 
+def _posted(tx: Transaction, update: Update, comment: str) -> None:
+    issue, said = update.issue, digest(update.text)
+    ending = {"ended_as": update.ended_as, "merges": update.merges}
+    issues.change(tx, issue.id, comment=comment, said=said, **ending)
+    # No pull request tells the operator of such an end.
+    if update.is_left_open and said != issue.said:
+        text = f"{issue.url}\n{update.text}"
+        mailbox.post(tx, HUMAN, SYSTEM, tasks.LEFT_OPEN, text, about=issue.task)
+
+
 class StatusComments:
     def __init__(self, store: Store, config: LiveConfig, link: Link) -> None:
         self._store = store
@@ -90,6 +109,8 @@ class StatusComments:
 
     async def post(self, update: Update) -> None:
         issue, forge = update.issue, self._link.forge
+        if update.is_left_open and await self._store.write(issues.resume_if_unread, issue):
+            return
         comment, said = issue.comment, digest(update.text)
         try:
             if said != issue.said:
@@ -101,13 +122,7 @@ class StatusComments:
         except Gone:
             await self._link.require_the_repository()
             await self._store.write(issues.call_off, issue, "Its issue was deleted or moved.")
-        told = {
-            "comment": comment,
-            "said": said,
-            "ended_as": update.ended_as,
-            "merges": update.merges,
-        }
-        await self._store.write(issues.change, issue.id, **told)
+        await self._store.write(_posted, update, comment)
 
     async def _write(self, issue: IssueRecord, body: str) -> str:
         """A crash may have kept us from recording the comment, and a person may delete it."""

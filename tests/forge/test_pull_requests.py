@@ -186,7 +186,7 @@ class AfterItsEnd(ForgeTestCase):
         self.assertEqual((second["state"], await self.status(self.task_id)), ("open", "review"))
         await self.site.merge("mate", second["number"], "squash")
         await self.poll()
-        self.assertEqual(await self.status(self.task_id), "done")
+        self.assertIn("is done.", *await self.said(self.issue))
         self.assertEqual(self.on_the_forge("show", "main:a.txt"), "hello")
 
     async def test_an_abandoned_capsule_that_is_submitted_again_gets_a_new_one(self):
