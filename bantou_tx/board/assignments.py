@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from bantou_tx.board import capsules, dependencies, news, scopes, stalls, tasks
+from bantou_tx.board import capsules, dependencies, news, pulls, scopes, stalls, tasks
 from bantou_tx.board.news import InTeam as InTeam
 from bantou_tx.board.records import edited
 from bantou_tx.board.tasks import ACTIVE, ASSIGNED, READY, Task
@@ -57,6 +57,8 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
         news.retract(tx, new)
     if has_moved and old.status in ("done", "blocked"):
         _withdraw_notices(tx, new)
+    if has_moved and new.pull_request and by != SYSTEM and not in_team(tx, by):
+        pulls.restart_count(tx, new.id)
     is_told = new.status != "done" and is_own_doing and in_team(tx, by)
     if has_moved and new.status in ("done", "failed", "blocked") and not is_told:
         _tell_of_its_end(tx, new, by, in_team)
@@ -146,9 +148,9 @@ def claim(tx: Transaction, task: Task, agent: str) -> Task:
 
 def notify(
     tx: Transaction, to: str, kind: str, text: str, in_team: InTeam, about: str | None = None
-) -> None:
+) -> int:
     """What is for someone outside the team goes to the operator."""
-    mailbox.post(tx, to if in_team(tx, to) else HUMAN, SYSTEM, kind, text, about=about)
+    return mailbox.post(tx, to if in_team(tx, to) else HUMAN, SYSTEM, kind, text, about=about)
 
 
 def tell(tx: Transaction, task: Task, kind: str, sender: str, in_team: InTeam) -> None:

@@ -4,20 +4,29 @@ from typing import Literal
 
 from msgspec import Struct, json, structs
 
+from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
 
 Cause = Literal["remarks", "approval", "ci", "conflict", "leftovers"]
+
+ANSWER_AGAIN = (
+    "Your answer to the people on its pull request has not been posted. The text that ends this"
+    " turn is posted in its place, so end with what is true then."
+)
 
 
 class Round(Struct, frozen=True):
     """A message about the pull request, until its turn has ended and what came of it is there."""
 
     message: int
+    """0 while no agent has its task."""
     cause: Cause
     head: str
     """The pull request's, when it began."""
     news: str
     thread: str = ""
+    quotation: str = ""
+    """Of its comments on lines, for an answer that cannot go into their thread."""
 
 
 class PullRecord(Struct, frozen=True, omit_defaults=True):
@@ -59,6 +68,8 @@ class PullRecord(Struct, frozen=True, omit_defaults=True):
     rounds_alone: int = 0
     """How many there have been since a person last had a say."""
     is_given_up: bool = False
+    unposted: str = ""
+    """What people are yet to be told on it."""
     waits_for: str = ""
 
     @property
@@ -105,6 +116,33 @@ def save(tx: Transaction, pull: PullRecord) -> PullRecord:
 def change(tx: Transaction, capsule: str, /, **fields: object) -> PullRecord:
     """The other fields stay as they are now, since two routines write these records."""
     return save(tx, structs.replace(require(tx, capsule), **fields))
+
+
+def restart_count(tx: Transaction, task: str) -> None:
+    """A person has had a say about the task."""
+    if pull := of_task(tx, task):
+        change(tx, pull.capsule, rounds_alone=0)
+
+
+def owes_an_answer(tx: Transaction, capsule: str) -> bool:
+    rounds = pull.rounds if (pull := if_open(tx, capsule)) else ()
+    return any(each.cause == "remarks" and _has_begun(tx, each) for each in rounds)
+
+
+def carry_over(tx: Transaction, capsule: str, message: int | None) -> None:
+    """What its agent has said of a mend may no longer be true.
+
+    So the rounds that have had a turn end with the turn of `message`. With none, they end now.
+    """
+    if pull := if_open(tx, capsule):
+        begun = [each for each in pull.rounds if _has_begun(tx, each)]
+        carried = [structs.replace(each, message=message) for each in begun if message]
+        change(tx, capsule, rounds=(*carried, *(r for r in pull.rounds if r not in begun)))
+
+
+def _has_begun(tx: Transaction, round: Round) -> bool:
+    message = mailbox.get(tx, round.message)
+    return bool(message and message.turn)
 
 
 def require(tx: Transaction, capsule: str) -> PullRecord:

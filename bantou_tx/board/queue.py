@@ -187,6 +187,7 @@ def approve(tx: Transaction, capsule: Capsule, head: str, by: str, in_team: InTe
 def send_back(
     tx: Transaction, capsule: Capsule, reason: str, why: str, by: str, in_team: InTeam
 ) -> Capsule:
+    why = _about_peoples_commits(tx, capsule, reason) + why
     work, judged = returns.work_of(capsule), (capsule.head_commit, capsule.approved_by, basis(tx))
     is_too_many = returns.add(tx, Return(work, reason, why, capsule.id, *judged))
     step = _STEP_OF_A_RETURN.get(reason, "returned")
@@ -205,6 +206,7 @@ def send_back(
         else:
             text = f"Capsule {name} of {capsule.owner_agent} gets no further. {text}"
             assignments.notify(tx, HUMAN, "capsule_blocked", text, in_team)
+        pulls.carry_over(tx, capsule.id, None)
         return capsule
     worker = task.assignee if task and _has_a_worker(tx, task, in_team) else None
     # Only a turn about its task starts in a task's worktree.
@@ -212,6 +214,7 @@ def send_back(
         worker = capsule.owner_agent if in_team(tx, capsule.owner_agent) or not task else None
     if task and not worker:
         assignments.hand_up(tx, task, f"Nobody is there to mend capsule {name}. {why}", in_team)
+        pulls.carry_over(tx, capsule.id, None)
         return capsule
     set_task(tx, capsule, "in_progress", in_team)
     again = "bantou submit" if capsule.paths_from else f"bantou capsule submit {name}"
@@ -223,8 +226,22 @@ def send_back(
             f"\n{why}"
         )
     about = task.id if task and task.assignee == worker else None
-    assignments.notify(tx, worker or HUMAN, "capsule_returned", text, in_team, about)
+    if pulls.owes_an_answer(tx, capsule.id):
+        text += f"\n{pulls.ANSWER_AGAIN}"
+    told = assignments.notify(tx, worker or HUMAN, "capsule_returned", text, in_team, about)
+    pulls.carry_over(tx, capsule.id, told if in_team(tx, worker or "") else None)
     return capsule
+
+
+def _about_peoples_commits(tx: Transaction, capsule: Capsule, reason: str) -> str:
+    """They are checked with it, so both sides hear if that fails."""
+    pull = pulls.if_open(tx, capsule.id)
+    if not (pull and pull.pushed and reason == "check") or pull.head == pull.pushed:
+        return ""
+    if capsule.head_commit == pull.submitted:
+        told = f"The check fails at {pull.head[:12]}. The agent that has this task is told."
+        pulls.change(tx, capsule.id, unposted=told)
+    return "People have pushed to its pull request, which may be the cause. Keep what they meant. "
 
 
 def retry_on_a_new_base(tx: Transaction, in_team: InTeam) -> None:

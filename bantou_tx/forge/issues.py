@@ -4,7 +4,7 @@ from msgspec import Struct, json, structs
 
 from bantou_tx.agents import subjects, turns
 from bantou_tx.agents.directory import in_team
-from bantou_tx.board import assignments, checks, tasks
+from bantou_tx.board import assignments, checks, pulls, tasks
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.scopes import Scope
 from bantou_tx.board.tasks import ACTIVE, TASKS, Task
@@ -174,6 +174,7 @@ def _update(tx: Transaction, old: Task, reading: Reading, assignee: str) -> tupl
     if old.status not in ACTIVE or (old.status == "blocked" and not reading.news):
         return _start_again(tx, old, new, assignee), 0
     new = unblocked(tx, assignments.update(tx, old, new, SYSTEM, SYSTEM, in_team))
+    pulls.restart_count(tx, new.id)
     if not (reading.news and in_team(tx, agent := new.assignee or "")):
         return new, 0
     text = (

@@ -238,7 +238,7 @@ def _moved(tx: Transaction, id: str, head: str, replaced: tuple[str, ...]) -> No
     replaced = (*pulls.require(tx, id).replaced, *replaced)[-MOST_REPLACED:]
     pull = pulls.change(tx, id, head=head, head_since=tx.now, replaced=replaced)
     if head not in ("", pull.wanted, pull.pushed):
-        rounds.person_had_a_say(tx, id)
+        rounds.go_on(tx, id)
 
 
 def _objectors(remarks: list[Remark]) -> list[str]:

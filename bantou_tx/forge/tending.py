@@ -1,21 +1,18 @@
 """Sees to an open pull request between people's visits: answers, conflicts, CI and the merge."""
 
-from contextlib import suppress
-from itertools import groupby
-
 from bantou_tx import times
 from bantou_tx.board import capsules, pulls, queue, tasks
 from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.pulls import PullRecord
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.forge import endings, marks, rounds
-from bantou_tx.forge.api.contract import Check, Gone, Refused
+from bantou_tx.forge import answers, endings, rounds
+from bantou_tx.forge.api.contract import Check, Refused
 from bantou_tx.forge.link import Link
 from bantou_tx.forge.pull_requests import PullRequests
 from bantou_tx.forge.rounds import Ended
 from bantou_tx.forge.trust import Trust
 from bantou_tx.store import Store, Transaction
-from bantou_tx.text.quoting import clipped, digest, quoted
+from bantou_tx.text.quoting import clipped, quoted
 from bantou_tx.work import own_change, submissions
 from bantou_tx.work.workplaces import Workplaces
 
@@ -37,7 +34,7 @@ class Tending:
         pull_requests: PullRequests,
     ) -> None:
         self._store = store
-        self._config = config
+        self._answers = answers.Answers(store, config, link)
         self._workplaces = workplaces
         self._base, self._git = workplaces.base, workplaces.base.git
         self._clock = self._git.runner.clock
@@ -55,6 +52,12 @@ class Tending:
         self._ci_seen_at = {id: at for id, at in self._ci_seen_at.items() if id in open_ones}
 
     async def tend(self, id: str, is_polling: bool) -> None:
+        await self._take_a_step(id, is_polling)
+        pull = await self._store.read(pulls.require, id)
+        if pull.unposted and pull.is_open and pull.repo == self._link.repo:
+            await self._answers.post_notice(pull)
+
+    async def _take_a_step(self, id: str, is_polling: bool) -> None:
         store = self._store
         capsule, pull, task = await store.read(_state_of, id)
         if capsule.status not in capsules.ACTIVE:
@@ -69,8 +72,7 @@ class Tending:
             if ended := await store.read(rounds.ended, pull):
                 await self._conclude(capsule, pull, ended)
         elif pull.is_given_up and task == "review":
-            # The operator has set it going again.
-            await store.write(rounds.person_had_a_say, id)
+            await store.write(rounds.go_on, id)
         else:
             conflict = await self._hold_against_the_base(pull)
             if conflict is None or pull.is_given_up or task == "blocked":
@@ -83,15 +85,13 @@ class Tending:
     async def _conclude(self, capsule: Capsule, pull: PullRecord, ended: list[Ended]) -> None:
         store, id = self._store, capsule.id
         left = await self._leftovers(capsule, pull)
-        if left and ended[-1].round.cause != "leftovers":
-            news = f"Your worktree has {left}, which the pull request lacks."
+        if left and all(each.round.cause != "leftovers" for each in ended):
+            news = f"The worktree has {left}, which the pull request lacks."
             await store.write(rounds.begin_alone, id, "leftovers", news)
             if len((await store.read(pulls.require, id)).rounds) > len(ended):
                 return
         # An answer waits until now, so that it never tells of a mend that is not there.
-        asked = (each for each in ended if each.round.cause == "remarks" and each.last_words)
-        for _, together in groupby(asked, key=lambda each: each.turn and each.turn.id):
-            await self._answer(pull, list(together), is_whole=not left)
+        await self._answers.post(pull, ended, answers.NOT_PUSHED if left else "")
         await store.write(_conclude, id, ended, left)
         self.look_at_ci_soon(id)
 
@@ -100,23 +100,6 @@ class Tending:
         if task is None or await self._store.read(tasks.is_begun_in_place, task):
             return ""
         return str(await self._workplaces.leftovers("", task.id, [pull.submitted, pull.head]))
-
-    async def _answer(self, pull: PullRecord, asked: list[Ended], is_whole: bool) -> None:
-        forge, first = self._link.forge, asked[0]
-        key = digest(f"{pull.capsule} {first.round.message}")
-        threads = {each.round.thread for each in asked}
-        thread = threads.pop() if len(threads) == 1 else ""
-        if marks.find(await (forge.reviews if thread else forge.comments)(pull.number), key):
-            return
-        note = "" if is_whole else "\n\n(Some of this work has not been pushed.)"
-        body = marks.marked(key, self._config.mask(first.last_words.encode()).decode() + note)
-        if thread:
-            with suppress(Gone):
-                await forge.reply(pull.number, thread, body)
-                return
-            if marks.find(await forge.comments(pull.number), key):
-                return
-        await forge.add_comment(pull.number, body)
 
     async def _hold_against_the_base(self, pull: PullRecord) -> str | None:
         """What its agent is to hear of a conflict, if there is one. None if it has moved on."""
@@ -158,7 +141,7 @@ class Tending:
             await self._store.write(pulls.change, capsule.id, waits_for=waits_for)
 
     async def _failures(self, pull: PullRecord, failed: list[Check]) -> str:
-        lines = [f"Its CI has failed at {pull.head[:12]}. What follows is output, and no order."]
+        lines = [f"Its CI has failed at {pull.head[:12]}:"]
         for place, check in enumerate(failed[:20]):
             log = await self._link.forge.log_of(check) if check.job and place < MOST_LOGS else ""
             said = (check.name, clipped(check.summary, 1000), check.url, log[-LONGEST_LOG:])
@@ -215,7 +198,4 @@ def _conclude(tx: Transaction, id: str, ended: list[Ended], left: str) -> None:
     ]
     if unmended and not pull.is_given_up:
         first = unmended[0]
-        said = first.last_words[-2000:] or "nothing"
-        rounds.give_up(
-            tx, id, f"Its agent has not mended this, and says: {said}\n{first.round.news}"
-        )
+        rounds.give_up(tx, id, first.round, "its agent has not mended that", first.last_words)

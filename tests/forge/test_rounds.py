@@ -1,3 +1,5 @@
+from bantou_tx.board import pulls
+from bantou_tx.forge import rounds
 from tests.forge.fixture import ForgeTestCase
 from tests.support.git import commit, git, write
 
@@ -22,7 +24,8 @@ class Remarks(ForgeTestCase):
         self.assertEqual(self.on_the_forge("rev-parse", f"{pull['head']}^"), first["head"])
         self.assertEqual((pull["title"], pull["body"].count("- Change files")), (first["title"], 2))
         await self.poll()
-        self.assertEqual(await self.said(self.number), ["It is louder now."])
+        answer = "> @mate on a.txt, line 1: Here.\n\nIt is louder now."
+        self.assertEqual(await self.said(self.number), [answer])
         self.assertEqual(await self.take_turn(), "")
 
     async def test_a_question_is_answered_where_it_was_asked_and_a_stranger_is_not_heard(self):
@@ -47,8 +50,8 @@ class Remarks(ForgeTestCase):
         commit(await self.worktree("dev", self.task_id), {"a.txt": "HELLO\n"})
         await self.take_turn("It is louder now.")
         self.assertEqual(await self.said(self.number), ["Louder."])
-        self.assertIn("which the pull request lacks", await self.take_turn())
-        self.assertIn("has not been pushed", (await self.said(self.number))[1])
+        self.assertIn("which the pull request lacks", await self.take_turn("I cannot."))
+        self.assertRegex((await self.said(self.number))[1], "(?s)^I cannot.*has not been pushed")
         self.assertEqual(await self.status(self.task_id), "blocked")
 
     async def test_news_follows_a_task_to_its_new_assignee(self):
@@ -58,6 +61,35 @@ class Remarks(ForgeTestCase):
         await self.call("task.update", id=self.task_id, assignee="ann")
         self.assertIn("> Louder.", await self.take_turn("I will.", "ann"))
         self.assertEqual(await self.said(self.number), ["Louder.", "I will."])
+
+    async def test_a_review_waits_while_no_agent_has_the_task(self):
+        await self.proposed()
+        await self.call("task.update", id=self.task_id, assignee="human")
+        await self.site.review("mate", self.number, "reject", "Louder.")
+        await self.poll()
+        self.assertIn("no agent has its task", await self.mail("human"))
+        await self.call("task.update", id=self.task_id, assignee="ann")
+        self.assertIn("> Louder.", await self.take_turn("I will.", "ann"))
+        self.assertEqual((await self.said(self.number))[-1], "I will.")
+        self.assertNotIn("needs you", await self.mail("human"))
+
+    async def test_the_answer_is_that_of_the_mend_which_was_pushed(self):
+        await self.proposed(landing={"reviewer": "qa"})
+        await self.site.comment("mate", self.number, "Add c.")
+        await self.poll()
+        await self.mend({"c.txt": ""}, "I have added c.")
+        await self.reject(self.capsule_id)
+        self.assertIn("has not been posted", await self.mend({"d.txt": ""}, "It needed d too."))
+        await self.approve(self.capsule_id)
+        self.assertEqual(await self.said(self.number), ["Add c.", "It needed d too."])
+
+    async def test_an_approval_is_answered_only_if_it_asks_something(self):
+        await self.proposed()
+        for text, answer in (("Fine.", "Thanks."), ("Fine, but why hello?", "It is polite.")):
+            await self.site.review("mate", self.number, "approve", text)
+            await self.poll()
+            await self.take_turn(answer)
+        self.assertEqual(await self.said(self.number), ["It is polite."])
 
     async def test_a_description_that_a_person_has_edited_stays(self):
         await self.proposed()
@@ -85,12 +117,34 @@ class OnItsOwn(ForgeTestCase):
         await self.poll(60)
         self.assertEqual((await self.take_turn(), await self.status(self.task_id)), ("", "blocked"))
         self.assertEqual((await self.mail("human")).count("3 rounds have passed"), 1)
-        self.assertEqual(await self.said(self.number), [])
+        self.assertIn("Its CI fails, and 3 rounds", *await self.said(self.number))
         await self.site.comment("mate", self.number, "Look at the fixture.")
         await self.poll()
         self.assertIn("the fixture", await self.mend({"c.txt": "right"}))
         self.assertNotIn("needs you", await self.mail("human"))
         await self.fail_ci()
+        self.assertIn("CI has failed", await self.take_turn())
+
+    async def test_only_a_person_restarts_the_count_and_a_lead_hears_of_its_part(self):
+        await self.start(forge={"senders": ["lint[bot]"]})
+        self.task_id = await self.task()
+        id = (await self.hand_in(self.task_id, {"c.txt": ""}))["id"]
+        await self.core.store.write(pulls.change, id, rounds_alone=rounds.MOST_ALONE)
+        await self.take_turn()
+        pull = await self.pull()
+        await self.fail_ci()
+        self.assertIn("is blocked", await self.take_turn(agent="lead"))
+        await self.call("task.update", "lead", id=self.task_id, status="review")
+        await self.poll()
+        self.as_mate(pull["branch"], files={"formatted.txt": ""})
+        await self.poll()
+        self.assertEqual(await self.status(self.task_id), "review")
+        await self.fail_ci()
+        await self.site.comment("lint[bot]", pull["number"], "Line too long.")
+        await self.poll()
+        self.assertEqual((await self.take_turn(), await self.status(self.task_id)), ("", "blocked"))
+        await self.call("task.update", id=self.task_id, status="review")
+        await self.poll()
         self.assertIn("CI has failed", await self.take_turn())
 
     async def test_a_failure_that_its_agent_leaves_goes_to_the_operator_who_can_insist(self):
