@@ -55,10 +55,8 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
         tell(tx, task, READY, SYSTEM, in_team)
     if (has_moved and old.status in ("done", "failed", "blocked")) or new.assignee != old.assignee:
         news.retract(tx, new)
-    if has_moved and old.status in ("done", "blocked"):
-        _withdraw_notices(tx, new)
-    if has_moved and new.pull_request and by != SYSTEM and not in_team(tx, by):
-        pulls.restart_count(tx, new.id)
+    if has_moved:
+        _go_on(tx, old, by, in_team)
     is_told = new.status != "done" and is_own_doing and in_team(tx, by)
     if has_moved and new.status in ("done", "failed", "blocked") and not is_told:
         _tell_of_its_end(tx, new, by, in_team)
@@ -66,11 +64,14 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
     return new
 
 
-def _withdraw_notices(tx: Transaction, task: Task) -> None:
-    """Those in the inbox that say how it had come to a stop."""
-    about_it = (each for each in mailbox.notices(tx) if each.about == task.id)
-    stale = [each for each in about_it if each.kind in ("task_blocked", tasks.LEFT_OPEN)]
-    mailbox.move(tx, stale, "settled")
+def _go_on(tx: Transaction, old: Task, by: str, in_team: InTeam) -> None:
+    """It has left its status, so what was said and counted of its standstill is over."""
+    if old.status in ("done", "blocked"):
+        about_it = (each for each in mailbox.notices(tx) if each.about == old.id)
+        stale = [each for each in about_it if each.kind in ("task_blocked", tasks.LEFT_OPEN)]
+        mailbox.move(tx, stale, "settled")
+    if old.pull_request and by != SYSTEM and not in_team(tx, by):
+        pulls.restart_count(tx, old.id)
 
 
 def _tell_of_its_end(tx: Transaction, task: Task, by: str, in_team: InTeam) -> None:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, json, structs
 
+from bantou_tx.board.capsules import Capsule
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
 
@@ -64,6 +65,8 @@ class PullRecord(Struct, frozen=True, omit_defaults=True):
     """A digest of each remark that has been dealt with."""
     objectors: tuple[str, ...] = ()
     """Whose latest review asks for changes."""
+    questioned: str = ""
+    """The agent's commit that a person has last spoken of, until a mend or an approval follows."""
     rounds: tuple[Round, ...] = ()
     rounds_alone: int = 0
     """How many there have been since a person last had a say."""
@@ -122,6 +125,12 @@ def restart_count(tx: Transaction, task: str) -> None:
     """A person has had a say about the task."""
     if pull := of_task(tx, task):
         change(tx, pull.capsule, rounds_alone=0)
+
+
+def question(tx: Transaction, capsule: Capsule) -> None:
+    """We cannot tell "wait" from "thanks", so any word of a person's holds our own merge."""
+    if pull := if_open(tx, capsule.id):
+        change(tx, capsule.id, questioned=capsule.head_commit or pull.offered)
 
 
 def owes_an_answer(tx: Transaction, capsule: str) -> bool:

@@ -175,6 +175,8 @@ def _update(tx: Transaction, old: Task, reading: Reading, assignee: str) -> tupl
         return _start_again(tx, old, new, assignee), 0
     new = unblocked(tx, assignments.update(tx, old, new, SYSTEM, SYSTEM, in_team))
     pulls.restart_count(tx, new.id)
+    for capsule in checks.capsules_of(tx, new) if reading.news else ():
+        pulls.question(tx, capsule)
     if not (reading.news and in_team(tx, agent := new.assignee or "")):
         return new, 0
     text = (

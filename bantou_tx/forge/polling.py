@@ -2,36 +2,24 @@
 
 from functools import partial
 
-import msgspec
-
 from bantou_tx import times
 from bantou_tx.board import pulls
-from bantou_tx.forge import issues
+from bantou_tx.forge import cursors, issues
 from bantou_tx.forge.api.contract import Gone, Item
 from bantou_tx.forge.attempts import Attempts
+from bantou_tx.forge.cursors import Cursor
 from bantou_tx.forge.link import Link, about_the_repository
 from bantou_tx.forge.pull_requests import PullRequests
 from bantou_tx.forge.taking import NotShownYet, Taking
 from bantou_tx.forge.tending import Tending
 from bantou_tx.forge.trust import Trust
-from bantou_tx.store import Store, Transaction, facts
+from bantou_tx.store import Store, Transaction
 
-FACT = "forge.cursor"
 OVERLAP = 2 * times.MINUTE
 """A change may show in the list a while after the time that it bears."""
 SETTLING = 2 * times.SECOND
 """Times are in whole seconds, so what has just changed may change again and keep its time."""
 LONGEST_LAG = 10 * times.MINUTE
-
-
-class Cursor(msgspec.Struct, frozen=True):
-    source: list[str] = []
-    """The settings that decide which issues are taken. With others, all are looked at anew."""
-    since: int = 0
-    seen: dict[int, int] = {}
-    """By number, the time of its last change that has been dealt with."""
-    again: list[int] = []
-    """These are looked at whether or not they have changed."""
 
 
 class Polling:
@@ -53,7 +41,7 @@ class Polling:
 
     async def poll(self) -> None:
         link, store, settings = self._link, self._store, self._link.settings
-        old = msgspec.convert(await store.read(facts.get, FACT, {}), Cursor, str_keys=True)
+        old = await store.read(cursors.read)
         source = [link.repo, settings.label, *settings.senders]
         with about_the_repository():
             if old.source == source:
@@ -79,7 +67,7 @@ class Polling:
         since = max(cursor.since, min(past, listing.at - OVERLAP))
         seen = {n: each.updated_at for n, each in listed.items() if each.updated_at >= since}
         if (new := Cursor(source, since, seen, again)) != old:
-            await store.write(facts.put, FACT, new)
+            await store.write(cursors.save, new)
 
     async def _look_at(
         self, number: int, item: Item | None, trust: Trust, now: int, again: list[int]

@@ -232,6 +232,11 @@ def _pushed(tx: Transaction, sent: PullRecord) -> None:
     # The agent's new commit stands for all that it has had from the branch.
     replaced = pull.replaced if sent.offered == pull.submitted else ()
     pulls.change(tx, sent.capsule, pushed=sent.wanted, submitted=sent.offered, replaced=replaced)
+    causes = {each.cause for each in pull.rounds}
+    is_upkeep = causes and causes <= {"ci", "conflict"}
+    is_new = sent.wanted != sent.built_on and sent.offered not in (pull.submitted, pull.questioned)
+    if is_new and not is_upkeep:
+        pulls.change(tx, sent.capsule, questioned="")
 
 
 def _moved(tx: Transaction, id: str, head: str, replaced: tuple[str, ...]) -> None:

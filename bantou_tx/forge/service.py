@@ -144,6 +144,7 @@ class ForgeWork(WatchedRoutine):
         if is_polling:
             self._polled_at, self._poll_at = now, now + link.settings.poll_ms
             await link.fetch_base()
+            await self._base.refresh()
             await self._polling.poll()
         open_ones = [each.capsule for each in await store.read(pulls.all_open)]
         named = {f"The pull request of capsule {id[:8]}": id for id in open_ones}

@@ -5,8 +5,8 @@ from bantou_tx.board import capsules, pulls, queue, tasks
 from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.pulls import PullRecord
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.forge import answers, endings, rounds
-from bantou_tx.forge.api.contract import Check, Refused
+from bantou_tx.forge import answers, merging, rounds
+from bantou_tx.forge.api.contract import Check, MergeMethod
 from bantou_tx.forge.link import Link
 from bantou_tx.forge.pull_requests import PullRequests
 from bantou_tx.forge.rounds import Ended
@@ -22,6 +22,7 @@ WAIT_FOR_OTHER_CHECKS = 10 * times.MINUTE
 POLLS_FOR_CI_TO_START = 2
 MOST_LOGS = 3
 LONGEST_LOG = 6000
+LEFTOVERS = "The worktree has {}, which the pull request lacks."
 
 
 class Tending:
@@ -40,6 +41,7 @@ class Tending:
         self._clock = self._git.runner.clock
         self._link = link
         self._pull_requests = pull_requests
+        self._merging = merging.Merging(store, self._base, link, pull_requests)
         self._conflicts: dict[str, tuple[str, str, str]] = {}
         """By capsule: a head, a tip of the base, and what came of merging them."""
         self._ci_seen_at: dict[str, int] = {}
@@ -86,12 +88,12 @@ class Tending:
         store, id = self._store, capsule.id
         left = await self._leftovers(capsule, pull)
         if left and all(each.round.cause != "leftovers" for each in ended):
-            news = f"The worktree has {left}, which the pull request lacks."
-            await store.write(rounds.begin_alone, id, "leftovers", news)
+            await store.write(rounds.begin_alone, id, "leftovers", LEFTOVERS.format(left))
             if len((await store.read(pulls.require, id)).rounds) > len(ended):
                 return
         # An answer waits until now, so that it never tells of a mend that is not there.
-        await self._answers.post(pull, ended, answers.NOT_PUSHED if left else "")
+        held = merging.HELD if pull.questioned and self._link.settings.merge else ""
+        await self._answers.post(pull, ended, answers.NOT_PUSHED if left else held)
         await store.write(_conclude, id, ended, left)
         self.look_at_ci_soon(id)
 
@@ -99,7 +101,8 @@ class Tending:
         task = await self._store.read(queue.task_of, capsule)
         if task is None or await self._store.read(tasks.is_begun_in_place, task):
             return ""
-        return str(await self._workplaces.leftovers("", task.id, [pull.submitted, pull.head]))
+        known = [pull.submitted, pull.head, *pull.replaced]
+        return str(await self._workplaces.leftovers("", task.id, known))
 
     async def _hold_against_the_base(self, pull: PullRecord) -> str | None:
         """What its agent is to hear of a conflict, if there is one. None if it has moved on."""
@@ -131,13 +134,14 @@ class Tending:
             news = await self._failures(pull, failed)
             await self._store.write(_begin_alone, capsule, "ci", news)
             return
-        if is_running or (is_early and self._link.settings.merge):
-            waits_for = "its CI"
+        method = self._link.settings.merge
+        if is_running or (is_early and method):
+            waits_for: str | None = "its CI"
         elif pull.objectors:
             waits_for = f"a new review by {', '.join(pull.objectors)}"
         else:
-            waits_for = await self._merge(capsule, pull)
-        if waits_for != pull.waits_for:
+            waits_for = await self._merge(capsule, pull, method) if method else ""
+        if waits_for not in (None, pull.waits_for):
             await self._store.write(pulls.change, capsule.id, waits_for=waits_for)
 
     async def _failures(self, pull: PullRecord, failed: list[Check]) -> str:
@@ -148,29 +152,19 @@ class Tending:
             lines.append(quoted("\n".join(filter(None, said))))
         return "\n\n".join(lines)
 
-    async def _merge(self, capsule: Capsule, pull: PullRecord) -> str:
-        """Returns what it waits for, or nothing if that is a person."""
-        store, link = self._store, self._link
-        if not (method := link.settings.merge):
-            return ""
-        # A person may have spoken or pushed a moment ago.
-        if not await self._pull_requests.look(pull, Trust(link)):
-            return ""
-        tip = await self._base.current(fetch_within=0)
-        if await store.read(_state_of, capsule.id) != (capsule, pull, capsule.task_id and "review"):
-            return pull.waits_for
-        if pull.checks and (tip, pull.head) != (pull.checked_on, pull.pushed):
-            # One at a time, or each merge would void the checks of all the others.
-            if not await store.read(queue.at_stage, "approved"):
-                await store.write(endings.check_again, capsule)
+    async def _merge(self, capsule: Capsule, pull: PullRecord, method: MergeMethod) -> str | None:
+        """Returns what it waits for, or None if that is recorded."""
+        if pull.questioned:
+            return "an approval, or a person to merge it"
+        if obstacle := await self._store.read(merging.passing_obstacle, capsule):
             self.look_at_ci_soon(capsule.id)
-            return "a check with the latest of the base"
-        try:
-            await link.forge.merge(pull.number, pull.head, method)
-        except Refused as refusal:
-            return f"the forge to allow the merge ({refusal})"
-        await self._pull_requests.look(pull, Trust(link))
-        return ""
+            return obstacle
+        if left := await self._leftovers(capsule, pull):
+            await self._store.write(_begin_alone, capsule, "leftovers", LEFTOVERS.format(left))
+            return None
+        if (waits_for := await self._merging.merge(capsule, pull, method)) is None:
+            self.look_at_ci_soon(capsule.id)
+        return waits_for
 
 
 def _state_of(tx: Transaction, id: str) -> tuple[Capsule, PullRecord, str | None]:

@@ -154,6 +154,11 @@ def browse(
     return (Message(*row) for row in islice(heapq.merge(*rows), count))
 
 
+def has_open_about(tx: Transaction, address: str, about: str) -> bool:
+    sql = f"SELECT 1 FROM messages WHERE mailbox = ? AND about = ? AND {OPEN} LIMIT 1"
+    return bool(tx.row(sql, address, about))
+
+
 def notices(tx: Transaction) -> list[Message]:
     """What the daemon itself has put into the operator's inbox."""
     rows = tx.rows(

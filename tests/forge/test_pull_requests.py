@@ -232,6 +232,56 @@ class Merging(ForgeTestCase):
         self.assertEqual(await self.status(self.task_id), "done")
         self.assertEqual(self.on_the_forge("show", "main:a.txt"), "hello")
 
+    async def assert_waits_for(self, what):
+        await self.poll(5)
+        self.assertIn(f"waits for {what}", await self.why())
+
+    async def test_a_persons_words_hold_it_until_a_mend_or_an_approval(self):
+        await self.proposed(forge={"merge": "squash"})
+        await self.site.comment("mate", self.issue, "Stop, it must be French.")
+        await self.assert_waits_for("an approval")
+        await self.hand_in(self.task_id, {"a.txt": "bonjour\n"})
+        await self.assert_waits_for("dev to see to its mail")
+        await self.site.comment("mate", self.number, "Do not merge yet.")
+        await self.poll()
+        await self.take_turn("I will wait.")
+        self.assertIn("waits for an approval", (await self.said(self.number))[1])
+        await self.site.set_status((await self.pull())["head"], "failure")
+        await self.poll(5)
+        await self.mend({"c.txt": ""})
+        await self.assert_waits_for("an approval")
+        await self.site.review("mate", self.number, "approve")
+        await self.poll()
+        self.assertEqual(await self.status(self.task_id), "done")
+
+    async def test_it_waits_for_a_pause_to_end_and_merges_into_no_other_branch(self):
+        await self.proposed(forge={"merge": "squash"})
+        await self.call("supervisor.pause")
+        await self.assert_waits_for("`bantou resume`")
+        await self.call("supervisor.resume")
+        git(self.repo, "push", self.site.git_url("owner"), "main:release")
+        self.site.repository.pull(self.number).base = "release"
+        await self.assert_waits_for("a person to merge it, since it goes to release")
+
+    async def test_a_capsule_that_waits_for_it_does_not_hold_up_its_check(self):
+        await self.proposed(landing={"check": "true"}, forge={"merge": "squash"})
+        second = await self.task()
+        git(await self.worktree("dev", second), "merge", (await self.pull())["head"])
+        made = await self.hand_in(second, {"c.txt": ""})
+        self.assertEqual((made["stage"], made["blockedBy"]), ("approved", [self.capsule_id]))
+        self.as_mate("main", files={"other.txt": ""})
+        for _ in range(2):
+            await self.poll(5)
+        self.assertEqual(await self.status(self.task_id), "done")
+
+    async def test_both_sides_hear_that_a_persons_push_fails_the_check(self):
+        await self.proposed(landing={"check": "test ! -e bad.txt"}, forge={"merge": "squash"})
+        theirs = self.as_mate((await self.pull())["branch"], files={"bad.txt": ""})
+        for _ in range(2):
+            await self.poll(5)
+        self.assertIn("People have pushed", await self.take_turn())
+        self.assertIn(f"The check fails at {theirs[:12]}", *await self.said(self.number))
+
 
 class Outages(ForgeTestCase):
     async def alerts(self):
