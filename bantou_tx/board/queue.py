@@ -130,9 +130,10 @@ def set_batch(tx: Transaction, new: InCheck | None) -> None:
 
 
 def progress_of(tx: Transaction, owner: str) -> str | None:
-    """How its oldest approved capsule is getting on, or else its oldest proposed, for `why`."""
+    """How its oldest approved capsule is getting on, or else a proposed one, for `why`."""
     where = "owner_agent = ? AND status = 'in_review' AND stage IN ('approved', 'proposed')"
-    if not (found := CAPSULES.select(tx, f"{where} ORDER BY stage, seq LIMIT 1", owner)):
+    order = "stage, pull_request IS NOT NULL, seq"
+    if not (found := CAPSULES.select(tx, f"{where} ORDER BY {order} LIMIT 1", owner)):
         return None
     [capsule], now = found, batch(tx) or InCheck([], [])
     name = f"its capsule {capsule.short_id}"

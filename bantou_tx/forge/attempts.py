@@ -1,4 +1,4 @@
-"""Lets one issue or pull request be refused without holding up the others."""
+"""Lets one issue or pull request fail without holding up the others."""
 
 from collections.abc import Awaitable, Callable, Container
 from typing import NamedTuple
@@ -22,6 +22,7 @@ class Attempts:
         self._clock = clock
         self._first_pause = first_pause
         self._refused: dict[str, _Refusals] = {}
+        self._met_an_outage: set[str] = set()
 
     @property
     def troubles(self) -> list[str]:
@@ -34,14 +35,22 @@ class Attempts:
             return False
         try:
             await work()
-        except (Unavailable, StoreUnavailable):
+        except StoreUnavailable:
             raise
         except Refusal as refusal:
+            # After an outage, nothing is attempted until a poll has worked. So if the same thing
+            # fails again, the fault is its own.
+            if isinstance(refusal, Unavailable) and (
+                refusal.wait or what not in self._met_an_outage
+            ):
+                self._met_an_outage.add(what)
+                raise
             count = last.in_a_row + 1 if last else 1
             due = times.now(self._clock) + timers.backoff(self._first_pause(), count, LONGEST_PAUSE)
             self._refused[what] = _Refusals(count, due, f"{what} waits: {refusal}")
             return False
         self._refused.pop(what, None)
+        self._met_an_outage.discard(what)
         return True
 
     def retry_now(self) -> None:
@@ -50,3 +59,4 @@ class Attempts:
     def keep_only(self, wanted: Container[str]) -> None:
         """What is no longer attempted cannot succeed, and so end its trouble."""
         self._refused = {what: last for what, last in self._refused.items() if what in wanted}
+        self._met_an_outage = {what for what in self._met_an_outage if what in wanted}

@@ -76,6 +76,9 @@ class ForgeWork(WatchedRoutine):
     async def stop(self) -> None:
         """Whatever is cut off is found again after the next start."""
         self.is_stopped = True
+        for each in self._attempts:
+            # A request that is cut off then ends the step, as an outage does.
+            each.keep_only(())
         self._background.cancel()
         await super().stop()
 

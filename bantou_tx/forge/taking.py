@@ -8,9 +8,9 @@ from twisted.logger import Logger
 
 from bantou_tx.board.tasks import ACTIVE, Task
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.errors import Conflict
+from bantou_tx.errors import Conflict, Missing
 from bantou_tx.forge import issues, marks
-from bantou_tx.forge.api.contract import Event, Item, Remark
+from bantou_tx.forge.api.contract import Event, Gone, Item, Remark
 from bantou_tx.forge.issues import IssueRecord, Reading
 from bantou_tx.forge.link import Link
 from bantou_tx.forge.trust import Trust
@@ -79,7 +79,11 @@ class Taking:
     async def by_hand(self, number: int) -> Task:
         """The operator vouches for it as it reads now."""
         forge, trust = self._link.forge, Trust(self._link)
-        item = await forge.issue(number)
+        try:
+            item = await forge.issue(number)
+        except Gone:
+            await self._link.require_the_repository()
+            raise Missing(f"{self._link.repo} has no issue {number}") from None
         if item.is_pull or not item.is_open:
             raise Conflict(f"{item.url} is {'a pull request' if item.is_pull else 'closed'}")
         events, comments = await forge.events(number), await forge.comments(number)

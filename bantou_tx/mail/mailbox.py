@@ -196,6 +196,11 @@ def move(tx: Transaction, messages: Sequence[Message], state: State) -> None:
     _record(tx, state, messages)
 
 
+def reword(tx: Transaction, message: Message, payload: object) -> None:
+    sql = "UPDATE messages SET body = ? WHERE seq = ?"
+    tx.execute(sql, json.encode(payload).decode(), message.seq)
+
+
 def revive(tx: Transaction, messages: Sequence[Message]) -> None:
     """The operator's word is outside input, so these start a new chain, with all their attempts."""
     tx.execute_many(

@@ -1,4 +1,4 @@
-from bantou_tx.errors import Conflict, Invalid
+from bantou_tx.errors import Conflict, Invalid, Missing
 from tests.forge.fixture import ForgeTestCase
 
 
@@ -85,6 +85,7 @@ class Taking(ForgeTestCase):
         self.assertIn("is closed", await self.refused(Conflict, "issue.take", issue=str(number)))
         elsewhere = f"{self.site.url}/other/repo/issues/1"
         self.assertIn("other/repo", await self.refused(Conflict, "issue.take", issue=elsewhere))
+        self.assertIn("has no issue 999", await self.refused(Missing, "issue.take", issue="999"))
         self.assertIn("number", await self.refused(Invalid, "issue.take", issue="soon"))
 
     async def test_the_one_comment_says_where_it_stands_and_an_answer_unblocks_it(self):

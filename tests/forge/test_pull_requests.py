@@ -1,4 +1,6 @@
 from bantou_tx.errors import Conflict
+from bantou_tx.forge.api.contract import Unavailable
+from bantou_tx.forge.api.rest import Rest
 from tests.forge.fixture import ForgeTestCase
 from tests.support.git import commit, git, write
 
@@ -323,6 +325,23 @@ class Outages(ForgeTestCase):
             self.assertEqual(await self.site.counted(), asked)
 
         await self.assert_held_until(assert_not_asked, "asks us to wait")
+
+    async def test_one_issue_that_always_fails_holds_up_no_other(self):
+        await self.start()
+        broken = await self.site.open_issue("mate", "Broken", "", ["bantou"])
+        await self.site.open_issue("mate", "Sound", "", ["bantou"])
+        get, statuses = Rest._page, iter(("500", "500", "502"))
+
+        def page(rest, address, type):
+            if f"/issues/{broken}/" in address:
+                raise Unavailable(next(statuses))
+            return get(rest, address, type)
+
+        self.patch(Rest, "_page", page)
+        for _ in range(3):
+            await self.poll(5)
+        self.assertEqual([task["title"] for task in await self.tasks()], ["Sound"])
+        self.assertEqual(await self.alerts(), [f"The news of #{broken} waits: 502"])
 
     async def test_a_base_that_is_not_there_is_named(self):
         await self.start({"base": "nowhere"})

@@ -35,13 +35,22 @@ def replace(tx: Transaction, reason: str, agent: str, text: str) -> None:
 
 def clear(tx: Transaction, /, *reasons: str, **fields: object) -> None:
     """Take alerts whose cause has gone out of the inbox: those that were raised with `fields`."""
+    mailbox.move(tx, _raised(tx, reasons, fields), "settled")
+
+
+def reword(tx: Transaction, /, reason: str, text: str, **fields: object) -> None:
+    """Its cause has changed. That is no new alert, so nobody is notified again."""
+    for each in _raised(tx, [reason], fields):
+        mailbox.reword(tx, each, each.payload | {"text": text})
+
+
+def _raised(tx: Transaction, reasons: Sequence[str], fields: dict[str, object]) -> list[Message]:
     raised = ((each, each.payload) for each in mailbox.notices(tx) if each.kind == "alert")
-    stale = [
+    return [
         each
         for each, said in raised
         if said["reason"] in reasons and fields.items() <= said.items()
     ]
-    mailbox.move(tx, stale, "settled")
 
 
 def waiting(tx: Transaction, *reasons: str) -> list[dict[str, Any]]:

@@ -52,6 +52,8 @@ def report(tx: Transaction, reason: str, text: str | None, about: str = "") -> N
         alerts.clear(tx, reason, **fields)
     elif text and not old:
         alerts.alert(tx, reason, None, text, **fields)
+    elif text:
+        alerts.reword(tx, reason, text, **fields)
 
 
 def keep_only(tx: Transaction, reason: str, existing: Container[str]) -> None:
