@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 
 from bantou_tx.forge.api.contract import Remark
-from bantou_tx.text.quoting import clipped
+from bantou_tx.text.quoting import MARK, clipped
 
-MARK = "<!-- bantou "
-"""It starts each text of ours. The author does not tell, since the token may be the user's."""
 LONGEST = 60_000
 """GitHub takes 65,536 characters."""
 

@@ -4,6 +4,9 @@ import hashlib
 
 from bantou_tx.text.escaping import printable
 
+MARK = "<!-- bantou "
+"""It starts each text that we post. The author does not tell, since the token may be the user's."""
+
 
 def clipped(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[:longest]}… (cut short)"

@@ -11,6 +11,7 @@ from twisted.web.http_headers import Headers
 from bantou_tx.config.schema import Hook
 from bantou_tx.errors import Invalid
 from bantou_tx.operations.events import LONGEST_LABEL
+from bantou_tx.text.quoting import MARK
 from bantou_tx.triggers import summaries
 from bantou_tx.web import signatures
 from bantou_tx.web.bodies import check_nesting, why_unreadable
@@ -58,7 +59,7 @@ def read(name: str, hook: Hook, headers: Headers, signed: bytes) -> Delivery:
         sender=sender,
         summary=summaries.abridge(summaries.of_github(body) if is_github else body),
         body=text.decode(),
-        unwanted="ping" if is_github and type == "github.ping" else _filter(hook, sender, body),
+        unwanted=(is_github and _why_no_news(type, body)) or _filter(hook, sender, body),
     )
 
 
@@ -93,6 +94,12 @@ def _label(value: object, name: str) -> str | None:
     if len(value) > LONGEST_LABEL:
         raise Invalid(f"{name} is too long: the limit is {LONGEST_LABEL} characters")
     return value or None
+
+
+def _why_no_news(type: str, body: dict[str, Any]) -> str | None:
+    if any(str(text).startswith(MARK) for text in _values(body, "comment.body")):
+        return "the comment is our own"
+    return "ping" if type == "github.ping" else None
 
 
 def _filter(hook: Hook, sender: str | None, body: dict[str, Any]) -> str | None:

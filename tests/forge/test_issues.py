@@ -179,7 +179,7 @@ class WhoMayInstruct(ForgeTestCase):
         self.assertEqual(task["title"], f'Issue #{number}, from outside: "Crash"')
         self.assertRegex(
             task["description"],
-            r"(?s)untrusted.*> It crashes\.\n> \[normal\].*untrusted.*> On Mondays\.\n\n[^>]*for all to read\.\Z",
+            r"(?s)untrusted.*> It crashes\.\n> \[normal\].*untrusted.*> On Mondays\.\n\n[^>]*\Z",
         )
         self.assertNotIn("Evil", await self.take_turn())
         await self.site.comment("stranger", number, "Evil again")

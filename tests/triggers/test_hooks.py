@@ -10,6 +10,7 @@ from bantou_tx.config.schema import ListenerConfig
 from bantou_tx.operations import events
 from bantou_tx.operations.declare import declared_in
 from bantou_tx.operations.dispatch import Dispatcher
+from bantou_tx.text.quoting import MARK
 from bantou_tx.triggers import operations, summaries
 from bantou_tx.triggers.hooks import OPEN_ROUTE, Webhooks
 from bantou_tx.web.access import Gate, agent_credential
@@ -154,6 +155,12 @@ class Formats(DoorTestCase):
         ):
             self.assertEqual(await self.deliver(body), "ignored")
         self.assertEqual(await self.deliver(github.issue(5, x=1)), "accepted")
+
+    async def test_a_comment_of_our_own_is_no_news(self):
+        await self.set_hook(team=[member("dev", events=["github.issue_comment.created"])])
+        for text, status in ((f"{MARK}key -->\nDone.", "ignored"), ("Done?", "accepted")):
+            body = json.dumps({"action": "created", "comment": {"body": text}}).encode()
+            self.assertEqual(await self.deliver(body, event="issue_comment"), status)
 
     async def test_an_ignored_delivery_can_be_redelivered_once_the_config_wants_it(self):
         await self.set_hook(team=[])
