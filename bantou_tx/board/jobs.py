@@ -58,12 +58,14 @@ def configure(tx: Transaction, config: Config) -> None:
     for job in config.jobs:
         sql = "INSERT INTO job_offers (job, host, can_run) VALUES (?, ?, ?)"
         tx.execute(sql, job.name, tx.host, int(not config.headless))
+        # It may have been in the config before.
+        last = tx.value("SELECT id FROM tasks WHERE job = ? ORDER BY seq DESC LIMIT 1", job.name)
         # The new config may have mended a `when`, so none waits for its retry.
         tx.execute(
-            "INSERT INTO jobs (name, cron, timezone, event) VALUES (?, ?, ?, ?) ON CONFLICT (name)"
-            " DO UPDATE SET cron = excluded.cron, timezone = excluded.timezone,"
+            "INSERT INTO jobs (name, cron, timezone, event, task) VALUES (?, ?, ?, ?, ?)"
+            " ON CONFLICT (name) DO UPDATE SET cron = excluded.cron, timezone = excluded.timezone,"
             " event = excluded.event, retry_at = NULL",
-            *(job.name, job.cron, job.timezone or config.agent_of(job).timezone, job.event),
+            *(job.name, job.cron, job.timezone or config.agent_of(job).timezone, job.event, last),
         )
     tx.execute("DELETE FROM jobs WHERE name NOT IN (SELECT job FROM job_offers)")
     tx.execute("DELETE FROM job_firings WHERE job NOT IN (SELECT job FROM job_offers)")
@@ -95,6 +97,13 @@ def open_task(tx: Transaction, job: Job) -> Task | None:
     return task if task and task.status in ACTIVE else None
 
 
+def turned_down(tx: Transaction, name: str) -> Task | None:
+    """Its latest task whose pull request has ended, if that change is not in the base."""
+    where = "job = ? AND pull_request IS NOT NULL AND status IN ('done', 'failed')"
+    found = TASKS.select(tx, f"{where} ORDER BY seq DESC LIMIT 1", name)
+    return next((task for task in found if task.status == "failed"), None)
+
+
 def waiting(tx: Transaction, job: Job) -> list[Firing]:
     """The newest first."""
     sql = "SELECT event, depth FROM job_firings WHERE job = ? ORDER BY number DESC"
@@ -121,7 +130,7 @@ def fire(tx: Transaction, job: Job, firing: Firing) -> None:
 
 
 def skip(tx: Transaction, job: Job, task: Task) -> Job:
-    return note(tx, job, "skipped", f"its task {task.short_id} was still {task.status}")
+    return note(tx, job, "skipped", f"its task {task.short_id} was still open ({task.status})")
 
 
 def note(tx: Transaction, job: Job, outcome: Outcome, why: str | None = None) -> Job:

@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from bantou_tx.agents.directory import in_team
-from bantou_tx.board import accounted, assignments, capsules, checks, pulls, queue
+from bantou_tx.board import accounted, assignments, capsules, checks, jobs, pulls, queue
 from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.pulls import PullRecord
 from bantou_tx.board.tasks import TASKS
@@ -22,6 +22,9 @@ def opened(tx: Transaction, id: str, repo: str, there: Pull) -> PullRecord:
         capsules.update(tx, capsule, structs.replace(capsule, pull_request=there.url), SYSTEM)
         text = f"{capsule.owner_agent} has opened a pull request: {there.text.title}\n{there.url}"
         mailbox.post(tx, HUMAN, SYSTEM, NOTICE, text, about=capsule.task_id)
+        # It may be the very change that people have turned down.
+        if (task := queue.task_of(tx, capsule)) and task.job and jobs.turned_down(tx, task.job):
+            pulls.question(tx, capsule)
     return pulls.change(tx, id, repo=repo, number=there.number)
 
 

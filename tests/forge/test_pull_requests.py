@@ -276,6 +276,18 @@ class Merging(ForgeTestCase):
             await self.poll(5)
         self.assertEqual(await self.status(self.task_id), "done")
 
+    async def test_a_job_hears_that_its_change_was_turned_down_and_its_next_needs_a_person(self):
+        job = {"name": "lint", "agent": "dev", "prompt": "Mend what ruff finds."}
+        await self.start(forge={"merge": "squash"}, jobs=[job])
+        first = (await self.call("job.run", name="lint"))["task"]["id"]
+        await self.hand_in(first, {"c.txt": ""})
+        await self.site.close("mate", (await self.pull())["number"])
+        await self.poll()
+        second = (await self.call("job.run", name="lint"))["task"]["id"]
+        self.assertIn("was closed without a merge", await self.take_turn())
+        await self.hand_in(second, {"c.txt": ""})
+        await self.assert_waits_for("an approval")
+
     async def test_both_sides_hear_that_a_persons_push_fails_the_check(self):
         await self.proposed(landing={"check": "test ! -e bad.txt"}, forge={"merge": "squash"})
         theirs = self.as_mate((await self.pull())["branch"], files={"bad.txt": ""})

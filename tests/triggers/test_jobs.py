@@ -96,7 +96,7 @@ class OnACronLine(JobsTestCase):
         await self.restart()
         self.assertEqual(len(await self.tasks()), 1)
 
-    async def test_a_reload_moves_and_removes_a_job(self):
+    async def test_a_reload_moves_and_removes_a_job_and_one_that_returns_knows_its_task(self):
         await self.set_jobs(NIGHTLY)
         await self.set_jobs(NIGHTLY | {"timezone": "Asia/Tokyo", "agent": "qa"})
         self.assertEqual((await self.state())["nextAt"], (self.clock.seconds() + 10 * HOUR) * 1000)
@@ -104,6 +104,9 @@ class OnACronLine(JobsTestCase):
         self.assertEqual([task.assignee for task in await self.tasks()], ["qa"])
         await self.set_jobs()
         self.assertEqual(await self.column("SELECT 1 FROM crons UNION SELECT 1 FROM jobs"), [])
+        await self.set_jobs(NIGHTLY)
+        await self.advance(DAY)
+        self.assertEqual(((await self.state())["outcome"], len(await self.tasks())), ("skipped", 1))
 
     async def test_an_open_task_skips_firings_and_a_stuck_one_raises_one_alert(self):
         await self.set_jobs(NIGHTLY)
@@ -111,7 +114,7 @@ class OnACronLine(JobsTestCase):
             await self.advance(DAY)
         [task] = await self.tasks()
         self.assertEqual(
-            (await self.state())["why"], f"its task {task.short_id} was still assigned"
+            (await self.state())["why"], f"its task {task.short_id} was still open (assigned)"
         )
         self.assertEqual(await self.alerts(), [])
         await self.end("blocked")

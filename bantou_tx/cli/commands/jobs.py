@@ -38,7 +38,7 @@ def _row(job: Any) -> dict[str, object]:
 def _result(job: Any) -> str:
     match job.get("outcome"):
         case "task":
-            return job["task"].get("result") or ""
+            return job["task"].get("result") or "made a task"
         case "nothing":
             return "`when` found nothing to do"
         case "skipped" | "failed":

@@ -1,5 +1,6 @@
 -- The job that made it.
 ALTER TABLE tasks ADD COLUMN job TEXT;
+CREATE INDEX tasks_by_job ON tasks (job, seq) WHERE job IS NOT NULL;
 
 -- board/jobs.py describes the columns.
 CREATE TABLE jobs (
