@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from twisted.internet.defer import DeferredLock
 from twisted.internet.threads import deferToThread
+from twisted.logger import Logger
 
 from bantou_tx import times
 from bantou_tx.concurrency import timers
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 LONGEST_PAUSE = 5 * times.MINUTE
 TRIES_BEFORE_AN_ALERT = 3
 """A laptop's network is often away for a moment."""
+
+log = Logger()
 
 
 class Link:
@@ -86,6 +89,8 @@ class Link:
             await self.forge.default_branch()
 
     def worked(self) -> None:
+        if self.trouble:
+            log.info("the forge answers again", event="forge.back")
         self._failures, self._has_worked, self.trouble = 0, True, None
 
     def failed(self, error: Unavailable) -> None:

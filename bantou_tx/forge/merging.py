@@ -1,5 +1,7 @@
 """With `forge.merge`, merges a pull request whose CI is not against it, once nothing else is."""
 
+from twisted.logger import Logger
+
 from bantou_tx.agents import subjects
 from bantou_tx.agents.directory import in_team
 from bantou_tx.agents.guards import holds
@@ -16,6 +18,8 @@ from bantou_tx.store import Store, Transaction
 from bantou_tx.work.base import Base
 
 HELD = "(This now waits for an approval, or to be merged by hand.)"
+
+log = Logger()
 
 
 class Merging:
@@ -46,6 +50,7 @@ class Merging:
             await link.forge.merge(pull.number, pull.head, method)
         except Refused as refusal:
             return f"the forge to allow the merge ({refusal})"
+        log.info("merged {url} for forge.merge", url=capsule.pull_request, event="pull.merging")
         await self._pull_requests.look(pull, Trust(link))
         return ""
 

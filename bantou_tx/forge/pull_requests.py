@@ -3,6 +3,8 @@
 from contextlib import suppress
 from functools import partial
 
+from twisted.logger import Logger
+
 from bantou_tx.agents.host import Host
 from bantou_tx.board import capsules, pulls
 from bantou_tx.board.capsules import CAPSULES, Capsule
@@ -20,6 +22,8 @@ from bantou_tx.work import own_change
 from bantou_tx.work.workplaces import Workplaces
 
 MOST_REPLACED = 10
+
+log = Logger()
 
 
 class PullRequests:
@@ -56,6 +60,7 @@ class PullRequests:
         if pull.repo != link.repo:
             opened = await link.forge.open_pull(pull.branch, link.base, text)
             await store.write(endings.opened, pull.capsule, link.repo, opened)
+            log.info("opened {url}", url=opened.url, event="pull.opened")
         else:
             old = (await link.forge.pull(pull.number)).text
             is_stale = marks.key_of(old.body) != marks.key_of(text.body)
@@ -92,6 +97,7 @@ class PullRequests:
             except Behind:
                 return False
             await git.run("update-ref", pull.ref, head := wanted)
+            log.info("pushed {id} to {to}", id=wanted[:12], to=pull.branch, event="pull.pushed")
         await self._note_head(pull, head)
         await store.write(_pushed, pull)
         return True
@@ -181,6 +187,7 @@ class PullRequests:
             astray = f"was merged into {there.base}, and {self._link.base} does not hold it"
             how = [astray] if there.state == "merged" else []
             await self._store.write(endings.closed, pull.capsule, *how)
+            log.info("#{number} has ended unlanded", number=pull.number, event="pull.closed")
         await self._git.run("update-ref", "-d", pull.ref)
 
     async def _has_reached_the_base(self, merged: Pull) -> bool:
@@ -218,6 +225,9 @@ class PullRequests:
         )
         # It may have been reverted since.
         await (store.write(record) if commit == tip else self._base.record_past(commit, record))
+        log.info(
+            "{branch} is merged as {id}", branch=pull.branch, id=commit[:12], event="pull.merged"
+        )
         await git.run("update-ref", "-d", pull.ref)
 
     async def _fork(self, pull: PullRecord, head: str, commit: str) -> str | None:

@@ -177,7 +177,10 @@ class Taking:
             "\n\n".join([opening, *_newest(shown), IS_PUBLIC]),
             "\n\n".join(_newest(news)),
         )
-        return await self._store.write(self._follow, reading)
+        task = await self._store.write(self._follow, reading)
+        if task and not issue.task:
+            log.info("took {url} as task {id}", url=item.url, id=task.short_id, event="issue.taken")
+        return task
 
     def _follow(self, tx: Transaction, reading: Reading) -> Task | None:
         config = self._config.current

@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from twisted.logger import Logger
+
 from bantou_tx.agents.guards.alarms import WatchedRoutine
 from bantou_tx.agents.host import Host
 from bantou_tx.board import jobs
@@ -16,6 +18,15 @@ from bantou_tx.triggers import firings
 
 AskWhen = Callable[[str, str], Awaitable[str | None]]
 """Runs a `when` for an agent. It gives the output, None if there is no work, or a Refusal."""
+
+OUTCOMES = {
+    "task": "has made a task",
+    "nothing": "has nothing to do",
+    "skipped": "is skipped, since its last task is open",
+    "failed": "cannot tell whether there is work",
+}
+
+log = Logger()
 
 
 class Jobs:
@@ -56,6 +67,9 @@ class Jobs:
         await self._run(job, config, "" if is_forced or is_open else config.when, is_by_hand=True)
 
     def _follow(self, changes: list[Change]) -> None:
+        for each in (each for each in changes if each.kind == "job.decided"):
+            said = OUTCOMES[each.detail["outcome"]]
+            log.info("the job {job} {said}", job=each.detail["job"], said=said, event=each.kind)
         if self._config.current.jobs or any(each.kind == "config.loaded" for each in changes):
             self._wake()
 
