@@ -13,6 +13,8 @@ from bantou_tx.git.repository import Repository
 from bantou_tx.processes.runner import blocking_runner
 
 LABEL = "bantou"
+ASSIGNEE = "dev"
+"""The starter team's lead writes no code."""
 
 
 def offer(
@@ -33,7 +35,7 @@ def offer(
         if wish:
             raise Invalid(f"say which kind {place.host} is: github, gitea or forgejo")
         return {}, []
-    forge = {"kind": kind, "label": LABEL} | (
+    forge = {"kind": kind, "label": LABEL, "assignee": ASSIGNEE} | (
         {} if kind == "github" else {"token": "${GITEA_TOKEN}"}
     )
     section = {"forge": forge}

@@ -121,10 +121,10 @@ class InitTests(CliTestCase):
         path = repo / "agents.json"
         self.assertFails("init --forge", "no remote", cwd=repo)
         git(repo, "remote", "add", "origin", "git@github.example.invalid:ann/app.git")
-        line = '"forge": {"kind": "github", "label": "bantou"}'
-        self.assertIn(line, self.out("init", cwd=repo, env=env))
+        line = '"forge": {"kind": "github", "label": "bantou"'
+        self.assertIn(f'{line}, "assignee": "dev"}}', self.out("init", cwd=repo, env=env))
         self.assertNotIn("forge", json.loads(path.read_text()))
-        self.assertFails("init --forge --runtime codex", f"add to it: {line}", cwd=repo)
+        self.assertFails("init --forge --runtime codex", f"add to it: {line}}}", cwd=repo)
 
         path.unlink()
         git(repo, "remote", "set-url", "origin", "https://ann:made-up@git.example.invalid/ann/app")

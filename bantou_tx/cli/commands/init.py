@@ -41,6 +41,8 @@ def init(client: Client, args: Namespace) -> None:
         with open(path, "x", encoding="utf-8") as file:
             file.write(json.dumps(config, indent=2, ensure_ascii=False) + "\n")
     except FileExistsError:
+        # That team may have no agent of this name.
+        forge.get("forge", {}).pop("assignee", None)
         advice = f"; add to it: {starter_forge.as_line(forge)}" if forge else ""
         raise Failed(f"{path} exists, and is left as it is{advice}") from None
     # From now on, commands in and below this directory mean this team and no other daemon.
