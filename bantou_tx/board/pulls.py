@@ -151,7 +151,7 @@ def carry_over(tx: Transaction, capsule: str, message: int | None) -> None:
 
 def _has_begun(tx: Transaction, round: Round) -> bool:
     message = mailbox.get(tx, round.message)
-    return bool(message and message.turn)
+    return bool(message and message.turn and message.state != "dead")
 
 
 def require(tx: Transaction, capsule: str) -> PullRecord:

@@ -14,7 +14,7 @@ from bantou_tx.forge import issues
 from bantou_tx.forge.api.contract import Remark
 from bantou_tx.forge.endings import NOTICE, withdraw_notices
 from bantou_tx.mail import mailbox
-from bantou_tx.mail.mailbox import HUMAN, SYSTEM
+from bantou_tx.mail.mailbox import HUMAN, SYSTEM, Message
 from bantou_tx.store import Transaction
 from bantou_tx.text.escaping import shortened
 from bantou_tx.text.quoting import clipped, quoted
@@ -187,19 +187,35 @@ def give_up(tx: Transaction, id: str, round: Round, why: str, last_words: str = 
 
 
 def ended(tx: Transaction, pull: PullRecord) -> list[Ended]:
-    """All its rounds, or none while one has yet to get its turn or a turn is running.
+    """Nothing while a round has yet to get its turn, or a turn is running."""
+    states = {each.state if each else "settled" for each in _messages(tx, pull)}
+    is_parked = not all(each.message for each in pull.rounds)
+    is_busy = is_in_a_turn(tx, pull) or not states.isdisjoint(("waiting", "leased"))
+    return [] if is_parked or is_busy else settled(tx, pull)
 
-    A dead letter keeps its round open, for the operator to retry or dismiss.
-    """
-    capsule = CAPSULES.get(tx, pull.capsule)
-    messages = [mailbox.get(tx, each.message) for each in pull.rounds]
-    is_running = subjects.runner_of(tx, capsule.task_id or "")
-    if is_running or not all(each.message for each in pull.rounds):
-        return []
-    if any(each and each.state != "settled" for each in messages):
-        return []
-    found = (turns.get(tx, each.turn) if each else None for each in messages)
-    return [Ended(*pair) for pair in zip(pull.rounds, found, strict=True)]
+
+def settled(tx: Transaction, pull: PullRecord) -> list[Ended]:
+    return [
+        Ended(each, turns.get(tx, message.turn) if message else None)
+        for each, message in zip(pull.rounds, _messages(tx, pull), strict=True)
+        if not message or message.state == "settled"
+    ]
+
+
+def is_in_a_turn(tx: Transaction, pull: PullRecord) -> bool:
+    return bool(subjects.runner_of(tx, CAPSULES.get(tx, pull.capsule).task_id or ""))
+
+
+def stuck(tx: Transaction, pull: PullRecord) -> str:
+    """What a round waits for whose message is dead or held. It holds up no other round."""
+    for each in _messages(tx, pull):
+        if each and each.state in ("dead", "held"):
+            return f"the operator to retry or clear message {each.seq}, which is {each.state}"
+    return ""
+
+
+def _messages(tx: Transaction, pull: PullRecord) -> list[Message | None]:
+    return [mailbox.get(tx, each.message) for each in pull.rounds]
 
 
 def misaddressed(tx: Transaction, id: str) -> list[Round]:

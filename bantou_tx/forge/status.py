@@ -7,7 +7,7 @@ from bantou_tx.board import checks, pulls, tasks
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.tasks import ACTIVE, Task
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.forge import issues, marks
+from bantou_tx.forge import issues, marks, rounds
 from bantou_tx.forge.api.contract import Gone
 from bantou_tx.forge.issues import IssueRecord
 from bantou_tx.forge.link import Link
@@ -79,6 +79,8 @@ def _standing(tx: Transaction, issue: IssueRecord, task: Task) -> str:
     if task.status in ("pending", "assigned"):
         return f"{name} waits for `{task.assignee}`." if task.assignee else f"{name} is unassigned."
     pull = pulls.of_task(tx, task.id)
+    if pull and rounds.stuck(tx, pull):
+        return f"{name} waits for the operator."
     if pull and pull.number and not pull.rounds and task.status == "review":
         return f"{name} has a pull request."
     if checks.is_queued(tx, task) and not (pull and pull.rounds):

@@ -73,6 +73,8 @@ class Tending:
         elif pull.rounds:
             if ended := await store.read(rounds.ended, pull):
                 await self._conclude(capsule, pull, ended)
+            elif (stuck := await store.read(rounds.stuck, pull)) not in ("", pull.waits_for):
+                await store.write(pulls.change, id, waits_for=stuck)
         elif pull.is_given_up and task == "review":
             await store.write(rounds.go_on, id)
         else:
@@ -89,7 +91,7 @@ class Tending:
         left = await self._leftovers(capsule, pull)
         if left and all(each.round.cause != "leftovers" for each in ended):
             await store.write(rounds.begin_alone, id, "leftovers", LEFTOVERS.format(left))
-            if len((await store.read(pulls.require, id)).rounds) > len(ended):
+            if len((await store.read(pulls.require, id)).rounds) > len(pull.rounds):
                 return
         # An answer waits until now, so that it never tells of a mend that is not there.
         held = merging.HELD if pull.questioned and self._link.settings.merge else ""

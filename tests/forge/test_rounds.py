@@ -1,5 +1,7 @@
+from bantou_tx.agents.guards import alerts
 from bantou_tx.board import pulls
 from bantou_tx.forge import rounds
+from bantou_tx.mail import mailbox
 from tests.forge.fixture import ForgeTestCase
 from tests.support.git import commit, git, write
 
@@ -82,6 +84,17 @@ class Remarks(ForgeTestCase):
         self.assertIn("has not been posted", await self.mend({"d.txt": ""}, "It needed d too."))
         await self.approve(self.capsule_id)
         self.assertEqual(await self.said(self.number), ["Add c.", "It needed d too."])
+
+    async def test_a_dead_letter_holds_back_no_later_answer_and_is_named(self):
+        await self.proposed()
+        await self.site.comment("mate", self.number, "First?")
+        await self.poll()
+        await self.core.store.write(lambda tx: alerts.bury(tx, mailbox.peek(tx, "dev", 1), "400"))
+        await self.site.comment("mate", self.number, "Second?")
+        await self.poll()
+        await self.take_turn("Yes.")
+        self.assertEqual((await self.said(self.number))[-1], "Yes.")
+        self.assertRegex(await self.why(), r"retry or clear message \d+, which is dead")
 
     async def test_an_approval_is_answered_only_if_it_asks_something(self):
         await self.proposed()
