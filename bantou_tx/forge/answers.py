@@ -1,4 +1,4 @@
-"""Posts on a pull request: its agent's answers, and word that it needs a person."""
+"""Posts on a pull request: its agent's answers, and what the daemon has to say."""
 
 from contextlib import suppress
 from itertools import groupby
@@ -36,9 +36,12 @@ class Answers:
                 await self._comment(pull, key, [*(e.round.quotation for e in together), *words])
 
     async def post_notice(self, pull: PullRecord) -> None:
-        key = digest(f"{pull.capsule} {pull.head} {pull.unposted}")
-        await self._comment(pull, key, [pull.unposted])
+        await self.say(pull, pull.unposted)
         await self._store.write(_posted, pull)
+
+    async def say(self, pull: PullRecord, text: str) -> None:
+        """Once for each of its commits."""
+        await self._comment(pull, digest(f"{pull.capsule} {pull.head} {text}"), [text])
 
     async def _reply(self, pull: PullRecord, thread: str, key: str, parts: list[str]) -> bool:
         """False if there is no such thread."""

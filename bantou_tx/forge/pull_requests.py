@@ -11,6 +11,7 @@ from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.pulls import PullRecord
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.forge import description, endings, issues, marks, rounds
+from bantou_tx.forge.answers import Answers
 from bantou_tx.forge.api.contract import Behind, Gone, Pull, Remark, Text
 from bantou_tx.forge.link import Link
 from bantou_tx.forge.trust import Trust
@@ -38,6 +39,7 @@ class PullRequests:
         self._workplaces = workplaces
         self._base, self._git = workplaces.base, workplaces.base.git
         self._link = link
+        self._answers = Answers(store, config, link)
 
     async def is_published(self, capsule: Capsule, pull: PullRecord) -> bool:
         """The forge has it as it has passed, with a text that is true of it."""
@@ -105,8 +107,13 @@ class PullRequests:
     async def withdraw(self, pull: PullRecord) -> None:
         """Its capsule was given up. The branch stays, since people may have pushed to it."""
         link = self._link
+        # The turn in which its agent has given it up may owe people an answer.
+        if pull.rounds and await self._store.read(rounds.is_in_a_turn, pull):
+            return
         pull = await self._found(pull)
         if pull.repo == link.repo and await self.look(pull, Trust(link)):
+            await self._answers.post(pull, await self._store.read(rounds.settled, pull), "")
+            await self._answers.say(pull, "Closed, since this work has been called off.")
             await link.forge.close_pull(pull.number)
         await self._store.write(endings.closed, pull.capsule)
         await self._git.run("update-ref", "-d", pull.ref)
@@ -118,6 +125,7 @@ class PullRequests:
         await self.look(pull, Trust(self._link))
         now = await self._store.read(pulls.require, pull.capsule)
         if now.is_open and now.head == pull.head:
+            await self._answers.say(pull, f"Closed, since {self._link.base} has its change.")
             await self._link.forge.close_pull(pull.number)
             await self._record_merge(pull, pull.head, "")
         return True
@@ -131,6 +139,7 @@ class PullRequests:
             there = Pull(pull.number, "", "closed", Text("", ""), pull.head, "")
         if there.state == "open" and not pull.is_open:
             if not (reopened := await self._store.write(endings.reopened, pull.capsule)):
+                await self._answers.say(pull, "No agent follows this, since its task has moved on.")
                 return False
             pull = reopened
         if there.state != "open":

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from bantou_tx.board import checks, pulls, tasks
+from bantou_tx.board import checks, pulls, queue, tasks
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.tasks import ACTIVE, Task
 from bantou_tx.config.live import LiveConfig
@@ -73,7 +73,9 @@ def _standing(tx: Transaction, issue: IssueRecord, task: Task) -> str:
     if task.status == "done":
         return f"{name} is done, but leaves this open. A maintainer's comment resumes it.{result}"
     if task.status == "failed":
-        return f"{name} has ended unfinished. Label the issue anew to try again.{result}"
+        result = "\n\nIts change has been reverted." if task.result == queue.DROPPED else result
+        again = "To try again, reopen the issue if it is closed, or else label it anew."
+        return f"{name} has ended unfinished. {again}{result}"
     if task.status == "blocked":
         return f"{name} is blocked. A comment by a maintainer sets it going again.{result}"
     if task.status in ("pending", "assigned"):

@@ -68,20 +68,24 @@ class ForgeTestCase(LandingTestCase):
     def files_of(self, pull):
         return self.on_the_forge("ls-tree", "-r", "--name-only", pull["head"]).split()
 
-    async def take_turn(self, answer="Done.", agent="dev"):
+    async def take_turn(self, answer="Done.", agent="dev", during=None):
         """One turn takes all its mail, which is returned as text."""
+        turn = turns.Turn(0, agent, "claude", "model", "account", 0)
 
-        def run(tx):
+        def begin(tx):
             mail = [m for m in mailbox.peek(tx, agent, 100) if not subjects.is_moot(tx, m)]
             if mail:
-                turn = turns.Turn(0, agent, "claude", "model", "account", tx.now)
-                turn.subject = subjects.of(tx, mail[0])
+                turn.started_at, turn.subject = tx.now, subjects.of(tx, mail[0])
                 turns.start(tx, directory.get(tx, agent), turn, mail)
-                report = settlement.TurnReport("completed", Finished("completed", answer))
-                settlement.settle(tx, self.core.role_of(agent), turn.id, report)
             return "\n".join(str(each.payload) for each in mail)
 
-        told = await self.core.store.write(run)
+        told = await self.core.store.write(begin)
+        if during:
+            await during()
+        if turn.id:
+            report = settlement.TurnReport("completed", Finished("completed", answer))
+            role = self.core.role_of(agent)
+            await self.core.store.write(settlement.settle, role, turn.id, report)
         await self.at_rest()
         return told
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 from bantou_tx.errors import Conflict
 from bantou_tx.forge.api.contract import Unavailable
 from bantou_tx.forge.api.rest import Rest
@@ -156,6 +158,7 @@ class Ending(ForgeTestCase):
         await self.poll()
         self.assertEqual(await self.status(self.task_id), "failed")
         self.assertIn("count as dropped", await self.mail("human"))
+        self.assertRegex(*await self.said(self.issue), "(?s)reopen the issue.*has been reverted")
 
     async def test_one_that_is_merged_into_another_branch_has_not_landed(self):
         await self.proposed()
@@ -166,10 +169,14 @@ class Ending(ForgeTestCase):
         self.assertEqual(await self.status(self.task_id), "failed")
         self.assertIn("merged into release, and main does not hold it", await self.mail("human"))
 
-    async def test_that_of_a_task_that_is_given_up_is_closed(self):
+    async def test_that_of_a_task_that_is_given_up_is_closed_after_its_answer(self):
         await self.proposed()
-        await self.call("task.update", id=self.task_id, status="failed")
+        await self.site.comment("mate", self.number, "Drop it.")
+        await self.poll()
+        give_up = partial(self.call, "task.update", "dev", id=self.task_id, status="failed")
+        await self.take_turn("Agreed.", during=give_up)
         self.assertEqual((await self.pull())["state"], "closed")
+        self.assertRegex("\n".join(await self.said(self.number)), "Agreed.\nClosed, since")
         await self.poll()
         self.assertEqual(await self.status(self.task_id), "failed")
 
@@ -198,6 +205,17 @@ class AfterItsEnd(ForgeTestCase):
         capsule, second = await self.submit(self.capsule_id), await self.newest_pull()
         self.assertEqual((second["state"], second["url"]), ("open", capsule["pullRequest"]))
         self.assertIn("c.txt", self.files_of(second))
+
+    async def test_reopening_an_old_one_leaves_the_newer_one_be(self):
+        await self.proposed()
+        for change in (self.site.close, self.site.reopen):
+            await change("mate", self.issue)
+            await self.poll()
+        await self.hand_in(self.task_id, {"c.txt": ""})
+        await self.site.reopen("mate", self.number)
+        await self.poll()
+        self.assertEqual((await self.newest_pull())["state"], "open")
+        self.assertIn("No agent follows this", (await self.said(self.number))[-1])
 
     async def test_a_comment_on_a_closed_one_does_not_end_the_task_that_has_gone_on(self):
         await self.proposed()
