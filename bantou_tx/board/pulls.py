@@ -1,5 +1,7 @@
 """What is known of each capsule's pull request. `forge/` makes the forge agree with it."""
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct, json, structs
@@ -7,9 +9,17 @@ from msgspec import Struct, json, structs
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
+from bantou_tx.text.escaping import shortened
+from bantou_tx.text.quoting import quoted
 
 Cause = Literal["remarks", "approval", "ci", "conflict", "leftovers"]
 
+LONGEST_QUOTATION = 200
+MOST_QUOTED = 10
+ANSWER = (
+    "This once, the text that ends your turn is posted on the pull request, so end with your answer"
+    " to them."
+)
 ANSWER_AGAIN = (
     "Your answer to the people on its pull request has not been posted. The text that ends this"
     " turn is posted in its place, so end with what is true then."
@@ -27,7 +37,7 @@ class Round(Struct, frozen=True):
     news: str
     thread: str = ""
     quotation: str = ""
-    """Of its comments on lines, for an answer that cannot go into their thread."""
+    """Of what was asked elsewhere than in the conversation, for an answer that goes there."""
 
 
 class PullRecord(Struct, frozen=True, omit_defaults=True):
@@ -119,6 +129,20 @@ def save(tx: Transaction, pull: PullRecord) -> PullRecord:
 def change(tx: Transaction, capsule: str, /, **fields: object) -> PullRecord:
     """The other fields stay as they are now, since two routines write these records."""
     return save(tx, structs.replace(require(tx, capsule), **fields))
+
+
+def add_round(tx: Transaction, capsule: str, round: Round) -> None:
+    pull = require(tx, capsule)
+    rounds = (*pull.rounds, structs.replace(round, head=pull.head))
+    change(tx, capsule, rounds=rounds, waits_for="its agent to see to its news")
+
+
+def quotation(remarks: Iterable[tuple[str, str, str]]) -> str:
+    """Each has an author, a place and a text."""
+    return "\n\n".join(
+        quoted(f"@{author} on {place}: {shortened(text, LONGEST_QUOTATION)}")
+        for author, place, text in islice(remarks, MOST_QUOTED)
+    )
 
 
 def restart_count(tx: Transaction, task: str) -> None:

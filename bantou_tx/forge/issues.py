@@ -129,6 +129,8 @@ class Reading(Struct, frozen=True):
     description: str = ""
     news: str = ""
     """What is new to its task, from people who may instruct."""
+    quotation: str = ""
+    """Of the comments among that."""
 
 
 def follow(tx: Transaction, reading: Reading, assignee: str) -> Task | None:
@@ -183,7 +185,14 @@ def _update(tx: Transaction, old: Task, reading: Reading, assignee: str) -> tupl
         f"{reading.news}\nTake that into account for task {new.short_id}. If you have handed"
         " in a change that it affects, commit the difference and run `bantou submit`."
     )
-    return new, mailbox.post(tx, agent, SYSTEM, tasks.ISSUE_CHANGED, text, about=new.id)
+    # The issue has only one comment of ours, so an answer goes on the pull request.
+    pull = pulls.of_task(tx, new.id) if reading.quotation else None
+    text += f" {pulls.ANSWER}" if pull else ""
+    told = mailbox.post(tx, agent, SYSTEM, tasks.ISSUE_CHANGED, text, about=new.id)
+    if pull:
+        asked = pulls.Round(told, "remarks", "", reading.news, quotation=reading.quotation)
+        pulls.add_round(tx, pull.capsule, asked)
+    return new, told
 
 
 def _start_again(tx: Transaction, old: Task, new: Task, assignee: str | None) -> Task:

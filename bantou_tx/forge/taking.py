@@ -6,6 +6,7 @@ import secrets
 from msgspec import structs
 from twisted.logger import Logger
 
+from bantou_tx.board import pulls
 from bantou_tx.board.tasks import ACTIVE, Task
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Conflict, Missing
@@ -157,7 +158,7 @@ class Taking:
         body = quoted(f"{text.title}\n\n{clipped(text.body, LONGEST_BODY)}")
         opening = f"Issue #{item.number}, {item.url}, by {whose}:\n{body}"
         news = [f"The issue has been edited.\n{opening}"] if known and known.text != text else []
-        shown, heard = [], {}
+        shown, heard, asked = [], {}, []
         for each in (each for each in comments if not marks.key_of(each.body)):
             said = quoted(clipped(each.body, LONGEST_COMMENT))
             if await trust.has(each.author):
@@ -165,6 +166,7 @@ class Taking:
                 heard[each.id] = digest(each.body)
                 if heard[each.id] != issue.heard.get(each.id):
                     news.append(shown[-1])
+                    asked.append((each.author, f"#{item.number}", each.body))
             elif each.updated_at <= issue.go_ahead_at:
                 shown.append(f"A comment on the issue by {each.author}, {UNTRUSTED}:\n{said}")
         title = one_line(text.title)[:200]
@@ -176,6 +178,7 @@ class Taking:
             title,
             "\n\n".join([opening, *_newest(shown), IS_PUBLIC]),
             "\n\n".join(_newest(news)),
+            pulls.quotation(asked),
         )
         task = await self._store.write(self._follow, reading)
         if task and not issue.task:

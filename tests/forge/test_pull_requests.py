@@ -258,7 +258,7 @@ class Merging(ForgeTestCase):
 
     async def test_a_persons_words_hold_it_until_a_mend_or_an_approval(self):
         await self.proposed(forge={"merge": "squash"})
-        await self.site.comment("mate", self.issue, "Stop, it must be French.")
+        await self.site.edit("mate", self.issue, body="Say it in French.")
         await self.assert_waits_for("an approval")
         await self.hand_in(self.task_id, {"a.txt": "bonjour\n"})
         await self.assert_waits_for("dev to see to its mail")

@@ -45,6 +45,14 @@ class Remarks(ForgeTestCase):
         await self.poll()
         self.assertEqual((await self.take_turn(), await self.status(self.task_id)), ("", "review"))
 
+    async def test_a_question_on_the_issue_is_answered_on_the_pull_request(self):
+        await self.proposed()
+        await self.site.comment("mate", self.issue, "Windows too?")
+        await self.poll()
+        await self.take_turn("Yes.")
+        answer = f"> @mate on #{self.issue}: Windows too?\n\nYes."
+        self.assertEqual(await self.said(self.number), [answer])
+
     async def test_a_mend_that_was_not_submitted_is_asked_for_once(self):
         await self.proposed()
         await self.site.comment("mate", self.number, "Louder.")
