@@ -108,7 +108,7 @@ class PullRequests:
         """Its capsule was given up. The branch stays, since people may have pushed to it."""
         link = self._link
         # The turn in which its agent has given it up may owe people an answer.
-        if pull.rounds and await self._store.read(rounds.is_in_a_turn, pull):
+        if await self._store.read(rounds.is_in_a_turn, pull) and pull.rounds:
             return
         pull = await self._found(pull)
         if pull.repo == link.repo and await self.look(pull, Trust(link)):
