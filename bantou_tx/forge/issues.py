@@ -30,6 +30,8 @@ class IssueRecord(Struct, frozen=True, omit_defaults=True):
     """None while it is not known what they read then."""
     label: str = ""
     """The one that it was taken under, whatever the config says now. Empty if taken without."""
+    unwanted: str = ""
+    """Why it was not wanted when it was last looked at."""
     task: str | None = None
     heard: dict[str, str] = {}
     """A digest of each comment that its task has."""
@@ -206,7 +208,7 @@ def _start_again(tx: Transaction, old: Task, new: Task, assignee: str | None) ->
 def resume_if_unread(tx: Transaction, issue: IssueRecord) -> bool:
     """News may have come during the very turn that called its task done."""
     task, news = task_of(tx, issue), mailbox.get(tx, issue.told)
-    if not (task and task.status == "done" and news and not news.turn):
+    if issue.unwanted or not (task and task.status == "done" and news and not news.turn):
         return False
     _start_again(tx, task, task, task.assignee)
     change(tx, issue.id, told=0)

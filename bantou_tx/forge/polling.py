@@ -82,10 +82,14 @@ class Polling:
             elif (item := item or await link.forge.issue(number)).is_pull:
                 return
             elif not (why := self._taking.why_unwanted(item, issue)):
+                if issue and issue.unwanted:
+                    issue = await store.write(issues.change, issue.id, unwanted="")
                 await self._taking.follow(item, issue, trust)
-            elif issue:
+            elif issue and why != issue.unwanted:
+                # Only once, since the operator may take the task up again while it is closed.
                 await self._call_off(issue, why, trust)
-            else:
+                await store.write(issues.change, issue.id, unwanted=why)
+            elif not issue:
                 return
         except NotShownYet:
             again += [number] if item and now - item.updated_at < LONGEST_LAG else []

@@ -91,6 +91,7 @@ class Remarks(ForgeTestCase):
         await self.reject(self.capsule_id)
         self.assertIn("has not been posted", await self.mend({"d.txt": ""}, "It needed d too."))
         await self.approve(self.capsule_id)
+        await self.poll()
         self.assertEqual(await self.said(self.number), ["Add c.", "It needed d too."])
 
     async def test_a_dead_letter_holds_back_no_later_answer_and_is_named(self):
