@@ -14,6 +14,7 @@ from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.store import Transaction
 
 NOTICE = "pull_request"
+UNMERGED = "was closed without a merge"
 
 
 def opened(tx: Transaction, id: str, repo: str, there: Pull) -> PullRecord:
@@ -46,7 +47,7 @@ def merged(tx: Transaction, id: str, head: str, commit: str, change: str, left: 
         mailbox.post(tx, HUMAN, SYSTEM, NOTICE, text, about=capsule.task_id)
 
 
-def closed(tx: Transaction, id: str, how: str = "was closed without a merge") -> None:
+def closed(tx: Transaction, id: str, how: str = UNMERGED) -> None:
     _, capsule = _finish(tx, id)
     if capsule.status not in capsules.ACTIVE:
         return

@@ -1,8 +1,5 @@
 """Pushes a proposed capsule, opens its pull request, and sees what people have done to that."""
 
-from contextlib import suppress
-from functools import partial
-
 from twisted.logger import Logger
 
 from bantou_tx.agents.host import Host
@@ -13,10 +10,9 @@ from bantou_tx.config.live import LiveConfig
 from bantou_tx.forge import description, endings, issues, marks, rounds
 from bantou_tx.forge.answers import Answers
 from bantou_tx.forge.api.contract import Behind, Gone, Pull, Remark, Text
+from bantou_tx.forge.arrivals import Arrivals
 from bantou_tx.forge.link import Link
 from bantou_tx.forge.trust import Trust
-from bantou_tx.git import merges
-from bantou_tx.git.repository import GitFailed
 from bantou_tx.store import Store, Transaction
 from bantou_tx.text.quoting import digest
 from bantou_tx.work import own_change
@@ -36,7 +32,7 @@ class PullRequests:
         self._store = store
         self._host = host
         self._config = config
-        self._workplaces = workplaces
+        self._arrivals = Arrivals(store, workplaces)
         self._base, self._git = workplaces.base, workplaces.base.git
         self._link = link
         self._answers = Answers(store, config, link)
@@ -83,8 +79,8 @@ class PullRequests:
         if not await git.has(wanted):
             await store.write(endings.check_again, capsule)
             return False
-        if not pull.number and await self._is_in_the_base(pull, wanted):
-            await self._record_merge(pull, wanted, "")
+        if not pull.number and await self._arrivals.is_in_the_base(pull, wanted):
+            await self._arrivals.record(pull, wanted, "")
             return False
         head = await remote.fetch(f"refs/heads/{pull.branch}", pull.ref)
         if not (head and await git.contains(head, wanted)):
@@ -120,14 +116,14 @@ class PullRequests:
 
     async def end_if_in_the_base(self, pull: PullRecord) -> bool:
         """Someone may merge it by hand, in a way that the forge does not notice."""
-        if not await self._is_in_the_base(pull, pull.head):
+        if not await self._arrivals.is_in_the_base(pull, pull.head):
             return False
         await self.look(pull, Trust(self._link))
         now = await self._store.read(pulls.require, pull.capsule)
         if now.is_open and now.head == pull.head:
             await self._answers.say(pull, f"Closed, since {self._link.base} has its change.")
             await self._link.forge.close_pull(pull.number)
-            await self._record_merge(pull, pull.head, "")
+            await self._arrivals.record(pull, pull.head, "")
         return True
 
     async def look(self, pull: PullRecord, trust: Trust) -> bool:
@@ -189,13 +185,14 @@ class PullRequests:
             ref = f"refs/pull/{pull.number}/head"
             head = await self._link.connection.remote.fetch(ref, pull.ref) or head
         if there.state == "merged" and await self._has_reached_the_base(there):
-            await self._record_merge(pull, head, there.merge_commit)
-        elif await self._is_in_the_base(pull, head):
-            await self._record_merge(pull, head, "")
+            await self._arrivals.record(pull, head, there.merge_commit)
+        elif await self._arrivals.is_in_the_base(pull, head):
+            await self._arrivals.record(pull, head, "")
         elif pull.is_open:
-            astray = f"was merged into {there.base}, and {self._link.base} does not hold it"
-            how = [astray] if there.state == "merged" else []
-            await self._store.write(endings.closed, pull.capsule, *how)
+            how = endings.UNMERGED
+            if there.state == "merged":
+                how = f"was merged into {there.base}, and {self._link.base} does not hold it"
+            await self._store.write(endings.closed, pull.capsule, how)
             log.info("#{number} has ended unlanded", number=pull.number, event="pull.closed")
         await self._git.run("update-ref", "-d", pull.ref)
 
@@ -204,46 +201,6 @@ class PullRequests:
             return merged.base == self._link.base
         tip = str(await self._base.current())
         return await self._git.has(commit) and await self._git.contains(tip, commit)
-
-    async def _is_in_the_base(self, pull: PullRecord, head: str) -> bool:
-        """Not if its branch has merely been emptied."""
-        git, tip = self._git, str(await self._base.current())
-        if not (head and await git.has(head) and (fork := await git.merge_base(tip, head))):
-            return False
-        if fork == head:
-            ours = pull.pushed or pull.wanted
-            return head == ours or await self._is_in_the_base(pull, ours)
-        merged = await merges.merge(git, tip, head)
-        adds_nothing = not merged.conflicts and merged.tree == await git.tree_of(tip)
-        return adds_nothing and await git.tree_of(head) != await git.tree_of(fork)
-
-    async def _record_merge(self, pull: PullRecord, head: str, commit: str) -> None:
-        git, store = self._git, self._store
-        capsule = await store.read(CAPSULES.get, pull.capsule)
-        tip = str(await self._base.current())
-        change = commit = commit or tip
-        if await git.has(head) and (fork := await self._fork(pull, head, commit)):
-            change = await merges.stand_in(git, head, fork)
-        left = ""
-        if capsule.task_id and capsule.pull_request:
-            with suppress(GitFailed):
-                known = [each for each in (pull.submitted, head) if await git.has(each)]
-                left = str(await self._workplaces.leftovers("", capsule.task_id, known))
-        record = partial(
-            endings.merged, id=pull.capsule, head=head, commit=commit, change=change, left=left
-        )
-        # It may have been reverted since.
-        await (store.write(record) if commit == tip else self._base.record_past(commit, record))
-        log.info(
-            "{branch} is merged as {id}", branch=pull.branch, id=commit[:12], event="pull.merged"
-        )
-        await git.run("update-ref", "-d", pull.ref)
-
-    async def _fork(self, pull: PullRecord, head: str, commit: str) -> str | None:
-        """The last commit of the base that its branch had before the merge."""
-        before = await self._git.commit_at(f"{commit}^")
-        fork = before and await self._git.merge_base(head, before)
-        return fork if fork and fork != head else await self._git.merge_base(head, pull.checked_on)
 
 
 def _pushed(tx: Transaction, sent: PullRecord) -> None:
