@@ -103,7 +103,7 @@ def _told(remark: Remark) -> str:
 
 def go_on(tx: Transaction, id: str) -> None:
     """The count of rounds stays, since a bot or an agent may have brought this about."""
-    pulls.change(tx, id, is_given_up=False, waits_for="")
+    pulls.change(tx, id, is_given_up=False, unposted="", waits_for="")
     withdraw_notices(tx, CAPSULES.get(tx, id), NEEDS_YOU)
     if task := queue.task_of(tx, CAPSULES.get(tx, id)):
         issues.unblocked(tx, task)
