@@ -345,6 +345,12 @@ class Outages(ForgeTestCase):
         await self.site.protect("bantou/*")
         await self.assert_held_until(lambda: self.site.unprotect("bantou/*"), "cannot push")
 
+    async def test_why_names_what_waits_for_the_forge_before_what_waits_for_a_person(self):
+        await self.proposed()
+        await self.site.revoke_token()
+        await self.hand_in(await self.task(), {"c.txt": ""})
+        self.assertIn("waits to be pushed to the forge", await self.why())
+
     async def test_a_rate_limit_is_waited_out_without_a_request(self):
         await self.start()
         await self.site.limit("primary", 1800)

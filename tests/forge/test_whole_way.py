@@ -173,6 +173,8 @@ class WholeWay(TestCase):
 
     async def test_on_gitea(self):
         await self.go_the_whole_way(GiteaSite, "GH_TOKEN")
+        for event in ("issue.taken", "pull.pushed", "pull.opened", "pull.merged"):
+            await eventually(lambda event=event: f"event={event}" in self.daemon.log, event)
 
     async def test_on_gitea_with_a_kill_at_each_step(self):
         await self.go_the_whole_way(GiteaSite, "GH_TOKEN", kills=True)
