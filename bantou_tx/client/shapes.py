@@ -805,6 +805,7 @@ class Imported(TypedDict):
 class Supervision(TypedDict):
     status: str
     agents: int
+    stillPaused: NotRequired[list[str]]
 
 
 class Card(TypedDict):

@@ -216,6 +216,8 @@ def resume_agent(tx: Transaction, caller: Caller, params: Named) -> Status:
 class Supervision(Result):
     status: str
     agents: int
+    still_paused: tuple[str, ...] = ()
+    """After a resume: those that were paused before everyone was."""
 
 
 @operation("supervisor.pause", callers=OPERATOR)
@@ -233,4 +235,5 @@ def resume(tx: Transaction, caller: Caller, params: Params) -> Supervision:
     """
     pauses.resume_all(tx)
     holds.release(tx, "backoff", "logged_out", "usage_limit")
-    return Supervision(status="running", agents=directory.team_size(tx))
+    left = tuple(pauses.paused_singly(tx))
+    return Supervision(status="running", agents=directory.team_size(tx), still_paused=left)

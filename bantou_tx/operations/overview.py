@@ -1,6 +1,5 @@
 """The whole daemon at a glance. Only the agents that are shown are looked at closely."""
 
-from collections.abc import Sized
 from typing import Annotated, get_args
 
 from msgspec import Meta
@@ -82,12 +81,11 @@ def _read(tx: Transaction, params: ShowOverview, write_failure: str, config: Con
     held, is_default = activity.held(tx), budgets.default_applies(tx)
     on_everyone, asked = _on_everyone(tx), approvals.count_pending(tx)
     problems = [*health.unrecorded(tx, write_failure, config), *troubles.dismissed(tx)]
-    shown = _shown_as_held(held, on_everyone)
-    mail = [inbox.numbers(tx, name, shown) for name in get_args(inbox.Group) if name != "news"]
-    waiting: list[Sized] = [problems, on_everyone, held, queue.for_the_operator(tx), *mail]
+    mail = inbox.count_needs(tx, _shown_as_held(held, on_everyone))
+    reviews = queue.for_the_operator(tx)
     return Overview(
         now=tx.now,
-        needs=asked + sum(map(len, waiting)),
+        needs=len(problems) + asked + len(reviews) + len(on_everyone) + len(held) + mail,
         **activity.totals(tx)._asdict(),
         inbox=mailbox.depth(tx, mailbox.HUMAN),
         approvals=asked,

@@ -73,7 +73,7 @@ class ApprovalTests(BrowserTestCase):
         page.keyboard.press("Control+Enter")
 
         self.see("every Write of this file, whatever its content", ".need")
-        self.press("Show all 100 lines")
+        self.press("Show all 99 lines")
         expect(page.locator(".need .unfold")).to_be_hidden()
         self.press("Deny")
         daemon.settled(two)

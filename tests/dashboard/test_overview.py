@@ -60,6 +60,7 @@ class OverviewTests(BrowserTestCase):
         blocker = daemon.send("human", "The key has expired", type="blocker", **by_ops)
         for n in range(12):
             daemon.send("human", f"Answer {n}", type="reply", **by_ops)
+        daemon.send("human", "It has landed", type="capsule_landed", **{"from": "system"})
         page = self.open(DESK)
         self.see("14 things need you")
         expect(page.locator(".need").first).to_contain_text("The key has expired")

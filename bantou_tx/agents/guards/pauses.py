@@ -9,9 +9,11 @@ PAUSED = "paused by the operator{but}; `bantou resume` ends that"
 
 
 def pause(tx: Transaction, agent: str) -> None:
-    if agent in (exempt := holds.exempt_from_pause(tx)):
-        _pause_all_but(tx, [each for each in exempt if each != agent])
-    holds.place(tx, Hold(agent, "paused", PAUSED.format(but=""), None))
+    """While everyone is paused, it joins that pause."""
+    if holds.was_placed(tx, EVERYONE, "paused"):
+        _pause_all_but(tx, [each for each in holds.exempt_from_pause(tx) if each != agent])
+    else:
+        holds.place(tx, Hold(agent, "paused", PAUSED.format(but=""), None))
     turns.request_stop(tx, agent, "paused")
 
 
@@ -34,6 +36,11 @@ def resume_all(tx: Transaction) -> None:
     is_everyones = holds.was_placed(tx, EVERYONE, "paused")
     holds.release(tx, "paused", scope=EVERYONE if is_everyones else None)
     facts.put(tx, holds.EXEMPT, [])
+
+
+def paused_singly(tx: Transaction) -> list[str]:
+    scopes = (hold.scope for hold in holds.in_force(tx) if hold.reason == "paused")
+    return sorted(scope for scope in scopes if scope != EVERYONE)
 
 
 def _pause_all_but(tx: Transaction, exempt: list[str]) -> None:

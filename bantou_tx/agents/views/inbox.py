@@ -37,8 +37,18 @@ def numbers(tx: Transaction, group: Group, held: Container[str | None]) -> list[
     """The latest first. `held` are the agents whose hold is shown, and None for everyone."""
     if group == "notices":
         return _notices(tx, held)
+    # In the news, a night's landings must not bury an answer.
+    order = f"sender = '{SYSTEM}', seq DESC" if group == "news" else "seq DESC"
     return tx.column(
-        f"SELECT seq FROM messages WHERE {_WHERE[group]} ORDER BY seq DESC LIMIT {MOST}"
+        f"SELECT seq FROM messages WHERE {_WHERE[group]} ORDER BY {order} LIMIT {MOST}"
+    )
+
+
+def count_needs(tx: Transaction, held: Container[str | None]) -> int:
+    """All but the news. It sorts nothing, since it is asked after every change."""
+    return len(_notices(tx, held)) + sum(
+        tx.value(f"SELECT count(*) FROM (SELECT 1 FROM messages WHERE {where} LIMIT {MOST}) AS few")
+        for where in (f"{_WRITTEN} AND NOT {_NEWS}", STUCK)
     )
 
 

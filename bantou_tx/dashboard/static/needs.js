@@ -8,6 +8,7 @@ import { body, party } from "./mail.js";
 import { inline, markdown } from "./markdown.js";
 import { actions, agentLink, badge, meta, time } from "./parts.js";
 import { questionForm } from "./questions.js";
+import { resumeLabel } from "./roster.js";
 import { call } from "./socket.js";
 import { guard } from "./steady.js";
 import { spelledOut, toolName } from "./tools.js";
@@ -181,9 +182,8 @@ function release(reason, label, method, params) {
   );
 }
 
-export function heldCard({ name, state, why, waitsFor, queued, lifecycle }) {
-  const hasNoWork = !queued && lifecycle !== "24/7" && ["mail", "backoff"].includes(waitsFor);
-  const label = waitsFor === "paused" ? "Resume" : hasNoWork ? "Clear the error" : "Try now";
+export function heldCard(agent) {
+  const { name, state, why, waitsFor } = agent;
   return need(
     `held ${name}`,
     state === "error" ? "bad" : "warn",
@@ -191,7 +191,7 @@ export function heldCard({ name, state, why, waitsFor, queued, lifecycle }) {
     agentLink(name),
     [],
     folded(h("p.why", waitsFor === "mail" ? `${name} has failed several times.` : why)),
-    release(waitsFor, label, "agent.resume", { agent: name }),
+    release(waitsFor, resumeLabel(agent), "agent.resume", { agent: name }),
   );
 }
 

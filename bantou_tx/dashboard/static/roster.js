@@ -20,24 +20,26 @@ export function why(agent) {
   return agent.waitsFor === "backoff" ? text : inline(text);
 }
 
-export function controls({ name, turn, state, waitsFor }) {
+export function stopButton(name) {
   const stop = isCap(name) ? ["cap.stop", { cap: capId(name) }] : ["agent.stop", { agent: name }];
+  const title = "End this turn and its processes";
+  return button("Stop", ...stop, { key: "stop", class: "danger", title });
+}
+
+/** What `agent.resume` would do for it. */
+export function resumeLabel({ state, waitsFor, queued, lifecycle }) {
+  if (state === "paused") return "Resume";
+  const hasNoWork = !queued && lifecycle !== "24/7" && ["mail", "backoff"].includes(waitsFor);
+  return hasNoWork ? "Clear" : "Try now";
+}
+
+export function controls(agent) {
+  const { name, turn, state, waitsFor } = agent;
   const canResume =
     state === "paused" || state === "error" || ["backoff", "turn_budget"].includes(waitsFor);
   return actions(
-    (turn || state === "preparing") &&
-      button("Stop", ...stop, {
-        key: "stop",
-        class: "danger",
-        title: "End this turn and its processes",
-      }),
-    canResume &&
-      button(
-        state === "paused" ? "Resume" : "Try now",
-        "agent.resume",
-        { agent: name },
-        { key: "resume" },
-      ),
+    (turn || state === "preparing") && stopButton(name),
+    canResume && button(resumeLabel(agent), "agent.resume", { agent: name }, { key: "resume" }),
     state !== "paused" && button("Pause", "agent.pause", { agent: name }, { key: "pause" }),
   );
 }

@@ -37,7 +37,7 @@ export function spelledOut(input, fold = (content) => content) {
     lines > LONG_COMMAND && h("p.muted", `This command has ${count(lines, "line")}.`),
     path && h("code.path", exact(path)),
     isEdit && long(replacement(take("old_string"), take("new_string"))),
-    content && long(replacement("", content)),
+    content && long(replacement("", content.replace(/(?<=.)\n$/s, ""))),
     content === "" && h("p.muted", "The file would be empty."),
     Object.entries(rest).map(([name, value]) =>
       name === "changes" && isPatch(value)

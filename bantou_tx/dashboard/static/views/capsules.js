@@ -111,7 +111,7 @@ function card(capsule, isInList) {
       Supersedes: capsule.supersedes && other(capsule.supersedes),
     }),
     meta(
-      isInList && (awaitsYou(capsule) ? h("a.button", here, "Review") : h("a.name", here, "Changes")),
+      isInList && (awaitsYou(capsule) ? h("a.button.name", here, "Review") : h("a.name", here, "Changes")),
       taskId && h("a.name", { href: href("tasks", taskId) }, "Task"),
       time(capsule.updatedAt),
     ),

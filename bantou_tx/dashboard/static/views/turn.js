@@ -1,12 +1,12 @@
 // A turn: what caused it, what it said and did, and what it sent.
 
-import { button } from "../actions.js";
 import { h } from "../dom.js";
-import { capId, capital, compact, dollars, duration, gist, href, isCap } from "../format.js";
+import { capital, compact, dollars, duration, gist, href } from "../format.js";
 import { letter } from "../mail.js";
 import { markdown, markdownGist, verbatim } from "../markdown.js";
 import { approvalCard } from "../needs.js";
 import { agentLink, badge, facts, heading, meta, time, toneOf } from "../parts.js";
+import { stopButton } from "../roster.js";
 import { call } from "../socket.js";
 import { subject } from "../tools.js";
 import { Transcript } from "../transcript.js";
@@ -55,11 +55,6 @@ export function turn(page) {
     draw,
     isGrowing,
   };
-}
-
-function stopButton(name) {
-  const stop = isCap(name) ? ["cap.stop", { cap: capId(name) }] : ["agent.stop", { agent: name }];
-  return button("Stop", ...stop, { class: "danger", title: "End this turn and its processes" });
 }
 
 export async function loadStory(transcript) {
