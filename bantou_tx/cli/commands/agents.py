@@ -102,8 +102,12 @@ def pause(client: Client, args: Namespace) -> None:
 def resume(client: Client, args: Namespace) -> None:
     """Go on after a pause, a failure or a lost login."""
     if not args.name:
-        show(args, client.supervisor_resume(), "Resumed every agent and cap.")
+        resumed = client.supervisor_resume()
+        text = "Resumed every agent and cap."
+        if still := resumed.get("stillPaused"):
+            text = f"Resumed all but those paused singly: {', '.join(still)}. Repeat it for them."
+        show(args, resumed, one_line(text))
         return
     result = client.agent_resume(args.name)
-    # Another hold may remain, such as a pause of everyone.
+    # Another hold may remain, such as a budget.
     show(args, result, one_line(f"Resumed. {client.agent_why(args.name)['why']}"))
