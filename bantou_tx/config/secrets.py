@@ -79,7 +79,8 @@ def teach(mask: Mask, config: Config, environ: Environ) -> None:
 def _own_secrets(config: Config, environ: Environ) -> list[str]:
     own = [config.broker.token, *(hook.secret for hook in config.hooks.values())]
     if config.notify:
-        own += [config.notify.secret, config.notify.url, config.notify.answers_at.geturl()]
+        own += [config.notify.secret, *_with_login(config.notify.url)]
+        own += _with_login(config.notify.answers_at.geturl()) if config.notify.answers else []
     if config.brain:
         own += [config.brain.token, config.brain.url, *passwords_in(config.brain.url)]
     if config.forge:
@@ -89,6 +90,13 @@ def _own_secrets(config: Config, environ: Environ) -> list[str]:
         password = config.store.rpartition("@")[0].partition("//")[2].partition(":")[2]
         own += [config.store, password, unquote(password), environ.get("PGPASSWORD", "")]
     return own
+
+
+def _with_login(url: str) -> list[str]:
+    """The URL, and the parts of its login, each of which may come from a variable."""
+    found = re.search(r"://([^/]*)@", url)
+    parts = [found[1], found[1].partition(":")[2]] if found else []
+    return [url, *parts, *map(unquote, parts)]
 
 
 def _holds(value: str, secret: str) -> bool:

@@ -11,6 +11,7 @@ from bantou_tx.agents.guards import approvals
 from bantou_tx.agents.guards.approvals import Approval, Decision
 from bantou_tx.runtimes.events import QUESTION
 from bantou_tx.store import Transaction, facts
+from bantou_tx.text.escaping import one_line, printable
 
 KEY = "notify.key"
 """In the store, so that it outlasts a restart and every host of a fleet has it."""
@@ -34,10 +35,11 @@ def of(tx: Transaction, id: int) -> Buttons | None:
     approval = approvals.get(tx, id)
     if approval is None or approval.status != "pending" or approval.tool == QUESTION:
         return None
-    lines = [f"{approval.agent} asks to use {approval.tool}"]
+    lines = [one_line(f"{approval.agent} asks to use {approval.tool}")]
     for name, value in approval.input.items():
         text = value if isinstance(value, str) else json.encode(value).decode()
-        lines.append(f"{name}: {text}".replace("\n", "\n| "))
+        # Line by line, so that a carriage return shows: it changes what a shell does.
+        lines.append("\n| ".join(map(printable, f"{name}: {text}".split("\n"))))
     presses = {decision: _press(tx, approval, decision) for decision in get_args(Decision)}
     return Buttons("\n".join(lines), presses)
 

@@ -28,7 +28,7 @@ def compose(notify: Notify, backlog: Backlog) -> Post:
 
 def with_buttons(notify: Notify, id: int, buttons: Buttons) -> Post:
     """Only a request that is shown whole can be allowed."""
-    text = printable(buttons.request)
+    text = buttons.request
     is_whole = len(text.encode()) <= MOST_BYTES
     # Whoever reads the topic sees the buttons, so they carry no login.
     topic = notify.answers_at

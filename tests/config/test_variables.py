@@ -89,6 +89,8 @@ class Secrets(ConfigTestCase):
             "HOOK": "a-long-signing-secret",
             "HEADER": "Bearer a-long-signing-secret",
             "TOPIC": "a-long-private-topic",
+            "NTFY_LOGIN": "me:short",
+            "NTFY_WORD": "p@ss",
             "KEY": "other",
             "WANMAN_URL": "http://elsewhere",
             "DB9_TOKEN": "x",
@@ -98,7 +100,11 @@ class Secrets(ConfigTestCase):
             agent("same", apiKey="${ANTHROPIC_API_KEY}"),
             broker={"token": "${LAN}"},
             hooks={"ci": {"secret": "${HOOK}"}},
-            notify={"url": "http://127.0.0.1:1000/${TOPIC}"},
+            notify={
+                "url": "http://${NTFY_LOGIN}@127.0.0.1:1000/${TOPIC}",
+                "format": "ntfy",
+                "answers": "http://me:p%40ss@127.0.0.1:1000/answers",
+            },
         )
         config = self.load(document, **kept, **withheld).config
         self.assertEqual(child_environment(config, kept | withheld), kept)

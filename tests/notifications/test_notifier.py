@@ -5,7 +5,10 @@ from twisted.logger import formatEvent, globalLogPublisher
 
 from bantou_tx.agents.guards import alerts, approvals
 from bantou_tx.agents.turns import Turn
+from bantou_tx.agents.views import report
+from bantou_tx.config.schema import Notify
 from bantou_tx.mail import mailbox
+from bantou_tx.notifications import buttons, formats
 from bantou_tx.notifications.notifier import Notifier
 from bantou_tx.runtimes.events import PermissionRequest
 from tests.support.core import PartTestCase
@@ -184,3 +187,18 @@ class Formats(NotifyTestCase):
         self.assertNotIn("example.org", str(post.headers))
         self.assertIn("\\x1b[2J世界", post.body.decode())
         self.assertLessEqual(len(post.body), 4096)
+
+
+class Requests(NotifyTestCase):
+    async def test_a_line_end_in_a_command_is_shown_for_what_it_is(self):
+        def shown(tx):
+            request = PermissionRequest("1", "Bash", {"command": "echo \\\r\nrm x"})
+            id = approvals.ask(tx, Turn(1, "dev", "codex", None, "", 0), request, 1000, True).id
+            buttons.make_key(tx)
+            notify = Notify(url="http://127.0.0.1:1/team", format="ntfy", answers=True)
+            post = formats.with_buttons(notify, id, buttons.of(tx, id))
+            return post.body.decode(), report.of(tx, 0, 5).text()
+
+        posted, reported = await self.store.write(shown)
+        self.assertIn("command: echo \\\\r\n| rm x", posted)
+        self.assertIn(r"echo \\r\nrm x", reported)
