@@ -44,6 +44,14 @@ class ApprovalTests:
             RpcError, daemon.rpc, "approval.answer", id=approval["id"], decision="deny"
         )
 
+    def test_a_request_that_is_cut_off_is_not_reported_as_denied(self):
+        daemon = self.team(**WAIT)
+        self.ask()
+        self.pending()
+        daemon.rpc("agent.pause", agent="dev")
+        daemon.turns("dev", finished=1)
+        self.assertIn("0 denied", daemon.rpc("report.get")["summary"])
+
     def test_a_denied_or_expired_command_does_not_run(self):
         daemon = self.team(**WAIT)
         number = self.ask()

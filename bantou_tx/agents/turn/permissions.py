@@ -1,6 +1,6 @@
 """Takes a running turn's permission requests to the operator, and the answers back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from twisted.internet.defer import Deferred
 
@@ -11,7 +11,7 @@ from bantou_tx.agents.guards.approvals import Approval
 from bantou_tx.agents.turn.services import Services
 from bantou_tx.agents.turns import Turn
 from bantou_tx.concurrency import timers
-from bantou_tx.runtimes.events import PermissionRequest
+from bantou_tx.runtimes.events import PermissionRequest, ToolCall
 from bantou_tx.store import Transaction
 
 Resolution = tuple[approvals.Status, str]
@@ -26,6 +26,7 @@ class Permissions:
     def __init__(self, services: Services, turn: Turn, on_wait: Callable[[], object]) -> None:
         """`on_wait` is called when a request begins to wait for the operator."""
         self.waiting = 0
+        self._unanswered: dict[str, PermissionRequest] = {}
         self._services = services
         self._turn = turn
         self._on_wait = on_wait
@@ -33,6 +34,18 @@ class Permissions:
         """By the CLI's id for the request, and by the approval's."""
 
     async def decide(self, request: PermissionRequest) -> Resolution:
+        self._unanswered[request.id] = request
+        resolution = await self._decide(request)
+        if resolution is not LEFT_OPEN:
+            self._unanswered.pop(request.id, None)
+        return resolution
+
+    def really_denied(self, denied: Iterable[ToolCall]) -> tuple[ToolCall, ...]:
+        """A CLI also lists what it was asking for when it was interrupted."""
+        cut_off = [(each.tool, each.input) for each in self._unanswered.values()]
+        return tuple(call for call in denied if (call.tool, call.input) not in cut_off)
+
+    async def _decide(self, request: PermissionRequest) -> Resolution:
         services, write = self._services, self._services.store.write_with_retry
         answer = self._open[request.id] = Deferred()
         approval = await write(self._record, request, services.live.is_attended(self._turn.agent))

@@ -104,6 +104,7 @@ class Run:
             # Once the turn is settled, it would be too late to record its session.
             with suppress(StoreUnavailable):
                 await self._recording
+        finished = structs.replace(finished, denied=self.permissions.really_denied(finished.denied))
         outcome = self._judge(finished)
         if self._stopped and outcome != "completed":
             finished = structs.replace(finished, error=self._stopped[1], exit_code=None)

@@ -17,6 +17,7 @@ from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.tasks import TASKS, Task
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM, Message
+from bantou_tx.runtimes.events import QUESTION
 from bantou_tx.store import Transaction
 from bantou_tx.store.transaction import placeholders
 from bantou_tx.text.amounts import counted, dollars
@@ -224,7 +225,8 @@ def _denied(tx: Transaction, since: int) -> tuple[int, Iterable[ReportItem]]:
         " ORDER BY finished_at DESC LIMIT ?",
         *(since, MOST_READ),
     ):
-        for call in json.decode(denied):
+        # A question that goes to the inbox is denied only as far as its CLI knows.
+        for call in (each for each in json.decode(denied) if each["tool"] != QUESTION):
             what = f"{agent}: {_call(call['tool'], call['input'])}"
             times[what] += 1
             latest.setdefault(what, id)
@@ -235,4 +237,5 @@ def _denied(tx: Transaction, since: int) -> tuple[int, Iterable[ReportItem]]:
 
 
 def _call(tool: str, arguments: dict[str, object]) -> str:
-    return f"{tool} {approvals.subject_of(arguments)[: 4 * LONGEST_ITEM]}"
+    # In a command, a line end is no mere space.
+    return f"{tool} {one_line(approvals.subject_of(arguments)[: 4 * LONGEST_ITEM])}"
