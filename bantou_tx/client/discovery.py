@@ -54,7 +54,7 @@ def mission_instead_of(workspace: Path | None) -> Path | None:
         return max((file.stat().st_mtime for file in files), default=0)
 
     with suppress(OSError):
-        mission = projects.last_mission(Path.cwd(), os.environ)
+        mission = projects.last_mission(Path.cwd(), nearest_project(), os.environ)
         if used_at(mission) and used_at(mission) >= used_at(workspace):
             return mission
     return None

@@ -69,9 +69,11 @@ def last_mission_file(directory: Path, environ: Environ) -> Path:
     return Path(f"{places.place_of(directory, environ)}.last-mission")
 
 
-def last_mission(directory: Path, environ: Environ) -> Path | None:
-    """The workspace of the last one that was started there, or else nearest above."""
-    files = (last_mission_file(each, environ) for each in (directory, *directory.parents))
+def last_mission(directory: Path, project: Path | None, environ: Environ) -> Path | None:
+    """The workspace of the last one that was started there, or else above but in the project."""
+    outside = project.parents if project else ()
+    upwards = (each for each in (directory, *directory.parents) if each not in outside)
+    files = (last_mission_file(each, environ) for each in upwards)
     return next(filter(None, map(_read_path, files)), None)
 
 

@@ -12,6 +12,10 @@ from bantou_tx.workspace.files import write_atomically
 from bantou_tx.workspace.layout import Layout
 
 
+class InUse(StartupError):
+    """Another process has the lock."""
+
+
 def hold(layout: Layout) -> ExitStack:
     """Held until `close()`, so long as the result is kept. No child inherits it."""
     try:
@@ -22,7 +26,7 @@ def hold(layout: Layout) -> ExitStack:
             write_atomically(layout.lock_holder, b"%d\n" % os.getpid())
             return held.pop_all()
     except (filelock.Timeout, BlockingIOError):
-        raise StartupError(
+        raise InUse(
             one_line(
                 f"the workspace {layout.root} is in use by another daemon (pid {_holder(layout)});"
                 ' stop that one, or set another "workspace"'

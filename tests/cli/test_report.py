@@ -3,8 +3,12 @@
 import json
 import re
 import subprocess
+from subprocess import PIPE
 
 from bantou_tx.cli import table
+from bantou_tx.config.schema import Config
+from bantou_tx.workspace import lock
+from bantou_tx.workspace.layout import Layout
 from tests.fleet.fixture import FleetTestCase
 from tests.missions.fixture import MissionTestCase, bash
 from tests.support.daemon import BIN, DaemonTestCase, member
@@ -80,6 +84,17 @@ class Morning(DaemonTestCase):
         self.assertIn("has been emptied", daemon.cli("inbox").stderr)
         self.assertEqual((daemon.workspace / "bantou.db").read_bytes(), b"")
 
+    def test_a_reply_waits_for_whoever_has_just_taken_the_workspace(self):
+        daemon = self.start({"agents": [member("dev")]})
+        daemon.settled(daemon.send("dev", bash("bantou send human --type decision Which?")))
+        daemon.stop()
+        argv = [BIN / "bantou", "reply", "2", "Blue", "--config", daemon.config_path]
+        with lock.hold(Layout(Config(workspace=str(daemon.workspace)))):
+            reply = subprocess.Popen(argv, env=daemon.env, stdout=PIPE, stderr=PIPE, text=True)
+            self.addCleanup(reply.kill)
+            said = [reply.stderr.readline() for _ in range(2)]
+        self.assertEqual(reply.communicate(timeout=PATIENCE)[0], "Replied to 2.\n", said)
+
     def test_reload_says_what_has_changed_and_what_is_wrong(self):
         daemon = self.start({"agents": [member("dev")]})
         daemon.configure({"agents": [member("qa")], "log": {"level": "debug"}, "gaol": "x"})
@@ -98,6 +113,7 @@ class OnPostgres(FleetTestCase):
         daemon = self.host("desk", {"agents": [member("dev")]}).start()
         daemon.settled(daemon.send("dev", bash("bantou send human --type decision Which?")))
         daemon.stop()
+        write(daemon.workspace, {"bantou.db": "Left from before the fleet"})
         self.assertRegex(daemon.cli("report").stdout, r"Message 2 from dev: Which\?(.|\n)*dev: \$0")
         self.assertIn("bantou send human", daemon.cli("logs", "dev").stdout)
         self.assertEqual(daemon.cli("reply", "2", "Blue").returncode, 0)
@@ -106,9 +122,9 @@ class OnPostgres(FleetTestCase):
 
 
 class AfterAMission(MissionTestCase):
-    def command(self, *words):
-        options = {"cwd": self.project, "env": self.env, "capture_output": True, "text": True}
-        return subprocess.run([BIN / "bantou", *words], timeout=PATIENCE, **options)
+    def command(self, *words, below=""):
+        options = {"cwd": self.project / below, "env": self.env, "capture_output": True}
+        return subprocess.run([BIN / "bantou", *words], text=True, timeout=PATIENCE, **options)
 
     def test_its_question_is_read_and_answered_and_the_mission_goes_on_with_that(self):
         def lead(request):
@@ -123,5 +139,7 @@ class AfterAMission(MissionTestCase):
         self.assertIn("waits for your answer", self.bantou(3, "run", "Paint"))
         [question] = json.loads(self.command("inbox", "--json").stdout)["messages"]
         self.assertIn("repeat your `bantou run`", self.command("agents").stderr)
+        write(self.project, {"inner/agents.json": '{"agents": []}', "inner/.wanman/token": ""})
+        self.assertIn("no daemon is running", self.command("inbox", below="inner").stderr)
         self.assertEqual(self.command("reply", str(question["number"]), "Blue").returncode, 0)
         self.bantou(0, "run", "Paint")
