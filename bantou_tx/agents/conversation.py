@@ -2,6 +2,7 @@
 
 from bantou_tx.agents import sessions, turns
 from bantou_tx.agents.turns import Turn
+from bantou_tx.board.tasks import ROUND
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, Message
 from bantou_tx.store import Transaction
@@ -24,6 +25,26 @@ def note_answered(tx: Transaction) -> None:
     """The turn has written to the operator, so its closing text would say it again."""
     sql = "UPDATE messages SET awaits_answer = FALSE WHERE turn = ? AND reply_to = ?"
     tx.execute(sql, tx.turn, HUMAN)
+
+
+def owe_again(tx: Transaction, turn: Turn) -> None:
+    """What a turn wrote before it was cut short was not yet its answer."""
+    tx.execute(
+        "UPDATE messages SET awaits_answer = TRUE WHERE turn = ? AND reply_to = ?"
+        " AND state <> 'settled'",
+        *(turn.id, HUMAN),
+    )
+
+
+def apart(messages: list[Message]) -> list[Message]:
+    """The first that can share a closing text: the operator's goes to no peer or pull request."""
+    is_private = set()
+    for position, message in enumerate(messages):
+        if message.awaits_answer or message.kind == ROUND:
+            is_private.add(message.reply_to == HUMAN)
+        if len(is_private) > 1:
+            return messages[:position]
+    return messages
 
 
 def said_in(tx: Transaction, turn: Turn) -> list[Message]:

@@ -7,7 +7,7 @@ from typing import Protocol
 from msgspec import Struct, structs
 from twisted.internet.threads import deferToThread
 
-from bantou_tx.agents import directory, prompts, replies, sessions, subjects
+from bantou_tx.agents import conversation, directory, prompts, replies, sessions, subjects
 from bantou_tx.agents.compaction import Compaction
 from bantou_tx.agents.guards import alerts
 from bantou_tx.agents.outcomes import Outcome, outcome_of
@@ -255,4 +255,5 @@ class TeamAgent:
 
     def conclude(self, tx: Transaction, turn: Turn, done: list[Message]) -> None:
         replies.send_closing_text(tx, turn, done)
+        conversation.owe_again(tx, turn)
         token_usage.note(tx)

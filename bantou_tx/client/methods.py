@@ -775,7 +775,12 @@ class Client(Calls):
         return self.each("message.list", on_the_wire(locals()), "messages")
 
     def message_reply(
-        self, number: int, text: str, *, idempotency_key: str | None = None
+        self,
+        number: int,
+        text: str,
+        *,
+        await_answer: bool | None = None,
+        idempotency_key: str | None = None,
     ) -> shapes.Queued:
         """Answer an agent's message to the operator, and clear it from the inbox."""
         return self.call("message.reply", on_the_wire(locals()))

@@ -117,6 +117,9 @@ def dismiss(tx: Transaction, caller: Caller, params: Several) -> Status:
 
 class Reply(One):
     text: Text
+    await_answer: Annotated[
+        bool, Meta(description="Get the turn's closing text even if you answer a question.")
+    ] = False
 
 
 @operation("message.reply", callers=OPERATOR)
@@ -135,6 +138,7 @@ def reply(tx: Transaction, caller: Caller, params: Reply) -> Queued:
         quoted = questions.reply(tx, asking, str(message.payload), params.text)
     answer = params.text if is_from_peer else quoted
     sent = replies.send(tx, message.reply_to, HUMAN, "reply", answer, about=message.about)
-    if message.kind not in mailbox.QUESTIONS and directory.in_team(tx, sent.to):
+    is_talk = params.await_answer or message.kind not in mailbox.QUESTIONS
+    if is_talk and directory.in_team(tx, sent.to):
         conversation.await_answer(tx, sent.seq)
     return queued(tx, sent.seq)

@@ -60,6 +60,27 @@ class Others(DaemonTestCase):
         where = [(turn["task"], turn["sessionId"]) for turn in daemon.turns("dev")]
         self.assertEqual(where, [(task, first["sessionId"])] * 3)
 
+    def test_a_conversation_goes_on_after_the_agent_has_asked_something(self):
+        def script(request):
+            asking = "[[bash:bantou send human --type decision Which]]"
+            return "[[say:Blue it is.]]" if "Blue" in request.prompt else asking
+
+        daemon = self.start({"agents": [member("dev")]})
+        self.model.script = script
+        done = daemon.cli("ask", "dev", input="Paint\nBlue\n")
+        self.assertEqual(done.stdout, "Which\nBlue it is.\n", done.stderr)
+
+    def test_a_turn_that_carries_on_for_one_that_wrote_to_the_operator_answers_too(self):
+        daemon = self.start({"agents": [member("dev")]})
+        daemon.send("dev", "[[bash:bantou send cli Looking]] [[wait:never]]", **{"from": "human"})
+        until(daemon.inbox)
+        daemon.rpc("agent.pause", agent="dev")
+        daemon.turns("dev", finished=1)
+        self.model.script = lambda request: "[[say:Found.]]"
+        daemon.rpc("agent.resume", agent="dev")
+        daemon.turns("dev", finished=2)
+        self.assertEqual([each["payload"] for each in daemon.inbox()], ["Looking", "Found."])
+
     def test_a_turn_that_fails_says_so_and_exits_1(self):
         daemon = self.start({"agents": [member("dev")]})
         done = daemon.cli("ask", "dev", "[[error:400]] [[message:Not this one]]")

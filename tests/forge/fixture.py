@@ -1,6 +1,6 @@
 """A daemon in this process, on the stand-in GitHub and a moved clock. The tests play its agents."""
 
-from bantou_tx.agents import directory, subjects, turns
+from bantou_tx.agents import conversation, directory, subjects, turns
 from bantou_tx.agents.turn import settlement
 from bantou_tx.board import queue
 from bantou_tx.mail import mailbox
@@ -74,7 +74,7 @@ class ForgeTestCase(LandingTestCase):
 
         def begin(tx):
             mail = [m for m in mailbox.peek(tx, agent, 100) if not subjects.is_moot(tx, m)]
-            if mail:
+            if mail := conversation.apart(mail):
                 turn.started_at, turn.subject = tx.now, subjects.of(tx, mail[0])
                 turns.start(tx, directory.get(tx, agent), turn, mail)
             return "\n".join(str(each.payload) for each in mail)

@@ -1,3 +1,4 @@
+from bantou_tx.agents import conversation
 from bantou_tx.agents.guards import alerts
 from bantou_tx.board import pulls
 from bantou_tx.forge import rounds
@@ -44,6 +45,19 @@ class Remarks(ForgeTestCase):
         self.assertTrue(answer.reply_to and answer.body.endswith("\nIt is polite."))
         await self.poll()
         self.assertEqual((await self.take_turn(), await self.status(self.task_id)), ("", "review"))
+
+    async def test_an_answer_to_the_operator_is_not_posted(self):
+        def ask(tx):
+            seq = mailbox.post(tx, "dev", mailbox.HUMAN, "message", "Well?", about=self.task_id)
+            conversation.await_answer(tx, seq)
+
+        await self.proposed()
+        await self.site.comment("mate", self.number, "Windows too?")
+        await self.poll()
+        await self.core.store.write(ask)
+        self.assertNotIn("Well?", await self.take_turn("Yes."))
+        self.assertIn("Well?", await self.take_turn("Between us, no."))
+        self.assertEqual(await self.said(self.number), ["Windows too?", "Yes."])
 
     async def test_a_question_on_the_issue_is_answered_on_the_pull_request(self):
         await self.proposed()

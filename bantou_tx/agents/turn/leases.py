@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from bantou_tx.agents import directory, recap, sessions, subjects, turns
+from bantou_tx.agents import conversation, directory, recap, sessions, subjects, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import budgets, chains, holds
 from bantou_tx.agents.guards.ledger import BILLED
@@ -60,7 +60,7 @@ def begin(tx: Transaction, role: Role, choices: list[Choice], subject: str) -> L
     if subjects.runner_of(tx, subject):
         # The task's last assignee is still in its worktree. The end of that turn wakes this one.
         return Wait()
-    return _open(tx, role, entry, choice, _narrow(tx, messages), subject)
+    return _open(tx, role, entry, choice, _narrow(tx, conversation.apart(messages)), subject)
 
 
 def self_start(tx: Transaction, entry: AgentRecord) -> int | None:

@@ -38,9 +38,10 @@ def ask(client: Client, args: Namespace) -> None:
     if (address := client.agent_why(args.agent)["name"]).startswith("cap:"):
         raise Failed(f"{args.agent} is a cap: use `bantou kick {address.removeprefix('cap:')}`")
     send = partial(client.agent_send, args.agent, sender="human", task=args.task)
+    reply = partial(client.message_reply, await_answer=True)
     last: int | None = None
     for text in [args.text] if args.text.strip() else _lines(args.agent):
-        post = partial(client.message_reply, last, text) if last else partial(send, payload=text)
+        post = partial(reply, last, text) if last else partial(send, payload=text)
         try:
             last = _exchange(client, args, post) or last
         except Failed as failure:
