@@ -3,13 +3,14 @@
 import signal
 import time
 
+from tests.agents.test_guards import SUBSCRIPTION
 from tests.support.daemon import BIN, DaemonTestCase, member
 from tests.support.git import git, new_repo
 from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE, is_alive, until
 
 
-class Attaching(DaemonTestCase):
+class AttachTestCase(DaemonTestCase):
     runtime = "claude"
 
     def start(self, lifecycle="on-demand", **config):
@@ -40,6 +41,8 @@ class Attaching(DaemonTestCase):
 
         until(try_it, f"{text} to arrive")
 
+
+class Attaching(AttachTestCase):
     def test_the_operator_takes_over_a_task_and_the_agent_goes_on_from_there(self):
         repo = new_repo(self)
         daemon = self.start(gitRoot=str(repo))
@@ -98,3 +101,59 @@ class Attaching(DaemonTestCase):
 
 class AttachingCodex(Attaching):
     runtime = "codex"
+
+
+class Others(AttachTestCase):
+    def test_it_needs_no_slot(self):
+        agents = [member("dev", "idle_cached"), member("ops")]
+        daemon = self.start(agents=agents, session={"maxConcurrent": 1})
+        daemon.settled(daemon.send("dev", "[[say:Begun]]"))
+        daemon.send("ops", "Busy [[wait:never]]")
+        self.model.wait_for(lambda request: "Busy" in request.prompt)
+        daemon.send("dev", "Queued")
+        self.attach("dev").wait_for("Begun")
+
+    def test_a_new_assignee_says_what_it_waits_for_and_a_reset_ends_that(self):
+        daemon = self.start(agents=[member("dev"), member("ops")])
+        task = daemon.rpc("task.create", title="Paint", assignee="dev")["id"]
+        daemon.turns("dev", finished=1)
+        terminal = self.attach(task)
+        terminal.wait_for("Paint")
+        daemon.rpc("task.update", id=task, assignee="ops")
+        self.assertIn("`bantou stop dev`", daemon.why("ops")["why"])
+        daemon.rpc("agent.reset", agent="dev")
+        terminal.wait_for("its session was reset")
+        daemon.turns("ops", finished=1)
+
+    def test_it_opens_the_session_of_a_fallback_that_has_taken_over(self):
+        agents = [member("dev", "idle_cached", fallback={"runtime": "codex"})]
+        daemon = self.start(agents=agents, session=SUBSCRIPTION)
+        daemon.settled(daemon.send("dev", "First"))
+        limit = f"[[error:429]] [[resets:{int(daemon.now()) + 3600}]]"
+        self.model.script = lambda request: limit if request.api == "claude" else None
+        last = daemon.settled(daemon.send("dev", "Second"))
+        daemon.rpc("terminal.open", name="dev")
+        [attached] = until(lambda: [t for t in daemon.turns() if t["id"] > last["id"]])
+        self.assertEqual((attached["runtime"], attached["sessionId"]), ("codex", last["sessionId"]))
+
+    def test_ctrl_c_gives_up_while_the_agent_is_not_ready(self):
+        setup = f"touch {self.root}/begun; sleep 600"
+        daemon = self.start(gitRoot=str(new_repo(self)), worktree={"setup": setup})
+        daemon.send("dev", "Hello")
+        until((self.root / "begun").exists)
+        for _ in range(2):
+            terminal = self.attach("dev")
+            until(lambda t=terminal: t.modes != t.modes_before or t.process.poll() is not None)
+            terminal.press("\x03")
+            self.assertEqual(terminal.process.wait(PATIENCE), 0, terminal.printed)
+
+    def test_a_compaction_by_hand_is_counted(self):
+        daemon = self.start("idle_cached")
+        daemon.settled(daemon.send("dev", "[[say:Begun]]"))
+        terminal, before = self.attach("dev"), len(self.model.requests)
+        terminal.wait_for("Begun")
+        self.enter(terminal, "/compact", lambda: self.model.requests[before:])
+        terminal.wait_for("Compacted")
+        self.enter(terminal, "/exit", lambda: terminal.process.poll() is not None)
+        asked = len(self.model.requests) - before
+        self.assertEqual(daemon.turns("dev", finished=2)[1]["tokens"], 110 * asked)

@@ -23,7 +23,7 @@ from bantou_tx.agents.turn.settlement import TurnReport
 from bantou_tx.agents.turn.slot import Slot
 from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.routine import Failed, describe
-from bantou_tx.errors import Refusal, StoreUnavailable
+from bantou_tx.errors import Conflict, Refusal, StoreUnavailable
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.runtimes.launch import Launch
 from bantou_tx.store import Transaction
@@ -43,7 +43,7 @@ class AgentLoop(WatchedRoutine):
         self.attachment: Attachment | None = None
         """The last one, which keeps its output until its terminal has read that."""
         self._services = services
-        self._slot = Slot(services.slots)
+        self._slot = Slot(services.slots, is_waived=lambda: self.is_attached)
         self._preparation = Preparation(services.store, role.address, self._slot)
         self._wait: Wait | None = Wait()
         """None during a step."""
@@ -55,6 +55,12 @@ class AgentLoop(WatchedRoutine):
     @property
     def is_attached(self) -> bool:
         return self.attachment is not None and not self.attachment.is_over
+
+    def attach(self, attachment: Attachment) -> None:
+        """The operator waits for no slot."""
+        self.attachment = attachment
+        self._slot.leave_queue()
+        self.wake()
 
     def mail_came(self) -> None:
         # Mail lifts no hold, so a flood of it need not be looked at.
@@ -71,6 +77,8 @@ class AgentLoop(WatchedRoutine):
         self._stop_request = turn, reason
         if self.run and self.run.turn.id == turn:
             self.run.stop(reason)
+        if self.attachment and reason == "reset":
+            self.attachment.leave("its session was reset")
 
     def end_processes(self) -> None:
         """Those of a running turn end with its `interrupt`."""
@@ -84,7 +92,10 @@ class AgentLoop(WatchedRoutine):
         if self.run:
             self.run.stop(reason)
         if self.attachment:
-            self.attachment.leave("the daemon is stopping")
+            is_stopping = reason == "shutdown"
+            self.attachment.leave(
+                "the daemon is stopping" if is_stopping else "its host is cut off"
+            )
         self._preparation.cancel()
 
     async def _step_with_slot(self) -> int | None:
@@ -149,7 +160,7 @@ class AgentLoop(WatchedRoutine):
         return leases.reason_to_wait(tx, directory.get(tx, self.role.address))
 
     def _begin(self, tx: Transaction, options: list[Choice], subject: str) -> Lease | Wait:
-        if self.is_attached:
+        if self.is_attached or not self._slot.is_held:
             return Wait(tx.now)
         disk.guard(tx, self._services.config.current)
         return leases.begin(tx, self.role, options, subject)
@@ -165,13 +176,16 @@ class AgentLoop(WatchedRoutine):
         services, subject = self._services, attachment.subject
         try:
             await self.role.next_subject()
-            if attachment.is_leaving.is_set or not (launch := await self._launch(subject)):
-                return
+            if not (launch := await self._launch(subject)):
+                raise Conflict("this daemon's config does not define it")
             options = await deferToThread(choices, launch, services.host.name)
-            lease = await services.store.write(leases.begin_attached, self.role, options, subject)
-            await self._take_attached_turn(attachment, lease)
-        except Refusal as refusal:
-            attachment.leave(str(refusal))
+            if not attachment.is_over:
+                begin = leases.begin_attached, self.role, options, subject
+                await self._take_attached_turn(attachment, await services.store.write(*begin))
+        except Exception as error:
+            attachment.leave(describe(error))
+            if not isinstance(error, Refusal):
+                raise
         finally:
             attachment.end()
         await self._slot.acquire()

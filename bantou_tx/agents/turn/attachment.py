@@ -41,6 +41,7 @@ class Attachment:
         self.is_over = False
         self.trouble = ""
         """Why it has ended, unless the operator has left."""
+        self._has_started = False
         self._runner, self._env, self._on_news = runner, env, on_news
         self._silence = runner.running_time.callLater(SILENCE_SECONDS, self.leave)
 
@@ -53,6 +54,8 @@ class Attachment:
         if not self.is_leaving.is_set:
             self.trouble = trouble
             self.is_leaving.set()
+            if not self._has_started:
+                self.end()
 
     async def run(self, services: Services, lease: Lease) -> tuple[Spend, ...]:
         """Returns once nothing of the CLI is left."""
@@ -60,6 +63,9 @@ class Attachment:
         launch = structs.replace(lease.launch, env=lease.launch.env | dict(self._env))
         assert turn.session_id
         await services.pool.vacate_session(turn.session_id)
+        if self.is_over:
+            return ()
+        self._has_started = True
         session = registry.Runtimes(self._runner).session(launch, turn.session_id)
 
         async def watch() -> None:
@@ -84,8 +90,10 @@ class Attachment:
         return ()
 
     def end(self) -> None:
-        self.leave()
+        if self.is_over:
+            return
         self.is_over = True
+        self.leave()
         timers.cancel(self._silence)
         self.terminal.close()
         self._on_news()

@@ -132,14 +132,14 @@ def begin_attached(tx: Transaction, role: Role, choices: list[Choice], subject: 
     entry = directory.require(tx, role.address)
     if other := subjects.runner_of(tx, subject):
         raise Conflict(f"{other} is still in that worktree: try again when its turn has ended")
+    past = [t for t in turns.newest(tx, entry.address, 100) if t.subject == subject and t.log]
+    # Its fallback may have taken over.
+    choices = sorted(choices, key=lambda each: bool(past) and each.account != past[0].account)
     kept = [
         (each, sessions.get(tx, entry.address, each.launch.runtime, subject)) for each in choices
     ]
     # An on-demand agent keeps none, but its last one can still be looked at.
-    past = [each for each in turns.newest(tx, entry.address, 100) if each.subject == subject]
-    ran = [
-        (c, t.session_id) for t in past for c in choices if t.log and t.runtime == c.launch.runtime
-    ]
+    ran = [(c, t.session_id) for t in past for c in choices if t.runtime == c.launch.runtime]
     choice, session = next((each for each in (*kept, *ran) if each[1]), (choices[0], None))
     if session is None:
         raise Conflict(f"there is no session yet: `bantou ask {entry.address}` starts one")

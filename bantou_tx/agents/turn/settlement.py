@@ -70,7 +70,7 @@ def _record(
     tx: Transaction, turn: Turn, entry: AgentRecord | None, report: TurnReport, mail: list[Message]
 ) -> None:
     finished = report.finished
-    was_stopped = turn.stop_reason == "stopped" and report.outcome != "completed"
+    was_stopped = turn.stop_reason == "stopped" and report.outcome not in ("completed", "attached")
     turn.outcome = "stopped" if was_stopped else report.outcome
     turn.session_id = turn.session_id or report.session_id
     turn.finished_at = report.at or tx.now

@@ -75,9 +75,9 @@ class Supervisor:
         if self._services.is_stopping or not self._is_started:
             raise StoreUnavailable("the daemon is starting or stopping")
         stir = partial(self._services.live.stir, address)
-        agent.attachment = Attachment(self._runner, subject, env, stir)
-        agent.wake()
-        return agent.attachment
+        attachment = Attachment(self._runner, subject, env, stir)
+        agent.attach(attachment)
+        return attachment
 
     def attachment(self, address: str, id: str) -> Attachment:
         found = self._agents[address].attachment if address in self._agents else None

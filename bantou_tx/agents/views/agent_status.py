@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bantou_tx.agents import directory, turns
+from bantou_tx.agents import directory, subjects, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import approvals, holds, ledger, troubles
 from bantou_tx.agents.guards.holds import EVERYONE, Hold
@@ -55,6 +55,9 @@ def of(tx: Transaction, entry: AgentRecord) -> AgentStatus:
         return AgentStatus(state, "waits for a host whose config and labels let it run", "host")
     if queued and (trouble := troubles.get(tx, "agent_loop", entry.address)):
         return AgentStatus(state, trouble.removeprefix(f"{entry.address} "), "backoff")
+    if queued and (other := _attached_in_its_way(tx, entry)):
+        why = f"waits for you to leave its task's worktree; `bantou stop {other}` frees that"
+        return AgentStatus(state, why, "terminal")
     if queued:
         return AgentStatus(state, f"has {_messages(queued)} and waits for a free slot", "slot")
     if held := mailbox.peek(tx, entry.address, 1, "held"):
@@ -113,6 +116,14 @@ def _lacks_host(tx: Transaction, entry: AgentRecord) -> bool:
     return directory.is_unplaced(tx, entry) and (
         entry.lifecycle == "24/7" or mailbox.depth(tx, entry.address) > 0
     )
+
+
+def _attached_in_its_way(tx: Transaction, entry: AgentRecord) -> str | None:
+    """A task keeps its terminal when it passes to another agent."""
+    sql = "SELECT subject, agent FROM turns WHERE finished_at IS NULL AND reason = 'attached'"
+    attached: dict[str, str] = {subject: agent for subject, agent in tx.rows(sql) if subject}
+    waiting = mailbox.peek(tx, entry.address, 1) if attached else []
+    return attached.get(subjects.of(tx, waiting[0])) if waiting else None
 
 
 def _running(tx: Transaction, turn: turns.Turn) -> AgentStatus:

@@ -11,7 +11,7 @@ from base64 import b64decode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from threading import Thread
+from threading import Event, Thread
 from typing import Any
 
 from bantou_tx.cli.declare import Argument, Failed, command
@@ -22,6 +22,8 @@ PLAIN_AGAIN = b"\x1b[<u\x1b[>4m\x1b[?1000;1002;1003;1004;1006;2004;2031l\x1b[?10
 """A CLI that is ended leaves its modes of keyboard, mouse, screen and cursor behind."""
 SUSPEND = "\x1a"
 """No shell is there to continue it."""
+INTERRUPT = b"\x03"
+"""It gives up, until the CLI is there to hear it."""
 ENDINGS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT)
 
 
@@ -36,16 +38,19 @@ def attach(client: Client, args: Namespace) -> None:
     term, colorterm = os.environ.get("TERM"), os.environ.get("COLORTERM")
     opened = client.terminal_open(args.name, term=term, colorterm=colorterm, **_size())
     agent, task = opened["agent"], opened.get("task")
-    note(f"Opening the session of {agent}{f' on task {task[:8]}' if task else ''}.")
+    note(
+        f"Opening the session of {agent}{f' on task {task[:8]}' if task else ''}. Ctrl-C gives up."
+    )
     # A client serves one thread.
     reader = Client(args.url, config=args.config, ca=args.ca)
     read = partial(reader.terminal_read, agent, opened["id"])
     write = partial(client.terminal_write, agent, opened["id"])
     troubles: list[str] = []
+    has_appeared = Event()
     with _raw_terminal() as (woken, wake):
-        Thread(target=_show_output, args=(read, troubles, wake), daemon=True).start()
+        Thread(target=_show_output, args=(read, has_appeared, troubles, wake), daemon=True).start()
         try:
-            _pass_keys(write, woken)
+            _pass_keys(write, has_appeared, woken)
         finally:
             with suppress(ClientError):
                 write(leave=True)
@@ -77,26 +82,29 @@ def _raw_terminal() -> Iterator[tuple[int, int]]:
             termios.tcsetattr(0, termios.TCSAFLUSH, before)
 
 
-def _pass_keys(write: Callable[..., object], woken: int) -> None:
+def _pass_keys(write: Callable[..., object], has_appeared: Event, woken: int) -> None:
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     while True:
         if woken in select.select([0, woken], [], [])[0]:
             if set(os.read(woken, 100)) != {signal.SIGWINCH}:
                 return
             write(**_size())
-        elif keys := os.read(0, 16_384):
+        elif (keys := os.read(0, 16_384)) and (has_appeared.is_set() or INTERRUPT not in keys):
             write(keys=decoder.decode(keys).replace(SUSPEND, ""))
         else:
             return
 
 
-def _show_output(read: Callable[..., Any], troubles: list[str], wake: int) -> None:
+def _show_output(
+    read: Callable[..., Any], has_appeared: Event, troubles: list[str], wake: int
+) -> None:
     position = 0
     try:
         while True:
             page = read(position=position)
             output = b64decode(page["output"])
             while output:
+                has_appeared.set()
                 written = os.write(1, output)
                 position, output = position + written, output[written:]
             if page["ended"]:

@@ -95,7 +95,8 @@ def spent_since(directory: Path, session: str, since: int) -> tuple[Spend, ...]:
     for file in filter(Path.is_file, projects.glob(f"*/{glob.escape(session)}.jsonl")):
         has_begun = False
         for line in _new_lines(file, Cursor()):
-            has_begun = has_begun or (line["type"].text == "assistant" and _time_of(line) >= since)
+            is_paid = line["type"].text == "assistant" or line["subtype"].text == "compact_boundary"
+            has_begun = has_begun or (is_paid and _time_of(line) >= since)
             if line["type"].text == "cost-state":
                 meter.read_result(line)
             if not has_begun:
@@ -126,7 +127,7 @@ def _new_lines(file: Path, cursor: Cursor) -> Iterator[Json]:
         for line in stream:
             if not line.endswith(b"\n"):
                 return
-            if b'"usage"' in line or b'"cost-state"' in line:
+            if b'"usage"' in line or b'"cost-state"' in line or b'"compact_boundary"' in line:
                 yield wire.decode(line)
             cursor.offset += len(line)
 
