@@ -116,7 +116,7 @@ class WriteTerminal(OneTerminal):
 async def write(supervisor: Supervisor, caller: Caller, params: WriteTerminal) -> Status:
     """Type into the terminal, resize it, or leave it."""
     attachment = supervisor.attachment(params.agent, params.id)
-    attachment.terminal.type(params.keys.encode())
+    attachment.terminal.write(params.keys.encode())
     if params.rows and params.columns:
         attachment.terminal.resize(params.rows, params.columns)
     if params.leave:
