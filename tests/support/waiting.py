@@ -17,28 +17,29 @@ PID_SPACE = "$(readlink /proc/self/ns/pid)"
 
 
 def _tries(what, timeout):
-    deadline = time.monotonic() + timeout
-    while time.monotonic() < deadline:
-        yield
+    """Gives the pause after each. It grows, since asking takes the processor from the work."""
+    began = time.monotonic()
+    while (waited := time.monotonic() - began) < timeout:
+        yield min(0.01 + waited / 4, 0.15)
     raise AssertionError(f"gave up waiting for {what}")
 
 
 def until(condition, what="the condition", timeout=PATIENCE):
     """Blocks, and returns the condition's first true value."""
-    for _ in _tries(what, timeout):
+    for pause in _tries(what, timeout):
         if value := condition():
             return value
-        time.sleep(0.02)
+        time.sleep(pause)
     return None
 
 
 async def eventually(condition, what="the condition", timeout=PATIENCE):
     """`until`, with the reactor running. The condition may be awaitable."""
-    for _ in _tries(what, timeout):
+    for pause in _tries(what, timeout):
         value = condition()
         if value := await value if inspect.isawaitable(value) else value:
             return value
-        await deferLater(reactor, 0.005)
+        await deferLater(reactor, pause)
     return None
 
 
