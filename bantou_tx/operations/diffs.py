@@ -65,7 +65,7 @@ async def agent_files(
     """The files that an agent has changed in its last turn's worktree, or a cap has not pushed."""
     change = await _of_agent(store, host, layout, git, workplaces, params)
     found = await _listed(change)
-    if change and change.git.path.parent == layout.cap_dir("any").parent and not params.branch:
+    if change and change.git.path.parent == layout.caps and not params.branch:
         found.branches = tuple(await diffs.other_unpushed_branches(change.git))
     return found
 

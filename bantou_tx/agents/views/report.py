@@ -12,7 +12,7 @@ from bantou_tx.agents import directory, turns
 from bantou_tx.agents.guards import approvals, holds, ledger
 from bantou_tx.agents.outcomes import CONSEQUENCES
 from bantou_tx.agents.views import activity, agent_status, inbox
-from bantou_tx.board import queue
+from bantou_tx.board import outline, queue
 from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.tasks import TASKS, Task
 from bantou_tx.mail import mailbox
@@ -145,7 +145,8 @@ def _of_capsule(capsule: Capsule, state: str) -> ReportItem:
 
 
 def _ended(tx: Transaction, where: str, since: int, limit: int) -> tuple[int, list[ReportItem]]:
-    where += " AND updated_at >= ?"
+    # The index of these serves only a query that repeats its condition.
+    where += f" AND status IN {outline.ENDED} AND updated_at >= ?"
     found = TASKS.select(tx, f"{where} {_NEWEST}", since, limit)
     return tx.value(f"SELECT count(*) FROM tasks WHERE {where}", since), list(map(_of_task, found))
 

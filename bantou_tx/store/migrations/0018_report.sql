@@ -1,1 +1,0 @@
-CREATE INDEX tasks_by_change ON tasks (status, updated_at);
