@@ -14,7 +14,7 @@ class AttachTestCase(DaemonTestCase):
     runtime = "claude"
 
     def start(self, lifecycle="on-demand", **config):
-        agents = [member("dev", lifecycle, runtime=self.runtime)]
+        agents = [member("dev", lifecycle, runtime=self.runtime, model="high")]
         return super().start({"agents": agents, "session": {"allowedTools": ["Bash"]}, **config})
 
     def attach(self, name):
@@ -72,7 +72,12 @@ class Attaching(AttachTestCase):
         paused, attached, *_, last = daemon.turns("dev")
         self.assertEqual((paused["outcome"], attached["outcome"]), ("paused", "attached"))
         self.assertEqual(len({each["sessionId"] for each in (paused, attached, last)}), 1)
-        self.assertEqual(attached["tokens"], 110 * asked)
+        # Leaving may cut off a request that the interface has made by itself.
+        self.assertIn(attached["tokens"], range(220, 110 * asked + 1, 110))
+        self.assertEqual(
+            next(r for r in self.model.requests[before:] if r.results).model,
+            self.model.requests[0].model,
+        )
         self.assertIn("By hand", str(self.model.requests[-1].prompts))
         branch = git(repo, "branch", "--list", f"*{task[:8]}*", "--format=%(refname)")
         self.assertIn("http://127.0.0.1", git(repo, "show", f"{branch}:mine"))
@@ -156,4 +161,6 @@ class Others(AttachTestCase):
         terminal.wait_for("Compacted")
         self.enter(terminal, "/exit", lambda: terminal.process.poll() is not None)
         asked = len(self.model.requests) - before
-        self.assertEqual(daemon.turns("dev", finished=2)[1]["tokens"], 110 * asked)
+        self.assertIn(
+            daemon.turns("dev", finished=2)[1]["tokens"], range(110, 110 * asked + 1, 110)
+        )

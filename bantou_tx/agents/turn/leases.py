@@ -4,7 +4,7 @@ from msgspec import Struct, structs
 
 from bantou_tx.agents import conversation, directory, recap, sessions, subjects, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import budgets, chains, holds
+from bantou_tx.agents.guards import budgets, chains, holds, ledger
 from bantou_tx.agents.guards.ledger import BILLED
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, SPLITS_THE_BATCH, Fate
 from bantou_tx.agents.role import Choice, Lease, Role
@@ -14,6 +14,7 @@ from bantou_tx.concurrency import timers
 from bantou_tx.errors import Conflict
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import Message
+from bantou_tx.runtimes.registry import RUNTIMES
 from bantou_tx.store import Transaction
 from bantou_tx.times import SECOND
 
@@ -143,6 +144,11 @@ def begin_attached(tx: Transaction, role: Role, choices: list[Choice], subject: 
     choice, session = next((each for each in (*kept, *ran) if each[1]), (choices[0], None))
     if session is None:
         raise Conflict(f"there is no session yet: `bantou ask {entry.address}` starts one")
+    if choice.launch.model in RUNTIMES[choice.launch.runtime].tiers:
+        # Only a running CLI can say which model that is, and its turns have recorded it.
+        own = (t for t in past if t.session_id == session and t.reason != "attached")
+        model = next((spend.model for t in own for spend in ledger.of_turn(tx, t.id)), None)
+        choice = structs.replace(choice, launch=structs.replace(choice.launch, model=model))
     turn = _new_turn(tx, entry, choice, subject)
     turn.session_id, turn.resumed, turn.reason = session, True, "attached"
     lease = Lease(turn, [], choice.launch)

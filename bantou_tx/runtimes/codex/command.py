@@ -9,7 +9,7 @@ from typing import Any
 
 from bantou_tx.config.schema import USUAL_CODEX_SANDBOX, McpServer
 from bantou_tx.processes.families import MARK
-from bantou_tx.runtimes.codex import login
+from bantou_tx.runtimes.codex import login, models
 from bantou_tx.runtimes.launch import Launch, Team
 from bantou_tx.sandbox.untrusted import Untrusted
 
@@ -52,6 +52,7 @@ def in_a_terminal(launch: Launch, session: str) -> tuple[list[str], dict[str, st
     )
     words = ["resume", session, "--no-daemon", "-s", own_sandbox(launch), "-a", "on-request"]
     words += (word for setting in settings for word in ("-c", setting))
+    words += [f"--model={launch.model}"] * (launch.model not in (None, *models.TIERS))
     words += (f"--add-dir={path}" for path in launch.team.writable)
     return command(launch, words)
 
