@@ -108,7 +108,7 @@ WITHOUT_A_DAEMON = {
     *("report", "inbox", "inbox clear", "reply", "retry", "usage", "logs", "turns", "turn"),
     *("task list", "task tree", "task get", "capsule list", "capsule get"),
     *("artifact list", "artifact get", "initiative list", "initiative get"),
-    *("context get", "context list", "hypothesis list"),
+    *("context get", "context list", "hypothesis list", "approvals"),
 }
 """These use the store itself while no daemon runs."""
 

@@ -5,13 +5,16 @@ from datetime import datetime, timedelta
 from bantou_tx import times
 from bantou_tx.agents.guards import ledger
 from bantou_tx.agents.views import report
+from bantou_tx.notifications.formats import MOST_BYTES
 from bantou_tx.notifications.notices import Notification
 from bantou_tx.store import Transaction, facts
 
 LAST = "notify.reported"
 """When the last one was made, or else when they were turned on."""
 FIRST = "notify.first_report"
-MOST_LISTED = 5
+MOST_LISTED = 10
+ROOM = MOST_BYTES - 200
+"""A heading and escapes are added to it."""
 
 
 def switch(tx: Transaction, is_on: bool) -> None:
@@ -30,7 +33,9 @@ def due(tx: Transaction, at: str) -> int:
 
 def make(tx: Transaction) -> Notification:
     since = tx.now - times.DAY if facts.get(tx, FIRST) else facts.get(tx, LAST)
-    return Notification(0, tx.now, "report", None, report.of(tx, since, MOST_LISTED).text())
+    texts = map(report.of(tx, since, MOST_LISTED).text, range(MOST_LISTED, -1, -1))
+    text = next(each for each in texts if len(each.encode()) <= ROOM)
+    return Notification(0, tx.now, "report", None, text)
 
 
 def note_posted(tx: Transaction, made: Notification) -> None:

@@ -82,10 +82,12 @@ def _read(tx: Transaction, params: ShowOverview, write_failure: str, config: Con
     on_everyone, asked = _on_everyone(tx), approvals.count_pending(tx)
     problems = [*health.unrecorded(tx, write_failure, config), *troubles.dismissed(tx)]
     mail = inbox.count_needs(tx, _shown_as_held(held, on_everyone))
-    reviews = queue.for_the_operator(tx)
+    tasks = TASKS.counts(tx)
+    # All blocked tasks together count as one.
+    work = len(queue.for_the_operator(tx)) + bool(tasks.get("blocked"))
     return Overview(
         now=tx.now,
-        needs=len(problems) + asked + len(reviews) + len(on_everyone) + len(held) + mail,
+        needs=len(problems) + len(on_everyone) + len(held) + asked + mail + work,
         **activity.totals(tx)._asdict(),
         inbox=mailbox.depth(tx, mailbox.HUMAN),
         approvals=asked,
@@ -93,7 +95,7 @@ def _read(tx: Transaction, params: ShowOverview, write_failure: str, config: Con
         daily_budget=budgets.DEFAULT if is_default else budgets.in_force(tx).per_day,
         is_default_budget=is_default,
         budget_used=budgets.share_of_today(tx),
-        tasks=TASKS.counts(tx),
+        tasks=tasks,
         holds=on_everyone,
         problems=problems,
         held=described(held[:MOST_HELD]),

@@ -133,5 +133,7 @@ def _remarks(tx: Transaction, turn: int) -> tuple[Remark, ...]:
 
 
 def _text_of(message: mailbox.Message) -> str:
-    payload = message.payload
-    return payload if isinstance(payload, str) else message.body
+    match message.payload:
+        case str(text) | {"text": str(text)}:
+            return text
+    return message.body

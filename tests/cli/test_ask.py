@@ -59,6 +59,12 @@ class Others(DaemonTestCase):
         self.assertEqual(done.returncode, 0, done.stderr)
         where = [(turn["task"], turn["sessionId"]) for turn in daemon.turns("dev")]
         self.assertEqual(where, [(task, first["sessionId"])] * 3)
+        remarks = [each.get("remarks") for each in daemon.rpc("task.story", id=task)["episodes"]]
+        self.assertEqual(remarks[-1][0]["text"], "Why?")
+        daemon.rpc("task.update", id=task, status="failed")
+        self.assertIn(
+            "its session has ended", daemon.cli("ask", "dev", "--task", task, "Oh").stderr
+        )
 
     def test_a_conversation_goes_on_after_the_agent_has_asked_something(self):
         def script(request):

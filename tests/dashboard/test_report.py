@@ -24,3 +24,9 @@ class Morning(BrowserTestCase):
         self.see("Dig", "h1")
         page.go_back()
         expect(page.locator(".report li")).to_have_count(2)
+
+        daemon.rpc("task.update", id=task, status="blocked")
+        daemon.cli("inbox", "clear", "--all")
+        self.see("1 thing needs you", "h1")
+        daemon.cli("pause")
+        expect(page.locator(".need h3")).to_have_text(["Everyone is paused", "1 task cannot go on"])

@@ -71,12 +71,14 @@ class Report(Struct):
     spent: ledger.Spent
     summary: str
 
-    def text(self) -> str:
+    def text(self, most: int | None = None) -> str:
+        """Each section lists at most `most`."""
         start = datetime.fromtimestamp(self.since / SECOND).strftime("%a %Y-%m-%d %H:%M")
         lines = [f"Since {start}: {self.summary}"]
         for section in self.sections:
-            lines += ["", f"{section.title}:", *(f"  {item.text}" for item in section.items)]
-            if more := section.count - len(section.items):
+            items = section.items[:most]
+            lines += ["", f"{section.title}:", *(f"  {item.text}" for item in items)]
+            if more := section.count - len(items):
                 lines.append(f"  and {more:,} more")
         return "\n".join(lines)
 
@@ -162,27 +164,34 @@ def _waiting(tx: Transaction) -> tuple[int, Iterable[ReportItem]]:
     held = [directory.require(tx, place.address) for place in activity.held(tx)]
     on_everyone = [each for each in holds.in_force(tx) if each.scope == holds.EVERYONE]
     capsules = [*queue.for_the_operator(tx), *queue.at_stage(tx, "proposed")]
-    listed = [
+    urgent = [
         *(
             _item(f"`bantou approve {it.id}`: {it.agent} asks for {_call(it.tool, it.input)}")
             for it in approvals.with_status(tx, "pending", MOST_READ)
         ),
         *(_item(f"Everyone waits: {each.detail}") for each in on_everyone),
         *(_item(f"{each.address} {agent_status.of(tx, each).why}") for each in held),
+    ]
+    work = [
         *(_of_capsule(each, _wanted_for(each)) for each in capsules),
         *map(_of_task, TASKS.select(tx, "status = 'blocked' ORDER BY place LIMIT ?", MOST_READ)),
     ]
     agents = {*(each.address for each in held), *[None] * bool(on_everyone)}
-    tasks = {item.task for item in listed} - {None}
+    tasks = {item.task for item in work} - {None}
     mail = [
         seq
         for group in get_args(inbox.Group)
-        if group != "news"
+        if group not in ("questions", "news")
         for seq in inbox.numbers(tx, group, agents)
         if group != "notices" or tx.value(_ABOUT, seq) not in tasks
     ]
-    letters = (_of_message(each) for seq in mail if (each := mailbox.get(tx, seq)))
-    return len(listed) + len(mail), chain(listed, letters)
+    questions = inbox.numbers(tx, "questions", agents)
+    count = len(urgent) + len(questions) + len(work) + len(mail)
+    return count, chain(urgent, _letters(tx, questions), work, _letters(tx, mail))
+
+
+def _letters(tx: Transaction, numbers: list[int]) -> Iterator[ReportItem]:
+    return (_of_message(each) for seq in numbers if (each := mailbox.get(tx, seq)))
 
 
 def _wanted_for(capsule: Capsule) -> str:

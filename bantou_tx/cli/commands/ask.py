@@ -37,6 +37,8 @@ def ask(client: Client, args: Namespace) -> None:
         raise Failed(f"{args.agent} is no agent of this team: use `bantou send`")
     if (address := client.agent_why(args.agent)["name"]).startswith("cap:"):
         raise Failed(f"{args.agent} is a cap: use `bantou kick {address.removeprefix('cap:')}`")
+    if args.task:
+        _warn_of_another_session(client, args.agent, args.task)
     send = partial(client.agent_send, args.agent, sender="human", task=args.task)
     reply = partial(client.message_reply, await_answer=True)
     last: int | None = None
@@ -48,6 +50,14 @@ def ask(client: Client, args: Namespace) -> None:
             if args.text or not sys.stdin.isatty():
                 raise
             note(f"bantou: {failure}")
+
+
+def _warn_of_another_session(client: Client, agent: str, id: str) -> None:
+    task = client.task_get(id)
+    if task["status"] in ("done", "failed"):
+        note(f"That task is {task['status']} and its session has ended, so {agent} has none of it.")
+    elif task.get("assignee") != agent:
+        note(f"That task's session is {task.get('assignee') or 'nobody'}'s, and not {agent}'s.")
 
 
 def _lines(agent: str) -> Iterator[str]:

@@ -66,3 +66,6 @@ export function href(...parts) {
   const path = parts.map((part) => encodeURIComponent(String(part).toWellFormed())).join("/");
   return `#/${path}${search.size ? `?${search}` : ""}`;
 }
+
+/** The command signs with `cli`. */
+export const isYou = (sender) => sender === "human" || sender === "cli";

@@ -78,14 +78,15 @@ export function inbox(page) {
     const unlisted = glance.heldCount - glance.held.length;
     const all = [
       glance.problems.map(cards.problemCard),
+      glance.holds.map(cards.holdCard),
       approvals.map(cards.approvalCard),
       more("approvals", approvals.length, glance.approvals),
       group("questions", groups.questions, cards.letterCard),
       reviews.map((capsule) => cards.reviewCard(capsule, changes)),
       more("reviews", reviews.length, reviewCount),
-      glance.holds.map(cards.holdCard),
       glance.held.map(cards.heldCard),
       unlisted > 0 && h("a.more", { key: "held agents", href: "#/agents" }, `${number(unlisted)} more are held`),
+      glance.tasks.blocked > 0 && cards.blockedCard(glance.tasks.blocked),
       group("notices", groups.notices, notice, dismiss),
       group("mail", groups.mail, cards.letterCard, dismiss),
       group("held", groups.held, stuck, unstick),

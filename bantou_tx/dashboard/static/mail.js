@@ -1,14 +1,14 @@
 // A message, wherever it is shown.
 
 import { h } from "./dom.js";
-import { asText, href, words } from "./format.js";
+import { asText, href, isYou, words } from "./format.js";
 import { writtenBy } from "./markdown.js";
 import { agentLink, badge, meta, time } from "./parts.js";
 
 const NOT_AGENTS = /^(human|system|external|cli)$|^(?!cap:).*:/;
 
 export function party(name) {
-  return NOT_AGENTS.test(name) ? h("span.name", name === "human" ? "you" : name) : agentLink(name);
+  return NOT_AGENTS.test(name) ? h("span.name", isYou(name) ? "you" : name) : agentLink(name);
 }
 
 /** A notice is its text, and a kick is its prompt. */

@@ -3,9 +3,9 @@
 import { button, form } from "./actions.js";
 import { h } from "./dom.js";
 import { folded } from "./fold.js";
-import { capital, href, when, words } from "./format.js";
+import { capital, count, href, when, words } from "./format.js";
 import { body, party } from "./mail.js";
-import { inline, markdown } from "./markdown.js";
+import { inline, verbatim } from "./markdown.js";
 import { actions, agentLink, badge, meta, time } from "./parts.js";
 import { questionForm } from "./questions.js";
 import { resumeLabel } from "./roster.js";
@@ -144,7 +144,7 @@ export function reviewCard(capsule, changes) {
     "review",
     [party(ownerAgent), ` wants to land: ${goal}`],
     [h("a.name", { href: href("capsules", id) }, "Read the diff"), time(updatedAt)],
-    acceptance !== goal && folded(markdown(acceptance)),
+    acceptance !== goal && folded(verbatim(acceptance)),
     changes.draw(capsule),
   );
 }
@@ -198,6 +198,11 @@ export function heldCard(agent) {
 export function problemCard(text) {
   const told = folded(h("p.why", text));
   return need(`problem ${text}`, "bad", "problem", "Not working", [], told);
+}
+
+export function blockedCard(total) {
+  const title = `${count(total, "task")} cannot go on`;
+  return need("blocked tasks", "warn", "blocked", title, [h("a", { href: href("tasks") }, "See the board")]);
 }
 
 export function holdCard({ reason, detail }) {

@@ -2,7 +2,7 @@
 
 import { composer, lastSent } from "../compose.js";
 import { h } from "../dom.js";
-import { href, isCap } from "../format.js";
+import { href, isCap, isYou } from "../format.js";
 import { letter } from "../mail.js";
 import { empty, heading, meta, pager, tabs } from "../parts.js";
 import { AGENT_NEWS, controls, spentToday, stateBadge, why } from "../roster.js";
@@ -123,7 +123,7 @@ async function ownWaiting(name) {
   if (nextCursor && number > messages.at(-1).number)
     messages.push(await call("message.get", { number }).catch(() => ({})));
   return messages
-    .filter(({ from, state }) => from === "human" && state === "waiting")
+    .filter(({ from, state }) => isYou(from) && state === "waiting")
     .slice(-MOST_OWN_WAITING);
 }
 

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { href } from "../format.js";
 import { party } from "../mail.js";
-import { link, markdown } from "../markdown.js";
+import { link, verbatim } from "../markdown.js";
 import { badge, empty, facts, filter, heading, meta, pager, section, time } from "../parts.js";
 import { awaitsYou, capsuleChanges } from "../review.js";
 import { call } from "../socket.js";
@@ -88,7 +88,7 @@ function card(capsule, isInList) {
       h("h3", h("a", here, capsule.goal)),
       badge(awaitsYou(capsule) ? "needs_you" : state),
     ),
-    capsule.acceptance !== capsule.goal && markdown(capsule.acceptance),
+    capsule.acceptance !== capsule.goal && verbatim(capsule.acceptance),
     capsule.feedback && h(".callout.warn", h("strong", "Sent back. "), capsule.feedback),
     // Paths that come from the diff are listed with it.
     (isInList || !capsule.pathsFrom) &&

@@ -7,7 +7,7 @@ import { actions, badge, empty, heading, meta, pager, tabs } from "../parts.js";
 import { call } from "../socket.js";
 import { addTask } from "../task_form.js";
 
-/** Statuses that share a lane with another. */
+/** Statuses that stand below another, in its lane. */
 const LANES = { assigned: "in_progress", failed: "blocked" };
 
 export function tasks(page) {
@@ -17,6 +17,7 @@ export function tasks(page) {
   function draw({ columns }) {
     const filled = columns.filter((column) => column.tasks.length);
     const lanes = [...Map.groupBy(filled, ({ status }) => LANES[status] ?? status)];
+    for (const [lane, shared] of lanes) shared.sort((a, b) => (b.status === lane) - (a.status === lane));
     const clear = h("a", { href: href("tasks") }, "Show all");
     return [
       taskHeading("Board", { assignee, initiativeId }),
