@@ -31,6 +31,11 @@ DECLINED = Reply("Output blocked by content filtering policy", status=400)
 ROUTINE = "[[bash:true]] [[say:done]]"
 
 
+def routine(request):
+    """A probe is ended at its first answer, so a request after a tool could go uncounted."""
+    return "[[say:OK]]" if probe.PROMPT in request.prompt else ROUTINE
+
+
 class Night:
     runtime: str
 
@@ -50,7 +55,7 @@ class Night:
         self.chance, self.serial = random.Random(SEED), itertools.count()
         self.sent, self.doomed = {}, set()
         self.fault = lambda request: None
-        self.model.script = lambda request: self.fault(request) or ROUTINE
+        self.model.script = lambda request: self.fault(request) or routine(request)
         real = {"claude": CLAUDE, "codex": CODEX}[self.runtime]
         self.broken = self.root / "broken"
         cli = self.script(f'[ -e {self.broken} ] && exit 2\nexec {real} "$@"')
