@@ -11,10 +11,9 @@ from bantou_tx.agents.outcomes import Outcome
 from bantou_tx.agents.turns import Turn
 from bantou_tx.errors import Refusal
 from bantou_tx.mail.mailbox import Message
-from bantou_tx.runtimes.billing import is_billed
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.runtimes.launch import Launch
-from bantou_tx.runtimes.registry import account, model_for
+from bantou_tx.runtimes.registry import account, is_billed, model_for
 from bantou_tx.runtimes.session import CliSession
 from bantou_tx.store import Transaction
 from bantou_tx.workspace.agent_directories import Announce

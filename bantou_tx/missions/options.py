@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from bantou_tx.config import shape
-from bantou_tx.config.schema import Argument, Positive, RuntimeName
+from bantou_tx.config.kinds import Argument, Positive
+from bantou_tx.config.of_runtimes import RuntimeName
 from bantou_tx.errors import StartupError
 
 Number = Annotated[

@@ -1,11 +1,11 @@
-"""All of a session that is the same for every CLI. A runtime is a subclass of `CliSession`."""
+"""All of a session that is the same for every CLI. Each runtime has a subclass."""
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from msgspec import structs
 from twisted.internet.defer import Deferred, DeferredSemaphore
@@ -28,9 +28,9 @@ from bantou_tx.runtimes.events import (
     Usage,
     Withdrawn,
 )
-from bantou_tx.runtimes.launch import Launch, Needs, Team
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.lines import Lines
-from bantou_tx.runtimes.payers import Payer
+from bantou_tx.runtimes.runtime import Runtime
 from bantou_tx.runtimes.session_log import SessionLog, size_of
 from bantou_tx.runtimes.wire import Json
 from bantou_tx.sandbox.sandbox import Sandbox
@@ -80,24 +80,15 @@ class CliTurn:
 class CliSession(ABC):
     """One process, which holds one conversation and runs one turn at a time."""
 
-    tiers: ClassVar[Mapping[str, str]]
-    """The model for `high` and for `standard`."""
-    tier_aliases: ClassVar[Mapping[str, str]] = {}
-    oldest: ClassVar[str]
-    """The oldest version of the CLI that has all that is asked of it."""
-    package: ClassVar[str]
-    """Its name on npm."""
-    log_in: ClassVar[tuple[str, ...]]
-    check_login: ClassVar[tuple[str, ...]]
-    """The arguments with which the CLI exits 0 if it is logged in."""
-    transcripts: ClassVar[str]
-    """The pattern of a session's files in its directory, with `{}` for the id."""
-    directory: ClassVar[str]
-    """Where in a home it keeps its settings and sessions."""
-
     def __init__(
-        self, runner: Runner, spawning: DeferredSemaphore, launch: Launch, resume: str | None
+        self,
+        runtime: Runtime,
+        runner: Runner,
+        spawning: DeferredSemaphore,
+        launch: Launch,
+        resume: str | None,
     ) -> None:
+        self.runtime = runtime
         self.launch = launch
         self.id = resume
         """Known once `start` has succeeded."""
@@ -124,40 +115,13 @@ class CliSession(ABC):
 
     # What each runtime supplies.
 
-    @staticmethod
-    @abstractmethod
-    def payer(env: Mapping[str, str], user_home: Path) -> Payer: ...
-
-    @staticmethod
-    @abstractmethod
-    def users_directory(env: Mapping[str, str], user_home: Path) -> Path: ...
-
-    @staticmethod
-    def uses_users_directory(launch: Launch) -> bool:
-        """Whether a team agent's CLI has that directory, in place of one in its own home."""
-        return False
-
-    @staticmethod
-    @abstractmethod
-    def needs(launch: Launch, team: Team) -> Needs: ...
-
-    @staticmethod
-    @abstractmethod
-    def translate(message: Json) -> Iterator[Event]:
-        """The events that one line holds, whether it comes from the process or from a log."""
-
     @abstractmethod
     def _command(self) -> tuple[list[str], dict[str, str]]:
         """Its argv and environment. It may write the files that these point to."""
 
-    @abstractmethod
     def _terminal_command(self) -> tuple[list[str], dict[str, str]]:
-        """The same for its own interface, on the session `id`."""
-
-    @staticmethod
-    @abstractmethod
-    def spent_since(directory: Path, session: str, since: int) -> tuple[Spend, ...]:
-        """By the session's files in that directory. It blocks."""
+        """The same for its own interface, on the session `id`. Only with `has_terminal`."""
+        raise NotImplementedError
 
     @abstractmethod
     async def _greet(self) -> None:
@@ -245,7 +209,7 @@ class CliSession(ABC):
     async def ask_for_login(self) -> Completed:
         """Runs the CLI's own check of its login, with all that a turn's process would have."""
         (program, *_), env = self._command()
-        argv = [program, *self.check_login]
+        argv = [program, *self.runtime.check_login]
         return await self._runner.run(
             argv, self.launch.cwd, env, times.MINUTE, sandbox=self._sandbox()
         )
@@ -344,11 +308,11 @@ class CliSession(ABC):
 
     def _require_version(self, told: str) -> None:
         """For `_greet`. A wrapper or a stand-in need not tell one."""
-        if (version := versions.named_in(told)) and versions.is_older(version, self.oldest):
+        if self.runtime.is_too_old(version := versions.named_in(told)):
             raise CannotStart(self._too_old(f"Version {version} of"))
 
     def _too_old(self, which: str) -> Finished:
-        needed = f"bantou needs {self.oldest} or later: run `npm install -g {self.package}`"
+        needed = f"bantou needs {self.runtime.oldest} or later: {self.runtime.install_advice}"
         return Finished("unusable", error=f"{which} {self.launch.runtime} is too old. {needed}")
 
     def _finish(self, turn: CliTurn, finished: Finished) -> None:
@@ -392,7 +356,7 @@ class CliSession(ABC):
     def _sandbox(self) -> Sandbox | None:
         if not (self.launch.sandbox and self.launch.team):
             return None
-        sandbox = self.needs(self.launch, self.launch.team).added_to(self.launch.sandbox)
+        sandbox = self.runtime.needs(self.launch, self.launch.team).added_to(self.launch.sandbox)
         self._mounted = {each.source: _inode(each.source) for each in sandbox.mounts}
         return sandbox
 

@@ -11,11 +11,12 @@ from bantou_tx.client import Client
 from bantou_tx.client.discovery import TEAM_CONFIG
 from bantou_tx.config.places import TEAM_WORKSPACE
 from bantou_tx.errors import Refusal
+from bantou_tx.runtimes import NAMES
 
 
 @command(
     Argument("directory", nargs="?", type=str, default=".", help="Default: the current one."),
-    Argument("--runtime", choices=("claude", "codex"), default="claude", help="Default: claude."),
+    Argument("--runtime", choices=NAMES, default=NAMES[0], help=f"Default: {NAMES[0]}."),
     Argument(
         "--forge",
         nargs="?",
