@@ -3,7 +3,8 @@
 import base64
 import os
 import pwd
-from typing import Any
+import shlex
+from typing import Any, get_origin
 
 import msgspec
 
@@ -65,7 +66,11 @@ def _value(name: str, text: str, key: str) -> object:
     for part in key.split("."):
         fields = msgspec.structs.fields(shape.bare(annotation))
         annotation = next(field.type for field in fields if field.encode_name == part)
-    value = spelling.respelled(text, annotation, {})
+    is_command = get_origin(shape.bare(annotation)) is tuple
+    try:
+        value = spelling.respelled(shlex.split(text) if is_command else text, annotation, {})
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
     shape.check(value, annotation, name)
     return value
 

@@ -6,5 +6,8 @@ This file imports nothing, since the config and the commands read it.
 NAMES = (
     "claude",
     "codex",
+    "acp",
+    "opencode",
+    "gemini",
 )
 """The registry. The first is the default."""

@@ -28,11 +28,12 @@ class Setup(NamedTuple):
     user_home: Path
     is_cap: bool = False
     cwd: Path | None = None
+    model: str | None = None
 
     @classmethod
     def of(cls, launch: Launch) -> "Setup":
         home = launch.team.user_home if launch.team else places.home(launch.env)
-        return cls(launch.settings, launch.env, home, not launch.team, launch.cwd)
+        return cls(launch.settings, launch.env, home, not launch.team, launch.cwd, launch.model)
 
 
 class Problem(NamedTuple):

@@ -12,9 +12,10 @@ from twisted.internet.defer import Deferred, DeferredSemaphore
 from twisted.logger import Logger
 
 from bantou_tx import times
+from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.latch import Latch
 from bantou_tx.processes.families import ProcessId
-from bantou_tx.processes.runner import Completed, Runner
+from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import versions, wire
 from bantou_tx.runtimes.events import (
     Event,
@@ -30,7 +31,7 @@ from bantou_tx.runtimes.events import (
 )
 from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.lines import Lines
-from bantou_tx.runtimes.runtime import Runtime
+from bantou_tx.runtimes.runtime import Runtime, Setup
 from bantou_tx.runtimes.session_log import SessionLog, size_of
 from bantou_tx.runtimes.wire import Json
 from bantou_tx.sandbox.sandbox import Sandbox
@@ -42,11 +43,13 @@ BUSY_START_SECONDS = 0.25
 REFUSED_LOGIN = [401, 401]
 # Claude gives up by then. Without a network, Codex never would.
 MOST_RETRIES = 10
+TRIAL_SECONDS = 60
 
+TOO_LATE = f"it gave no answer within {TRIAL_SECONDS} s"
 UNREACHED = "The model's API gave errors, or could not be reached."
 
 # An id becomes a file's name and an argument.
-_SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)
+SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)
 log = Logger()
 
 
@@ -206,13 +209,22 @@ class CliSession(ABC):
         code = 0 if self._is_stopping else self._child.exit_code
         return self._child.launch_error or (f"it exited with {code}" if code else "")
 
-    async def ask_for_login(self) -> Completed:
-        """Runs the CLI's own check of its login, with all that a turn's process would have."""
+    async def try_out(self) -> Finished | None:
+        """In place of `start`: finds, with no model call, what would keep a turn from running."""
+        if not self.runtime.check_login:
+            limit = self._clock.callLater(TRIAL_SECONDS, self._child.stop)
+            failure = await self.start()
+            is_late = not limit.active()
+            timers.cancel(limit)
+            await self.stop()
+            return Finished("exited", error=TOO_LATE) if is_late else failure
         (program, *_), env = self._command()
-        argv = [program, *self.runtime.check_login]
-        return await self._runner.run(
-            argv, self.launch.cwd, env, times.MINUTE, sandbox=self._sandbox()
-        )
+        argv, limit_ms = [program, *self.runtime.check_login], TRIAL_SECONDS * times.SECOND
+        done = await self._runner.run(argv, self.launch.cwd, env, limit_ms, sandbox=self._sandbox())
+        if done.code in (126, 127) or done.timed_out:
+            return Finished("cannot_start", error=TOO_LATE if done.timed_out else done.stderr)
+        has_key = not self.runtime.payer(Setup.of(self.launch)).login_dir
+        return None if has_key or not done.code else Finished("logged_out")
 
     async def run(
         self, prompt: str | None, listen: Callable[[Event | Withdrawn], None]
@@ -335,15 +347,18 @@ class CliSession(ABC):
             resets_at=turn.resets_at if finished.ending == "usage_limit" else None,
             denied=tuple(turn.denied.values()),
         )
-        turn.log.close()
+        self._close_log(turn)
         turn.over.set()
+
+    def _close_log(self, turn: CliTurn) -> None:
+        turn.log.close()
 
     @property
     def _log_path(self) -> Path:
         return self.launch.log_dir / f"{self.id}.jsonl"
 
     def _spawn(self, command: Callable[[], tuple[list[str], dict[str, str]]]) -> None:
-        if self.id is not None and not _SESSION_ID.fullmatch(self.id):
+        if self.id is not None and not SESSION_ID.fullmatch(self.id):
             error, self.id = f"{self.id[:200]!r} is not a session id", None
             raise CannotStart(Finished("session_lost", error=error))
         try:

@@ -146,8 +146,7 @@ def begin_attached(tx: Transaction, role: Role, choices: list[Choice], subject: 
         raise Conflict(f"there is no session yet: `bantou ask {entry.address}` starts one")
     runtime = RUNTIMES[choice.launch.runtime]
     if not runtime.has_terminal:
-        advice = f"`bantou ask {entry.address}` talks to it"
-        raise Conflict(f"a session on {runtime.name} cannot be attached: {advice}")
+        raise no_terminal(entry.address, runtime.name)
     if choice.launch.model in runtime.tiers:
         # Only a running CLI can say which model that is, and its turns have recorded it.
         own = (t for t in past if t.session_id == session and t.reason != "attached")
@@ -159,6 +158,10 @@ def begin_attached(tx: Transaction, role: Role, choices: list[Choice], subject: 
     role.brief(tx, lease)
     turns.start(tx, entry, turn, [])
     return lease
+
+
+def no_terminal(agent: str, runtime: str) -> Conflict:
+    return Conflict(f"a session on {runtime} cannot be attached: `bantou ask {agent}` talks to it")
 
 
 def _new_turn(tx: Transaction, entry: AgentRecord, choice: Choice, subject: str) -> Turn:

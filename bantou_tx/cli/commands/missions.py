@@ -46,6 +46,7 @@ FLAGS = (
     Switch("--pr", help="Push it, and open a pull request with `gh`."),
     Argument("--output", type=str, metavar="DIR", help="Where the report and deliverables go."),
     Argument("--runtime", choices=NAMES, help="For every agent."),
+    Argument("--acp", metavar="COMMAND", help="Starts an ACP agent, which runs every agent."),
     Argument("--codex-model", metavar="MODEL", help="For every Codex agent."),
     Argument(
         "--codex-effort",

@@ -6,7 +6,6 @@ import shlex
 from argparse import ArgumentParser
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlencode
 
 from bantou_tx.config import projects
 from bantou_tx.config.schema import MB, McpServer
@@ -41,8 +40,6 @@ LEAN = {
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
 }
-# The same for every role: tools come first in a request, so any difference forfeits its cache.
-USUAL_TOOLS = ("agent_send",)
 ROLE_FILE = ".claude/rules/role.md"
 HIDES_RULES = (
     "--bare",
@@ -186,8 +183,7 @@ def _join_team(launch: Launch, team: Team, env: dict[str, str]) -> list[str]:
     else:
         files.remove(ROLE_FILE)
     servers = {name: _server(each) for name, each in team.mcp_servers.items()}
-    query = urlencode({"load": ",".join(USUAL_TOOLS + team.loaded_tools)})
-    servers["bantou"] = {"type": "http", "url": f"{team.mcp_url}?{query}", "alwaysLoad": True}
+    servers["bantou"] = {"type": "http", "url": team.tools_url("load"), "alwaysLoad": True}
     # In a file, their credentials stay out of argv.
     files.write(MCP_FILE, json.dumps({"mcpServers": servers}).encode())
     argv = ["--mcp-config", str(team.home / MCP_FILE)]
