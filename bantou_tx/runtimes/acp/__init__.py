@@ -1,1 +1,0 @@
-"""Any agent that speaks the Agent Client Protocol, version 1."""

@@ -1,1 +1,0 @@
-"""OpenCode, over ACP."""
