@@ -13,7 +13,7 @@ STEPS ?= 1200
 run: .venv/.run
 	$(BIN)/twistd -n bantou
 
-test: .venv/.dev .venv/github/openapi.json
+test: .venv/.dev .venv/github/openapi.json .venv/clis/.installed
 	$(BIN)/python -m compileall -q bantou_tx tests
 	$(BIN)/trial -j$(JOBS) $(TESTS)
 
@@ -26,7 +26,7 @@ lint: .venv/.dev
 generated: .venv/.dev
 	$(BIN)/python -m tools.generate
 
-benchmark: .venv/.dev
+benchmark: .venv/.dev .venv/clis/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 crash-test: .venv/.dev
@@ -61,3 +61,8 @@ crash-test: .venv/.dev
 	tar -xzOf $(@D)/octokit-openapi-*.tgz package/generated/api.github.com.json \
 	  | $(BIN)/python -m tests.support.forges.openapi
 	rm $(@D)/octokit-openapi-*.tgz
+
+# The agents that the tests drive over ACP.
+.venv/clis/.installed: Makefile | .venv/.python
+	npm install --silent --prefix $(@D) opencode-ai@1.19.5 @google/gemini-cli@0.72.0
+	touch $@

@@ -1,18 +1,22 @@
 """From a message to the model's request, with the real CLIs."""
 
 import itertools
+import json
 import random
+import subprocess
 import time
 from contextlib import closing
 from functools import partial
 
 from benchmarks.load import Connection
 from benchmarks.table import faster, medians
+from tests.support.clis import OPENCODE
 from tests.support.daemon import member, request
 from tests.support.waiting import until
 
 TARGETS = {"idle_cached": 6, "on-demand": 3, "24/7": 50}
 STEER_TARGET = 6
+OPENCODE_TARGET = 5
 # Long enough for either server to have finished whatever the last turn set off.
 REST_SECONDS = 1
 
@@ -78,7 +82,36 @@ def _steering(runtime, bench):
     yield faster(f"Steer to model request, {runtime}", ours, "peer", theirs, target)
 
 
+def _opencode(bench):
+    """No peer runs it. Both sides have its whole list of models, as a user's does."""
+    daemon = bench.daemon({"agents": [member("dev", "idle_cached", runtime="opencode")]})
+    env = daemon.config["session"]["env"]
+    del env["OPENCODE_MODELS_PATH"]
+    daemon.configure({})
+    url, cwd = daemon.start().urls["rpc"], bench.scratch()
+    # Its request for a title would otherwise be taken for the prompt's, and npm is out of reach.
+    config = json.loads(env["OPENCODE_CONFIG_CONTENT"]) | {"agent": {"title": {"disable": True}}}
+    bare = (
+        daemon.env
+        | env
+        | {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "npm_config_offline": "true"}
+    )
+
+    def cold():
+        tag, sent = f"<{next(_serial)}>", time.monotonic()
+        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        subprocess.run([OPENCODE, "run", tag], cwd=cwd, env=bare, check=True, **quiet)
+        return bench.model.wait_for(tag).at - sent
+
+    samplers = partial(message_to_request, bench.model, "idle_cached", url), cold
+    medians(1, *samplers)
+    ours, theirs = medians(9, *samplers)
+    work = "Message to model request, `idle_cached`, opencode"
+    yield faster(work, ours, "cold `opencode run`", theirs, OPENCODE_TARGET)
+
+
 WORKLOADS = {
+    "wake-opencode": _opencode,
     **{
         f"wake-{lifecycle}-{runtime}": partial(_wake, runtime, lifecycle)
         for lifecycle in TARGETS

@@ -11,10 +11,9 @@ from bantou_tx.agents.outcomes import Outcome
 from bantou_tx.agents.turns import Turn
 from bantou_tx.errors import Refusal
 from bantou_tx.mail.mailbox import Message
-from bantou_tx.runtimes.billing import is_billed
 from bantou_tx.runtimes.events import Finished
 from bantou_tx.runtimes.launch import Launch
-from bantou_tx.runtimes.registry import account, model_for
+from bantou_tx.runtimes.registry import account, is_billed, model_for
 from bantou_tx.runtimes.session import CliSession
 from bantou_tx.store import Transaction
 from bantou_tx.workspace.agent_directories import Announce
@@ -73,14 +72,20 @@ class Role(Protocol):
 def choices(launch: Launch, host: str) -> list[Choice]:
     """The launch, and then its fallback. It blocks."""
     first = Choice(launch, account(launch, host), is_billed(launch))
-    if (fallback := launch.settings.fallback) is None:
+    if launch.settings.fallback is None:
         return [first]
+    second = fallback_of(launch)
+    # Limits can be per model, so on the same account the fallback is held apart.
+    suffix = f" ({second.model})" if account(second, host) == first.account else ""
+    return [first, Choice(second, account(second, host) + suffix, is_billed(second))]
+
+
+def fallback_of(launch: Launch) -> Launch:
+    fallback = launch.settings.fallback
+    assert fallback
     runtime = fallback.runtime or launch.runtime
     model = model_for(runtime, fallback.model or "standard", launch.env)
-    second = structs.replace(launch, runtime=runtime, model=model)
-    # Limits can be per model, so on the same account the fallback is held apart.
-    suffix = f" ({model})" if account(second, host) == first.account else ""
-    return [first, Choice(second, account(second, host) + suffix, is_billed(second))]
+    return structs.replace(launch, runtime=runtime, model=model)
 
 
 def owner(workspace: Path, address: str) -> str:

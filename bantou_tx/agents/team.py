@@ -7,7 +7,7 @@ from itertools import count
 from bantou_tx.agents import directory, subjects, turns
 from bantou_tx.agents.guards import alerts, budgets, holds, setbacks
 from bantou_tx.board import news, tasks
-from bantou_tx.config import schema
+from bantou_tx.config import kinds, schema
 from bantou_tx.errors import Invalid, OverLimit, Refusal
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM, Message
@@ -49,7 +49,7 @@ def spawn(tx: Transaction, template: str, name: str | None) -> str:
         raise OverLimit(f"the team is full: the limit is {MOST_AGENTS:,} agents")
     taken = directory.names_starting(tx, name or f"{template}-")
     name = name or next(n for i in count(2) if (n := f"{template}-{i}").lower() not in taken)
-    if not re.match(schema.NAME_PATTERN, name) or name.lower() in (HUMAN, SYSTEM):
+    if not re.match(kinds.NAME_PATTERN, name) or name.lower() in (HUMAN, SYSTEM):
         raise Invalid('"name" takes up to 64 letters, digits, _ and -, and not human or system')
     if name.lower() in taken:
         raise Refusal(f"Agent '{name}' already exists")

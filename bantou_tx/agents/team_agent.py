@@ -25,10 +25,9 @@ from bantou_tx.git import locks
 from bantou_tx.git.repository import CheckedOut
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import SYSTEM, Message
-from bantou_tx.runtimes.borrowing import BorrowedLogins
 from bantou_tx.runtimes.events import Ending, Finished
 from bantou_tx.runtimes.launch import Launch, Team
-from bantou_tx.runtimes.registry import account, bring_session, model_for
+from bantou_tx.runtimes.registry import RUNTIMES, BorrowedLogins, account, model_for
 from bantou_tx.runtimes.session import CliSession
 from bantou_tx.sandbox.sandbox import Sandbox
 from bantou_tx.store import Store, Transaction
@@ -221,7 +220,8 @@ class TeamAgent:
         wanted = turn.session_id, account(lease.launch), bool(lease.launch.sandbox)
         if turn.session_id and (self._predecessor or wanted != self._brought):
             home = self._layout.home(self._predecessor or self.address)
-            await deferToThread(bring_session, lease.launch, turn.session_id, home)
+            bring = RUNTIMES[turn.runtime].bring_session
+            await deferToThread(bring, lease.launch, turn.session_id, home)
             self._brought = wanted
         if self._place is None:
             await locks.clear_stale(lease.launch.cwd)

@@ -17,11 +17,14 @@ def server(dispatcher: Dispatcher) -> McpServer:
     tools = [Tool(name, " ".join(op.help.split()), op.params) for name, op in offered.items()]
 
     def listed(request: Request) -> list[Tool]:
-        """`?load=a,b` marks all but those as deferred."""
-        asked = parse_qs(urlsplit(request.uri.decode("latin-1")).query).get("load", ["*"])
+        """`?load=a,b` marks all but those as deferred, and `?only=a,b` leaves them out."""
+        query = parse_qs(urlsplit(request.uri.decode("latin-1")).query)
+        asked = query.get("only") or query.get("load", ["*"])
         loaded = asked[0].replace(".", "_").split(",")
         if "*" in loaded:
             return tools
+        if "only" in query:
+            return [tool for tool in tools if tool.name in loaded]
         return [tool._replace(is_deferred=tool.name not in loaded) for tool in tools]
 
     async def call(request: Request, name: str, arguments: Raw) -> str:

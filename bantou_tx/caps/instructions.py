@@ -4,7 +4,8 @@ import json
 import shlex
 
 from bantou_tx.caps import worker_hooks
-from bantou_tx.config.schema import USUAL_PERMISSION_MODE, Settings
+from bantou_tx.config.schema import Settings
+from bantou_tx.runtimes.claude.settings import USUAL_PERMISSION_MODE, ClaudeSettings
 from bantou_tx.workspace.layout import Layout
 
 TEXT = """\
@@ -28,11 +29,12 @@ Leave state.json and logs/ in your directory alone."""
 def system_prompt(cap_id: str, layout: Layout, settings: Settings, mcp_url: str) -> str:
     headers = {"x-bantou-cap-id": cap_id, "x-bantou-worker-id": "WORKER_ID"}
     server = {"type": "http", "url": mcp_url, "headers": headers, "alwaysLoad": True}
+    own = ClaudeSettings.of(settings)
     return TEXT.format(
         cap_id=cap_id,
         workers=shlex.quote(str(layout.workers)),
         plugin=shlex.quote(str(worker_hooks.plugin_dir(layout))),
-        claude=shlex.quote(settings.claude),
-        mode=settings.permission_mode or USUAL_PERMISSION_MODE,
+        claude=shlex.quote(own.claude),
+        mode=own.permission_mode or USUAL_PERMISSION_MODE,
         config=shlex.quote(json.dumps({"mcpServers": {"bantou": server}}, separators=(",", ":"))),
     )

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType, json
 
 from bantou_tx.agents.directory import CAP_PREFIX
-from bantou_tx.config.schema import matching
+from bantou_tx.config.kinds import matching
 from bantou_tx.peers import roster
 
 PROTOCOL, VERSION = "bantou", "1.0.0"

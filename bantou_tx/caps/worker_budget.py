@@ -24,8 +24,8 @@ from bantou_tx.caps.worker_hooks import Run
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import OverLimit, StoreUnavailable
-from bantou_tx.runtimes import billing
-from bantou_tx.runtimes.claude import transcript
+from bantou_tx.runtimes.claude import billing, transcript
+from bantou_tx.runtimes.claude.settings import LASTING_TOKEN
 from bantou_tx.runtimes.claude.transcript import Tally
 from bantou_tx.runtimes.wire import decode
 from bantou_tx.store import Change, Store, Transaction, idempotency
@@ -136,8 +136,8 @@ class WorkerBudget(WatchedRoutine):
     def _is_billed(self, cwd: Path) -> bool:
         env = dict(self._config.session_env)
         # Claude keeps this from its commands.
-        env.pop(billing.SUBSCRIPTION_TOKEN, None)
-        return billing.claude_key(env, places.home(env), cwd) is not None
+        env.pop(LASTING_TOKEN, None)
+        return billing.key(env, places.home(env), cwd) is not None
 
     def _charge(
         self, tx: Transaction, run: Run, tally: Tally, is_billed: bool, stops: bool

@@ -300,7 +300,7 @@ class Client(Calls):
         return self.call("artifact.verify", on_the_wire(locals()))
 
     def auth_providers(self) -> shapes.Providers:
-        """Say which of Claude, Codex and GitHub have a key or a login."""
+        """Say which of the providers that `auth.start` takes have a key or a login."""
         return self.call("auth.providers", on_the_wire(locals()))
 
     def auth_start(

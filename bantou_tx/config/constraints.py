@@ -6,7 +6,7 @@ import time
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from bantou_tx.config import cron
+from bantou_tx.config import cron, of_runtimes
 from bantou_tx.config.schema import (
     FORGE_BRANCH,
     AgentConfig,
@@ -21,8 +21,8 @@ from bantou_tx.errors import did_you_mean
 from bantou_tx.times import SECOND
 
 RESERVED_NAMES = ("human", "system")
-UNSHAREABLE = (".claude", ".claude.json", ".codex", ".gitconfig", "bin")
-"""The first three hold logins that rotate, and the daemon writes the others."""
+UNSHAREABLE = (*of_runtimes.LOGINS, ".gitconfig", "bin")
+"""The first hold logins that rotate, and the daemon writes the last two."""
 
 
 def check(config: Config, home: Path) -> None:
@@ -51,6 +51,8 @@ def check(config: Config, home: Path) -> None:
         _check_shares(agent, where)
         _check_sandbox(config, agent.sandbox, home, f"{where}.sandbox")
         _check_mcp_servers(agent)
+        for runtime in sorted(agent.runtimes):
+            of_runtimes.DECLARED[runtime].check(agent)
     _check_jobs(config)
     _check_fleet(config)
 
@@ -82,7 +84,6 @@ def _check_sandbox(config: Config, sandbox: SandboxConfig, home: Path, where: st
 
 
 def _check_mcp_servers(agent: AgentConfig) -> None:
-    runtimes = (agent.runtime, agent.fallback and agent.fallback.runtime)
     for name, server in agent.mcp_servers.items():
         where = f"mcpServers.{name}"
         if name == "bantou":
@@ -93,8 +94,6 @@ def _check_mcp_servers(agent: AgentConfig) -> None:
             raise ValueError(f"{where}.url must name a host, as https://tools.example/mcp does")
         if server.type and (server.type == "stdio") != bool(server.command):
             raise ValueError(f'{where}.type must be "stdio" with a command, and not with a url')
-        if server.type == "sse" and "codex" in runtimes:
-            raise ValueError(f'{where}: Codex, which runs {agent.name}, has no "sse"; use "http"')
 
 
 def _names_a_host(url: str) -> bool:

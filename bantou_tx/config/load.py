@@ -8,6 +8,8 @@ import msgspec
 
 from bantou_tx.config import (
     constraints,
+    kinds,
+    of_runtimes,
     places,
     projects,
     schema,
@@ -21,7 +23,6 @@ from bantou_tx.text import phrases
 from bantou_tx.text.escaping import one_line
 
 PATH_KEYS = ("gitRoot", "workspaceRoot", "dbPath", "roleGuides", "skills", "skillSnapshots")
-PROGRAM_KEYS = ("claude", "codex")
 
 
 class Loaded(msgspec.Struct, frozen=True):
@@ -98,7 +99,7 @@ def _check(document: Document, environ: Environ) -> list[str]:
     if isinstance(session := document.get("session"), dict) and "command" in session:
         raise ValueError(phrases.SESSION_COMMAND_RETIRED)
     document |= spelling.respelled(document, schema.Config, environ)
-    port = spelling.respelled(document.pop("port", None), schema.Port, environ)
+    port = spelling.respelled(document.pop("port", None), kinds.Port, environ)
     warnings = _choose_brain(document, environ) + shape.check(document, schema.Config)
     if port is not None:
         _take_port(document, port)
@@ -119,7 +120,7 @@ def _choose_brain(document: Document, environ: Environ) -> list[str]:
 
 
 def _take_port(document: Document, port: object) -> None:
-    shape.check(port, schema.Port, "port")
+    shape.check(port, kinds.Port, "port")
     rpc = document.setdefault("rpc", {})
     if rpc.get("port") not in (None, port):
         raise ValueError("port and rpc.port are the same setting; remove one")
@@ -179,9 +180,12 @@ def _anchor_paths(document: Document, environ: Environ) -> None:
     for section in (document, *document.get("agents", ())):
         _anchor_sandbox(section, anchored)
     for settings in (document.get("session", {}), *document.get("agents", ())):
-        for key in PROGRAM_KEYS:
-            if "/" in settings.get(key, ""):
-                settings[key] = anchored(settings[key])
+        for key in settings.keys() & of_runtimes.DECLARED:
+            match settings[key]:
+                case str(program) if "/" in program:
+                    settings[key] = anchored(program)
+                case [program, *arguments] if "/" in program:
+                    settings[key] = [anchored(program), *arguments]
 
 
 def _anchor_sandbox(section: Document, anchored: Callable[[str], str]) -> None:

@@ -4,40 +4,32 @@ import re
 from typing import Annotated, Literal
 from urllib.parse import SplitResult, urlsplit
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 
+from bantou_tx.config.kinds import (
+    Amount,
+    Argument,
+    Count,
+    Name,
+    Port,
+    Positive,
+    Section,
+    Text,
+    Url,
+    Variable,
+    matching,
+)
+from bantou_tx.config.of_runtimes import DEFAULT_RUNTIME, RuntimeKeys, RuntimeName
 from bantou_tx.times import DAY, HOUR, MINUTE
 
 MB = 1024 * 1024
 """The unit of the keys that end in `Mb`."""
-NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}\Z"
-
-
-def matching(pattern: str, allowed: str) -> Meta:
-    """`allowed` completes "it must be …", for errors and the reference."""
-    return Meta(pattern=pattern, extra={"allowed": allowed})
-
-
 COMMAND_PATTERN = r"^[\w./][\w./@:=+ -]*\Z"
 BROKER_PATTERN = r"(https?://)?(\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::(\d{1,5}))?/?"
 BROKER_PORT = 7901
 FORGE_BRANCH = "bantou-base"
 """With a forge this is the integration branch, and is only a copy of the base there."""
-USUAL_PERMISSION_MODE = "auto"
-USUAL_CODEX_SANDBOX = "workspace-write"
-"""These two hold outside our sandbox, unless the config names others."""
 
-Count = Annotated[int, Meta(ge=0)]
-Positive = Annotated[int, Meta(gt=0)]
-Amount = Annotated[float, Meta(gt=0)]
-Port = Annotated[int, Meta(ge=0, le=65535)]
-Text = Annotated[str, Meta(min_length=1)]
-Argument = Annotated[str, matching(r"^[^\x00]*\Z", "a string")]
-Variable = Annotated[str, matching(r"^[^\x00=]+\Z", "a name without =")]
-Url = Annotated[str, matching("^https?://", "a URL that starts with http:// or https://")]
-Name = Annotated[
-    str, matching(NAME_PATTERN, "a name of 1 to 64 letters, digits, _ and -, not starting with -")
-]
 Branch = Annotated[
     str, matching(r"^(?!.*(\.\.|//|/\.))\w[\w./-]*\Z", "a name of a branch, such as team/main")
 ]
@@ -53,14 +45,8 @@ HostPattern = Annotated[
     ),
 ]
 
-PermissionMode = Literal["auto", "acceptEdits", "bypassPermissions", "manual", "dontAsk", "plan"]
 Lifecycle = Literal["24/7", "on-demand", "idle_cached"]
-RuntimeName = Literal["claude", "codex"]
 ForgeKind = Literal["github", "gitea", "forgejo"]
-
-
-class Section(Struct, frozen=True, rename="camel"):
-    pass
 
 
 class TlsConfig(Section, frozen=True):
@@ -119,17 +105,9 @@ class Fallback(Section, frozen=True):
     ] = None
 
 
-class Settings(Section, frozen=True):
+class Settings(RuntimeKeys, frozen=True):
     """How an agent runs. `session` sets these for all, and a team agent may repeat any of them."""
 
-    claude: Annotated[Text, Meta(description="The Claude Code executable.")] = "claude"
-    codex: Annotated[Text, Meta(description="The Codex executable.")] = "codex"
-    permission_mode: Annotated[
-        PermissionMode | None,
-        Meta(
-            description="Claude's `--permission-mode`. Default: `auto`; in the sandbox, no check."
-        ),
-    ] = None
     timeout_ms: Annotated[Positive, Meta(description="Longest turn.")] = 30 * MINUTE
     silence_ms: Annotated[
         Positive, Meta(description="A turn that prints nothing for this long is timed out.")
@@ -137,31 +115,6 @@ class Settings(Section, frozen=True):
     max_retries: Annotated[
         Count, Meta(description="Further tries after a timeout or a failure to start.")
     ] = 1
-    allowed_tools: Annotated[
-        tuple[Argument, ...], Meta(description="Claude's `--allowedTools`.")
-    ] = ()
-    disallowed_tools: Annotated[
-        tuple[Argument, ...], Meta(description="Claude's `--disallowedTools`.")
-    ] = ()
-    extra_args: Annotated[
-        tuple[Argument, ...], Meta(description="More arguments for Claude; they come last and win.")
-    ] = ()
-    cap_bash_sandbox: Annotated[
-        bool, Meta(description="Leave Claude's Bash sandbox as it is set; it ends a cap's workers.")
-    ] = False
-    codex_sandbox: Annotated[
-        Literal["read-only", "workspace-write", "danger-full-access"] | None,
-        Meta(description="Codex's own sandbox. Default: `workspace-write`; in ours, none."),
-    ] = None
-    codex_network: Annotated[bool, Meta(description="Open Codex's sandbox to the network.")] = False
-    codex_effort: Annotated[
-        Literal["low", "medium", "high", "xhigh"] | None,
-        Meta(description="Codex's reasoning effort."),
-    ] = None
-    codex_fast: Annotated[bool, Meta(description="Use Codex's fast service tier.")] = False
-    codex_args: Annotated[
-        tuple[Argument, ...], Meta(description="More arguments for `codex app-server`.")
-    ] = ()
     env: Annotated[
         dict[Variable, Argument],
         Meta(description="Variables laid over the daemon's environment."),
@@ -190,7 +143,9 @@ class SessionConfig(Settings, frozen=True):
 class Limit(Section, frozen=True):
     usd: Annotated[
         Amount | None,
-        Meta(description="Dollars. Without `tokens`, 250,000 of Codex's tokens count as one."),
+        Meta(
+            description="Dollars. Without `tokens`, 250,000 tokens that have no price count as one."
+        ),
     ] = None
     tokens: Annotated[Positive | None, Meta(description="Input and output tokens.")] = None
 
@@ -251,7 +206,7 @@ class AgentConfig(Settings, frozen=True, kw_only=True):
     ] = None
     lifecycle: Annotated[Lifecycle, Meta(description="When it runs, and what it remembers.")]
     model: Annotated[Text, Meta(description="`high`, `standard` or a model's name.")]
-    runtime: Annotated[RuntimeName, Meta(description="The CLI that runs it.")] = "claude"
+    runtime: Annotated[RuntimeName, Meta(description="The CLI that runs it.")] = DEFAULT_RUNTIME
     crons: Annotated[tuple[Text, ...], Meta(description="Cron lines that wake it.")] = ()
     cron: Annotated[Text | None, Meta(description="One more cron line.")] = None
     timezone: Annotated[
@@ -280,6 +235,10 @@ class AgentConfig(Settings, frozen=True, kw_only=True):
     label: Annotated[
         str, Meta(description="In a fleet, it runs only on a host with this label or name.")
     ] = ""
+
+    @property
+    def runtimes(self) -> set[str]:
+        return {self.runtime, (self.fallback and self.fallback.runtime) or self.runtime}
 
     @property
     def cron_lines(self) -> tuple[str, ...]:

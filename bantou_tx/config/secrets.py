@@ -3,15 +3,12 @@
 import re
 from urllib.parse import unquote
 
+from bantou_tx.config.of_runtimes import CREDENTIALS, PREFIXES
 from bantou_tx.config.places import Environ
 from bantou_tx.config.schema import Config
 from bantou_tx.text.escaping import mask_credentials
 from bantou_tx.text.masking import SECRET_NAME, Mask, passwords_in
 
-ANTHROPIC_CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-NO_KEY = "none"
-"""What an endpoint that needs no key is sent in place of one."""
-MODEL_CREDENTIALS = (*ANTHROPIC_CREDENTIALS, "OPENAI_API_KEY", "CODEX_API_KEY")
 GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
 ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 
@@ -29,7 +26,7 @@ _ESSENTIAL = {"HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TMPDIR", "USER"}
 _SHORTEST_TO_SEARCH_FOR = 16
 _MAY_BE_SECRET = re.compile(
     r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL"
-    r"|^(ANTHROPIC|CLAUDE|OPENAI|CODEX|AWS|AZURE|WANMAN|BANTOU|GIT_CONFIG_(COUNT|VALUE))"
+    f"|^({'|'.join(PREFIXES)}|AWS|AZURE|WANMAN|BANTOU|GIT_CONFIG_(COUNT|VALUE))"
     f"|{SECRET_NAME.pattern}",
     re.IGNORECASE,
 )
@@ -41,7 +38,7 @@ def child_environment(config: Config, environ: Environ) -> dict[str, str]:
     with_keys = [*own, *(agent.api_key for agent in config.agents)]
 
     def is_secret(name: str, value: str) -> bool:
-        secrets = own if name in MODEL_CREDENTIALS else with_keys
+        secrets = own if name in CREDENTIALS else with_keys
         return name in _WITHHELD or any(_holds(value, secret) for secret in secrets if secret)
 
     return {
@@ -54,7 +51,7 @@ def child_environment(config: Config, environ: Environ) -> dict[str, str]:
 def without_secrets(config: Config, environ: Environ) -> dict[str, str]:
     """Without the model keys, and whatever looks like a secret."""
     sources = (environ, *(agent.env for agent in (config.session, *config.agents)))
-    keys = {source.get(name) for source in sources for name in MODEL_CREDENTIALS}
+    keys = {source.get(name) for source in sources for name in CREDENTIALS}
     return {
         name: value
         for name, value in environ.items()

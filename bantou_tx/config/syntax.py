@@ -15,7 +15,7 @@ _VARIABLE = r"\$\{(\w+)\}"
 
 def parse(data: bytes, environ: Mapping[str, str]) -> dict[str, Any]:
     """Raises ValueError with the cause and, where there is one, the line."""
-    text = _without_comments(_decode(data))
+    text = without_comments(_decode(data))
     if not text.strip():
         raise ValueError('the file is empty; it needs at least {"workspace": "~/bantou"}')
     try:
@@ -40,7 +40,7 @@ def _decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _without_comments(text: str) -> str:
+def without_comments(text: str) -> str:
     """Blank out comments and trailing commas, so that all else stays on its line and column."""
 
     def blank(match: re.Match[str]) -> str:

@@ -3,11 +3,12 @@
 import base64
 import os
 import pwd
-from typing import Any
+import shlex
+from typing import Any, get_origin
 
 import msgspec
 
-from bantou_tx.config import schema, shape, spelling
+from bantou_tx.config import of_runtimes, schema, shape, spelling
 from bantou_tx.config.places import Document, Environ
 
 KEYS = {
@@ -22,8 +23,7 @@ KEYS = {
     "WANMAN_TIME_BUDGET_MS": "session.timeoutMs",
     "WANMAN_TOKEN_BUDGET": "budget.perDay.tokens",
     "WANMAN_AGENT_TOKEN_BUDGET": "budget.perAgentPerDay.tokens",
-    "WANMAN_CODEX_REASONING_EFFORT": "session.codexEffort",
-    "WANMAN_CODEX_FAST": "session.codexFast",
+    **of_runtimes.OVERRIDES,
     "WANMAN_LOG_LEVEL": "log.level",
 }
 """Each of these variables outranks that key."""
@@ -66,7 +66,11 @@ def _value(name: str, text: str, key: str) -> object:
     for part in key.split("."):
         fields = msgspec.structs.fields(shape.bare(annotation))
         annotation = next(field.type for field in fields if field.encode_name == part)
-    value = spelling.respelled(text, annotation, {})
+    is_command = get_origin(shape.bare(annotation)) is tuple
+    try:
+        value = spelling.respelled(shlex.split(text) if is_command else text, annotation, {})
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
     shape.check(value, annotation, name)
     return value
 
@@ -86,13 +90,13 @@ def _override(document: Document, key: str, value: object) -> None:
 
 def _force_models(agents: list[Document], environ: Environ) -> None:
     if runtime := environ.get("WANMAN_RUNTIME"):
-        runtime = spelling.respelled(runtime, schema.RuntimeName, {})
-        shape.check(runtime, schema.RuntimeName, "WANMAN_RUNTIME")
+        runtime = spelling.respelled(runtime, of_runtimes.RuntimeName, {})
+        shape.check(runtime, of_runtimes.RuntimeName, "WANMAN_RUNTIME")
     for agent in agents:
-        agent["runtime"] = runtime or agent.get("runtime", "claude")
-        codex_model = environ.get("WANMAN_CODEX_MODEL") if agent["runtime"] == "codex" else None
+        agent["runtime"] = runtime or agent.get("runtime", of_runtimes.DEFAULT_RUNTIME)
+        variable = of_runtimes.DECLARED[agent["runtime"]].model_variable
         agent["model"] = spelling.model(
-            codex_model or environ.get("WANMAN_MODEL") or agent["model"]
+            environ.get(variable) or environ.get("WANMAN_MODEL") or agent["model"]
         )
         if (fallback := agent.get("fallback") or {}).get("model"):
             fallback["model"] = spelling.model(fallback["model"])

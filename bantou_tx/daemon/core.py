@@ -29,8 +29,8 @@ from bantou_tx.notifications.notifier import Notifier
 from bantou_tx.operations.dispatch import Dispatcher
 from bantou_tx.operations.reloading import Reloader
 from bantou_tx.processes.runner import Runner
-from bantou_tx.runtimes.borrowing import BorrowedLogins
 from bantou_tx.runtimes.logins import Logins
+from bantou_tx.runtimes.registry import BorrowedLogins
 from bantou_tx.store import Store
 from bantou_tx.times import Clock
 from bantou_tx.triggers.jobs import Jobs

@@ -7,7 +7,8 @@ from bantou_tx.agents.guards import alerts
 from bantou_tx.caps.state_file import RUNTIME
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.runtimes import billing
+from bantou_tx.runtimes.registry import displacement
+from bantou_tx.runtimes.runtime import Setup
 from bantou_tx.store import Store, Transaction, facts
 
 REASON = "key_displaces_login"
@@ -24,19 +25,12 @@ async def report(store: Store, config: LiveConfig) -> None:
 
 def _find(config: LiveConfig) -> list[str]:
     """It blocks."""
-    agents, home = config.current.agents, places.home(config.session_env)
-    found = {
-        None if agents else billing.displacement(RUNTIME, config.session_env, home, is_cap=True)
-    }
-    for agent in agents:
-        env = config.child_env | agent.env
-        for runtime in {
-            agent.runtime,
-            (agent.fallback and agent.fallback.runtime) or agent.runtime,
-        }:
-            # An agent that was given a key or an endpoint of its own is meant to use it.
-            if runtime != "claude" or not (agent.base_url or agent.api_key):
-                found.add(billing.displacement(runtime, env, home, is_cap=False))
+    current, home = config.current, places.home(config.session_env)
+    caps = Setup(current.session, config.session_env, home, is_cap=True)
+    found = {None if current.agents else displacement(RUNTIME, caps)}
+    for agent in current.agents:
+        setup = Setup(agent, config.child_env | agent.env, home)
+        found.update(displacement(runtime, setup) for runtime in agent.runtimes)
     return sorted(filter(None, found))
 
 

@@ -43,7 +43,7 @@ from bantou_tx.triggers.hooks import Webhooks
 from bantou_tx.upkeep.budget_alerts import BudgetAlerts
 from bantou_tx.upkeep.disk_watch import DiskWatch
 from bantou_tx.upkeep.indexing import Indexing
-from bantou_tx.upkeep.leftovers import CodexDatabases, Leftovers
+from bantou_tx.upkeep.leftovers import CliDatabases, Leftovers
 from bantou_tx.upkeep.metrics import MetricsEndpoint
 from bantou_tx.upkeep.retention import Retention
 from bantou_tx.work.job_branches import JobBranches
@@ -230,7 +230,7 @@ class Daemon(Service):
         await deferToThread(worker_hooks.install, core.layout, self.urls["mcp"])
         await self._start_parts(core.worker_budget)
         await self._start_parts(
-            CodexDatabases(clock, store, config, core.layout, core.supervisor.pool)
+            CliDatabases(clock, store, config, core.layout, core.supervisor.pool)
         )
         core.reports.is_open = True
         parts.push_async_callback(core.supervisor.stop)

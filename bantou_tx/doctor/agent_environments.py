@@ -9,9 +9,10 @@ from msgspec import Struct
 from bantou_tx.caps.state_file import RUNTIME
 from bantou_tx.config import places
 from bantou_tx.config.load import Loaded
-from bantou_tx.config.schema import AgentConfig, Settings
-from bantou_tx.runtimes.claude import login
-from bantou_tx.runtimes.codex.login import has_own_provider
+from bantou_tx.config.of_runtimes import command_of
+from bantou_tx.config.schema import Settings
+from bantou_tx.runtimes.registry import RUNTIMES
+from bantou_tx.runtimes.runtime import Runtime, Setup
 from bantou_tx.workspace import environment
 from bantou_tx.workspace.layout import Layout
 
@@ -30,22 +31,19 @@ class AgentEnvironment(Struct, frozen=True):
 
     @property
     def program(self) -> str:
-        return str(getattr(self.settings, self.runtime))
+        return command_of(self.settings, self.runtime)[0]
 
     @property
     def path(self) -> str | None:
         return shutil.which(self.program, path=self.env.get("PATH", os.defpath))
 
     @property
-    def has_own_endpoint(self) -> bool:
-        agent = self.settings
-        is_given = isinstance(agent, AgentConfig) and bool(agent.base_url or agent.api_key)
-        return is_given and self.runtime == "claude"
+    def kind(self) -> Runtime:
+        return RUNTIMES[self.runtime]
 
     @property
-    def has_own_provider(self) -> bool:
-        home, arguments = places.home(self.env), self.settings.codex_args
-        return self.runtime == "codex" and has_own_provider(self.env, home, arguments)
+    def setup(self) -> Setup:
+        return Setup(self.settings, self.env, places.home(self.env), self.name == CAPS)
 
 
 def of(loaded: Loaded, env: Mapping[str, str]) -> list[AgentEnvironment]:
@@ -58,8 +56,8 @@ def of(loaded: Loaded, env: Mapping[str, str]) -> list[AgentEnvironment]:
     ]
     for agent in config.agents:
         own = environment.for_agent(config, layout, env, agent.name, agent) | home
-        stored = login.stored(*login.stored_in(own, places.home(env)))
-        own = stored.completing(own, places.home(env))
+        for runtime in agent.runtimes:
+            own = RUNTIMES[runtime].as_if_lent(own, places.home(env))
         agents.append(AgentEnvironment(agent.name, agent.runtime, agent, own, not config.headless))
     return agents + [
         AgentEnvironment(

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 
 from bantou_tx.config import places
-from bantou_tx.config.schema import USUAL_CODEX_SANDBOX, USUAL_PERMISSION_MODE, AgentConfig, Config
+from bantou_tx.config.schema import AgentConfig, Config
 from bantou_tx.doctor import disk
 from bantou_tx.doctor.agent_environments import AgentEnvironment
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
@@ -25,7 +25,7 @@ def check(
     for agent in everyone:
         if agent.is_fallback:
             continue
-        found = list(_permissions(agent, agent.name in confined))
+        found = list(_problems(agent, agent.name in confined))
         if isinstance(agent.settings, AgentConfig):
             found += _files(config, layout, agent.env, agent.settings)
         yield from found or [
@@ -35,7 +35,7 @@ def check(
 
 def _summary(config: Config, layout: Layout, agent: AgentEnvironment, confined: set[str]) -> str:
     settings = agent.settings
-    mode = _mode(agent, agent.name in confined)
+    mode = agent.kind.permissions(settings, agent.name in confined)
     if not isinstance(settings, AgentConfig):
         return f"{agent.runtime}, {mode}, in {layout.caps}"
     cwd = layout.worktree(agent.name) if config.git_root else layout.agent_dir(agent.name)
@@ -44,28 +44,10 @@ def _summary(config: Config, layout: Layout, agent: AgentEnvironment, confined: 
     )
 
 
-def _mode(agent: AgentEnvironment, is_confined: bool) -> str:
-    settings, unasked = agent.settings, "unasked in the sandbox" * is_confined
-    if agent.runtime == "claude":
-        return settings.permission_mode or unasked or USUAL_PERMISSION_MODE
-    return settings.codex_sandbox or unasked or USUAL_CODEX_SANDBOX
-
-
-def _permissions(agent: AgentEnvironment, is_confined: bool) -> Iterator[Finding]:
-    mode, may_bypass = _mode(agent, is_confined), is_confined or agent.env.get("IS_SANDBOX") == "1"
-    if mode == "bypassPermissions" and os.geteuid() == 0 and not may_bypass:
-        yield (fail if agent.is_relied_on else warn)(
-            CHECK,
-            f"{agent.name}: claude refuses bypassPermissions to root",
-            "run the daemon as another user, or choose another permissionMode",
-        )
-    if mode == "auto" and agent.env.get("ANTHROPIC_BASE_URL"):
-        yield warn(
-            CHECK,
-            f"{agent.name}: auto has Anthropic's servers check each command, and behind a base URL"
-            " without that check most are denied",
-            'set permissionMode to "acceptEdits", and list its commands in allowedTools',
-        )
+def _problems(agent: AgentEnvironment, is_confined: bool) -> Iterator[Finding]:
+    for problem in agent.kind.problems(agent.setup, is_confined):
+        report = fail if problem.is_fatal and agent.is_relied_on else warn
+        yield report(CHECK, f"{agent.name}: {problem.text}", problem.advice)
 
 
 def _files(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bantou_tx import times
+from bantou_tx.config.of_runtimes import command_of
 from bantou_tx.config.schema import Config
 from bantou_tx.doctor import agent_environments
 from bantou_tx.doctor.agent_environments import AgentEnvironment
@@ -13,7 +14,6 @@ from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import versions
 from bantou_tx.runtimes.registry import RUNTIMES
 
-TESTED = {"claude": "2.1.358", "codex": "0.173.0"}
 TIMEOUT_MS = 20 * times.SECOND
 
 
@@ -29,11 +29,10 @@ async def check(
         version, trouble = await _version(runner, group[0])
         findings.append(_broken(group, trouble) if trouble else _working(group[0], version))
         runnable += [] if trouble else group
-    for runtime in TESTED.keys() - {agent.runtime for agent in everyone}:
+    for runtime in sorted(RUNTIMES.keys() - {agent.runtime for agent in everyone}):
         spare = AgentEnvironment("", runtime, config.session, {**env, **config.session.env}, False)
-        version, trouble = await _version(runner, spare)
-        found = trouble or f"{version} at {spare.path}"
-        findings.append(ok(runtime, f"{found}; no agent uses it"))
+        if command_of(config.session, runtime) and spare.path:
+            findings.append(ok(runtime, f"it is at {spare.path}; no agent uses it"))
     return findings, runnable
 
 
@@ -42,11 +41,14 @@ async def _version(runner: Runner, agent: AgentEnvironment) -> tuple[str, str]:
     if agent.path is None:
         where = "is not an executable file" if "/" in agent.program else "is not on the PATH"
         return "", f"{agent.program} {where}"
-    argv = [agent.path, "--version"]
-    done = await runner.run(argv, Path("/"), agent.env, TIMEOUT_MS)
-    version, oldest = versions.named_in(done.stdout), RUNTIMES[agent.runtime].oldest
-    if version and versions.is_older(version, oldest):
-        return "", f"{version} at {agent.path} is older than {oldest}, which bantou needs"
+    if not agent.kind.oldest:
+        return "", ""
+    done = await runner.run([agent.path, "--version"], Path("/"), agent.env, TIMEOUT_MS)
+    if agent.kind.is_too_old(version := versions.named_in(done.stdout)):
+        return (
+            "",
+            f"{version} at {agent.path} is older than {agent.kind.oldest}, which bantou needs",
+        )
     if version and not done.code:
         return version, ""
     said = (done.stderr or done.stdout).strip()[-300:] or f"exit code {done.code}"
@@ -56,18 +58,17 @@ async def _version(runner: Runner, agent: AgentEnvironment) -> tuple[str, str]:
 
 def _broken(group: list[AgentEnvironment], trouble: str) -> Finding:
     runtime = group[0].runtime
-    package = RUNTIMES[runtime].package
     report = fail if any(agent.is_relied_on for agent in group) else warn
     return report(
         runtime,
         f"{trouble}, so {agent_environments.names(group)} cannot run",
-        f'run `npm install -g {package}`, or set "{runtime}" in "session" to its path',
+        f'{group[0].kind.install_advice}, or set "{runtime}" in "session" to its path',
     )
 
 
 def _working(agent: AgentEnvironment, version: str) -> Finding:
-    runtime, tested = agent.runtime, TESTED[agent.runtime]
-    if versions.is_older(version, tested):
+    runtime, tested = agent.runtime, agent.kind.tested
+    if version and versions.is_older(version, tested):
         text = f"{version} at {agent.path} is older than {tested}, with which bantou is tested"
-        return warn(runtime, text, f"update it: `npm install -g {RUNTIMES[runtime].package}`")
-    return ok(runtime, f"{version} at {agent.path}")
+        return warn(runtime, text, f"update it: `npm install -g {agent.kind.package}`")
+    return ok(runtime, f"{version or 'it is'} at {agent.path}")

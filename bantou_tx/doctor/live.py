@@ -8,14 +8,15 @@ from pathlib import Path
 
 from bantou_tx import times
 from bantou_tx.agents.guards import approvals
-from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
 from bantou_tx.caps.reports import REPORTS_FILE
 from bantou_tx.client import Client, ClientError, discovery
 from bantou_tx.client.shapes import Detail
-from bantou_tx.config.schema import USUAL_PERMISSION_MODE, Config
+from bantou_tx.config.schema import Config
 from bantou_tx.doctor import scratch
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
 from bantou_tx.doctor.scratch import ScratchDaemon
+from bantou_tx.runtimes.claude.runtime import Claude
+from bantou_tx.runtimes.claude.settings import USUAL_PERMISSION_MODE, ClaudeSettings
 from bantou_tx.text.escaping import mask_credentials
 
 CAP, WORKER = "doctor", "probe"
@@ -30,7 +31,7 @@ WORKER_SECONDS = 180
 POLL_MS = 250
 
 ADVICE = {
-    "logged_out": LOGIN_ADVICE["claude"],
+    "logged_out": Claude.login_advice,
     "cannot_start": "install Claude Code, or correct session.claude and session.extraArgs",
     "account_refused": "mend the account as that says, or use another key or login",
     "usage_limit": "try again once the limit has reset",
@@ -81,7 +82,7 @@ class _LiveCheck:
     def __init__(self, daemon: ScratchDaemon, config: Config) -> None:
         self.client = Client()
         self._daemon = daemon
-        self._mode = config.session.permission_mode or USUAL_PERMISSION_MODE
+        self._mode = ClaudeSettings.of(config.session).permission_mode or USUAL_PERMISSION_MODE
         self._turns: list[Detail] = []
 
     def start(self) -> str:
@@ -163,7 +164,7 @@ class _LiveCheck:
         said = _end_of(output)
         advice = "a worker is a plain `claude -p` in the cap's environment: mend what it printed"
         if "/login" in said:
-            advice = f"{LOGIN_ADVICE['claude']}: a worker does not get CLAUDE_CODE_OAUTH_TOKEN"
+            advice = f"{Claude.login_advice}: a worker does not get CLAUDE_CODE_OAUTH_TOKEN"
         elif not said:
             advice = "turn session.capBashSandbox off: the sandbox ends a cap's workers"
         return StepFailed(f"the worker {what}, and printed: {said or 'nothing'}", advice)

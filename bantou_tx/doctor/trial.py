@@ -8,9 +8,10 @@ from msgspec import structs
 from twisted.internet.threads import deferToThread
 
 from bantou_tx import times
-from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
+from bantou_tx.agents.role import fallback_of
 from bantou_tx.agents.team_agent import launch_of
 from bantou_tx.config.live import LiveConfig
+from bantou_tx.config.of_runtimes import command_of
 from bantou_tx.config.schema import AgentConfig, Config
 from bantou_tx.doctor.agent_environments import AgentEnvironment, names
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
@@ -19,8 +20,8 @@ from bantou_tx.git.repository import Repository
 from bantou_tx.landing.check_tree import CheckTree
 from bantou_tx.landing.checking import FreshChecks
 from bantou_tx.processes.runner import Runner
-from bantou_tx.runtimes.borrowing import BorrowedLogins
-from bantou_tx.runtimes.registry import RUNTIMES, Runtimes
+from bantou_tx.runtimes.registry import BorrowedLogins, Runtimes
+from bantou_tx.runtimes.runtime import Setup
 from bantou_tx.sandbox import advice
 from bantou_tx.workspace.agent_directories import AgentDirectories, Prepared
 from bantou_tx.workspace.files import delete
@@ -96,7 +97,9 @@ class Trial:
                 if isinstance(definition := agent.settings, AgentConfig):
                     alike = (
                         agent.runtime,
-                        agent.program,
+                        command_of(definition, agent.runtime),
+                        # Where opening a session is the trial, it also tries the model's name.
+                        agent.kind.check_login or (definition.model, definition.fallback),
                         ascii(
                             (
                                 definition.env,
@@ -132,23 +135,24 @@ class Trial:
     ) -> Finding | None:
         launch = launch_of(definition.name, definition, self._config, self._layout, own, None)
         launch = await self._logins.lend(launch, self._config.child_env | definition.env)
-        launch = structs.replace(launch, runtime=agent.runtime)
-        assert launch.team
-        done = await Runtimes(self._runner).session(launch, None).ask_for_login()
-        report = fail if agent.is_relied_on else warn
-        if done.code in (126, 127) or done.timed_out:
-            hints = await advice.about(launch.sandbox, done.stderr)
-            text = f"{who}: {agent.runtime} does not run for an agent: {done.stderr[-MOST_SHOWN:]}"
+        if agent.is_fallback:
+            launch = fallback_of(launch)
+        failure = await Runtimes(self._runner).session(launch, None).try_out()
+        report, said = fail if agent.is_relied_on else warn, f"{who}: {agent.runtime}"
+        if failure is None:
+            has_key = not agent.kind.payer(Setup.of(launch)).login_dir
+            return ok("login", f"{said} starts, and has a {'key' if has_key else 'login'}")
+        error = failure.error[-MOST_SHOWN:]
+        if failure.ending == "unusable":
+            return report("login", f"{said} cannot run a turn: {error}", "mend that")
+        if failure.ending != "logged_out":
+            hints = await advice.about(launch.sandbox, failure.error)
+            text = f"{said} does not run for an agent: {error}"
             return report("login", text, hints or "add the directory that it needs to sandbox.read")
-        has_key = not RUNTIMES[agent.runtime].payer(launch.env, launch.team.user_home).login_dir
-        if has_key or not done.code:
-            return ok(
-                "login", f"{who}: {agent.runtime} starts, and has a {'key' if has_key else 'login'}"
-            )
-        if agent.has_own_provider:
+        if agent.kind.may_need_no_login(agent.setup):
             return None
-        text = f"{who}: {agent.runtime} is not logged in where an agent runs"
-        return report("login", text, LOGIN_ADVICE[agent.runtime])
+        text = f"{said} is not logged in where an agent runs{error and f' ({error})'}"
+        return report("login", text, agent.kind.login_advice)
 
     async def _git(self, own: Prepared, who: str) -> Finding:
         tree, where = self._tree.path, own.surroundings

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from bantou_tx.board.tasks import Task
-from bantou_tx.config.schema import matching
+from bantou_tx.config.kinds import matching
 from bantou_tx.forge.service import ForgeWork
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, operation
 

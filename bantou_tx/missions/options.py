@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from bantou_tx.config import shape
-from bantou_tx.config.schema import Argument, Positive, RuntimeName
+from bantou_tx.config.kinds import Argument, Positive
+from bantou_tx.config.of_runtimes import RuntimeName
 from bantou_tx.errors import StartupError
 
 Number = Annotated[
@@ -33,6 +34,7 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     keep: bool = False
     no_brain: bool = False
     runtime: RuntimeName | None = None
+    acp: Argument | None = None
     codex_model: Argument | None = None
     codex_effort: (
         Literal["low", "medium", "high", "xhigh", "fast", "balanced", "deep", "max"] | None
@@ -60,7 +62,8 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """The options that the config already takes from the environment."""
         effort = self.codex_effort and EFFORTS.get(self.codex_effort, self.codex_effort)
         variables = {
-            "WANMAN_RUNTIME": self.runtime,
+            "WANMAN_RUNTIME": self.runtime or (self.acp and "acp"),
+            "BANTOU_ACP": self.acp,
             "WANMAN_CODEX_MODEL": self.codex_model,
             "WANMAN_CODEX_REASONING_EFFORT": effort,
             "WANMAN_NO_BRAIN": "1" if self.no_brain else None,

@@ -4,16 +4,16 @@ import os
 import shutil
 from pathlib import Path
 
-from bantou_tx.agents.guards.setbacks import LOGIN_ADVICE
 from bantou_tx.config import places
+from bantou_tx.config.of_runtimes import command_of
 from bantou_tx.config.schema import AgentConfig
 from bantou_tx.config.secrets import child_environment
 from bantou_tx.errors import StartupError
 from bantou_tx.missions.plan import Plan
 from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import logins, versions
-from bantou_tx.runtimes.codex.login import has_own_provider
 from bantou_tx.runtimes.registry import RUNTIMES
+from bantou_tx.runtimes.runtime import Setup
 from bantou_tx.times import SECOND
 
 
@@ -22,9 +22,9 @@ async def check(runner: Runner, plan: Plan) -> None:
     env = child_environment(plan.config, plan.environ)
     checked = []
     for agent in plan.config.agents:
-        program, whole_env = getattr(agent, agent.runtime), env | agent.env
+        program, whole_env = command_of(agent, agent.runtime)[0], env | agent.env
         _require(program, whole_env, f"which runs {agent.name}; install it, or set another runtime")
-        has_own_key = agent.runtime == "claude" and bool(agent.base_url or agent.api_key)
+        has_own_key = RUNTIMES[agent.runtime].has_own_endpoint(agent)
         if (program, whole_env, has_own_key) not in checked:
             await _require_recent(runner, agent.runtime, program, whole_env)
             if not has_own_key:
@@ -39,17 +39,21 @@ async def check(runner: Runner, plan: Plan) -> None:
 
 async def _require_recent(runner: Runner, runtime: str, program: str, env: dict[str, str]) -> None:
     kind = RUNTIMES[runtime]
+    if not kind.oldest:
+        return
     said = await runner.run([program, "--version"], Path("/"), env, logins.CHECK_SECONDS * SECOND)
-    if (version := versions.named_in(said.stdout)) and versions.is_older(version, kind.oldest):
-        advice = f"run `npm install -g {kind.package}`"
-        raise StartupError(f"{runtime} {version} is older than {kind.oldest}: {advice}")
+    if kind.is_too_old(version := versions.named_in(said.stdout)):
+        raise StartupError(
+            f"{runtime} {version} is older than {kind.oldest}: {kind.install_advice}"
+        )
 
 
 async def _require_login(runner: Runner, agent: AgentConfig, env: dict[str, str]) -> None:
-    if agent.runtime == "codex" and has_own_provider(env, places.home(env), agent.codex_args):
+    kind = RUNTIMES[agent.runtime]
+    if kind.may_need_no_login(Setup(agent, env, places.home(env))):
         return
     if (await logins.check(runner, agent.runtime, agent, env)).status == "unauthenticated":
-        raise StartupError(f"{agent.runtime} is not logged in: {LOGIN_ADVICE[agent.runtime]}")
+        raise StartupError(f"{agent.runtime} is not logged in: {kind.login_advice}")
 
 
 def _require(program: str, env: dict[str, str], advice: str) -> None:

@@ -7,7 +7,7 @@ from msgspec import Meta
 from bantou_tx.board import artifacts
 from bantou_tx.board.artifacts import Artifact, ArtifactsSummary
 from bantou_tx.board.tasks import TASKS
-from bantou_tx.config.schema import matching
+from bantou_tx.config.kinds import matching
 from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.operations.board_params import Author, Name, Number, Signature, Word, signed
 from bantou_tx.operations.declare import ANYONE, Caller, Params, operation

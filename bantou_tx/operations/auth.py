@@ -1,22 +1,27 @@
 """The logins of the CLIs that agents use. None of this is about the daemon's own callers."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
 
-from bantou_tx.config.schema import matching
+from bantou_tx.config.kinds import matching
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
-from bantou_tx.runtimes.logins import Login, Logins
+from bantou_tx.runtimes.logins import PROVIDERS, Login, Logins
+
+if TYPE_CHECKING:
+    ProviderName = str
+else:
+    ProviderName = Literal[PROVIDERS]
 
 
 class Provider(Params):
-    provider: Literal["claude", "codex", "github"]
+    provider: ProviderName
 
 
 class StartLogin(Provider):
     code: Annotated[
         Annotated[str, matching(r"^[!-~]+\Z", "one word of ASCII"), Meta(max_length=2000)] | None,
-        Meta(description="The code that Claude's login page shows, to finish a pending login."),
+        Meta(description="The code that the login page shows, to finish a pending login."),
     ] = None
 
 
@@ -26,7 +31,7 @@ class Providers(Result):
 
 @operation("auth.providers", callers=OPERATOR, reads=True)
 async def providers(logins: Logins, caller: Caller, params: Params) -> Providers:
-    """Say which of Claude, Codex and GitHub have a key or a login."""
+    """Say which of the providers that `auth.start` takes have a key or a login."""
     return Providers(providers=await logins.providers())
 
 

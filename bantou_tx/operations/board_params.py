@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from bantou_tx.board.records import TOP_PRIORITY
-from bantou_tx.config import schema
+from bantou_tx.config import kinds
 from bantou_tx.errors import Invalid
 from bantou_tx.operations.declare import Caller, Params
 
@@ -29,7 +29,7 @@ STATUS_FILTER = Meta(description="Only those with this status.")
 _SIGNATURE = Meta(description="Who acts. Agents need not give it.")
 
 Signature = Annotated[Word | None, _SIGNATURE]
-Author = Annotated[schema.Name | None, _SIGNATURE]
+Author = Annotated[kinds.Name | None, _SIGNATURE]
 Id = Annotated[Name, Meta(description="The id, or any unique start of it.")]
 
 

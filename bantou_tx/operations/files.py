@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 from twisted.internet.threads import deferToThread
 
-from bantou_tx.config.schema import matching
+from bantou_tx.config.kinds import matching
 from bantou_tx.errors import Missing
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.workspace.layout import Layout

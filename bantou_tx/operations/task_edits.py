@@ -8,7 +8,7 @@ from bantou_tx.agents import directory
 from bantou_tx.board import tasks
 from bantou_tx.board.initiatives import INITIATIVES
 from bantou_tx.board.tasks import TASKS, Status, Task
-from bantou_tx.config.schema import Argument
+from bantou_tx.config.kinds import Argument
 from bantou_tx.errors import Conflict
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
 from bantou_tx.operations.board_params import ById, Names, Priority, Title, Word, require_words

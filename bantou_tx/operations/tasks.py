@@ -12,7 +12,7 @@ from bantou_tx.board.initiatives import INITIATIVES
 from bantou_tx.board.records import ScopeType, edited
 from bantou_tx.board.scopes import Scope
 from bantou_tx.board.tasks import TASKS, Status, Task
-from bantou_tx.config.schema import Argument
+from bantou_tx.config.kinds import Argument
 from bantou_tx.errors import Conflict, Forbidden
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM

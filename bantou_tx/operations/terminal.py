@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from bantou_tx.agents import directory, subjects, turns
 from bantou_tx.agents.host import Host
+from bantou_tx.agents.turn import leases
 from bantou_tx.agents.turn.supervisor import Supervisor
 from bantou_tx.agents.views.live import Live
 from bantou_tx.board.tasks import ACTIVE, TASKS
@@ -14,6 +15,7 @@ from bantou_tx.errors import Conflict, Missing
 from bantou_tx.operations.declare import OK, OPERATOR, Caller, Params, Result, Status, operation
 from bantou_tx.operations.messages import Label
 from bantou_tx.operations.turns import Offset
+from bantou_tx.runtimes.registry import RUNTIMES
 from bantou_tx.store import Store, Transaction
 
 Cells = Annotated[int, Meta(ge=1, le=10_000)]
@@ -64,6 +66,10 @@ def _find(tx: Transaction, host: Host, name: str) -> tuple[str, str, str | None]
         subject = subjects.of_task(tx, task)
     if entry.kind == "cap":
         raise Conflict(f"{name} is a cap: run `claude --resume` in its directory")
+    last = turns.last(tx, entry.address)
+    # Its fallback may have taken over.
+    if not any(RUNTIMES[each.runtime].has_terminal for each in (entry, last or entry)):
+        raise leases.no_terminal(entry.address, entry.runtime)
     if other := host.elsewhere(entry):
         raise Conflict(f"{entry.address} is on {other}: run `bantou attach` there")
     return entry.address, subject, subjects.task_in(tx, subject)

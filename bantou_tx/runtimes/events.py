@@ -6,6 +6,8 @@ from msgspec import Struct, structs
 
 QUESTION = "AskUserQuestion"
 """The tool of a permission request that is really a question, whichever CLI asks."""
+CHARACTERS_PER_TOKEN = 4
+"""For a guess at a request that was never reported."""
 
 Ending = Literal[
     "completed",

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
+from urllib.parse import urlencode
 
 from msgspec import Struct, structs
 
@@ -10,6 +12,9 @@ from bantou_tx.config.schema import McpServer, Settings
 from bantou_tx.sandbox.mounts import Mount
 from bantou_tx.sandbox.network import Target
 from bantou_tx.sandbox.sandbox import Sandbox
+
+# The same for every role: tools come first in a request, so any difference forfeits its cache.
+USUAL_TOOLS = ("agent_send",)
 
 
 class Team(Struct, frozen=True):
@@ -31,6 +36,10 @@ class Team(Struct, frozen=True):
     """Those of the daemon's that each request describes, beside the usual. It can find the rest."""
     shared: Path | None = None
     """Where the agents in sandboxes keep the locks of a login that they share."""
+
+    def tools_url(self, how: Literal["load", "only"]) -> str:
+        """For a CLI that can search for the other tools, or for one that cannot."""
+        return f"{self.mcp_url}?{urlencode([(how, ','.join(USUAL_TOOLS + self.loaded_tools))])}"
 
 
 class Launch(Struct, frozen=True, kw_only=True):

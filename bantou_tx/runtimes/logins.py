@@ -12,16 +12,20 @@ from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.latch import Latch
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
+from bantou_tx.config.of_runtimes import command_of
 from bantou_tx.config.schema import Settings
 from bantou_tx.processes.runner import Runner
 from bantou_tx.processes.spawning import plain
 from bantou_tx.runtimes.registry import RUNTIMES
+from bantou_tx.runtimes.runtime import Setup
 from bantou_tx.times import SECOND
 
 CHECK_SECONDS = 20
 LOGIN_SECONDS = 300
 MOST_OUTPUT = 16384
 GITHUB = "github"
+PROVIDERS = (*(name for name, runtime in RUNTIMES.items() if runtime.log_in), GITHUB)
+"""Those that can log in through the daemon."""
 TOO_LATE = "it did not finish in time"
 
 _URL = re.compile(r"https://\S+(?=\s)")
@@ -36,20 +40,13 @@ class Login(Struct, frozen=True, rename="camel", omit_defaults=True):
     error: str | None = None
 
 
-class Billing(Struct, frozen=True):
-    account: str
-    """As `registry.account` names it."""
-    is_logged_in: bool
-    rotates: bool
-    """Its token is replaced as it is used, so agents that share it can log each other out."""
-    error: str | None = None
-
-
 async def check(runner: Runner, name: str, settings: Settings, env: Mapping[str, str]) -> Login:
     """Whether it has a key or a login. Only a turn can tell whether that is still good."""
-    runtime = RUNTIMES.get(name)
-    if runtime and runtime.payer(env, places.home(env)).login_dir is None:
+    runtime, setup = RUNTIMES.get(name), Setup(settings, env, places.home(env))
+    if runtime and runtime.payer(setup).login_dir is None:
         return Login(name, "authenticated")
+    if runtime and not runtime.check_login:
+        return Login(name, "authenticated" if runtime.has_login(setup) else "unauthenticated")
     argv = [_program(name, settings), *(runtime.check_login if runtime else ("auth", "status"))]
     done = await runner.run(argv, Path("/"), env, CHECK_SECONDS * SECOND)
     if done.timed_out:
@@ -59,18 +56,8 @@ async def check(runner: Runner, name: str, settings: Settings, env: Mapping[str,
     return Login(name, "authenticated")
 
 
-async def billing(
-    runner: Runner, runtime: str, settings: Settings, env: Mapping[str, str]
-) -> Billing:
-    payer = RUNTIMES[runtime].payer(env, places.home(env))
-    login = await check(runner, runtime, settings, env)
-    is_in = login.status == "authenticated"
-    rotates = is_in and payer.login_dir is not None
-    return Billing(f"{runtime} {payer.name}", is_in, rotates, login.error)
-
-
 def _program(name: str, settings: Settings) -> str:
-    return "gh" if name == GITHUB else str(getattr(settings, name))
+    return "gh" if name == GITHUB else command_of(settings, name)[0]
 
 
 class _LoginCommand:
@@ -121,7 +108,7 @@ class Logins:
 
     async def providers(self) -> list[Login]:
         session, env = self._config.current.session, self._config.session_env
-        checks = (check(self._runner, name, session, env) for name in (*RUNTIMES, GITHUB))
+        checks = (check(self._runner, name, session, env) for name in PROVIDERS)
         return await gatherResults([Deferred.fromCoroutine(each) for each in checks])
 
     async def start(self, name: str, code: str | None = None) -> Login:

@@ -14,11 +14,15 @@ class Payer(Struct, frozen=True):
     """Where the CLI keeps its login; None if a variable holds the key."""
 
 
+def digest(secret: str) -> str:
+    return hashlib.sha256(os.fsencode(secret)).hexdigest()[:6]
+
+
 def by_key(env: Mapping[str, str], variables: Iterable[str]) -> Payer | None:
     """The first of the variables that is set."""
     for variable in variables:
         if key := env.get(variable):
-            return Payer(f"{variable} #{hashlib.sha256(os.fsencode(key)).hexdigest()[:6]}")
+            return Payer(f"{variable} #{digest(key)}")
     return None
 
 

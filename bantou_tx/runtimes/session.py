@@ -1,20 +1,21 @@
-"""All of a session that is the same for every CLI. A runtime is a subclass of `CliSession`."""
+"""All of a session that is the same for every CLI. Each runtime has a subclass."""
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from msgspec import structs
 from twisted.internet.defer import Deferred, DeferredSemaphore
 from twisted.logger import Logger
 
 from bantou_tx import times
+from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.latch import Latch
 from bantou_tx.processes.families import ProcessId
-from bantou_tx.processes.runner import Completed, Runner
+from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import versions, wire
 from bantou_tx.runtimes.events import (
     Event,
@@ -28,9 +29,9 @@ from bantou_tx.runtimes.events import (
     Usage,
     Withdrawn,
 )
-from bantou_tx.runtimes.launch import Launch, Needs, Team
+from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.lines import Lines
-from bantou_tx.runtimes.payers import Payer
+from bantou_tx.runtimes.runtime import Runtime, Setup
 from bantou_tx.runtimes.session_log import SessionLog, size_of
 from bantou_tx.runtimes.wire import Json
 from bantou_tx.sandbox.sandbox import Sandbox
@@ -42,11 +43,13 @@ BUSY_START_SECONDS = 0.25
 REFUSED_LOGIN = [401, 401]
 # Claude gives up by then. Without a network, Codex never would.
 MOST_RETRIES = 10
+TRIAL_SECONDS = 60
 
+TOO_LATE = f"it gave no answer within {TRIAL_SECONDS} s"
 UNREACHED = "The model's API gave errors, or could not be reached."
 
 # An id becomes a file's name and an argument.
-_SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)
+SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)
 log = Logger()
 
 
@@ -80,24 +83,15 @@ class CliTurn:
 class CliSession(ABC):
     """One process, which holds one conversation and runs one turn at a time."""
 
-    tiers: ClassVar[Mapping[str, str]]
-    """The model for `high` and for `standard`."""
-    tier_aliases: ClassVar[Mapping[str, str]] = {}
-    oldest: ClassVar[str]
-    """The oldest version of the CLI that has all that is asked of it."""
-    package: ClassVar[str]
-    """Its name on npm."""
-    log_in: ClassVar[tuple[str, ...]]
-    check_login: ClassVar[tuple[str, ...]]
-    """The arguments with which the CLI exits 0 if it is logged in."""
-    transcripts: ClassVar[str]
-    """The pattern of a session's files in its directory, with `{}` for the id."""
-    directory: ClassVar[str]
-    """Where in a home it keeps its settings and sessions."""
-
     def __init__(
-        self, runner: Runner, spawning: DeferredSemaphore, launch: Launch, resume: str | None
+        self,
+        runtime: Runtime,
+        runner: Runner,
+        spawning: DeferredSemaphore,
+        launch: Launch,
+        resume: str | None,
     ) -> None:
+        self.runtime = runtime
         self.launch = launch
         self.id = resume
         """Known once `start` has succeeded."""
@@ -124,40 +118,13 @@ class CliSession(ABC):
 
     # What each runtime supplies.
 
-    @staticmethod
-    @abstractmethod
-    def payer(env: Mapping[str, str], user_home: Path) -> Payer: ...
-
-    @staticmethod
-    @abstractmethod
-    def users_directory(env: Mapping[str, str], user_home: Path) -> Path: ...
-
-    @staticmethod
-    def uses_users_directory(launch: Launch) -> bool:
-        """Whether a team agent's CLI has that directory, in place of one in its own home."""
-        return False
-
-    @staticmethod
-    @abstractmethod
-    def needs(launch: Launch, team: Team) -> Needs: ...
-
-    @staticmethod
-    @abstractmethod
-    def translate(message: Json) -> Iterator[Event]:
-        """The events that one line holds, whether it comes from the process or from a log."""
-
     @abstractmethod
     def _command(self) -> tuple[list[str], dict[str, str]]:
         """Its argv and environment. It may write the files that these point to."""
 
-    @abstractmethod
     def _terminal_command(self) -> tuple[list[str], dict[str, str]]:
-        """The same for its own interface, on the session `id`."""
-
-    @staticmethod
-    @abstractmethod
-    def spent_since(directory: Path, session: str, since: int) -> tuple[Spend, ...]:
-        """By the session's files in that directory. It blocks."""
+        """The same for its own interface, on the session `id`. Only with `has_terminal`."""
+        raise NotImplementedError
 
     @abstractmethod
     async def _greet(self) -> None:
@@ -242,13 +209,22 @@ class CliSession(ABC):
         code = 0 if self._is_stopping else self._child.exit_code
         return self._child.launch_error or (f"it exited with {code}" if code else "")
 
-    async def ask_for_login(self) -> Completed:
-        """Runs the CLI's own check of its login, with all that a turn's process would have."""
+    async def try_out(self) -> Finished | None:
+        """In place of `start`: finds, with no model call, what would keep a turn from running."""
+        if not self.runtime.check_login:
+            limit = self._clock.callLater(TRIAL_SECONDS, self._child.stop)
+            failure = await self.start()
+            is_late = not limit.active()
+            timers.cancel(limit)
+            await self.stop()
+            return Finished("exited", error=TOO_LATE) if is_late else failure
         (program, *_), env = self._command()
-        argv = [program, *self.check_login]
-        return await self._runner.run(
-            argv, self.launch.cwd, env, times.MINUTE, sandbox=self._sandbox()
-        )
+        argv, limit_ms = [program, *self.runtime.check_login], TRIAL_SECONDS * times.SECOND
+        done = await self._runner.run(argv, self.launch.cwd, env, limit_ms, sandbox=self._sandbox())
+        if done.code in (126, 127) or done.timed_out:
+            return Finished("cannot_start", error=TOO_LATE if done.timed_out else done.stderr)
+        has_key = not self.runtime.payer(Setup.of(self.launch)).login_dir
+        return None if has_key or not done.code else Finished("logged_out")
 
     async def run(
         self, prompt: str | None, listen: Callable[[Event | Withdrawn], None]
@@ -344,11 +320,11 @@ class CliSession(ABC):
 
     def _require_version(self, told: str) -> None:
         """For `_greet`. A wrapper or a stand-in need not tell one."""
-        if (version := versions.named_in(told)) and versions.is_older(version, self.oldest):
+        if self.runtime.is_too_old(version := versions.named_in(told)):
             raise CannotStart(self._too_old(f"Version {version} of"))
 
     def _too_old(self, which: str) -> Finished:
-        needed = f"bantou needs {self.oldest} or later: run `npm install -g {self.package}`"
+        needed = f"bantou needs {self.runtime.oldest} or later: {self.runtime.install_advice}"
         return Finished("unusable", error=f"{which} {self.launch.runtime} is too old. {needed}")
 
     def _finish(self, turn: CliTurn, finished: Finished) -> None:
@@ -371,15 +347,18 @@ class CliSession(ABC):
             resets_at=turn.resets_at if finished.ending == "usage_limit" else None,
             denied=tuple(turn.denied.values()),
         )
-        turn.log.close()
+        self._close_log(turn)
         turn.over.set()
+
+    def _close_log(self, turn: CliTurn) -> None:
+        turn.log.close()
 
     @property
     def _log_path(self) -> Path:
         return self.launch.log_dir / f"{self.id}.jsonl"
 
     def _spawn(self, command: Callable[[], tuple[list[str], dict[str, str]]]) -> None:
-        if self.id is not None and not _SESSION_ID.fullmatch(self.id):
+        if self.id is not None and not SESSION_ID.fullmatch(self.id):
             error, self.id = f"{self.id[:200]!r} is not a session id", None
             raise CannotStart(Finished("session_lost", error=error))
         try:
@@ -392,7 +371,7 @@ class CliSession(ABC):
     def _sandbox(self) -> Sandbox | None:
         if not (self.launch.sandbox and self.launch.team):
             return None
-        sandbox = self.needs(self.launch, self.launch.team).added_to(self.launch.sandbox)
+        sandbox = self.runtime.needs(self.launch, self.launch.team).added_to(self.launch.sandbox)
         self._mounted = {each.source: _inode(each.source) for each in sandbox.mounts}
         return sandbox
 

@@ -10,31 +10,15 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from bantou_tx.runtimes.registry import RUNTIMES
 from bantou_tx.sandbox.untrusted import Untrusted
 from bantou_tx.upkeep.session_logs import LogFile
 from bantou_tx.workspace.layout import Layout
 
-_ID = "????????-????-????-????-????????????"
 _SESSION = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
-LEFTOVERS = (
-    # Beside the transcripts is `memory/`, which an agent keeps for good.
-    f".claude/projects/*/{_ID}*",
-    f".claude/file-history/{_ID}",
-    f".claude/session-env/{_ID}",
-    f".claude/tasks/{_ID}",
-    ".claude/debug/*",
-    ".claude/shell-snapshots/*",
-    ".claude/todos/*",
-    ".cache/claude-cli-nodejs/*/*/*",
-    "Library/Caches/claude-cli-nodejs/*/*/*",
-    ".codex/sessions/*/*/*/rollout-*",
-    ".codex/archived_sessions/rollout-*",
-    ".codex/shell_snapshots/*",
-    ".codex/log/*",
-)
-DATABASES = (".codex/logs_*.sqlite*", ".codex/thread_history_*.sqlite*")
-"""Codex's own log, and its second copy of every transcript. It makes both anew."""
+LEFTOVERS = tuple(pattern for each in RUNTIMES.values() for pattern in each.leftovers)
+DATABASES = tuple(pattern for each in RUNTIMES.values() for pattern in each.databases)
 
 
 def find(layout: Layout, patterns: tuple[str, ...]) -> list[LogFile]:

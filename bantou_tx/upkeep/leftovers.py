@@ -52,13 +52,13 @@ class Leftovers(WatchedRoutine):
         return now + EVERY
 
 
-class CodexDatabases(WatchedRoutine):
+class CliDatabases(WatchedRoutine):
     """Removes those that have grown too large, at a moment when their agent has no process."""
 
     def __init__(
         self, clock: times.Clock, store: Store, config: LiveConfig, layout: Layout, pool: Pool
     ) -> None:
-        super().__init__(clock, store, "pruning codex's databases", self._prune)
+        super().__init__(clock, store, "pruning the CLIs' databases", self._prune)
         self._config = config
         self._layout = layout
         self._pool = pool

@@ -12,6 +12,7 @@ from bantou_tx.agents.subjects import OWN
 from bantou_tx.board import paths, queue
 from bantou_tx.board.tasks import TASKS
 from bantou_tx.git.repository import LEFT, CheckedOut, GitFailed, Repository
+from bantou_tx.runtimes.registry import RUNTIMES
 from bantou_tx.store import Store, Transaction
 from bantou_tx.work import review_trees
 from bantou_tx.work.workplaces import Workplaces
@@ -182,7 +183,7 @@ def _is_a_jobs(tx: Transaction, subject: str) -> bool:
 
 
 def _is_rebuilt(name: str) -> bool:
-    is_ours = name.endswith(".codex/rules/.gitignore")
+    is_ours = any(name.endswith(each.own_files) for each in RUNTIMES.values())
     return (
         is_ours
         or name.endswith((".pyc", ".egg-info/"))

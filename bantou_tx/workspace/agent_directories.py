@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from twisted.internet.defer import DeferredLock
 from twisted.internet.threads import deferToThread
 
-from bantou_tx.config import schema
+from bantou_tx.config import kinds, schema
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Invalid
 from bantou_tx.workspace.guides import OwnDirectory
@@ -121,5 +121,5 @@ class AgentDirectories:
 
 
 def _check(name: str) -> None:
-    if not re.match(schema.NAME_PATTERN, name):
+    if not re.match(kinds.NAME_PATTERN, name):
         raise Invalid(f"an agent's name is 1 to 64 letters, digits, _ and -, not {name[:80]!r}")

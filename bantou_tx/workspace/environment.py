@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
+from bantou_tx.config.of_runtimes import DECLARED
 from bantou_tx.config.schema import AgentConfig, Config
-from bantou_tx.config.secrets import ANTHROPIC_CREDENTIALS, NO_KEY
 from bantou_tx.git.repository import REPOSITORY_VARIABLES
 from bantou_tx.sandbox.network import without_proxy_on_loopback
 from bantou_tx.workspace.layout import CHECK_TREE, Layout
@@ -17,7 +17,6 @@ QUIET = {
     "DISABLE_AUTOUPDATER": "1",
     "DISABLE_TELEMETRY": "1",
     "DISABLE_ERROR_REPORTING": "1",
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
 }
 NO_HOOK_INSTALLS = {"HUSKY": "0", "HUSKY_SKIP_INSTALL": "1", "SKIP_INSTALL_SIMPLE_GIT_HOOKS": "1"}
 """`npm install` in a worktree would otherwise replace the hooks of the user's checkout."""
@@ -36,8 +35,8 @@ def for_agent(
     config: Config, layout: Layout, base: Mapping[str, str], name: str, definition: AgentConfig
 ) -> dict[str, str]:
     env = QUIET | _away_from_home(base) | definition.env
-    if definition.base_url or definition.api_key:
-        _use_own_endpoint(env, definition, config.session.env)
+    for runtime in DECLARED.values():
+        runtime.adapt(env, definition, config.session.env)
     home = layout.home(name)
     return _at_home(env, home) | {
         "SHELL": "/bin/bash",
@@ -80,16 +79,3 @@ def _away_from_home(base: Mapping[str, str]) -> dict[str, str]:
         if outside and not name.endswith("_HOME"):
             env[name] = ":".join(outside)
     return env
-
-
-def _use_own_endpoint(
-    env: dict[str, str], definition: AgentConfig, for_all: Mapping[str, str]
-) -> None:
-    for name in (*ANTHROPIC_CREDENTIALS, "ANTHROPIC_CUSTOM_HEADERS"):
-        if definition.env.get(name) in (None, for_all.get(name)):
-            env.pop(name, None)
-    if definition.base_url:
-        env["ANTHROPIC_BASE_URL"] = definition.base_url
-    # With no key at all, claude would send the user's subscription login there.
-    if definition.api_key or not any(env.get(name) for name in ANTHROPIC_CREDENTIALS):
-        env["ANTHROPIC_AUTH_TOKEN"] = definition.api_key or NO_KEY

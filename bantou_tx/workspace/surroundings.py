@@ -11,6 +11,7 @@ from twisted.internet.threads import deferToThread
 
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
+from bantou_tx.config.of_runtimes import DECLARED, command_of
 from bantou_tx.config.schema import AgentConfig, SandboxConfig
 from bantou_tx.git import settings
 from bantou_tx.git.repository import Repository
@@ -99,7 +100,8 @@ class Provider:
             word for each in definition.mcp_servers.values() for word in (each.command, *each.args)
         )
         env = self._config.child_env | definition.env
-        return await self.users_home(env, definition.claude, definition.codex, *servers)
+        clis = (word for each in DECLARED for word in command_of(definition, each))
+        return await self.users_home(env, *clis, *servers)
 
     async def for_agent(
         self, name: str, definition: AgentConfig, url: str

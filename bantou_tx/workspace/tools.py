@@ -13,6 +13,7 @@ import tomli_w
 from msgspec import Struct
 
 from bantou_tx.config import places
+from bantou_tx.config.of_runtimes import CERTIFICATES, LIBRARIES, LOGINS
 from bantou_tx.text.masking import SECRET_NAME, without_login
 
 TOOLCHAINS = (
@@ -34,11 +35,11 @@ VARIABLES = (
     *("GOROOT", "JAVA_HOME", "ANDROID_HOME", "DOTNET_ROOT", "CONDA_PREFIX", "GEM_HOME"),
     *("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "PLAYWRIGHT_BROWSERS_PATH"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT"),
-    *("CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "CODEX_CA_CERTIFICATE"),
+    *("CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", *CERTIFICATES),
 )
 """They name toolchains, libraries and certificates."""
 
-_TOO_BROAD = (".local", ".local/share", ".config", ".cache", ".cargo", ".claude", ".codex")
+_TOO_BROAD = (".local", ".local/share", ".config", ".cache", ".cargo", *LOGINS)
 _LEFT_OUT = re.compile(
     r".*(_auth|token|passw|secret|ident\Z|keyfile).*|(https?-?)?proxy|prefix|cache(-dir|folder)?"
     r"|store-dir|target-dir|GO(PATH|BIN|CACHE|MODCACHE)|[#;].*",
@@ -48,7 +49,7 @@ _KEY_OF_LINE = re.compile(r"""\s*["']?(.*?)["']?(\s*=|:\s|\s|\Z)""")
 _NAMED_FILE = re.compile(r"""^\s*(?:cafile|cert|cainfo|find-links)\s*=\s*["']?(/[^"'\n]+)""", re.M)
 _PACKAGED = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 """Their many links lead to the system's own files."""
-_LIBRARIES = ("lib", "libexec", "pkg/tool", "codex-resources")
+_LIBRARIES = ("lib", "libexec", "pkg/tool", *LIBRARIES)
 MOST_LINKS = 10
 
 

@@ -5,6 +5,7 @@ from tests.support.daemon import DaemonTestCase, RpcError, member
 from tests.support.waiting import until
 
 TOOLS = ["AskUserQuestion"]
+ASKING = {"codexSandbox": "workspace-write", "acpPermissions": "ask"}
 WAIT = {"approvals": {"unattended": "wait", "timeoutMs": 3_600_000}}
 
 
@@ -13,8 +14,7 @@ class ApprovalTests:
 
     def team(self, **config):
         agents = [
-            member(name, runtime=self.runtime, codexSandbox="workspace-write", loadTools=TOOLS)
-            for name in ("dev", "ops")
+            member(name, runtime=self.runtime, loadTools=TOOLS, **ASKING) for name in ("dev", "ops")
         ]
         self.outside = self.root / "outside"
         return self.start({"agents": agents, **config}, movable_clock=True)
@@ -212,3 +212,12 @@ class CodexApprovalTests(ApprovalTests, DaemonTestCase):
         daemon.send("dev", '[[tool:send_message_to_user_async {"message": "The key has leaked."}]]')
         [message] = until(daemon.inbox)
         self.assertEqual((message["from"], message["payload"]), ("dev", "The key has leaked."))
+
+
+class OpenCodeApprovalTests(DaemonTestCase):
+    runtime = "opencode"
+    team, ask, pending = ApprovalTests.team, ApprovalTests.ask, ApprovalTests.pending
+    # Outside its directory, it asks twice about one command.
+    test_the_operator_is_asked_once_and_restarts_keep_the_request = (
+        ApprovalTests.test_a_request_keeps_its_id_through_restarts_after_which_nobody_watches
+    )

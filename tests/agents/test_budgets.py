@@ -76,7 +76,7 @@ class BudgetTests(RuleTestCase):
         self.assertTrue(self.spend("a", CODEX_KEY, 20))
         self.assertEqual([self.is_stopped(each) for each in (on_login, on_key)], [False, True])
         self.assertIsNone(self.begin("a", KEY))
-        self.assertRegex(self.why("a"), r"default budget of \$50 .*Codex gives no prices.*none")
+        self.assertRegex(self.why("a"), r"default budget of \$50 .*a CLI gives no price.*none")
         self.assertEqual(self.begin("a", KEY, LOGIN).account, LOGIN.account)
 
     def test_what_lifts_the_default_and_what_does_not(self):
@@ -96,10 +96,10 @@ class BudgetTests(RuleTestCase):
             self.clock.advance(DAY_SECONDS)
             self.do(budgets.ledger.restart_total)
             self.do(budgets.change, Budget(**{kind: Limit(usd=2)}))
-            self.assertIn("250,000 of its tokens", self.do(budgets.describe_in_force))
+            self.assertIn("250,000 tokens count as", self.do(budgets.describe_in_force))
             self.assertEqual([self.spend("a", CODEX_KEY, usd) for usd in (1.5, 2)], [False, True])
             self.assertIsNone(self.begin("a", CODEX_KEY), kind)
-            self.assertIn("Codex gives no prices", self.why("a"))
+            self.assertIn("a CLI gives no price", self.why("a"))
 
     def test_a_mixed_team_shares_the_dollars_unless_tokens_have_their_own_limit(self):
         self.set(per_day=Limit(usd=2, tokens=1_000_000))

@@ -11,7 +11,7 @@ from tests.support.waiting import until
 
 SUBSCRIPTION = {"env": {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "made-up-token"}}
 HOUR = 3600
-TOOLS = {"claude": "mcp__bantou__", "codex": "mcp__bantou/"}
+TOOLS = {"claude": "mcp__bantou__", "codex": "mcp__bantou/", "opencode": "bantou_"}
 
 
 class GuardTests:
@@ -110,6 +110,8 @@ class GuardTests:
         self.assertEqual([daemon.settled(n)["result"] for n in (number, kick)], ["ok", "ok"])
         until(lambda: not daemon.alerts("budget"), "yesterday's alert to be cleared")
 
+
+class SubscriptionTests:
     def test_the_default_holds_a_key_and_spares_a_login_that_the_key_had_displaced(self):
         log_in(self.root / "home")
         daemon = self.team("a")
@@ -137,7 +139,7 @@ class GuardTests:
         self.assertEqual(daemon.alerts("key_displaces_login"), [])
 
 
-class ClaudeGuardTests(GuardTests, DaemonTestCase):
+class ClaudeGuardTests(GuardTests, SubscriptionTests, DaemonTestCase):
     runtime = "claude"
 
     def test_an_agents_own_budget_holds_only_that_agent(self):
@@ -182,8 +184,30 @@ class ClaudeGuardTests(GuardTests, DaemonTestCase):
         daemon.start().settled(number)
 
 
-class CodexGuardTests(GuardTests, DaemonTestCase):
+class CodexGuardTests(GuardTests, SubscriptionTests, DaemonTestCase):
     runtime = "codex"
+
+
+class OpenCodeGuardTests(GuardTests, DaemonTestCase):
+    runtime = "opencode"
+
+    def test_the_default_budget_holds_it_and_its_fallback_runs_during_a_usage_limit(self):
+        agents = [
+            member("a", "idle_cached", runtime="opencode", fallback={"model": "claude-haiku-4-5"})
+        ]
+        daemon = self.start({"agents": agents}, movable_clock=True)
+        daemon.advance(24 * HOUR - daemon.now() % (24 * HOUR) + 60)
+        limit = f"[[error:429]] [[resets:{int(daemon.now()) + HOUR}]]"
+        self.model.script = lambda request: limit if "sonnet" in request.model else None
+        daemon.settled(daemon.send("a", "one"))
+        self.assertEqual(self.model.requests[-1].model, "claude-haiku-4-5")
+        self.model.script = None
+        daemon.advance(HOUR + 1)
+        self.patch(model, "OUTPUT_TOKENS", 4_000_000)
+        daemon.send("a", "costly")
+        self.assertEqual(self.model.wait_for("costly").model, "claude-sonnet-4-5")
+        until(lambda: daemon.alerts("budget"))
+        self.assertIn("default budget of $50", daemon.alerts("budget")[0]["text"])
 
 
 class LoopTests(DaemonTestCase):
@@ -199,6 +223,7 @@ class LoopTests(DaemonTestCase):
 
         self.model.script = script
         more = {"allowedTools": ["Bash"], "runtime": runtime}
+        more["loadTools"] = ["task_update", "context_set"] * (runtime == "opencode")
         agents = [member(name, "idle_cached", **more) for name in names]
         self.task = self.start({"agents": agents, **config}).rpc("task.create", title="to and fro")[
             "id"
@@ -238,6 +263,9 @@ class LoopTests(DaemonTestCase):
 
     def test_going_to_and_fro_is_no_progress_on_codex(self):
         self.go_to_and_fro("codex")
+
+    def test_going_to_and_fro_is_no_progress_on_opencode(self):
+        self.go_to_and_fro("opencode")
 
     def test_a_long_exchange_that_changes_the_board_or_files_goes_on(self):
         def work(hop):

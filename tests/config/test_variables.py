@@ -52,6 +52,16 @@ class Overrides(ConfigTestCase):
         agents = self.load(both, WANMAN_RUNTIME="codex", **models).config.agents
         self.assertEqual({(one.runtime, one.model) for one in agents}, {("codex", "c")})
 
+    def test_an_acp_agent_needs_its_command_and_takes_no_endpoint(self):
+        self.assertIn('needs the key "acp"', self.refusal(team(agent(fallback={"runtime": "acp"}))))
+        forced = {"WANMAN_RUNTIME": "acp", "BANTOU_ACP": "'~/my agent' --acp"}
+        [one] = self.load(team(agent()), **forced).config.agents
+        self.assertEqual((one.runtime, one.acp), ("acp", (f"{self.home}/my agent", "--acp")))
+        self.assertIn("BANTOU_ACP: No closing", self.refusal(team(agent()), BANTOU_ACP="'a"))
+        for runtime in ("opencode", "gemini"):
+            elsewhere = agent(runtime=runtime, baseUrl="http://127.0.0.1:1")
+            self.assertIn("for claude alone", self.refusal(team(elsewhere)))
+
     def test_the_goal_and_the_discovery_port_yield_to_the_file(self):
         environ = {
             "WANMAN_GOAL_B64": base64.b64encode("目標??>>".encode()).decode(),

@@ -2,7 +2,7 @@ import os
 import socket
 import subprocess
 
-from bantou_tx.doctor.clis import TESTED
+from bantou_tx.runtimes.registry import RUNTIMES
 from tests.doctor.setups import DoctorTestCase
 from tests.support import postgres
 from tests.support.daemon import member
@@ -39,8 +39,8 @@ class CheckupTests(DoctorTestCase):
         self.assertEqual(
             {line[:2] for text in found.values() for line in text.splitlines()}, {"ok"}
         )
-        for runtime, version in TESTED.items():
-            self.assertIn(f"ok {version} at ", found[runtime])
+        for runtime in ("claude", "codex"):
+            self.assertIn(f"ok {RUNTIMES[runtime].tested} at ", found[runtime])
         self.assertRegex(
             found["billing"],
             r"caps, dev: billed to claude ANTHROPIC_API_KEY #\w{6}.*\n"

@@ -12,7 +12,7 @@ import psutil
 
 from bantou_tx.agents.turn import probe
 from tests.support.asking import COMMAND, QUESTION
-from tests.support.clis import CLAUDE, CODEX
+from tests.support.clis import CLAUDE, CODEX, OPENCODE
 from tests.support.daemon import DaemonTestCase, member
 from tests.support.model import Reply
 from tests.support.waiting import until
@@ -56,13 +56,13 @@ class Night:
         self.sent, self.doomed = {}, set()
         self.fault = lambda request: None
         self.model.script = lambda request: self.fault(request) or routine(request)
-        real = {"claude": CLAUDE, "codex": CODEX}[self.runtime]
+        real = {"claude": CLAUDE, "codex": CODEX, "opencode": OPENCODE}[self.runtime]
         self.broken = self.root / "broken"
         cli = self.script(f'[ -e {self.broken} ] && exit 2\nexec {real} "$@"')
         session = {self.runtime: cli, "env": {"CLAUDE_CODE_MAX_RETRIES": "0"}}
         # The wrapper hides the CLI itself from the sandbox.
         sandbox = {"read": [os.path.dirname(os.path.dirname(real))]}
-        more = {"runtime": self.runtime, "codexSandbox": "workspace-write"}
+        more = {"runtime": self.runtime, "codexSandbox": "workspace-write", "acpPermissions": "ask"}
         more["loadTools"] = ["AskUserQuestion"]
         agents = [member(name, lifecycle, **more) for name, lifecycle in TEAM.items()]
         config = {"agents": agents, "session": session, "sandbox": sandbox}
@@ -165,7 +165,7 @@ class Night:
         self.stall_all()
         for process in self.daemon.processes():
             with contextlib.suppress(psutil.Error):
-                if process.name() == self.runtime:
+                if process.name().startswith(self.runtime):
                     process.kill()
 
     def suffer_a_stopped_daemon(self):
@@ -226,3 +226,7 @@ class ClaudeNightTests(Night, DaemonTestCase):
 
 class CodexNightTests(Night, DaemonTestCase):
     runtime = "codex"
+
+
+class OpenCodeNightTests(Night, DaemonTestCase):
+    runtime = "opencode"

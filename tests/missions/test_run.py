@@ -90,7 +90,7 @@ class Run(MissionTestCase):
         self.model.script = lambda request: "[[bash:true]][[loop]]"
         arguments = ("run", GOAL, "--runtime", "codex", "--codex-speed", "fast")
         said = self.bantou(4, *arguments, "--budget", "0.001")
-        self.assertIn("Over budget: the total budget of $0.001 is used up (Codex gives", said)
+        self.assertIn("Over budget: the total budget of $0.001 is used up (where a CLI", said)
         calls = len(self.model.requests)
         self.bantou(4, *arguments)
         self.assertEqual(len(self.model.requests), calls)

@@ -99,7 +99,7 @@ class Takeover(MissionTestCase):
 
         first = self.spawn("takeover", repo)
         self.wait_until(lambda: "sent back for a check that fails" in self.said, first)
-        self.assertIn("$20 in all; Codex gives no prices", self.said)
+        self.assertIn("$20 in all; where a CLI gives no price", self.said)
         self.assertIn("The check fails on the code as it is", self.said)
         self.assertIn("The check runs code that the agents wrote", self.said)
         with Client(re.search(r"dashboard is at (\S+)/", self.said)[1]) as client:

@@ -10,7 +10,7 @@ from twisted.trial.unittest import TestCase
 
 from bantou_tx.config.schema import Settings
 from bantou_tx.runtimes.events import PermissionRequest, Usage
-from bantou_tx.runtimes.launch import Launch
+from bantou_tx.runtimes.launch import Launch, Team
 from bantou_tx.runtimes.registry import Runtimes, model_for
 from tests.support.clis import clean_env, session_config
 from tests.support.model import StandInModel
@@ -140,3 +140,18 @@ class RuntimeTestCase(TestCase):
         process = await eventually(find)
         self.addCleanup(lambda: process.is_running() and process.kill())
         return process.pid
+
+
+class MemberTestCase(RuntimeTestCase):
+    """For the ACP agents, which only a team gives a home and a system prompt. No daemon answers."""
+
+    def setUp(self):
+        super().setUp()
+        self.config["acpPermissions"] = "allow"
+        self.agent_home = self.root / "agent"
+        for each in (self.agent_home, self.root / "skills"):
+            each.mkdir()
+
+    def launch(self, **changes):
+        places = self.agent_home, self.home, "http://127.0.0.1:1/mcp", self.root / "skills"
+        return super().launch(**{"team": Team(*places, commands=("git commit",))} | changes)

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from twisted.trial.unittest import SynchronousTestCase
 
 from bantou_tx.config.schema import Settings
-from bantou_tx.runtimes import billing
+from bantou_tx.runtimes import registry
 from bantou_tx.runtimes.launch import Launch
+from bantou_tx.runtimes.runtime import Setup
 from tests.support.store import scratch
 
 SETTINGS, AUTH, CODEX_SETTINGS = ".claude/settings.json", ".codex/auth.json", ".codex/config.toml"
@@ -70,11 +71,13 @@ class BillingTests(SynchronousTestCase):
             launch = Launch(
                 runtime=runtime, settings=Settings(), owner="", env=env, system_prompt="", **places
             )
-            self.assertEqual(billing.is_billed(launch), is_billed, case)
-            said = billing.displacement(runtime, env, home, is_cap=True)
+            self.assertEqual(registry.is_billed(launch), is_billed, case)
+            said = registry.displacement(runtime, Setup.of(launch))
             self.assertEqual(said and said[: len(key or "?")], key, case)
 
     def test_a_key_displaces_nothing_where_there_is_no_login(self):
         env = {"ANTHROPIC_API_KEY": "k", "OPENAI_API_KEY": "k"}
         for runtime in "claude", "codex":
-            self.assertIsNone(billing.displacement(runtime, env, scratch(self), is_cap=True))
+            self.assertIsNone(
+                registry.displacement(runtime, Setup(Settings(), env, scratch(self), True))
+            )

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import stat
+import time
 import uuid
 
 from bantou_tx import times
@@ -18,12 +19,19 @@ from bantou_tx.runtimes.events import (
     Usage,
 )
 from bantou_tx.runtimes.registry import read_events
-from tests.runtimes.fixture import RuntimeTestCase
+from tests.runtimes.fixture import MemberTestCase, RuntimeTestCase
 from tests.support.clis import CLAUDE_KEY, CODEX_KEY
 from tests.support.waiting import eventually, is_alive
 
 
 class Contract:
+    def ask_first(self):
+        """Has a command that `needs_approval` wait for an answer."""
+
+    def bad_flag(self):
+        self.config |= {"extraArgs": ["--no-such-flag"], "codexArgs": ["--no-such-flag"]}
+        return "--no-such-flag"
+
     def assert_spent_what_was_served(self):
         spends = [spend for turn in self.turns for spend in turn.spends]
         spent = sum(s.input_tokens for s in spends), sum(s.output_tokens for s in spends)
@@ -154,6 +162,7 @@ class Contract:
         self.assertEqual((await turn.finished).ending, "interrupted")
 
     async def test_an_allowed_command_runs_and_a_denied_one_does_not(self):
+        self.ask_first()
         session = await self.started()
         for name, allow in (("allowed", True), ("denied", False)):
             turn = self.begin(session, self.needs_approval(f"touch {name}"))
@@ -168,6 +177,7 @@ class Contract:
         self.assertIn("Use the other file.", json.dumps(self.model.requests[-1].body))
 
     async def test_a_turn_that_waits_for_an_answer_can_be_interrupted(self):
+        self.ask_first()
         session = await self.started()
         turn = self.begin(session, self.needs_approval("touch late"))
         request = await turn.first(PermissionRequest)
@@ -179,8 +189,9 @@ class Contract:
 
     async def test_a_usage_limit_says_when_it_resets(self):
         self.subscribe()
-        finished = await self.turn(await self.started(), "[[error:429]] [[resets:1900000000]]")
-        self.assertEqual((finished.ending, finished.resets_at), ("usage_limit", 1_900_000_000_000))
+        reset = int(time.time()) + 3 * 3600
+        finished = await self.turn(await self.started(), f"[[error:429]] [[resets:{reset}]]")
+        self.assertEqual((finished.ending, finished.resets_at), ("usage_limit", reset * 1000))
         self.assertEqual(len(self.model.requests), 1)
 
     async def test_a_refused_key_is_not_retried_for_long(self):
@@ -191,10 +202,10 @@ class Contract:
         self.assertEqual((await self.turn(session, "mended")).ending, "completed")
 
     async def test_a_missing_program_or_a_bad_flag_is_named(self):
-        self.config |= {"extraArgs": ["--no-such-flag"], "codexArgs": ["--no-such-flag"]}
+        complaint = self.bad_flag()
         failure = await self.runtimes.session(self.launch(), None).start()
         self.assertEqual(failure.ending, "exited")
-        self.assertIn("--no-such-flag", failure.error)
+        self.assertIn(complaint, failure.error)
         self.config[self.runtime] = "no-such-program"
         failure = await self.runtimes.session(self.launch(), None).start()
         self.assertEqual(failure.ending, "cannot_start")
@@ -217,6 +228,25 @@ class Contract:
 
     def turn_input(self, text):
         return sum(r.input_tokens for r in self.model.requests if text in r.prompt)
+
+
+class OpenCodeTests(Contract, MemberTestCase):
+    runtime = "opencode"
+    has_prices = True
+
+    def ask_first(self):
+        self.config["acpPermissions"] = "ask"
+
+    def needs_approval(self, command):
+        return f"[[bash:{command}]]"
+
+    def subscribe(self):
+        pass
+
+    def bad_flag(self):
+        """It takes no flags from the config, and this is what its user can get wrong."""
+        self.config["env"]["OPENCODE_CONFIG_CONTENT"] = '{"model": 5}'
+        return "model"
 
 
 class ClaudeTests(Contract, RuntimeTestCase):

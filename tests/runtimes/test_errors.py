@@ -1,12 +1,15 @@
 """Whose fault each of the APIs' errors is, as the real CLIs pass it on."""
 
+import json
+
 from twisted.trial.unittest import SynchronousTestCase
 
 from bantou_tx.runtimes import session as sessions
 from bantou_tx.runtimes.claude import output
 from bantou_tx.runtimes.registry import RUNTIMES
 from bantou_tx.runtimes.wire import Json
-from tests.runtimes.fixture import RuntimeTestCase
+from tests.runtimes.fixture import MemberTestCase, RuntimeTestCase
+from tests.support.clis import opencode_config
 from tests.support.model import Reply
 
 ON_BOTH = [
@@ -42,6 +45,7 @@ class ErrorTests:
         nowhere = "http://127.0.0.1:1"
         self.config["env"]["ANTHROPIC_BASE_URL"] = nowhere
         self.config["codexArgs"] += ["-c", f'model_providers.stand-in.base_url="{nowhere}"']
+        self.config["env"]["OPENCODE_CONFIG_CONTENT"] = json.dumps(opencode_config(nowhere))
         finished = await self.turn(await self.started(), "hello")
         self.assertEqual((finished.ending, self.turns[-1].spends), ("overloaded", ()))
 
@@ -103,6 +107,15 @@ class CodexErrorTests(ErrorTests, RuntimeTestCase):
         session = await self.started()
         self.assertEqual((await self.turn(session, "x " * 600_000)).ending, "exhausted")
         self.assertEqual((await self.turn(session, "short")).ending, "completed")
+
+
+class OpenCodeErrorTests(ErrorTests, MemberTestCase):
+    runtime = "opencode"
+    its_own = [  # noqa: RUF012
+        ("usage_limit", 429, None, "You exceeded your current quota"),
+        ("rejected", 200, "refusal", "No."),
+        ("unusable", 404, "not_found_error", "model: claude-gone"),
+    ]
 
 
 class NamedErrorTests(SynchronousTestCase):

@@ -3,7 +3,7 @@ from twisted.trial.unittest import SynchronousTestCase
 
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import Config
-from bantou_tx.runtimes.logins import LOGIN_SECONDS, Login, Logins, billing
+from bantou_tx.runtimes.logins import LOGIN_SECONDS, Login, Logins
 from bantou_tx.runtimes.registry import account, model_for
 from tests.runtimes.fixture import RuntimeTestCase
 from tests.support.waiting import eventually
@@ -17,18 +17,13 @@ class LoginTests(RuntimeTestCase):
         self.live = LiveConfig(msgspec.convert({"session": session}, Config), self.env)
         return Logins(self.runner, self.live)
 
-    def billing(self, runtime):
-        return billing(self.runner, runtime, self.live.current.session, self.env)
-
-    async def test_a_key_counts_as_a_login_that_does_not_rotate(self):
+    async def test_a_key_counts_as_a_login(self):
         logins = self.logins()
         claude, codex, github = await logins.providers()
         self.assertEqual([claude.status, codex.status], ["authenticated"] * 2)
         missing = "gh: No such file or directory"
         self.assertEqual(github, Login("github", "unauthenticated", error=missing))
-        billed = await self.billing("claude")
-        self.assertEqual((billed.account, billed.rotates), (account(self.launch()), False))
-        self.assertNotIn("made-up", billed.account)
+        self.assertNotIn("made-up", account(self.launch()))
 
     async def test_the_clis_say_whether_they_have_a_login(self):
         logins = self.logins(ANTHROPIC_API_KEY="", OPENAI_API_KEY="")
@@ -39,9 +34,8 @@ class LoginTests(RuntimeTestCase):
         login = {"accessToken": "made-up", "expiresAt": 2**42, "scopes": ["user:inference"]}
         path = self.home / ".claude/.credentials.json"
         path.write_bytes(msgspec.json.encode({"claudeAiOauth": login}))
-        billed = await self.billing("claude")
-        self.assertEqual(billed.account, f"claude login in {path.parent}")
-        self.assertTrue(billed.is_logged_in and billed.rotates)
+        self.assertEqual((await logins.providers())[0].status, "authenticated")
+        self.assertEqual(account(self.launch(env=self.env)), f"claude login in {path.parent}")
 
     async def test_claudes_login_shows_its_link_and_is_ended_after_five_minutes(self):
         logins = self.logins(ANTHROPIC_API_KEY="")

@@ -5,6 +5,7 @@ import json
 _OPTIONS = [{"label": label, "description": label} for label in ("Red", "Blue")]
 _OF_CLAUDE = {"question": "Which?", "header": "Hue", "options": _OPTIONS, "multiSelect": False}
 _OF_CODEX = {"title": "Which?", "options": ["Red", "Blue"]}
+_TO_HUMAN = {"to": "human", "type": "question", "payload": "Which?"}
 
 
 def _escalated(command):
@@ -15,5 +16,7 @@ def _escalated(command):
 QUESTION = {
     "claude": f"[[tool:AskUserQuestion {json.dumps({'questions': [_OF_CLAUDE]})}]]",
     "codex": f"[[tool:request_user_input_async {json.dumps({'questions': [_OF_CODEX]})}]]",
+    # ACP has no questions, so it writes to the operator.
+    "opencode": f"[[tool:bantou_agent_send {json.dumps(_TO_HUMAN)}]]",
 }
-COMMAND = {"claude": "[[bash:{}]]".format, "codex": _escalated}
+COMMAND = {"claude": "[[bash:{}]]".format, "codex": _escalated, "opencode": "[[bash:{}]]".format}

@@ -1,6 +1,8 @@
-"""The real CLIs, from their makers' wheels, pointed at the stand-in model."""
+"""The real CLIs, from their makers' packages, pointed at the stand-in model."""
 
+import json
 import os
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,6 +12,11 @@ from codex_cli_bin import bundled_codex_path
 CLAUDE = str(Path(find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude")
 CODEX = str(bundled_codex_path())
 
+NPM = Path(sys.prefix, "clis/node_modules/.bin")
+"""`make test` installs these."""
+OPENCODE, GEMINI = str(NPM / "opencode"), str(NPM / "gemini")
+
+GEMINI_KEY = "made-up-gemini-key"
 CLAUDE_KEY = "made-up-claude-key"
 CODEX_KEY = "made-up-codex-key"
 
@@ -25,6 +32,17 @@ def clean_env(home):
         "GIT_CONFIG_NOSYSTEM": "1",
         "DBUS_SYSTEM_BUS_ADDRESS": "disabled:",
     }
+
+
+def opencode_config(url):
+    provider = {"anthropic": {"options": {"baseURL": f"{url}/v1"}}}
+    return {"provider": provider, "model": "anthropic/claude-sonnet-4-5"}
+
+
+def gemini_env(model):
+    """With no model named, it would ask a small one which to use."""
+    named = {"GEMINI_MODEL": "gemini-2.5-pro", "GEMINI_API_KEY": GEMINI_KEY}
+    return named | {"GOOGLE_GEMINI_BASE_URL": model.url}
 
 
 def session_config(model, home):
@@ -44,6 +62,8 @@ def session_config(model, home):
     return {
         "claude": CLAUDE,
         "codex": CODEX,
+        "opencode": OPENCODE,
+        "gemini": GEMINI,
         "codexArgs": [word for setting in codex_config for word in ("-c", setting)],
         "env": {
             "HOME": str(home),
@@ -51,5 +71,9 @@ def session_config(model, home):
             "ANTHROPIC_API_KEY": CLAUDE_KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "OPENAI_API_KEY": CODEX_KEY,
+            "OPENCODE_CONFIG_CONTENT": json.dumps(opencode_config(model.url)),
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            # Its own list of every model takes half of its start.
+            "OPENCODE_MODELS_PATH": str(Path(__file__).with_name("opencode_models.json")),
         },
     }

@@ -29,6 +29,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.cache import Tokens
@@ -47,7 +48,7 @@ _serial = itertools.count(1)
 @dataclass
 class Request:
     api: str
-    """`claude` or `codex`."""
+    """The CLI that it came from: `claude`, `codex`, `opencode` or `gemini`."""
     at: float
     """`time.monotonic()` on arrival."""
     headers: dict
@@ -77,14 +78,17 @@ class Request:
 
     @property
     def auth(self):
-        return self.headers.get("authorization") or self.headers.get("x-api-key", "")
+        names = ("authorization", "x-api-key", "x-goog-api-key")
+        return next(filter(None, map(self.headers.get, names)), "")
 
     @property
     def agent(self):
         return re.findall(r"You are (\S+)\. Your output directory", self.system)[-1]
 
     def hear(self, text):
-        if "rules/role.md" in text[:600]:
+        if "rules/role.md" in text[:600] or text.startswith(
+            ("<instructions>", "<session_context>")
+        ):
             self.system += f"\n{text}"
         elif not text.lstrip().startswith(_CONTEXT):
             self.prompts.append(text)
@@ -146,8 +150,16 @@ def _texts(content):
     return [part["text"] for part in content or () if "text" in part]
 
 
+def _named(events):
+    return "".join(
+        f"event: {name}\ndata: {json.dumps({'type': name} | fields)}\n\n" for name, fields in events
+    )
+
+
 class _Claude:
     opening_output = 1
+    shell = "Bash"
+    encode = staticmethod(_named)
 
     @staticmethod
     def read(request):
@@ -180,11 +192,11 @@ class _Claude:
         message |= {"model": request.model, "content": [], "stop_reason": None, "usage": usage}
         yield "message_start", {"message": message}
 
-    @staticmethod
-    def rest(request, reply):
+    @classmethod
+    def rest(cls, request, reply):
         tool, arguments = reply.tool, reply.input
         if reply.bash is not None:
-            tool, arguments = "Bash", {"command": reply.bash}
+            tool, arguments = cls.shell, {"command": reply.bash}
         if tool:
             block = {"type": "tool_use", "id": f"toolu_{next(_serial)}", "name": tool, "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
@@ -199,8 +211,21 @@ class _Claude:
         yield "message_stop", {}
 
 
+class _OpenCode(_Claude):
+    # It passes on nothing of a request until that is whole.
+    opening_output = 0
+    shell = "bash"
+
+    @staticmethod
+    def refusal(reply):
+        """It goes by these headers alone, and without them would retry for a minute."""
+        at = reply.resets and {"retry-after": formatdate(reply.resets, usegmt=True)}
+        return at or {"retry-after-ms": 1}, _Claude.refusal(reply)[1]
+
+
 class _Codex:
     opening_output = 0
+    encode = staticmethod(_named)
 
     @staticmethod
     def read(request):
@@ -255,7 +280,49 @@ class _Codex:
         yield "response.completed", {"response": {"id": f"resp_{serial}", "usage": usage}}
 
 
-_APIS = {"/v1/messages": ("claude", _Claude), "/v1/responses": ("codex", _Codex)}
+class _Gemini:
+    opening_output = 0
+
+    @staticmethod
+    def encode(events):
+        return "".join(f"data: {json.dumps(each)}\n\n" for each in events)
+
+    @staticmethod
+    def read(request):
+        request.system = "\n".join(_texts(request.body.get("systemInstruction", {}).get("parts")))
+        for content in request.body["contents"]:
+            for part in content["parts"] if content["role"] == "user" else ():
+                if "functionResponse" in part:
+                    request.results += map(str, part["functionResponse"]["response"].values())
+                elif "text" in part:
+                    request.hear(part["text"])
+
+    @staticmethod
+    def refusal(reply):
+        return {}, {"error": {"code": reply.status, "message": reply.text, "status": reply.kind}}
+
+    @staticmethod
+    def opening(request):
+        return ()
+
+    @staticmethod
+    def rest(request, reply):
+        tool, arguments = reply.tool, reply.input
+        if reply.bash is not None:
+            tool, arguments = "run_shell_command", {"command": reply.bash}
+        part = {"functionCall": {"name": tool, "args": arguments}} if tool else {"text": reply.text}
+        answer = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+        usage = {"promptTokenCount": sum(request.tokens), "candidatesTokenCount": OUTPUT_TOKENS}
+        usage["cachedContentTokenCount"] = request.tokens[1]
+        yield {"candidates": [answer], "usageMetadata": usage}
+
+
+def _api_of(path, user_agent):
+    if path == "/v1/messages":
+        return ("opencode", _OpenCode) if "opencode" in user_agent else ("claude", _Claude)
+    if path.endswith(":streamGenerateContent"):
+        return "gemini", _Gemini
+    return ("codex", _Codex) if path == "/v1/responses" else (None, None)
 
 
 class _Exchange(BaseHTTPRequestHandler):
@@ -271,12 +338,14 @@ class _Exchange(BaseHTTPRequestHandler):
         arrived = time.monotonic()
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         self.server.model.overhear(self.headers, body)
-        name, api = _APIS.get(self.path.split("?")[0], (None, None))
+        path = self.path.split("?")[0]
+        name, api = _api_of(path, self.headers.get("user-agent", ""))
         if api is None:
             self._whole(404, {}, {})
             return
         headers = {key.lower(): value for key, value in self.headers.items()}
         request = Request(name, arrived, headers, json.loads(body))
+        request.body.setdefault("model", path.rpartition("/")[2].partition(":")[0])
         api.read(request)
         model = self.server.model
         reply = model.choose(request)
@@ -290,11 +359,11 @@ class _Exchange(BaseHTTPRequestHandler):
         # A request that is cut off is billed for its input, though Codex is never told.
         model.record(request, 200, (request.tokens.fresh, api.opening_output))
         self._head(200, stream | reply.headers)
-        self._chunk(api.opening(request))
+        self._chunk(api.encode(api.opening(request)))
         model.stall(reply)
         if not self._hung_up():
             request.output_tokens = OUTPUT_TOKENS
-            self._chunk(api.rest(request, reply), b"0\r\n\r\n")
+            self._chunk(api.encode(api.rest(request, reply)), b"0\r\n\r\n")
 
     def _hung_up(self):
         self.connection.setblocking(False)
@@ -317,12 +386,10 @@ class _Exchange(BaseHTTPRequestHandler):
         self._head(status, own | headers)
         self.wfile.write(body)
 
-    def _chunk(self, events, ending=b""):
-        data = b"".join(
-            f"event: {name}\ndata: {json.dumps({'type': name} | fields)}\n\n".encode()
-            for name, fields in events
-        )
-        self.wfile.write(b"%x\r\n%b\r\n%b" % (len(data), data, ending))
+    def _chunk(self, text, ending=b""):
+        # An empty chunk would end the response.
+        if data := text.encode():
+            self.wfile.write(b"%x\r\n%b\r\n%b" % (len(data), data, ending))
 
     def handle(self):
         try:

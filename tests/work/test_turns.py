@@ -92,6 +92,13 @@ class OnCodex(OnEachRuntime, TurnsTestCase):
     runtime = "codex"
 
 
+class OnOpenCode(TurnsTestCase):
+    runtime = "opencode"
+    test_a_task_keeps_its_files_and_session_through_a_restart_and_a_new_assignee = (
+        OnEachRuntime.test_a_task_keeps_its_files_and_session_through_a_restart_and_a_new_assignee
+    )
+
+
 class Routing(TurnsTestCase):
     def test_an_agent_that_claims_a_task_in_mid_turn_is_led_to_its_worktree(self):
         daemon = self.team()

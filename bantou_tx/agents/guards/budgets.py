@@ -18,7 +18,7 @@ WARN_AT = 0.8
 DEFAULT = Limit(usd=50)
 """For a day's work that is billed to a key."""
 TOKENS_PER_DOLLAR = 250_000
-RATE = f"Codex gives no prices, so {TOKENS_PER_DOLLAR:,} of its tokens count as $1"
+RATE = f"where a CLI gives no price, {TOKENS_PER_DOLLAR:,} tokens count as $1"
 RAISE = "`bantou budget` raises it"
 RAISE_DEFAULT = '`bantou budget --per-day-usd N` replaces it, and "budget": "none" lifts it'
 LABELS = {

@@ -1,5 +1,6 @@
 """Tokens and dollars, per turn, model and day. Days are the machine's own."""
 
+import operator
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
@@ -10,6 +11,7 @@ from bantou_tx.agents.guards.holds import EVERYONE
 from bantou_tx.agents.guards.spend_sums import Dimension, Line
 from bantou_tx.agents.turns import Turn
 from bantou_tx.runtimes.events import Spend
+from bantou_tx.runtimes.registry import RUNTIMES
 from bantou_tx.store import Transaction
 from bantou_tx.times import SECOND
 
@@ -17,7 +19,6 @@ TOTAL = "total"
 """A budget's period, in place of a day."""
 BILLED = "billed:"
 """A budget's scope, beside `*` and an agent with its clones: all work that is billed to a key."""
-UNPRICED_RUNTIME = "codex"
 SUMS = (
     "sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens),"
     " sum(usd)"
@@ -30,13 +31,17 @@ class Spent(Struct, frozen=True, rename="camel"):
     tokens: int = 0
     usd: float = 0
     unpriced_tokens: int = 0
-    """Those of `tokens` that a runtime without prices has spent."""
+    """Those of `tokens` that have no price, and will get none."""
 
     @classmethod
     def of(cls, spends: Sequence[Spend], runtime: str) -> "Spent":
-        tokens = sum(s.input_tokens + s.output_tokens + s.cache_write_tokens for s in spends)
-        unpriced = tokens if runtime == UNPRICED_RUNTIME else 0
-        return cls(tokens, sum(s.usd or 0 for s in spends), unpriced)
+        counted = [(s.input_tokens + s.output_tokens + s.cache_write_tokens, s.usd) for s in spends]
+        has_rate = not RUNTIMES[runtime].prices_all
+        return cls(
+            sum(tokens for tokens, _ in counted),
+            sum(usd or 0 for _, usd in counted),
+            sum(tokens for tokens, usd in counted if has_rate and not usd),
+        )
 
 
 def day_of(ms: int) -> date:
@@ -77,11 +82,11 @@ def _bring_up(
         nothing = Spend(model, 0, 0)
         old, new = known.get(model, nothing), wanted.get(model, nothing)
         if old != new:
-            differences.append(_difference(new, old))
+            differences.append((new, old))
     if differences:
         parts = spend_sums.parts_of(tx, turn.id)
-        for difference in differences:
-            _add(tx, turn, day, difference)
+        for new, old in differences:
+            _add(tx, turn, day, new, old)
         spend_sums.update(tx, parts, spend_sums.parts_of(tx, turn.id))
 
 
@@ -96,7 +101,7 @@ def _difference(new: Spend, old: Spend) -> Spend:
     )
 
 
-def _add(tx: Transaction, turn: Turn, day: str, spend: Spend) -> None:
+def _add(tx: Transaction, turn: Turn, day: str, new: Spend, old: Spend) -> None:
     tx.execute(
         "INSERT INTO spends (turn, day, agent, task, model, input_tokens, output_tokens,"
         " cache_read_tokens, cache_write_tokens, usd) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -106,9 +111,11 @@ def _add(tx: Transaction, turn: Turn, day: str, spend: Spend) -> None:
         " cache_read_tokens = spends.cache_read_tokens + excluded.cache_read_tokens,"
         " cache_write_tokens = spends.cache_write_tokens + excluded.cache_write_tokens,"
         " usd = coalesce(spends.usd + excluded.usd, spends.usd, excluded.usd)",
-        *(turn.id, day, turn.agent, turn.task, *structs.astuple(spend)),
+        *(turn.id, day, turn.agent, turn.task, *structs.astuple(_difference(new, old))),
     )
-    spent = Spent.of([spend], turn.runtime)
+    # Tokens that had no price may have been given one since.
+    after, before = (structs.astuple(Spent.of([each], turn.runtime)) for each in (new, old))
+    spent = Spent(*map(operator.sub, after, before))
     tx.execute_many(
         "INSERT INTO daily_spend (day, agent, tokens, usd) VALUES (?, ?, ?, ?)"
         " ON CONFLICT (day, agent) DO UPDATE SET"

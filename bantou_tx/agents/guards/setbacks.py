@@ -7,14 +7,11 @@ from bantou_tx.agents.guards.holds import Hold, Reason
 from bantou_tx.agents.turns import Turn
 from bantou_tx.concurrency import timers
 from bantou_tx.mail import mailbox
+from bantou_tx.runtimes.registry import RUNTIMES
 from bantou_tx.store import Transaction, facts
 from bantou_tx.times import MINUTE, SECOND, to_iso
 
 IN_ERROR_AFTER = 3
-LOGIN_ADVICE = {
-    "claude": "run `claude` and /login, or set ANTHROPIC_API_KEY",
-    "codex": "run `codex login`",
-}
 OF_AN_ACCOUNT = ("logged_out", "usage_limit")
 MOST_COSTLY_SETBACKS = 5
 UNEXPLAINED = (
@@ -41,7 +38,7 @@ def hold(
         detail = f"{turn.account} is refused: {said}"
         text = f"{detail}. Its mail waits, and `bantou resume` tries again now."
     elif reason == "logged_out":
-        advice = LOGIN_ADVICE.get(turn.runtime, "log it in")
+        advice = RUNTIMES[turn.runtime].login_advice
         detail = f"{turn.runtime} is not logged in ({turn.account}): {advice}"
         text = f"{detail}. Its mail waits."
     else:

@@ -85,7 +85,7 @@ class Attachment:
             await store.write_with_retry(process_records.forget, session.process)
         await self.terminal.closed.wait_at_most(LAST_OUTPUT_SECONDS, self._runner.reactor)
         with suppress(OSError):
-            count = partial(registry.spent_since, launch, turn.session_id, turn.started_at)
+            count = partial(session.runtime.spent_since, launch, turn.session_id, turn.started_at)
             return await deferToThread(count)
         return ()
 

@@ -144,7 +144,10 @@ def begin_attached(tx: Transaction, role: Role, choices: list[Choice], subject: 
     choice, session = next((each for each in (*kept, *ran) if each[1]), (choices[0], None))
     if session is None:
         raise Conflict(f"there is no session yet: `bantou ask {entry.address}` starts one")
-    if choice.launch.model in RUNTIMES[choice.launch.runtime].tiers:
+    runtime = RUNTIMES[choice.launch.runtime]
+    if not runtime.has_terminal:
+        raise no_terminal(entry.address, runtime.name)
+    if choice.launch.model in runtime.tiers:
         # Only a running CLI can say which model that is, and its turns have recorded it.
         own = (t for t in past if t.session_id == session and t.reason != "attached")
         model = next((spend.model for t in own for spend in ledger.of_turn(tx, t.id)), None)
@@ -155,6 +158,10 @@ def begin_attached(tx: Transaction, role: Role, choices: list[Choice], subject: 
     role.brief(tx, lease)
     turns.start(tx, entry, turn, [])
     return lease
+
+
+def no_terminal(agent: str, runtime: str) -> Conflict:
+    return Conflict(f"a session on {runtime} cannot be attached: `bantou ask {agent}` talks to it")
 
 
 def _new_turn(tx: Transaction, entry: AgentRecord, choice: Choice, subject: str) -> Turn:

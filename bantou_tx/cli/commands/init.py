@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from argparse import Namespace
 from pathlib import Path
 
@@ -11,11 +12,18 @@ from bantou_tx.client import Client
 from bantou_tx.client.discovery import TEAM_CONFIG
 from bantou_tx.config.places import TEAM_WORKSPACE
 from bantou_tx.errors import Refusal
+from bantou_tx.runtimes import NAMES
 
 
 @command(
     Argument("directory", nargs="?", type=str, default=".", help="Default: the current one."),
-    Argument("--runtime", choices=("claude", "codex"), default="claude", help="Default: claude."),
+    Argument("--runtime", choices=NAMES, default=NAMES[0], help=f"Default: {NAMES[0]}."),
+    Argument(
+        "--acp",
+        type=shlex.split,
+        metavar="COMMAND",
+        help="Starts an ACP agent, which runs every agent.",
+    ),
     Argument(
         "--forge",
         nargs="?",
@@ -30,7 +38,11 @@ def init(client: Client, args: Namespace) -> None:
 
     project = Path(args.directory).resolve()
     path = project / TEAM_CONFIG
-    config = starter.document(project, args.runtime, os.environ)
+    if args.runtime == "acp" and not args.acp:
+        raise Failed('--runtime acp needs its command, as in --acp "goose acp"')
+    config = starter.document(project, "acp" if args.acp else args.runtime, os.environ)
+    if args.acp:
+        config.setdefault("session", {})["acp"] = args.acp
     try:
         forge, about_forge = starter_forge.offer(config.get("gitRoot"), args.forge, os.environ)
     except Refusal as error:

@@ -11,6 +11,7 @@ from bantou_tx.cli.declare import Argument, Failed, Switch, TextArgument, comman
 from bantou_tx.cli.output import note, show
 from bantou_tx.client import Client
 from bantou_tx.errors import Refusal, StartupError
+from bantou_tx.runtimes import NAMES
 
 if TYPE_CHECKING:
     from bantou_tx.missions.options import Options
@@ -38,13 +39,14 @@ FLAGS = (
         "--budget-tokens",
         type=int,
         metavar="N",
-        help="Without it, 250,000 of Codex's count as a dollar.",
+        help="Without it, 250,000 that have no price count as a dollar.",
     ),
     Argument("--check", metavar="COMMAND", help="Must pass to land. Default: the project's tests."),
     Switch("--push", help="Push the integration branch to origin after each landing."),
     Switch("--pr", help="Push it, and open a pull request with `gh`."),
     Argument("--output", type=str, metavar="DIR", help="Where the report and deliverables go."),
-    Argument("--runtime", choices=("claude", "codex"), help="For every agent."),
+    Argument("--runtime", choices=NAMES, help="For every agent."),
+    Argument("--acp", metavar="COMMAND", help="Starts an ACP agent, which runs every agent."),
     Argument("--codex-model", metavar="MODEL", help="For every Codex agent."),
     Argument(
         "--codex-effort",

@@ -11,13 +11,14 @@ from msgspec import Struct
 
 from bantou_tx.config import places
 from bantou_tx.config.load import Loaded, load
+from bantou_tx.config.of_runtimes import HARMLESS
 from bantou_tx.doctor.checkup import variables_in
 from bantou_tx.errors import Invalid
 
 CARRIED = re.compile(
-    r"LANG|LC_(ALL|CTYPE)|TZ|SHELL|CLAUDE_CONFIG_DIR|CODEX_HOME|XDG_(DATA|CONFIG|CACHE)_HOME"
+    r"LANG|LC_(ALL|CTYPE)|TZ|SHELL|XDG_(DATA|CONFIG|CACHE)_HOME"
     r"|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL|AWS)_CA_BUNDLE|GIT_SSL_CAINFO"
-    r"|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)|CLOUD_ML_REGION|ANTHROPIC_VERTEX_PROJECT_ID"
+    f"|{'|'.join(HARMLESS)}"
     r"|AWS_(PROFILE|(DEFAULT_)?REGION|CONFIG_FILE|SHARED_CREDENTIALS_FILE)"
     r"|(?i:(https?|all|no)_proxy)"
 )

@@ -6,11 +6,11 @@ import shlex
 from argparse import ArgumentParser
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlencode
 
 from bantou_tx.config import projects
-from bantou_tx.config.schema import MB, USUAL_PERMISSION_MODE, McpServer
+from bantou_tx.config.schema import MB, McpServer
 from bantou_tx.runtimes.claude import login
+from bantou_tx.runtimes.claude.settings import USUAL_PERMISSION_MODE, ClaudeSettings
 from bantou_tx.runtimes.events import QUESTION
 from bantou_tx.runtimes.launch import Launch, Team
 from bantou_tx.sandbox.mounts import shows
@@ -40,8 +40,6 @@ LEAN = {
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
 }
-# The same for every role: tools come first in a request, so any difference forfeits its cache.
-USUAL_TOOLS = ("agent_send",)
 ROLE_FILE = ".claude/rules/role.md"
 HIDES_RULES = (
     "--bare",
@@ -67,7 +65,7 @@ TRUSTED = "hasTrustDialogAccepted"
 
 def permission_mode(launch: Launch) -> str:
     usual = "bypassPermissions" if launch.sandbox else USUAL_PERMISSION_MODE
-    return launch.settings.permission_mode or usual
+    return ClaudeSettings.of(launch.settings).permission_mode or usual
 
 
 def command(launch: Launch, session: str, is_new: bool) -> tuple[list[str], dict[str, str]]:
@@ -99,7 +97,7 @@ def _skip_first_questions(files: Untrusted, env: dict[str, str]) -> None:
 def _command(
     launch: Launch, session: str, is_new: bool, mode: list[str]
 ) -> tuple[list[str], dict[str, str]]:
-    settings = launch.settings
+    settings = ClaudeSettings.of(launch.settings)
     env = {name: value for name, value in launch.env.items() if name not in INHERITED_SESSION}
     env["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"] = "1"
     argv = [settings.claude, *mode, "--permission-mode", permission_mode(launch)]
@@ -132,7 +130,7 @@ def system_prompt(launch: Launch) -> str:
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--append-system-prompt", dest="text", nargs="?")
     parser.add_argument("--append-system-prompt-file", dest="file", nargs="?")
-    extra, _ = parser.parse_known_args(launch.settings.extra_args)
+    extra, _ = parser.parse_known_args(ClaudeSettings.of(launch.settings).extra_args)
     from_file = ""
     if extra.file:
         file = (launch.cwd / extra.file).resolve()
@@ -162,7 +160,7 @@ def _reads_rules(launch: Launch, team: Team) -> bool:
         for place in (launch.cwd, team.home, *team.writable)
         for name in ("settings.json", "settings.local.json")
     )
-    names = [*launch.settings.extra_args, *launch.env]
+    names = [*ClaudeSettings.of(launch.settings).extra_args, *launch.env]
     told = " ".join([*names, *(each.decode(errors="replace") for each in settings)])
     return not any(word in told for word in HIDES_RULES)
 
@@ -185,8 +183,7 @@ def _join_team(launch: Launch, team: Team, env: dict[str, str]) -> list[str]:
     else:
         files.remove(ROLE_FILE)
     servers = {name: _server(each) for name, each in team.mcp_servers.items()}
-    query = urlencode({"load": ",".join(USUAL_TOOLS + team.loaded_tools)})
-    servers["bantou"] = {"type": "http", "url": f"{team.mcp_url}?{query}", "alwaysLoad": True}
+    servers["bantou"] = {"type": "http", "url": team.tools_url("load"), "alwaysLoad": True}
     # In a file, their credentials stay out of argv.
     files.write(MCP_FILE, json.dumps({"mcpServers": servers}).encode())
     argv = ["--mcp-config", str(team.home / MCP_FILE)]

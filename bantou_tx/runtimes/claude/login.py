@@ -1,18 +1,17 @@
 """How the user's claude logs in, so that an agent with a home of its own does the same."""
 
 import hashlib
-import json
 import os
 import re
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bantou_tx.runtimes import payers
 from bantou_tx.runtimes.launch import Launch, Needs, Team, services_at
 from bantou_tx.runtimes.payers import Payer
+from bantou_tx.runtimes.settings_files import read
 from bantou_tx.sandbox.mounts import Mount, in_place
 from bantou_tx.sandbox.untrusted import Untrusted
 
@@ -98,16 +97,14 @@ def stored_in(env: Mapping[str, str], user_home: Path) -> tuple[Path, Path]:
 
 def stored(settings_file: Path, state_file: Path) -> Stored:
     """It blocks."""
-    settings = _object_in(settings_file)
+    settings = read(settings_file)
     given = settings.get("env") if isinstance(settings.get("env"), dict) else None
     variables = {k: str(v) for k, v in (given or {}).items() if OF_THE_MODEL.fullmatch(k)}
     helper = str(settings.get("apiKeyHelper") or "")
     # A login by Console is a key, which does not rotate.
-    key = _object_in(state_file).get("primaryApiKey")
+    key = read(state_file).get("primaryApiKey")
     has_other = helper or any(_is_set(variables, name) for name in KEYS)
-    if key and not (
-        has_other or _object_in(settings_file.with_name(CREDENTIALS)).get("claudeAiOauth")
-    ):
+    if key and not (has_other or read(settings_file.with_name(CREDENTIALS)).get("claudeAiOauth")):
         variables["ANTHROPIC_API_KEY"] = str(key)
     return Stored(variables, helper)
 
@@ -162,10 +159,3 @@ def _has_content(path: Path) -> bool:
     return os.path.lexists(path) and bool(
         any(path.iterdir()) if path.is_dir() else path.lstat().st_size
     )
-
-
-def _object_in(file: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        if isinstance(found := json.loads(file.read_bytes()), dict):
-            return found
-    return {}

@@ -2,7 +2,7 @@
 
 import uuid
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Any
 
 from msgspec import structs
 from twisted.internet import defer
@@ -10,7 +10,8 @@ from twisted.internet import defer
 from bantou_tx import times
 from bantou_tx.concurrency import timers
 from bantou_tx.runtimes.answers import paired
-from bantou_tx.runtimes.claude import command, login, output, transcript
+from bantou_tx.runtimes.claude import command, output
+from bantou_tx.runtimes.claude.settings import ClaudeSettings
 from bantou_tx.runtimes.claude.spending import Meter
 from bantou_tx.runtimes.events import QUESTION, Finished, PermissionRequest, Spend, Started, Trouble
 from bantou_tx.runtimes.session import CannotStart, CliSession, CliTurn
@@ -34,19 +35,6 @@ UNCHECKED = (
 
 class ClaudeSession(CliSession):
     """Speaks stream-json, and meters what each turn spends."""
-
-    tiers: ClassVar = {"high": "opus", "standard": "sonnet"}
-    oldest = "2.1.300"
-    package = "@anthropic-ai/claude-code"
-    log_in = ("auth", "login")
-    check_login = ("auth", "status")
-    transcripts = "projects/*/{}.jsonl"
-    directory = ".claude"
-    payer = staticmethod(login.payer)
-    users_directory = staticmethod(login.users_directory)
-    needs = staticmethod(login.needs)
-    spent_since = staticmethod(transcript.spent_since)
-    translate = staticmethod(output.translate)
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -203,7 +191,9 @@ class ClaudeSession(CliSession):
                 turn.resets_at = (is_hit and limit["resetsAt"].count * times.SECOND) or None
                 self._api_error = "limit" if is_hit else ""
             case "system", "init" if message["permissionMode"].text in ("default", "manual"):
-                is_chosen = "--permission-mode" in " ".join(self.launch.settings.extra_args)
+                is_chosen = "--permission-mode" in " ".join(
+                    ClaudeSettings.of(self.launch.settings).extra_args
+                )
                 if command.permission_mode(self.launch) == "auto" and not is_chosen:
                     self._emit(turn, Trouble(NO_AUTO.format(model=message["model"].text)))
             case "system", "api_retry":

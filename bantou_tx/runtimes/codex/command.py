@@ -7,10 +7,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from bantou_tx.config.schema import USUAL_CODEX_SANDBOX, McpServer
+from bantou_tx.config.schema import McpServer
 from bantou_tx.processes.families import MARK
-from bantou_tx.runtimes.codex import login, models
+from bantou_tx.runtimes.codex import login
+from bantou_tx.runtimes.codex.settings import USUAL_SANDBOX, CodexSettings
 from bantou_tx.runtimes.launch import Launch, Team
+from bantou_tx.runtimes.runtime import Runtime
 from bantou_tx.sandbox.untrusted import Untrusted
 
 UNCONFINED = "danger-full-access"
@@ -40,7 +42,7 @@ WITHOUT_THE_USERS_EXTRAS = (
 
 
 def own_sandbox(launch: Launch) -> str:
-    return launch.settings.codex_sandbox or (UNCONFINED if launch.sandbox else USUAL_CODEX_SANDBOX)
+    return _own(launch).codex_sandbox or (UNCONFINED if launch.sandbox else USUAL_SANDBOX)
 
 
 def in_a_terminal(launch: Launch, session: str) -> tuple[list[str], dict[str, str]]:
@@ -48,11 +50,11 @@ def in_a_terminal(launch: Launch, session: str) -> tuple[list[str], dict[str, st
     assert launch.team
     settings = ["check_for_update_on_startup=false"]
     settings.append(
-        f"sandbox_workspace_write.network_access={json.dumps(launch.settings.codex_network)}"
+        f"sandbox_workspace_write.network_access={json.dumps(_own(launch).codex_network)}"
     )
     words = ["resume", session, "--no-daemon", "-s", own_sandbox(launch), "-a", "on-request"]
     words += (word for setting in settings for word in ("-c", setting))
-    words += [f"--model={launch.model}"] * (launch.model not in (None, *models.TIERS))
+    words += [f"--model={launch.model}"] * (launch.model not in (None, *Runtime.tiers))
     words += (f"--add-dir={path}" for path in launch.team.writable)
     return command(launch, words)
 
@@ -80,14 +82,14 @@ def command(
     # Left to itself, codex would record its trust in the user's config file.
     overrides.append(f'projects={{{_quoted(str(launch.cwd.resolve()))}={{trust_level="trusted"}}}}')
     words = [word for override in overrides for word in ("-c", override)]
-    return [launch.settings.codex, *mode, *words, *launch.settings.codex_args], env
+    return [_own(launch).codex, *mode, *words, *_own(launch).codex_args], env
 
 
 def thread(
     launch: Launch, model: str | None, mark: str, servers_off: Iterable[str]
 ) -> dict[str, Any]:
     """The parameters for starting or resuming its thread."""
-    settings, team = launch.settings, launch.team
+    settings, team = _own(launch), launch.team
     servers: dict[str, Any] = {name: {"enabled": False} for name in servers_off}
     config: dict[str, Any] = {
         "sandbox_workspace_write.network_access": settings.codex_network,
@@ -138,6 +140,10 @@ def _write_rules(launch: Launch, team: Team) -> None:
     if files.read(".codex/rules/.gitignore") is None:
         files.write(".codex/rules/.gitignore", b"/.gitignore\n/bantou.rules\n")
     files.write(".codex/rules/bantou.rules", ("\n".join(rules) + "\n").encode())
+
+
+def _own(launch: Launch) -> CodexSettings:
+    return CodexSettings.of(launch.settings)
 
 
 def _is_unasked(launch: Launch) -> bool:

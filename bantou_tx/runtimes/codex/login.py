@@ -9,12 +9,13 @@ from pathlib import Path
 import tomli_w
 
 from bantou_tx.runtimes import payers
+from bantou_tx.runtimes.codex.settings import CodexSettings
 from bantou_tx.runtimes.launch import Launch, Needs, Team, services_at
 from bantou_tx.runtimes.payers import Payer
 from bantou_tx.sandbox.mounts import Mount
 from bantou_tx.sandbox.untrusted import Untrusted
 
-KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+KEYS = CodexSettings.credentials
 DIRECTORY = ".codex"
 CREDENTIALS = "auth.json"
 SETTINGS = f"{DIRECTORY}/config.toml"
@@ -51,7 +52,9 @@ def copy_settings(launch: Launch, team: Team) -> None:
 
 def needs(launch: Launch, team: Team) -> Needs:
     env = launch.env
-    settings = "\n".join([*launch.settings.codex_args, _users_settings(launch, team)])
+    settings = "\n".join(
+        [*CodexSettings.of(launch.settings).codex_args, _users_settings(launch, team)]
+    )
     variables = {name for name in env if name.startswith(("OPENAI_", "CODEX_"))}
     urls = [*_URL.findall(settings), env.get("OPENAI_BASE_URL") or "https://api.openai.com"]
     mounts = []

@@ -2,9 +2,6 @@
 
 from bantou_tx.runtimes.wire import Json
 
-TIERS = {"high": "high", "standard": "standard"}
-"""They keep their names until a codex is running that can be asked."""
-
 
 def for_tier(tier: str, configured: str, listed: list[Json]) -> str | None:
     """`configured` is the model in codex's own settings, which may be another provider's."""

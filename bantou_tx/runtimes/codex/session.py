@@ -2,14 +2,14 @@
 
 import hashlib
 import itertools
-from typing import Any, ClassVar
+from typing import Any
 
 from msgspec import structs
 from twisted.internet.defer import Deferred
 
 from bantou_tx import __version__, times
 from bantou_tx.runtimes.answers import paired
-from bantou_tx.runtimes.codex import command, login, models, output, transcript
+from bantou_tx.runtimes.codex import command, login, models, output
 from bantou_tx.runtimes.codex.spending import Meter
 from bantou_tx.runtimes.events import (
     Ending,
@@ -31,21 +31,6 @@ _LOST = ("no rollout found", "invalid session id", "failed to read", "is empty",
 
 class CodexSession(CliSession):
     """Speaks the app server's JSON-RPC, and counts each turn's tokens."""
-
-    tiers: ClassVar = models.TIERS
-    tier_aliases: ClassVar = {"opus": "high", "sonnet": "standard", "haiku": "standard"}
-    oldest = "0.160.0"
-    package = "@openai/codex"
-    log_in = ("login", "--device-auth")
-    check_login = ("login", "status")
-    transcripts = transcript.PATTERN
-    directory = login.DIRECTORY
-    payer = staticmethod(login.payer)
-    users_directory = staticmethod(login.users_directory)
-    uses_users_directory = staticmethod(login.uses_users_directory)
-    needs = staticmethod(login.needs)
-    spent_since = staticmethod(transcript.spent_since)
-    translate = staticmethod(output.translate)
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -74,9 +59,9 @@ class CodexSession(CliSession):
         await self._log_in()
         shares = team and login.uses_users_directory(launch)
         model, settings = launch.model, Json()
-        if shares or model in self.tiers:
+        if shares or model in self.runtime.tiers:
             settings = (await self._call("config/read"))["config"]
-        if model in self.tiers:
+        if model and model in self.runtime.tiers:
             listed = (await self._reply_to(self._request("model/list")))["result"]["data"]
             model = models.for_tier(model, settings["model"].text, listed.items)
         if team:

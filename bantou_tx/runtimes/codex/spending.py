@@ -3,12 +3,11 @@
 from collections import Counter
 from typing import ClassVar
 
-from bantou_tx.runtimes.events import Spend
+from bantou_tx.runtimes.events import CHARACTERS_PER_TOKEN, Spend
 from bantou_tx.runtimes.wire import Json
 
 _INPUT = ("inputTokens", "cachedInputTokens", "cacheWriteInputTokens")
 _TOKENS = (*_INPUT, "outputTokens")
-CHARACTERS_PER_TOKEN = 4
 
 
 class Meter:

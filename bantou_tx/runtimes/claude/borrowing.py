@@ -29,7 +29,7 @@ class _Key(NamedTuple):
     until: int
 
 
-class BorrowedLogins:
+class ClaudeLender:
     """None of these logins rotates, so each may be handed on."""
 
     def __init__(self, runner: Runner) -> None:
@@ -39,10 +39,8 @@ class BorrowedLogins:
         self._lock = DeferredLock()
 
     async def lend(self, launch: Launch, users_env: Mapping[str, str]) -> Launch:
-        team, fallback = launch.team, launch.settings.fallback
-        if not team or "claude" not in (launch.runtime, fallback and fallback.runtime):
-            return launch
-        if not login.payer(launch.env, team.user_home).login_dir:
+        team = launch.team
+        if not team or not login.payer(launch.env, team.user_home).login_dir:
             return launch
         stored = await self._read(login.stored_in(launch.env, team.user_home))
         env = stored.completing(launch.env, team.user_home)

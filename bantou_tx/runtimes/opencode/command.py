@@ -1,0 +1,58 @@
+"""How OpenCode is started."""
+
+import json
+import secrets
+from pathlib import Path
+from typing import Any
+
+from bantou_tx.runtimes.launch import Launch, Team
+from bantou_tx.runtimes.opencode import login
+from bantou_tx.runtimes.opencode.settings import OpenCodeSettings
+from bantou_tx.sandbox.untrusted import Untrusted
+
+OURS = Path(__file__).with_name("opencode.json")
+"""It makes no request for a title, and has no subagents, whose requests for permission are lost."""
+CONFIG = ".config/opencode"
+INSTRUCTIONS = f"{CONFIG}/bantou.md"
+SESSIONS = f"{login.DATA}/sessions"
+DATABASE = "opencode.db"
+_LOCK = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+
+
+def command(
+    launch: Launch, session: str, settings: dict[str, Any]
+) -> tuple[list[str], dict[str, str]]:
+    """`session` and `settings` are for a team agent."""
+    env = launch.env | {
+        "OPENCODE_CONFIG": str(OURS),
+        # It serves its whole API on a port of this machine, to anyone unless this is set.
+        "OPENCODE_SERVER_PASSWORD": secrets.token_hex(16),
+    }
+    if launch.team:
+        env |= _join_team(launch, launch.team, session, settings)
+    return [OpenCodeSettings.of(launch.settings).opencode, "acp"], env
+
+
+def _join_team(
+    launch: Launch, team: Team, session: str, settings: dict[str, Any]
+) -> dict[str, str]:
+    files = Untrusted(team.home)
+    files.write(INSTRUCTIONS, launch.instructions.encode(errors="replace"))
+    own = {
+        "$schema": "https://opencode.ai/config.json",
+        "instructions": [str(team.home / INSTRUCTIONS)],
+        "skills": {"paths": [str(team.skills)]},
+    }
+    files.write(f"{CONFIG}/opencode.json", json.dumps(settings | own).encode())
+    # Otherwise it waits for npm to install a library that our plugin does not use.
+    files.make_directory(f"{CONFIG}/node_modules")
+    files.write(f"{CONFIG}/package-lock.json", json.dumps(_LOCK).encode())
+    # With a database of its own, a session can pass to another agent, and be pruned.
+    files.make_directory(f"{SESSIONS}/{session}")
+    env = {"HOME": str(team.home), "OPENCODE_DB": str(team.home / SESSIONS / session / DATABASE)}
+    users = login.users_data(team.user_home)
+    env["XDG_DATA_HOME"] = str((team.home / login.DATA).parent)
+    if not launch.sandbox and (users / login.LOGINS).is_file():
+        # Only a sandbox can show it the login alone, with no copy or link.
+        env["BANTOU_DATA_HOME"], env["XDG_DATA_HOME"] = env["XDG_DATA_HOME"], str(users.parent)
+    return env
