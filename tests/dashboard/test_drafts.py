@@ -21,6 +21,14 @@ HANG_THE_NEXT_HANDSHAKE = """() => {
         close() {}
     };
 }"""
+DELAY_THE_ANSWER_TO_SIGNING_OUT = """() => {
+    const real = fetch;
+    window.fetch = async (path, options) => {
+        const response = await real(path, options);
+        if (path === "/logout") await new Promise((resolve) => (window.deliver = resolve));
+        return response;
+    };
+}"""
 OWN_FORM = """async () => {
     const [{ ask, field }, { h }] = await Promise.all(
         ["actions", "dom"].map((name) => import(`/static/${name}.js`)));
@@ -127,6 +135,11 @@ class DraftTests(BrowserTestCase):
         self.press("Sign out")
         self.see("You are still signed in", ".toast")
         expect(page.get_by_label("Message to dev")).to_have_value("private")
+        # The daemon closes the socket too, and the page may hear of that first.
+        page.evaluate(DELAY_THE_ANSWER_TO_SIGNING_OUT)
         self.press("Sign out")
-        page.wait_for_url("**/login*")
+        other.wait_for_url("**/login#/agents/dev")
+        until(lambda: page.evaluate("Boolean(window.deliver)"))
+        page.evaluate("setTimeout(deliver)")
+        page.wait_for_url("**/login")
         self.assertEqual(page.evaluate("Object.keys(localStorage)"), [])

@@ -7,7 +7,7 @@ import { forgetDrafts } from "./drafts.js";
 import { href } from "./format.js";
 import { keepFresh } from "./news.js";
 import { place } from "./router.js";
-import { call, connection } from "./socket.js";
+import { call, connection, leaveIf } from "./socket.js";
 
 /** Each is a label, its section, the key that follows `g`, and the sections that belong to it. */
 const GROUPS = {
@@ -99,15 +99,18 @@ function tabBar() {
   );
 }
 
-async function signOut() {
+const signOut = () => leaveIf(endSession, "/login");
+
+async function endSession() {
   const patience = AbortSignal.timeout(SIGN_OUT_MS);
   const response = await fetch("/logout", { method: "POST", signal: patience }).catch(() => null);
   if (!response?.ok) {
     const cause = response ? `answered ${response.status}` : "does not answer";
-    return toast(`You are still signed in: the daemon ${cause}. Try again.`, "bad");
+    toast(`You are still signed in: the daemon ${cause}. Try again.`, "bad");
+    return false;
   }
   forgetDrafts();
-  location.replace("/login");
+  return true;
 }
 
 function showKeys() {

@@ -11,6 +11,8 @@ let socket;
 let nextId = 1;
 let retryMs = 100;
 let silence;
+/** Until this settles, the page neither connects again nor goes to sign in by itself. */
+let leaving;
 
 /** Fires "change" when `state` does: "connecting", "live" or "lost". */
 export const connection = Object.assign(new EventTarget(), { state: "connecting" });
@@ -62,7 +64,9 @@ function deliver(subscription, page) {
 }
 
 function send(method, params, resolve, reject) {
-  if (connection.state !== "live") return reject(new Error("Not connected, so nothing was sent."));
+  // A socket that is closing takes nothing, and says so only when it has closed.
+  if (connection.state !== "live" || socket.readyState !== socket.OPEN)
+    return reject(new Error("Not connected, so nothing was sent."));
   answers.set(nextId, { resolve, reject });
   socket.send(JSON.stringify({ jsonrpc: "2.0", id: nextId++, method, params }));
 }
@@ -99,7 +103,7 @@ function become(state) {
   connection.dispatchEvent(new Event("change"));
 }
 
-function lose(closing) {
+async function lose(closing) {
   clearTimeout(silence);
   socket.onopen = socket.onmessage = socket.onclose = null;
   socket.close();
@@ -108,6 +112,7 @@ function lose(closing) {
   const error = new Error("The connection was lost, so this may or may not have been done.");
   for (const { reject } of answers.values()) reject(error);
   answers.clear();
+  await leaving;
   if (wasRefused || closing?.code === SESSION_ENDED) checkCookie();
   retryMs = Math.min(retryMs * 2, LONGEST_RETRY_MS);
   setTimeout(connect, retryMs);
@@ -118,7 +123,16 @@ async function checkCookie() {
   const response = await fetch("/health", { signal: AbortSignal.timeout(HANDSHAKE_MS) }).catch(
     () => null,
   );
-  if ([401, 403].includes(response?.status)) location.replace(`/login${location.hash}`);
+  if ([401, 403].includes(response?.status)) leaveIf(() => true, `/login${location.hash}`);
+}
+
+/** Goes to `address` if `attempt` succeeds. One at a time, as a second way out cancels the first. */
+export function leaveIf(attempt, address) {
+  leaving = Promise.resolve(leaving).then(async () => {
+    if (!(await attempt())) return;
+    location.replace(address);
+    await new Promise(() => {});
+  });
 }
 
 export function connect() {
