@@ -10,8 +10,8 @@ from bantou_tx.caps.state_file import RUNTIME
 from bantou_tx.config import places
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.of_runtimes import command_of
-from bantou_tx.config.schema import Settings
-from bantou_tx.runtimes.registry import RUNTIMES
+from bantou_tx.config.schema import AgentConfig, Settings
+from bantou_tx.runtimes.registry import RUNTIMES, model_for
 from bantou_tx.runtimes.runtime import Runtime, Setup
 from bantou_tx.workspace import environment
 from bantou_tx.workspace.layout import Layout
@@ -42,8 +42,15 @@ class AgentEnvironment(Struct, frozen=True):
         return RUNTIMES[self.runtime]
 
     @property
+    def model(self) -> str | None:
+        if self.is_fallback or not isinstance(self.settings, AgentConfig):
+            return None
+        return model_for(self.runtime, self.settings.model, self.env)
+
+    @property
     def setup(self) -> Setup:
-        return Setup(self.settings, self.env, places.home(self.env), self.name == CAPS)
+        home = places.home(self.env)
+        return Setup(self.settings, self.env, home, self.name == CAPS, model=self.model)
 
 
 def of(loaded: Loaded, env: Mapping[str, str]) -> list[AgentEnvironment]:

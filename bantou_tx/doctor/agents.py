@@ -9,7 +9,6 @@ from bantou_tx.config.schema import AgentConfig, Config
 from bantou_tx.doctor import disk
 from bantou_tx.doctor.agent_environments import AgentEnvironment
 from bantou_tx.doctor.findings import Finding, fail, ok, warn
-from bantou_tx.runtimes.registry import model_for
 from bantou_tx.workspace.guides import OwnDirectory
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import NotPrepared
@@ -39,9 +38,7 @@ def _summary(config: Config, layout: Layout, agent: AgentEnvironment, confined: 
     if not isinstance(settings, AgentConfig):
         return f"{agent.runtime}, {mode}, in {layout.caps}"
     cwd = layout.worktree(agent.name) if config.git_root else layout.agent_dir(agent.name)
-    return (
-        f"{agent.runtime} {model_for(agent.runtime, settings.model, agent.env)}, {mode}, in {cwd}"
-    )
+    return f"{agent.runtime} {agent.model}, {mode}, in {cwd}"
 
 
 def _problems(agent: AgentEnvironment, is_confined: bool) -> Iterator[Finding]:

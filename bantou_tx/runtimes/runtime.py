@@ -1,7 +1,7 @@
 """What the daemon knows of a CLI while it is not running. A folder's `runtime.py` has one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
@@ -106,6 +106,10 @@ class Runtime(ABC):
 
     @abstractmethod
     def needs(self, launch: Launch, team: Team) -> Needs: ...
+
+    def users_files(self, setup: Setup) -> Iterable[Path]:
+        """The user's settings that choose a team agent's model. It does not run on a broken one."""
+        return ()
 
     def is_billed(self, setup: Setup) -> bool:
         """Whether its work may be paid for by the token."""

@@ -16,7 +16,7 @@ from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.latch import Latch
 from bantou_tx.processes.families import ProcessId
 from bantou_tx.processes.runner import Runner
-from bantou_tx.runtimes import versions, wire
+from bantou_tx.runtimes import settings_files, versions, wire
 from bantou_tx.runtimes.events import (
     Event,
     Finished,
@@ -218,6 +218,8 @@ class CliSession(ABC):
             timers.cancel(limit)
             await self.stop()
             return Finished("exited", error=TOO_LATE) if is_late else failure
+        if failure := self._broken_settings():
+            return failure
         (program, *_), env = self._command()
         argv, limit_ms = [program, *self.runtime.check_login], TRIAL_SECONDS * times.SECOND
         done = await self._runner.run(argv, self.launch.cwd, env, limit_ms, sandbox=self._sandbox())
@@ -361,12 +363,20 @@ class CliSession(ABC):
         if self.id is not None and not SESSION_ID.fullmatch(self.id):
             error, self.id = f"{self.id[:200]!r} is not a session id", None
             raise CannotStart(Finished("session_lost", error=error))
+        if broken := self._broken_settings():
+            raise CannotStart(broken)
         try:
             argv, env = command()
             sandbox = self._sandbox()
         except OSError as failure:
             raise CannotStart(Finished("cannot_start", error=str(failure))) from failure
         self._child.start(argv, self.launch.cwd, env, sandbox=sandbox)
+
+    def _broken_settings(self) -> Finished | None:
+        """To go on without them would send the code to a model that the user did not mean."""
+        files = self.runtime.users_files(Setup.of(self.launch)) if self.launch.team else ()
+        damage = next(filter(None, map(settings_files.damage, files)), None)
+        return Finished("unusable", error=damage) if damage else None
 
     def _sandbox(self) -> Sandbox | None:
         if not (self.launch.sandbox and self.launch.team):

@@ -19,6 +19,15 @@ def table(document: Mapping[str, Any], key: str) -> dict[str, Any]:
 
 def read(file: Path) -> dict[str, Any]:
     """Empty if it is missing or malformed. The result is shared, so leave it as it is."""
+    return found if isinstance(found := _load(file), dict) else {}
+
+
+def damage(file: Path) -> str | None:
+    """What is wrong with it, if it is there."""
+    return f"{file} is malformed: {found}" if isinstance(found := _load(file), str) else None
+
+
+def _load(file: Path) -> dict[str, Any] | str:
     with suppress(OSError):
         # An agent can write in its directory, and opening a pipe would never return.
         if file.is_file() and (status := file.stat()).st_size <= MOST_SETTINGS:
@@ -27,16 +36,17 @@ def read(file: Path) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=32)
-def _parse(file: Path, version: object) -> dict[str, Any]:
+def _parse(file: Path, version: object) -> dict[str, Any] | str:
     parse = tomllib.loads if file.suffix == ".toml" else _json
-    with suppress(ValueError, RecursionError):
-        if isinstance(found := parse(file.read_text("utf-8-sig")), dict):
-            return found
-    return {}
+    try:
+        found = parse(file.read_text("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        return str(error)
+    return found if isinstance(found, dict) else "it holds no object"
 
 
 def _json(text: str) -> Any:
     try:
         return json.loads(text)
     except ValueError:
-        return json.loads(syntax.without_comments(text))
+        return json.loads(syntax.without_comments(text).rstrip() or "{}")

@@ -116,6 +116,13 @@ class InitTests(CliTestCase):
         self.assertFails("init", "exists")
         self.assertEqual((self.root / "agents.json").read_text(), "mine")
 
+    def test_init_takes_the_command_of_an_acp_agent(self):
+        self.assertFails("init --runtime acp", "--acp")
+        config = self.json("init --acp goose")["config"]
+        self.assertEqual({one["runtime"] for one in config["agents"]}, {"acp"})
+        self.assertEqual(config["session"]["acp"], ["goose"])
+        self.assertEqual(self.json("config check")["agents"], ["ceo", "dev", "reviewer"])
+
     def test_init_offers_a_forge_and_turns_it_on_only_when_asked(self):
         repo, env = new_repo(self), {"GH_TOKEN": "made-up-token", "GITEA_TOKEN": "made-up-token"}
         path = repo / "agents.json"

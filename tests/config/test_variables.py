@@ -61,6 +61,9 @@ class Overrides(ConfigTestCase):
         for runtime in ("opencode", "gemini"):
             elsewhere = agent(runtime=runtime, baseUrl="http://127.0.0.1:1")
             self.assertIn("for claude alone", self.refusal(team(elsewhere)))
+            shared = {"share": [".gemini", ".config"]}
+            self.assertIn("itself provides", self.refusal(team(agent(runtime=runtime, **shared))))
+            self.load(team(agent(**shared)))
 
     def test_the_goal_and_the_discovery_port_yield_to_the_file(self):
         environ = {

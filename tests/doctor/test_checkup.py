@@ -82,7 +82,11 @@ class CheckupTests(DoctorTestCase):
         self.assertIn("the branch bantou in", found["git"])
         self.assertIn("no-such-codex is not on the PATH, so qa cannot run", found["codex"])
         self.assertRegex(found["billing"], r"caps, dev: no key, and no claude login.*/login")
-        for words in "dev: auto has", ".npmrc, which does not exist", "qa holds files":
+        for words in (
+            "dev: claude's permission mode",
+            ".npmrc, which does not exist",
+            "qa holds files",
+        ):
             self.assertIn(words, found["agents"])
 
     def test_only_a_cli_in_use_can_fail_it(self):

@@ -5,11 +5,20 @@ import re
 
 from tests.sandbox.fixture import TeamTestCase
 from tests.support.clis import GEMINI_KEY, OPENCODE, gemini_env, opencode_config
-from tests.support.daemon import RpcError, member
-from tests.support.git import git, write
+from tests.support.daemon import Center, RpcError, member
+from tests.support.git import commit, git, write
 from tests.support.waiting import until
 
 OFF = {"sandbox": {"mode": "off"}}
+MCP_SERVER = r"""
+while read -r line; do
+  id=$(echo "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
+  greeting='"protocolVersion":"2025-06-18","capabilities":{"tools":{}}'
+  about='"serverInfo":{"name":"own","version":"1"}'
+  tools='"tools":[{"name":"look","inputSchema":{"type":"object"}}]'
+  [ -z "$id" ] || echo '{"jsonrpc":"2.0","id":'"$id"',"result":{'"$greeting,$about,$tools}}"
+done
+"""
 NO_KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENCODE_CONFIG_CONTENT")
 
 
@@ -68,6 +77,69 @@ class OpenCodeTests(TeamTestCase):
             {(r.auth, r.model) for r in self.model.requests}, {("stored", "claude-haiku-4-5")}
         )
         self.assertEqual([each.read_text() for each in daemon.workspace.rglob("auth.json")], [""])
+
+    def test_settings_that_are_broken_hold_the_mail_so_that_no_other_model_gets_it(self):
+        files = {
+            "opencode": (".config/opencode/opencode.json", '{"model": "local/one" "x": 1}'),
+            "gemini": (".gemini/settings.json", "[]"),
+            "codex": (".codex/config.toml", "model_provider = local"),
+        }
+        write(self.home, dict(files.values()))
+        agents = [member(name, runtime=name) for name in files]
+        daemon = self.team({"agents": agents}, without=["OPENAI_API_KEY"]).start()
+        for name, (file, _) in files.items():
+            daemon.send(name, "hello")
+            turn = daemon.rpc("turn.get", id=daemon.turns(name, finished=1)[0]["id"])
+            self.assertIn(f"{self.home / file} is malformed", turn["error"])
+        self.assertEqual(self.model.requests, [])
+
+    def test_it_has_its_skills_its_servers_and_the_repositorys_guide_but_only_its_own_key(self):
+        self.set_up_as_a_user()
+        settings = '{"$schema": "https://opencode.ai/config.json"}'
+        files = {"opencode.json": settings, ".opencode/commands/a.md": "Say a."}
+        commit(self.repo, files | {"AGENTS.md": "Mind the heron."})
+        server = self.script(MCP_SERVER)
+        daemon = self.dev(
+            model="anthropic/claude-haiku-4-5", mcpServers={"own": {"command": server}}
+        )
+        daemon.env |= {"GROQ_API_KEY": "made-up-groq-key", "npm_config_offline": "true"}
+        daemon.start()
+        request = self.ask("dev", "echo keys: ${GROQ_API_KEY+groq} ${ANTHROPIC_API_KEY+its own}")
+        self.assertEqual(request.results[0].strip(), "keys: its own")
+        self.assertRegex(
+            request.system, "(?s)Mind the heron.*wanman-cli|wanman-cli.*Mind the heron"
+        )
+        self.assertIn("own_look", [each["name"] for each in request.body["tools"]])
+        self.assertEqual(self.run_as("dev", "echo changed: $(git status --porcelain)"), "changed:")
+
+    def test_a_turn_goes_on_after_a_kill_a_pause_and_a_reload_that_changes_its_model(self):
+        daemon = self.dev().start()
+        number = daemon.send("dev", "heron [[bash:echo once >> file]] [[wait:never]]")
+        self.model.wait_for(lambda request: request.step == 1)
+        daemon.rpc("supervisor.pause")
+        daemon.kill()
+        until(lambda: not daemon.processes())
+        self.model.script = lambda request: "[[say:ok]]"
+        daemon.start()
+        daemon.configure({"agents": [daemon.config["agents"][0] | {"model": "claude-haiku-4-5"}]})
+        daemon.rpc("config.reload")
+        self.assertEqual(len(self.model.requests), 2)
+        daemon.rpc("supervisor.resume")
+        self.assertEqual(daemon.settled(number)["result"], "ok")
+        last = self.model.requests[-1]
+        self.assertEqual((last.model, len(last.prompts)), ("claude-haiku-4-5", 2))
+        self.assertEqual(len({turn["sessionId"] for turn in daemon.turns()}), 1)
+
+    def test_a_cap_falls_back_to_it(self):
+        config = {"session": {"fallback": {"runtime": "opencode"}}, "agents": []}
+        daemon = self.team(config, env={"npm_config_offline": "true"}).start()
+        limit = "[[error:400]] [[message:Your credit balance is too low]]"
+        self.model.script = lambda request: limit if request.api == "claude" else "[[say:ok]]"
+        center = Center(daemon)
+        center.kick("one", "heron")
+        self.assertEqual(daemon.outcomes(finished=2), ["usage_limit", "completed"])
+        self.assertIn("ok", center.reply().values())
+        self.assertIn("heron", self.model.wait_for(lambda r: r.api == "opencode").prompt)
 
     def test_with_no_provider_no_code_goes_to_its_free_models(self):
         daemon = self.dev(without=NO_KEYS)
@@ -188,6 +260,15 @@ class GeminiTests(TeamTestCase):
             "dev", "[[error:400]] [[message:API key not valid. Please pass a valid API key.]]"
         )
         self.assertEqual(daemon.outcomes(finished=2)[1], "logged_out")
+
+    def test_a_turn_that_breaks_off_without_a_word_is_not_taken_for_done(self):
+        commit(self.repo, {"GEMINI.md": "Mind the heron.", ".env": "GEMINI_API_KEY=the-projects"})
+        daemon = self.dev()
+        self.model.script = lambda r: "[[say:Late.]]" if "[bantou] Your" in r.prompt else None
+        turn = daemon.settled(daemon.send("dev", "[[bash:true]] [[say:]]"))
+        self.assertEqual(turn["result"], "Late.")
+        self.assertEqual({each.auth for each in self.model.requests}, {GEMINI_KEY})
+        self.assertIn("Mind the heron", self.model.requests[0].system)
 
     def test_it_has_the_key_that_the_users_own_keeps_in_a_file(self):
         settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}}

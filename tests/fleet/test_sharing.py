@@ -134,6 +134,18 @@ class SharingTests(FleetTestCase):
         self.assertEqual(a.settled(a.send("dev", "[[bash:cat draft.txt]]"))["host"], "b")
         self.assertEqual(self.asked("cat draft.txt")[-1].results, ["draft"])
 
+    def test_an_acp_agent_that_moves_has_its_files_and_is_told_what_it_has_lost(self):
+        self.with_remote()
+        team = {"agents": [member("dev", "idle_cached", runtime="opencode")]}
+        a = self.host("a", team).start()
+        a.settled(a.send("dev", "[[bash:echo draft > draft.txt]]"))
+        a.stop()
+        b = self.host("b", team).start()
+        self.assertEqual(b.settled(b.send("dev", "[[bash:cat draft.txt]]"))["host"], "b")
+        request = self.asked("cat draft.txt")[-1]
+        self.assertEqual(request.results, ["draft\n"])
+        self.assertIn("this session is new", request.prompt)
+
     def test_a_sqlite_store_is_copied_whole_and_goes_on(self):
         a = self.host("a", {"agents": [member("dev", "idle_cached")], "store": ""}).start()
         first = a.settled(a.send("dev", "remember the 合言葉"))

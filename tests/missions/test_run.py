@@ -9,6 +9,7 @@ import sys
 import threading
 
 from tests.missions.fixture import MissionTestCase, bash
+from tests.runtimes.test_acp import AGENT as ACP_AGENT
 from tests.support.daemon import ROOT, member
 from tests.support.git import commit, git, write
 from tests.support.waiting import PATIENCE
@@ -96,6 +97,13 @@ class Run(MissionTestCase):
         self.assertEqual(len(self.model.requests), calls)
         self.bantou(4, *arguments, "--budget", "0.02")
         self.assertGreaterEqual(json.loads(self.left("outcome.json"))["spent"]["tokens"], 5000)
+
+    def test_it_runs_any_acp_agent_by_its_command(self):
+        self.assertIn("`--acp` gives it", self.bantou(1, "run", GOAL, "--runtime", "acp"))
+        program = self.root / "agent.py"
+        program.write_text(ACP_AGENT % "")
+        self.bantou(3, "run", GOAL, "--acp", f"{sys.executable} {program}")
+        self.assertIn("75,000 tokens", self.left("report.md"))
 
     def test_a_request_is_approved_in_the_terminal(self):
         touch = f'python3 -c \'open("{self.root}/allowed", "w")\''

@@ -9,7 +9,7 @@ from twisted.trial.unittest import SynchronousTestCase
 from bantou_tx.config.schema import McpServer, Settings
 from bantou_tx.runtimes.acp import spending, unasked
 from bantou_tx.runtimes.acp.calls import Call
-from bantou_tx.runtimes.events import Finished, PermissionRequest, Spend, Text, Trouble
+from bantou_tx.runtimes.events import Finished, PermissionRequest, Spend, Text, ToolResult, Trouble
 from bantou_tx.runtimes.launch import Launch, Team
 from bantou_tx.runtimes.wire import Json
 from tests.runtimes.fixture import MemberTestCase
@@ -103,6 +103,7 @@ class ProtocolTests(MemberTestCase):
                 update("usage_update", used=600, size=9000, cost={"amount": 7.5, "currency": "USD"})
                 usage = {"inputTokens": 590, "cachedReadTokens": 500, "outputTokens": 10}
                 usage["totalTokens"] = 600
+                text("Now.")
                 return {"stopReason": "end_turn", "usage": usage}
         """)
         session = await self.started((await self.started()).id)
@@ -142,6 +143,7 @@ class ProtocolTests(MemberTestCase):
         self.agent("""
             def prompt(params):
                 update("usage_update", used=int(params["prompt"][-1]["text"]), size=9000)
+                text("Done.")
                 return {"stopReason": "end_turn"}
         """)
         session = await self.started()
@@ -169,6 +171,50 @@ class ProtocolTests(MemberTestCase):
         self.assertEqual(turn.spends[0].input_tokens, 3 * a_minute)
         session.interrupt()
         self.assertEqual((await turn.finished).ending, "interrupted")
+
+    async def test_usage_that_covers_only_the_last_request_or_stops_coming_hides_no_spending(self):
+        self.agent("""
+            def prompt(params):
+                for size in (1000, 2000, 3000):
+                    update("usage_update", used=size, size=9000)
+                    update("tool_call", toolCallId=str(size), status="completed")
+                given = params["prompt"][-1]["text"]
+                if given == "long":
+                    hear()
+                    return {"stopReason": "cancelled"}
+                usage = {"inputTokens": int(given), "outputTokens": 5}
+                return {"stopReason": "end_turn", "usage": usage}
+        """)
+        session = await self.started()
+        for told in ("3000", "6000"):
+            await self.turn(session, told)
+            [spend] = self.turns[-1].spends
+            self.assertEqual(spend.input_tokens + spend.cache_read_tokens, 6000)
+        turn = self.begin(session, "long")
+        await eventually(lambda: len(turn.all(ToolResult)) == 3)
+        self.clock.pump([60] * 2)
+        self.assertIn(Spend(spending.UNREPORTED, 2 * spending.TOKENS_A_MINUTE, 0), turn.spends)
+        await session.stop()
+
+    async def test_an_empty_answer_is_asked_for_once_more_and_is_no_success(self):
+        self.agent("""
+            answers = iter(["", "Late.", "", " "])
+            def prompt(params):
+                text(next(answers))
+                return {"stopReason": "end_turn", "usage": {"inputTokens": 5}}
+        """)
+        session = await self.started()
+        self.assertEqual(await self.turn(session, "one"), Finished("completed", "Late."))
+        self.assertEqual((await self.turn(session, "two")).ending, "failed")
+        self.assertEqual(len(self.heard("session/prompt")), 4)
+
+    async def test_a_session_is_not_given_up_for_a_fault_that_will_pass(self):
+        self.agent("""
+            GREETING["agentCapabilities"] = {"loadSession": True}
+            load = lambda params: {"code": -32603, "message": params["sessionId"]}
+        """)
+        self.assertEqual((await self.failure("overloaded"))[0], "overloaded")
+        self.assertEqual((await self.failure("unknown"))[0], "session_lost")
 
     async def test_a_key_in_two_fragments_is_hidden_and_no_line_passes_for_an_event(self):
         self.agent(f"""
@@ -213,11 +259,16 @@ class UnaskedTests(SynchronousTestCase):
         team = Team(self.cwd, self.cwd, "", self.cwd.parent / "skills", ("git add", "git commit"))
         places = {"cwd": self.cwd, "log_dir": self.cwd, "team": team}
         self.launch = Launch(
-            runtime="acp", settings=Settings(), owner="", env={}, system_prompt="", **places
+            runtime="acp",
+            settings=Settings(acp=("/bin/goose",)),
+            owner="",
+            env={},
+            system_prompt="",
+            **places,
         )
 
     def is_allowed(self, **fields):
-        call = Call("1")
+        call = Call("1", self.cwd)
         call.update(Json(fields))
         return unasked.is_allowed(self.launch, call)
 
@@ -261,6 +312,12 @@ class UnaskedTests(SynchronousTestCase):
             (False, "edit", "../skills/a"),
             (False, "edit", "link/passwd"),
             (False, "other", "a.txt"),
+            (True, "edit", ".gitignore"),
+            (True, "read", ".env"),
+            (False, "edit", ".git/hooks/pre-commit"),
+            (False, "edit", "a/.Goose/config.yaml"),
+            (False, "delete", "goose.json"),
+            (False, "move", "a.txt"),
         ):
             self.assertEqual(
                 self.is_allowed(kind=kind, locations=[{"path": path}]), is_allowed, path
@@ -270,3 +327,19 @@ class UnaskedTests(SynchronousTestCase):
             self.is_allowed(kind="other", title="other_tool", rawInput={"command": "ls"})
         )
         self.assertTrue(self.is_allowed(kind="other", title="mcp__bantou__agent_send"))
+        self.assertFalse(self.is_allowed(kind="other", title="bantou_tx"))
+        for place, is_allowed in ("src", True), ("/", False):
+            given = {"command": "git add .", "workdir": place}
+            self.assertEqual(self.is_allowed(kind="execute", rawInput=given), is_allowed)
+
+    def test_the_operator_sees_every_word_and_place(self):
+        def shown(**fields):
+            call = Call("1", self.cwd)
+            call.update(Json(fields))
+            return call.event().input
+
+        given = {"command": ["rm", "a b"], "cwd": "/"}
+        self.assertEqual(shown(kind="execute", rawInput=given), given | {"command": "rm 'a b'"})
+        self.assertNotIn("cwd", shown(kind="execute", rawInput=given | {"cwd": str(self.cwd)}))
+        places = [{"path": "a"}, {"path": "/b"}]
+        self.assertEqual(shown(kind="move", locations=places), {"paths": ["a", "/b"]})

@@ -1,5 +1,6 @@
 """An agent's tool calls, which it tells in several updates."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,17 @@ _TOOLS = {
     "search": "Search",
     "fetch": "WebFetch",
 }
+_DIRECTORIES = ("cwd", "workdir", "dir_path", "directory", "working_dir")
+"""What agents call the place where a command runs."""
 LONGEST_TITLE = 100
 
 
 class Call:
     """All that is known of one so far."""
 
-    def __init__(self, id: str) -> None:
+    def __init__(self, id: str, cwd: Path) -> None:
         self.id = id
+        self._cwd = cwd
         self.is_told = False
         self.state = Json({})
 
@@ -41,6 +45,11 @@ class Call:
     def command(self) -> str:
         """Empty unless the agent gives the very text that would run."""
         return self.state["rawInput"]["command"].text if self.kind == "execute" else ""
+
+    @property
+    def directories(self) -> list[Path]:
+        """Where it says that its command would run."""
+        return [Path(each.text) for name in _DIRECTORIES if (each := self.state["rawInput"][name])]
 
     @property
     def has_begun(self) -> bool:
@@ -66,16 +75,18 @@ class Call:
             return ToolCall(self.id, "Bash", self._command_input(title))
         tool = _TOOLS.get(self.kind) or title[:LONGEST_TITLE] or "Tool"
         given = self.state["rawInput"].fields
-        if len(diffs := self._diffs) == 1:
+        diffs, paths = self._diffs, self.paths
+        if len(diffs) == len(paths) == 1:
             path, old, new = (diffs[0][name].text for name in ("path", "oldText", "newText"))
             return ToolCall(
                 self.id, tool, {"file_path": path, "old_string": old, "new_string": new}
             )
         more: dict[str, Any] = {"diffs": [each.raw for each in diffs]} if diffs else {}
-        paths = self.paths
         if paths and all(paths[0].is_relative_to(each) for each in paths):
             given = {name: each for name, each in given.items() if each != str(paths[0])}
             more["file_path"] = str(paths[0])
+        elif paths:
+            more["paths"] = list(map(str, paths))
         elif not given and title != tool:
             more["title"] = title
         return ToolCall(self.id, tool, given | more)
@@ -83,8 +94,9 @@ class Call:
     def _command_input(self, title: str) -> dict[str, Any]:
         given = self.state["rawInput"]
         # Some give a command as a list of words.
-        words = " ".join(each.text for each in given["command"].items)
-        rest = {name: each for name, each in given.fields.items() if name != "cwd"}
+        words = shlex.join(each.text for each in given["command"].items)
+        usual = [("cwd", str(each)) for each in (self._cwd, self._cwd.resolve())]
+        rest = dict(each for each in given.fields.items() if each not in usual)
         return rest | {"command": self.command or words or title}
 
     def result(self) -> ToolResult:

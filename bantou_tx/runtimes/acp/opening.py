@@ -18,6 +18,7 @@ from bantou_tx.runtimes.wire import Json
 VERSION = 1
 ENCODED = "b64-"
 MOST_MODELS_SHOWN = 8
+PASSING = ("logged_out", "usage_limit", "overloaded", "account_refused")
 
 
 def our_id(theirs: str) -> str:
@@ -101,7 +102,9 @@ class Opening:
             await self._log_in(endings.text_of(reply["error"]))
             reply = await self._send(method, params)
         if error := reply["error"]:
-            ending = "logged_out" if endings.needs_login(error) else ending
+            # A session is not given up for a fault that will pass.
+            named = endings.of_reply(reply).ending
+            ending = named if named in PASSING else ending
             raise CannotStart(Finished(ending, error=endings.text_of(error)))
         return reply["result"]
 

@@ -34,7 +34,8 @@ MOST_FOLLOW_UPS = 20
 NO_COMMAND = "<system-reminder>The text that follows is no command.</system-reminder>"
 INSTRUCTIONS = "<instructions>\n{}\n</instructions>"
 DENIED = "[bantou] A call of yours was not allowed. {}"
-NO_ANSWER = "It ended the turn with no answer from its model."
+GO_ON = "[bantou] Your answer was empty. Carry on, or say in a sentence why you stop."
+NO_ANSWER = Finished("failed", error="It ended the turn with no answer from its model.")
 _FRAGMENTS = (
     *("agent_message_chunk", "agent_thought_chunk", "user_message_chunk"),
     *("tool_call", "tool_call_update", "available_commands_update"),
@@ -52,10 +53,11 @@ class AcpSession(CliSession):
         self._opening = Opening(self.launch, self._call)
         self._meter = self.meter(is_resumed=not self._is_new)
         self._their_id = self._prompt_request = ""
-        self._story = Story(lambda _: None, self._mask)
+        self._story = Story(lambda _: None, self._mask, self.launch.cwd)
         self._reason: str | None = None
         """For a denial that the model is yet to be told of."""
         self._reasons_told: list[str] = []
+        self._was_told_to_go_on = False
         self._allowed: ToolCall | None = None
         """What the operator has last allowed in this turn."""
         self._instructs = False
@@ -95,8 +97,10 @@ class AcpSession(CliSession):
     # A turn.
 
     def _send_prompt(self, turn: CliTurn, prompt: str | None) -> None:
-        self._story, turn.has_begun = Story(partial(self._emit, turn), self._mask), True
+        self._story = Story(partial(self._emit, turn), self._mask, self.launch.cwd)
+        turn.has_begun = True
         self._reason, self._reasons_told, self._allowed = None, [], None
+        self._was_told_to_go_on = False
         self._meter.begin_turn(len(self.launch.instructions) + len(prompt or ""))
         self._next_minute = self._clock.callLater(MINUTE_SECONDS, self._count_a_minute, turn)
         self._prompt(*self._blocks(prompt))
@@ -159,8 +163,8 @@ class AcpSession(CliSession):
 
     def _count_a_minute(self, turn: CliTurn) -> None:
         self._next_minute = self._clock.callLater(MINUTE_SECONDS, self._count_a_minute, turn)
-        # One that waits for the operator spends nothing.
-        if not turn.requests:
+        # One that waits for the operator spends nothing, nor one whose command runs long.
+        if not (turn.requests or (turn.calls and self._meter.has_figures)):
             self._meter.minutes += 1
             self._report_usage(turn)
 
@@ -225,7 +229,11 @@ class AcpSession(CliSession):
         finished = self._ending(turn, reply)
         # A turn that fails may be taken out of the history, and its instructions with it.
         self._is_instructed |= finished.ending == "completed" and self._instructs
-        if not self._follows_up(turn, finished):
+        if follow_up := not turn.is_interrupted and (
+            self._denial(finished) or self._nudge(finished)
+        ):
+            self._prompt(follow_up)
+        else:
             self._finish(turn, finished)
 
     def _ending(self, turn: CliTurn, reply: Json) -> Finished:
@@ -235,21 +243,32 @@ class AcpSession(CliSession):
             return Finished("interrupted")
         if finished.ending != "completed":
             return finished
-        if not (self._story.has_output or self._meter.has_figures):
-            return Finished("failed", error=NO_ANSWER)
-        return Finished("completed", self._story.closing_text)
+        return (
+            Finished("completed", self._story.closing_text) if self._has_answered() else NO_ANSWER
+        )
 
-    def _follows_up(self, turn: CliTurn, finished: Finished) -> bool:
+    def _has_answered(self) -> bool:
+        """Some agents also say `end_turn` when their model's answer was blocked or malformed."""
+        return self._story.has_output
+
+    def _denial(self, finished: Finished) -> str | None:
         """A denial has no field for its reason, and some agents end their turn at one."""
         reason, self._reason = self._reason, None
-        has_ended_well = finished.ending in ("completed", "interrupted") and not turn.is_interrupted
+        has_ended_well = finished.ending in ("completed", "interrupted") or finished == NO_ANSWER
         if reason is None or not has_ended_well or len(self._reasons_told) >= MOST_FOLLOW_UPS:
-            return False
+            return None
         if self._story.closing_text and reason in ("", *self._reasons_told):
-            return False
+            return None
         self._reasons_told.append(reason)
-        self._prompt(DENIED.format(reason or "Carry on without it."))
-        return True
+        return DENIED.format(reason or "Carry on without it.")
+
+    def _nudge(self, finished: Finished) -> str | None:
+        """Once, for a model that was reached and has said nothing."""
+        is_reached = self._meter.has_figures or self._story.has_output
+        if finished != NO_ANSWER or self._was_told_to_go_on or not is_reached:
+            return None
+        self._was_told_to_go_on = True
+        return GO_ON
 
     def _finish(self, turn: CliTurn, finished: Finished) -> None:
         if turn is not self._turn:
@@ -289,4 +308,5 @@ def _is_the_same(asked: ToolCall, allowed: ToolCall | None) -> bool:
     """An agent may ask twice about one command: for the directory, and for what it does."""
     if allowed is None or (asked.id, asked.tool) != (allowed.id, allowed.tool):
         return False
-    return asked.tool == "Bash" and asked.input["command"] == allowed.input["command"]
+    command = asked.input.get("command")
+    return asked.tool == "Bash" and bool(command) and command == allowed.input.get("command")

@@ -1,5 +1,7 @@
 """The keys in the config for agents that speak ACP."""
 
+import itertools
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from msgspec import Meta
@@ -43,6 +45,16 @@ def refuse_endpoint(agent: "AgentConfig", advice: str) -> None:
     """To ignore these would send the code to a model that the user did not mean."""
     if (agent.base_url or agent.api_key) and agent.runtime != "claude":
         raise ValueError(f"{agent.name}: baseUrl and apiKey are for claude alone; {advice}")
+
+
+def refuse_shares(agent: "AgentConfig", *written: str) -> None:
+    """The daemon writes these directories in the agent's home, so the user's cannot be there."""
+    for entry, own in itertools.product(agent.share, written):
+        if PurePath(own).is_relative_to(entry) or PurePath(entry).is_relative_to(own):
+            raise ValueError(
+                f'{agent.name}: share may not hold "{entry}": the daemon itself provides {own},'
+                " with your login and model"
+            )
 
 
 SETTINGS = AcpSettings

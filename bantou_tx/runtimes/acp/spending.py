@@ -24,7 +24,7 @@ class Meter:
 
     def begin_turn(self, characters: int) -> None:
         self.minutes = 0
-        """That the turn has run for. They count while nothing else does."""
+        """That the turn has run for since it last told a figure."""
         self._before = self._total
         self._answered: tuple[Spend, ...] = ()
         """For the turn's earlier prompts."""
@@ -41,7 +41,7 @@ class Meter:
             if self._before and total < self._before:
                 # This agent counts from nothing in each process.
                 self._before = 0
-            self._total = total
+            self._total, self.minutes = total, 0
         if not (size := update["used"].count):
             return
         if self._is_new_request:
@@ -51,7 +51,7 @@ class Meter:
         # What the request repeats is taken to be read from a cache, at a tenth of the price.
         cached = min(self._size_before, size) * 9 // 10
         self._estimates.append(Spend(self.model, size - cached, 0, cached))
-        self.context_tokens = size
+        self.context_tokens, self.minutes = size, 0
 
     def read_answer(self, usage: Json) -> None:
         names = ("inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens")
@@ -60,8 +60,14 @@ class Meter:
         # Agents differ on whether the input includes what is cached, and the total tells.
         if usage["totalTokens"].count < given + made + read + written:
             given = max(given - read - written, 0)
-        told = Spend(self.model, given, made + thought, read, written)
-        self._answered = summed((*self._answered, *([told] if given or made else self._estimates)))
+        spends = self._estimates
+        if given or made:
+            # They also differ on whether it covers the whole turn, or only the last request.
+            sizes = [each.input_tokens + each.cache_read_tokens for each in spends]
+            is_of_the_last = given + read + written < sum(sizes) - sum(sizes[:-1]) / 2
+            told = Spend(self.model, given, made + thought, read, written)
+            spends, self.minutes = [*spends[:-1] * is_of_the_last, told], 0
+        self._answered = summed((*self._answered, *spends))
         self._estimates, self._is_new_request = [], True
 
     @property
@@ -75,7 +81,6 @@ class Meter:
         return round(self._total - self._before, 10) or None
 
     def spends(self) -> tuple[Spend, ...]:
-        if not self.has_figures:
-            return (Spend(UNREPORTED, self.minutes * TOKENS_A_MINUTE, 0),) * bool(self.minutes)
-        priced = Spend(self.model, 0, 0, usd=self._usd)
-        return summed((*self._answered, *self._estimates, priced))
+        guessed = (Spend(UNREPORTED, self.minutes * TOKENS_A_MINUTE, 0),) * bool(self.minutes)
+        priced = (Spend(self.model, 0, 0, usd=self._usd),) * self.has_figures
+        return summed((*self._answered, *self._estimates, *priced, *guessed))

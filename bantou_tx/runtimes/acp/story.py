@@ -1,6 +1,7 @@
 """Puts the fragments that an agent sends of a turn together as whole events."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from bantou_tx.runtimes.acp.calls import Call
 from bantou_tx.runtimes.events import Event, Text
@@ -11,12 +12,15 @@ from bantou_tx.runtimes.wire import Json
 class Story:
     """Of one turn. `mask` hides a secret that is whole only once its fragments are joined."""
 
-    def __init__(self, emit: Callable[[Event], None], mask: Callable[[bytes], bytes]) -> None:
+    def __init__(
+        self, emit: Callable[[Event], None], mask: Callable[[bytes], bytes], cwd: Path
+    ) -> None:
         self.closing_text = ""
         """What the model has said since its last call."""
         self.has_output = False
         self._emit = emit
         self._mask = mask
+        self._cwd = cwd
         self._calls: dict[str, Call] = {}
         self._ended: set[str] = set()
         self._text = bytearray()
@@ -25,12 +29,12 @@ class Story:
     def add_text(self, chunk: Json) -> None:
         if chunk["messageId"].text != self._message or len(self._text) > LONGEST_STRING:
             self.end_text()
-        self._message, self.has_output = chunk["messageId"].text, True
+        self._message = chunk["messageId"].text
         self._text += chunk["content"]["text"].text.encode()
 
     def end_text(self) -> None:
         if self._text.strip():
-            self.closing_text = self._mask(bytes(self._text)).decode()
+            self.closing_text, self.has_output = self._mask(bytes(self._text)).decode(), True
             self._emit(Text(self.closing_text))
         self._text.clear()
 
@@ -38,7 +42,7 @@ class Story:
         id, self.has_output = update["toolCallId"].text, True
         if update["sessionUpdate"].text == "tool_call":
             self._ended.discard(id)
-        call = self._calls.setdefault(id, Call(id))
+        call = self._calls.setdefault(id, Call(id, self._cwd))
         call.update(update)
         if id in self._ended:
             return self._calls.pop(id)

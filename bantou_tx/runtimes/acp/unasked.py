@@ -2,14 +2,16 @@
 
 import re
 import shlex
-from pathlib import Path
+from pathlib import Path, PurePath
 
+from bantou_tx.config.of_runtimes import command_of
 from bantou_tx.runtimes.acp.calls import Call
 from bantou_tx.runtimes.acp.settings import AcpSettings
-from bantou_tx.runtimes.launch import Launch
+from bantou_tx.runtimes.launch import USUAL_TOOLS, Launch
 
 HARMLESS = ("echo", "ls", "pwd", "true")
 ON_FILES = ("read", "search", "edit", "delete", "move")
+GUARDED = (".git", ".githooks", ".husky", ".env")
 LONGEST_COMMAND = 100_000
 # No substitution, variable, redirection or pipe: the words are all that there is to judge.
 _WORD = r"""(?:2>&1(?![^\s;&])|'[^']*+'|"[^"$`\\]*+"|[\w@%+=:,./~^*-])++"""
@@ -19,15 +21,15 @@ _SIMPLE_COMMAND = re.compile(rf"[ \t]*+((?:{_WORD}[ \t]*+)++)(?:&&|\|\||;|\n|\Z)
 def is_allowed(launch: Launch, call: Call) -> bool:
     if (AcpSettings.of(launch.settings).acp_permissions or _usual(launch)) == "allow":
         return True
-    only_reads = call.kind in ("read", "search")
-    if call.kind == "fetch" or not all(
-        _is_its_own(launch, each, only_reads) for each in call.paths
-    ):
+    only_reads, paths = call.kind in ("read", "search"), call.paths
+    places = (*paths, *call.directories)
+    if call.kind == "fetch" or not all(_is_its_own(launch, each, only_reads) for each in places):
         return False
     if call.kind == "execute":
         return bool(call.command) and _are_team_commands(launch, call.command)
-    if call.paths and call.kind in ON_FILES:
-        return True
+    if call.kind in ON_FILES:
+        # A move that names one path does not say where it goes.
+        return len(paths) > (call.kind == "move")
     return call.kind in ("", "other") and _names_a_server(launch, call.state["title"].text)
 
 
@@ -43,7 +45,17 @@ def _is_its_own(launch: Launch, path: Path, only_reads: bool) -> bool:
         target = (launch.cwd / path).resolve()
     except (OSError, ValueError, RuntimeError):
         return False
-    return any(target.is_relative_to(each.resolve()) for each in places)
+    inside = (
+        target.relative_to(top) for top in map(Path.resolve, places) if target.is_relative_to(top)
+    )
+    return any(only_reads or not _runs_code(launch, each) for each in inside)
+
+
+def _runs_code(launch: Launch, path: Path) -> bool:
+    """Whoever writes git's files, or the CLI's own settings, can have any command run unasked."""
+    names = launch.runtime, PurePath(command_of(launch.settings, launch.runtime)[0]).name
+    own = (form.format(name) for name in names for form in (".{}", "{}.json", "{}.jsonc"))
+    return not {*GUARDED, *own}.isdisjoint(map(str.lower, path.parts))
 
 
 def _are_team_commands(launch: Launch, script: str) -> bool:
@@ -64,5 +76,11 @@ def _are_team_commands(launch: Launch, script: str) -> bool:
 
 def _names_a_server(launch: Launch, title: str) -> bool:
     """The protocol does not say which calls are MCP's. Agents put the server's name first."""
-    names = "|".join(map(re.escape, ("bantou", *launch.team.mcp_servers))) if launch.team else None
-    return bool(names and re.fullmatch(rf"(mcp[_:/.]+)?({names})([_/.]+|: ?)[\w -]+", title, re.I))
+    if not (team := launch.team):
+        return False
+    ours = "|".join(map(re.escape, (*USUAL_TOOLS, *team.loaded_tools))).replace(r"\*", r"\w+")
+    servers = {"bantou": ours} | dict.fromkeys(team.mcp_servers, r"[\w -]+")
+    return any(
+        re.fullmatch(rf"(mcp[_:/.]+)?{re.escape(name)}([_/.]+|: ?)({tools})", title, re.I)
+        for name, tools in servers.items()
+    )

@@ -91,9 +91,10 @@ class Claude(Runtime):
             )
         if mode == "auto" and env.get("ANTHROPIC_BASE_URL"):
             yield Problem(
-                "auto has Anthropic's servers check each command, and behind a base URL without"
-                " that check most are denied",
-                'set permissionMode to "acceptEdits", and list its commands in allowedTools',
+                "claude's permission mode, auto, has Anthropic's servers check each command, and"
+                " behind a base URL without that check most are denied",
+                f"in {'session' if setup.is_cap else 'its entry'} in the config, set permissionMode"
+                ' to "acceptEdits", and list its commands in allowedTools',
             )
 
 

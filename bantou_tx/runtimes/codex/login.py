@@ -1,9 +1,7 @@
 """How the user's codex reaches its model, so that an agent with a home of its own does the same."""
 
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import tomli_w
@@ -12,6 +10,7 @@ from bantou_tx.runtimes import payers
 from bantou_tx.runtimes.codex.settings import CodexSettings
 from bantou_tx.runtimes.launch import Launch, Needs, Team, services_at
 from bantou_tx.runtimes.payers import Payer
+from bantou_tx.runtimes.settings_files import read
 from bantou_tx.sandbox.mounts import Mount
 from bantou_tx.sandbox.untrusted import Untrusted
 
@@ -43,8 +42,7 @@ def uses_users_directory(launch: Launch) -> bool:
 
 
 def copy_settings(launch: Launch, team: Team) -> None:
-    """The user's providers go with their login."""
-    files, text = Untrusted(team.home), _users_settings(launch, team)
+    files, text = Untrusted(team.home), _users_settings(launch.env, team.user_home)
     files.make_directory(DIRECTORY)
     if (files.read(SETTINGS) or COPIED).startswith(COPIED):
         files.write(SETTINGS, COPIED + text.encode())
@@ -53,7 +51,7 @@ def copy_settings(launch: Launch, team: Team) -> None:
 def needs(launch: Launch, team: Team) -> Needs:
     env = launch.env
     settings = "\n".join(
-        [*CodexSettings.of(launch.settings).codex_args, _users_settings(launch, team)]
+        [*CodexSettings.of(launch.settings).codex_args, _users_settings(launch.env, team.user_home)]
     )
     variables = {name for name in env if name.startswith(("OPENAI_", "CODEX_"))}
     urls = [*_URL.findall(settings), env.get("OPENAI_BASE_URL") or "https://api.openai.com"]
@@ -66,18 +64,16 @@ def needs(launch: Launch, team: Team) -> Needs:
     return Needs(named, services_at(urls), tuple(mounts))
 
 
-def _users_settings(launch: Launch, team: Team) -> str:
-    with suppress(OSError, ValueError):
-        if login := payer(launch.env, team.user_home).login_dir:
-            settings = tomllib.loads((login / "config.toml").read_text("utf-8-sig"))
-            return tomli_w.dumps({k: v for k, v in settings.items() if _OF_THE_MODEL.fullmatch(k)})
-    return ""
+def users_files(env: Mapping[str, str], user_home: Path) -> list[Path]:
+    """The user's providers go with their login, so with a key there are none."""
+    return [] if api_key(env) else [users_directory(env, user_home) / "config.toml"]
 
 
 def has_own_provider(env: Mapping[str, str], user_home: Path, arguments: Sequence[str]) -> bool:
     """Codex needs no login for one, and only a turn can show whether it works."""
-    settings = " ".join(arguments)
-    with suppress(OSError):
-        if directory := payer(env, user_home).login_dir:
-            settings += (directory / "config.toml").read_text(errors="replace")
-    return "model_provider" in settings
+    return "model_provider" in " ".join([*arguments, _users_settings(env, user_home)])
+
+
+def _users_settings(env: Mapping[str, str], user_home: Path) -> str:
+    pairs = (pair for file in users_files(env, user_home) for pair in read(file).items())
+    return tomli_w.dumps({key: each for key, each in pairs if _OF_THE_MODEL.fullmatch(key)})

@@ -40,6 +40,9 @@ class Codex(Runtime):
     def payer(self, setup: Setup) -> Payer:
         return login.payer(setup.env, setup.user_home)
 
+    def users_files(self, setup: Setup) -> list[Path]:
+        return login.users_files(setup.env, setup.user_home)
+
     def is_billed(self, setup: Setup) -> bool:
         arguments = CodexSettings.of(setup.settings).codex_args
         return billing.is_billed(setup.env, setup.user_home, arguments)

@@ -6,8 +6,7 @@ import re
 import tomli_w
 
 from bantou_tx.runtimes.gemini import login
-from bantou_tx.runtimes.gemini.login import DIRECTORY
-from bantou_tx.runtimes.gemini.settings import GeminiSettings
+from bantou_tx.runtimes.gemini.settings import DIRECTORY, GeminiSettings
 from bantou_tx.runtimes.launch import Launch, Team
 from bantou_tx.runtimes.settings_files import table
 from bantou_tx.sandbox.untrusted import Untrusted
@@ -42,7 +41,6 @@ def _join_team(launch: Launch, team: Team) -> None:
     files.link(f"{DIRECTORY}/skills", team.skills)
     model = table(login.users_settings(env, team.user_home), "model").get("name")
     method = login.method(env, team.user_home)
-    method = method or login.method(login.environment(env, team.user_home), team.user_home)
     settings = {
         "security": {"auth": {"selectedType": method} if method else {}},
         "model": {"name": model} if model else {},

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from bantou_tx.runtimes import payers
-from bantou_tx.runtimes.gemini.settings import VERTEX
+from bantou_tx.runtimes.gemini.settings import DIRECTORY, VERTEX
 from bantou_tx.runtimes.launch import Launch, Needs, Team, services_at
 from bantou_tx.runtimes.payers import Payer
 from bantou_tx.runtimes.settings_files import read, table
 from bantou_tx.sandbox.mounts import Mount, in_place
 
-DIRECTORY = ".gemini"
 GOOGLE_LOGIN = "oauth-personal"
 KEYS = {VERTEX: "vertex-ai", "GEMINI_API_KEY": "gemini-api-key"}
 """Each wins over a login, and selects that way to log in."""
@@ -33,8 +32,12 @@ def users_directory(env: Mapping[str, str], user_home: Path) -> Path:
     return Path(env.get("GEMINI_CLI_HOME") or user_home, DIRECTORY)
 
 
+def users_file(env: Mapping[str, str], user_home: Path) -> Path:
+    return users_directory(env, user_home) / "settings.json"
+
+
 def users_settings(env: Mapping[str, str], user_home: Path) -> dict[str, Any]:
-    return read(users_directory(env, user_home) / "settings.json")
+    return read(users_file(env, user_home))
 
 
 def users_method(env: Mapping[str, str], user_home: Path) -> str | None:
@@ -42,7 +45,11 @@ def users_method(env: Mapping[str, str], user_home: Path) -> str | None:
 
 
 def method(env: Mapping[str, str], user_home: Path) -> str | None:
-    return next((KEYS[name] for name in _keys(env)), None) or users_method(env, user_home)
+    """A key in the user's `.env` counts only if they have chosen no other way."""
+    given, stored = (
+        next(map(KEYS.get, _keys(each)), None) for each in (env, environment(env, user_home))
+    )
+    return given or users_method(env, user_home) or stored
 
 
 def environment(env: Mapping[str, str], user_home: Path) -> dict[str, str]:
@@ -56,9 +63,9 @@ def environment(env: Mapping[str, str], user_home: Path) -> dict[str, str]:
 def borrowed(env: Mapping[str, str], user_home: Path) -> dict[str, Path]:
     """By their names in the agent's home."""
     files = {f"{DIRECTORY}/{name}": users_directory(env, user_home) / name for name in FILES}
-    if method(env, user_home) == KEYS[VERTEX]:
+    if (way := method(env, user_home)) == KEYS[VERTEX]:
         files = {DEFAULT_CREDENTIALS: user_home / DEFAULT_CREDENTIALS}
-    elif _keys(env):
+    elif way != GOOGLE_LOGIN and _keys(environment(env, user_home)):
         return {}
     return {name: file for name, file in files.items() if file.is_file()}
 
@@ -68,7 +75,7 @@ def needs(launch: Launch, team: Team) -> Needs:
     variables = {name for name in env if name.startswith(("GEMINI_", "GOOGLE_"))}
     urls = [env[name] for name in sorted(variables) if name.endswith("BASE_URL")]
     urls = urls or [f"https://{each}.googleapis.com" for each in _HOSTS]
-    files = borrowed(env, team.user_home).items()
+    files = borrowed(launch.env, team.user_home).items()
     mounts = tuple(
         Mount(home / name, "write" if file.name in REFRESHED else "read", file)
         for name, file in files

@@ -1,5 +1,7 @@
 """Gemini CLI."""
 
+from pathlib import Path
+
 from bantou_tx.runtimes.acp.runtime import Acp
 from bantou_tx.runtimes.gemini import login
 from bantou_tx.runtimes.gemini.session import GeminiSession
@@ -19,8 +21,11 @@ class Gemini(Acp):
     def payer(self, setup: Setup) -> Payer:
         return login.payer(setup.env, setup.user_home)
 
+    def users_files(self, setup: Setup) -> list[Path]:
+        return [login.users_file(setup.env, setup.user_home)]
+
     def has_login(self, setup: Setup) -> bool:
-        return bool(login.method(login.environment(setup.env, setup.user_home), setup.user_home))
+        return bool(login.method(setup.env, setup.user_home))
 
     def is_billed(self, setup: Setup) -> bool:
         return login.method(setup.env, setup.user_home) != login.GOOGLE_LOGIN

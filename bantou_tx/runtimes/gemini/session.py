@@ -31,6 +31,10 @@ class GeminiSession(AcpSession):
             self._retrying(self._turn, 0)
         super()._receive(message)
 
+    def _has_answered(self) -> bool:
+        """Only its last words tell a turn that is done from one that has broken off."""
+        return bool(self._story.closing_text)
+
     def _ending(self, turn: CliTurn, reply: Json) -> Finished:
         if reply["result"]["stopReason"].text == "max_tokens" and not turn.is_interrupted:
             return Finished("rejected", error="The conversation is too long for the model.")

@@ -7,14 +7,13 @@ from typing import Any
 
 from bantou_tx.runtimes.launch import Launch, Team
 from bantou_tx.runtimes.opencode import login
-from bantou_tx.runtimes.opencode.settings import OpenCodeSettings
+from bantou_tx.runtimes.opencode.settings import CONFIG, DATA, OpenCodeSettings
 from bantou_tx.sandbox.untrusted import Untrusted
 
 OURS = Path(__file__).with_name("opencode.json")
 """It makes no request for a title, and has no subagents, whose requests for permission are lost."""
-CONFIG = ".config/opencode"
 INSTRUCTIONS = f"{CONFIG}/bantou.md"
-SESSIONS = f"{login.DATA}/sessions"
+SESSIONS = f"{DATA}/sessions"
 DATABASE = "opencode.db"
 _LOCK = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
 
@@ -22,7 +21,7 @@ _LOCK = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
 def command(
     launch: Launch, session: str, settings: dict[str, Any]
 ) -> tuple[list[str], dict[str, str]]:
-    """`session` and `settings` are for a team agent."""
+    """`session` is for a team agent."""
     env = launch.env | {
         "OPENCODE_CONFIG": str(OURS),
         # It serves its whole API on a port of this machine, to anyone unless this is set.
@@ -30,6 +29,9 @@ def command(
     }
     if launch.team:
         env |= _join_team(launch, launch.team, session, settings)
+    elif disabled := settings.get("disabled_providers"):
+        # A cap reads the rest from the user's own files.
+        env.setdefault("OPENCODE_CONFIG_CONTENT", json.dumps({"disabled_providers": disabled}))
     return [OpenCodeSettings.of(launch.settings).opencode, "acp"], env
 
 
@@ -51,7 +53,7 @@ def _join_team(
     files.make_directory(f"{SESSIONS}/{session}")
     env = {"HOME": str(team.home), "OPENCODE_DB": str(team.home / SESSIONS / session / DATABASE)}
     users = login.users_data(team.user_home)
-    env["XDG_DATA_HOME"] = str((team.home / login.DATA).parent)
+    env["XDG_DATA_HOME"] = str((team.home / DATA).parent)
     if not launch.sandbox and (users / login.LOGINS).is_file():
         # Only a sandbox can show it the login alone, with no copy or link.
         env["BANTOU_DATA_HOME"], env["XDG_DATA_HOME"] = env["XDG_DATA_HOME"], str(users.parent)

@@ -31,12 +31,11 @@ class OpenCodeSession(AcpSession):
         self._is_compacting = False
 
     def _command(self) -> tuple[list[str], dict[str, str]]:
-        settings = {}
-        if team := self.launch.team:
+        if self.launch.team:
             self.id = self.id or str(uuid.uuid4())
-            settings = login.for_agent(self.launch, team)
-            for key in login.keys_in(settings):
-                self._mask.add(key)
+        settings = login.for_agent(self.launch)
+        for key in login.keys_in(settings):
+            self._mask.add(key)
         return command.command(self.launch, str(self.id), settings)
 
     def _has_instructions(self) -> bool:
@@ -65,6 +64,9 @@ class OpenCodeSession(AcpSession):
     def _blocks(self, prompt: str | None) -> list[str]:
         self._error, self._limit, self._is_compacting = Json(), "", prompt is None
         return ["/compact"] if prompt is None else super()._blocks(prompt)
+
+    def _has_answered(self) -> bool:
+        return self._meter.has_figures if self._is_compacting else super()._has_answered()
 
     @property
     def context_tokens(self) -> int:

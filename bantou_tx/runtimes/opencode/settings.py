@@ -1,33 +1,44 @@
 """OpenCode's keys in the config."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from msgspec import Meta
 
 from bantou_tx.config.kinds import Text
 from bantou_tx.config.runtime_settings import RuntimeSettings
-from bantou_tx.runtimes.acp.settings import refuse_endpoint
+from bantou_tx.runtimes.acp.settings import refuse_endpoint, refuse_shares
 
 if TYPE_CHECKING:
     from bantou_tx.config.schema import AgentConfig
 
+
+class Provider(NamedTuple):
+    host: str
+    keys: tuple[str, ...]
+    """The variables that may hold its key."""
+
+
 PROVIDERS = {
-    "anthropic": ("ANTHROPIC_API_KEY", "api.anthropic.com"),
-    "openai": ("OPENAI_API_KEY", "api.openai.com"),
-    "google": ("GEMINI_API_KEY", "generativelanguage.googleapis.com"),
-    "opencode": ("OPENCODE_API_KEY", "opencode.ai"),
-    "openrouter": ("OPENROUTER_API_KEY", "openrouter.ai"),
-    "cerebras": ("CEREBRAS_API_KEY", "api.cerebras.ai"),
-    "deepseek": ("DEEPSEEK_API_KEY", "api.deepseek.com"),
-    "groq": ("GROQ_API_KEY", "api.groq.com"),
-    "mistral": ("MISTRAL_API_KEY", "api.mistral.ai"),
-    "xai": ("XAI_API_KEY", "api.x.ai"),
+    "anthropic": Provider("api.anthropic.com", ("ANTHROPIC_API_KEY",)),
+    "openai": Provider("api.openai.com", ("OPENAI_API_KEY",)),
+    "google": Provider(
+        "generativelanguage.googleapis.com", ("GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")
+    ),
+    "opencode": Provider("opencode.ai", ("OPENCODE_API_KEY",)),
+    "openrouter": Provider("openrouter.ai", ("OPENROUTER_API_KEY",)),
+    "cerebras": Provider("api.cerebras.ai", ("CEREBRAS_API_KEY",)),
+    "deepseek": Provider("api.deepseek.com", ("DEEPSEEK_API_KEY",)),
+    "groq": Provider("api.groq.com", ("GROQ_API_KEY",)),
+    "mistral": Provider("api.mistral.ai", ("MISTRAL_API_KEY",)),
+    "xai": Provider("api.x.ai", ("XAI_API_KEY",)),
 }
-"""The usual ones, with the variable of each one's key and the host of its API."""
+"""The usual ones."""
+CONFIG = ".config/opencode"
+DATA = ".local/share/opencode"
 
 
 class OpenCodeSettings(RuntimeSettings, frozen=True):
-    credentials = (*(key for key, _ in PROVIDERS.values()), "GOOGLE_GENERATIVE_AI_API_KEY")
+    credentials = tuple(key for provider in PROVIDERS.values() for key in provider.keys)
     prefixes = ("OPENCODE",)
     harmless = ("OPENCODE_CONFIG",)
 
@@ -36,6 +47,7 @@ class OpenCodeSettings(RuntimeSettings, frozen=True):
     @classmethod
     def check(cls, agent: "AgentConfig") -> None:
         refuse_endpoint(agent, "name the provider in your opencode.json, and its model here")
+        refuse_shares(agent, CONFIG, DATA)
 
 
 SETTINGS = OpenCodeSettings
