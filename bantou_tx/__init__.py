@@ -1,6 +1,6 @@
 """Keeps headless coding agents working while nobody watches."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
