@@ -1,5 +1,7 @@
 """skill.get, skill.update and skill.rollback: wanman calls an agent's role guide its skill."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
@@ -11,7 +13,9 @@ from bantou_tx.mail.mailbox import HUMAN
 from bantou_tx.operations.board_params import Name, Number, Word
 from bantou_tx.operations.declare import ANYONE, OPERATOR, Caller, Params, Result, Text, operation
 from bantou_tx.operations.paging import Page, Paged
+from bantou_tx.sandbox.untrusted import Untrusted
 from bantou_tx.store import Store, Transaction
+from bantou_tx.workspace.guides import GUIDE, MOST_BYTES
 from bantou_tx.workspace.layout import Layout
 
 Agent = Annotated[Name, Meta(description="The agent whose guide it is.")]
@@ -48,7 +52,7 @@ class Success(Result):
 @operation("skill.get", callers=ANYONE, reads=True)
 async def get_guide(store: Store, layout: Layout, caller: Caller, params: GetGuide) -> Guide:
     """Read an agent's role guide and its versions, the newest first."""
-    return await store.read(_read, layout, params)
+    return await store.read(_read, layout, caller, params)
 
 
 @operation("skill.update", callers=OPERATOR)
@@ -74,12 +78,20 @@ def roll_back_guide(tx: Transaction, caller: Caller, params: RollBack) -> Succes
     return Success(success=True)
 
 
-def _read(tx: Transaction, layout: Layout, params: GetGuide) -> Guide:
+def _read(tx: Transaction, layout: Layout, caller: Caller, params: GetGuide) -> Guide:
     content = guides.active(tx, params.agent)
     # Only a name that the team has is safe to put in a path.
     if content is None and directory.in_team(tx, params.agent):
-        file = layout.agent_dir(params.agent) / "AGENT.md"
-        content = file.read_text("utf-8-sig", errors="replace") if file.is_file() else None
+        content = _text_of(layout.agent_dir(params.agent) / GUIDE, caller)
     found = guides.newest(tx, params.agent, params.after, params.count)
     versions, cursor = params.cut((version.version, version) for version in found)
     return Guide(agent=params.agent, content=content, versions=versions, next_cursor=cursor)
+
+
+def _text_of(file: Path, caller: Caller) -> str | None:
+    """Only the operator follows a link: an agent could make one to a file that its sandbox hides."""
+    if caller.agent is None:
+        file = Path(os.path.realpath(file))
+    if (data := Untrusted(file.parent).read(file.name, MOST_BYTES)) is None:
+        return None
+    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

@@ -15,6 +15,15 @@ class GuideTests(CoreTestCase):
         expected = {"agent": "dev", "content": None, "versions": []}
         self.assertEqual(await self.call("skill.get", agent="dev"), expected)
 
+    async def test_a_guide_that_is_a_link_is_read_only_for_the_operator(self):
+        self.write_file("dev", "Mine")
+        self.assertEqual((await self.call("skill.get", "dev", agent="dev"))["content"], "Mine")
+        guide, outside = self.layout.agent_dir("dev") / "AGENT.md", self.layout.root / "outside"
+        guide.rename(outside)
+        guide.symlink_to(outside)
+        self.assertIsNone((await self.call("skill.get", "dev", agent="dev"))["content"])
+        self.assertEqual(await self.content(), "Mine")
+
     async def test_the_file_is_the_guide_until_a_version_is_activated(self):
         self.write_file("dev", "ファイル")
         draft = await self.call("skill.update", agent="dev", content="one")
