@@ -6,7 +6,7 @@ with Client() as client:
         print(task["title"])
 """
 
-from bantou_tx.client.errors import ClientError, Disconnected, Missed, NoDaemon, Refused
+from bantou_tx.client.errors import ClientError, Disconnected, Missed, NoDaemon, Refused, Suspended
 from bantou_tx.client.methods import Client
 
-__all__ = ["Client", "ClientError", "Disconnected", "Missed", "NoDaemon", "Refused"]
+__all__ = ["Client", "ClientError", "Disconnected", "Missed", "NoDaemon", "Refused", "Suspended"]

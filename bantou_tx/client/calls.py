@@ -72,7 +72,9 @@ class Calls:
 
         self.workspace = self.workspace or discovery.choose_workspace(self._config)
         if self.workspace:
-            return discovery.address_in(self.workspace)
+            address = discovery.address_in(self.workspace)
+            discovery.require_not_suspended(self.workspace)
+            return address
         return Address(discovery.LAST_RESORT)
 
     def last_mission(self) -> Path | None:

@@ -3,11 +3,12 @@
 import fcntl
 import json
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 from bantou_tx.client.address import Address
-from bantou_tx.client.errors import ClientError, NoDaemon
+from bantou_tx.client.errors import ClientError, NoDaemon, Suspended
 from bantou_tx.config import places, projects
 from bantou_tx.errors import StartupError
 
@@ -70,6 +71,28 @@ def address_in(workspace: Path) -> Address:
     except (OSError, ValueError, LookupError, TypeError):
         pass
     raise NoDaemon(f"no daemon is running in {workspace}")
+
+
+def require_not_suspended(workspace: Path) -> None:
+    """The kernel accepts connections for a stopped process, so a call would wait to time out."""
+    with suppress(OSError, ValueError, LookupError):
+        pid = json.loads((workspace / places.ADDRESSES_FILE).read_bytes())["pid"]
+        if _is_stopped(pid):
+            raise Suspended(
+                f"the daemon in {workspace} is suspended, as by Ctrl-Z:"
+                f" continue it with `fg` in its terminal, or with `kill -CONT {pid}`"
+            )
+
+
+def _is_stopped(pid: int) -> bool:
+    if sys.platform == "linux":
+        # Importing psutil would slow every command.
+        return b"\nState:\tT" in Path(f"/proc/{pid}/status").read_bytes()
+    import psutil
+
+    with suppress(psutil.Error):
+        return bool(psutil.Process(pid).status() == psutil.STATUS_STOPPED)
+    return False
 
 
 def _is_project(directory: Path) -> bool:

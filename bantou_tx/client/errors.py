@@ -14,6 +14,10 @@ class NoDaemon(ClientError):
     """Nothing was sent."""
 
 
+class Suspended(ClientError):
+    """The daemon's process is stopped, as by Ctrl-Z. Nothing was sent."""
+
+
 class Disconnected(ClientError):
     """The request was sent and no answer came, so it may or may not have been carried out."""
 
@@ -46,4 +50,4 @@ def may_be_restart(error: ClientError) -> bool:
     """Whether the same call might succeed once the daemon is back."""
     if isinstance(error, Refused):
         return error.reason in WHILE_STOPPING
-    return isinstance(error, NoDaemon | Disconnected)
+    return isinstance(error, NoDaemon | Suspended | Disconnected)

@@ -1,12 +1,15 @@
 import json
 import os
+import signal
+import subprocess
 from contextlib import chdir
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import filelock
 from twisted.trial.unittest import SynchronousTestCase
 
-from bantou_tx.client import Client, NoDaemon, discovery
+from bantou_tx.client import Client, NoDaemon, Suspended, discovery
 from bantou_tx.config import places
 from tests.client.scripted import serve
 from tests.support.clis import clean_env
@@ -21,9 +24,9 @@ class DiscoveryTests(SynchronousTestCase):
         (self.project / "src").mkdir(parents=True)
         self.enterContext(chdir(self.project / "src"))
 
-    def occupy(self, workspace, url, is_alive=True):
+    def occupy(self, workspace, url, is_alive=True, pid=None):
         workspace.mkdir(parents=True)
-        (workspace / "daemon.json").write_text(json.dumps({"pid": os.getpid(), "rpc": url}))
+        (workspace / "daemon.json").write_text(json.dumps({"pid": pid or os.getpid(), "rpc": url}))
         (workspace / "token").write_text(f"token of {workspace.name}\n")
         (workspace / "daemon.lock").touch()
         (workspace / "bantou.db").touch()
@@ -62,6 +65,20 @@ class DiscoveryTests(SynchronousTestCase):
         error = self.assertRaises(NoDaemon, Client().agent_list)
         self.assertIn(str(self.project / ".wanman"), str(error))
         self.assertEqual(server.requests, [])
+
+    def test_a_suspended_daemon_is_named_at_once_and_found_when_it_goes_on(self):
+        process = self.enterContext(subprocess.Popen(["sleep", "600"]))
+        self.addCleanup(process.kill)
+        self.occupy(self.project / ".wanman", "http://127.0.0.1:2", pid=process.pid)
+        for platform in ("linux", "darwin"):
+            with patch.object(discovery, "sys", SimpleNamespace(platform=platform)):
+                process.send_signal(signal.SIGSTOP)
+                os.waitpid(process.pid, os.WUNTRACED)
+                error = self.assertRaises(Suspended, Client().health_check)
+                self.assertIn(f"kill -CONT {process.pid}", str(error))
+                process.send_signal(signal.SIGCONT)
+                os.waitpid(process.pid, os.WCONTINUED)
+                self.assertEqual(Client().address().port, 2)
 
     def test_what_other_programs_left_is_passed_over(self):
         (self.project / ".wanman").mkdir()
