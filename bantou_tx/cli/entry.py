@@ -46,7 +46,8 @@ def _run(program: str, words: list[str]) -> int | None:
         return _without_command(program, name, words)
     parser = parsing.Parser(name, program)
     args = parser.read(words)
-    is_stored = name in table.WITHOUT_A_DAEMON and not getattr(args, "follow", False)
+    needs_a_daemon = any(getattr(args, flag, False) for flag in ("follow", "brain"))
+    is_stored = name in table.WITHOUT_A_DAEMON and not needs_a_daemon
     with (StoreClient if is_stored else Client)(args.url, config=args.config, ca=args.ca) as client:
         try:
             return parser.command.run(client, args)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import subprocess
 from subprocess import PIPE
 
@@ -71,8 +72,14 @@ class Morning(DaemonTestCase):
             self.assertEqual((done.returncode, done.stdout), (0, expected), done.stderr)
             self.assertEqual(done.stderr.count("No daemon is running"), 1)
         self.assertEqual(parts_of(daemon.cli("report", "--since=2d").stdout)["Cost"], parts["Cost"])
+        with socket.socket() as closed:
+            closed.bind(("127.0.0.1", 0))
+            elsewhere = {"WANMAN_URL": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+            done = daemon.cli("clean", env=daemon.env | elsewhere)
+        self.assertIn("no daemon answers", done.stderr)
         self.assertIn("turn 99 not found", daemon.cli("turn", "99").stderr)
-        self.assertIn("start one with", daemon.cli("status").stderr)
+        for words in ("status", "context get k --brain"):
+            self.assertIn("start one with", daemon.cli(*words.split()).stderr)
         self.assertIn("such as 8h", daemon.cli("report", "--since", "dawn").stderr)
 
     def test_a_workspace_with_no_store_or_an_emptied_one_is_left_as_it_is(self):

@@ -1,12 +1,12 @@
 """Clearing away the worktrees and branches whose work has landed."""
 
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from bantou_tx.cli.declare import Failed, Switch, command
 from bantou_tx.cli.output import show
 from bantou_tx.client import Client, NoDaemon
-from bantou_tx.client.discovery import choose_workspace
 from bantou_tx.errors import Refusal, StartupError
 from bantou_tx.text.escaping import one_line
 
@@ -23,25 +23,23 @@ def clean(client: Client, args: Namespace) -> None:
     try:
         cleaned: Any = client.worktree_clean(dry_run=args.dry_run)
     except NoDaemon:
-        if args.url or (cleaned := _without_a_daemon(args)) is None:
+        # A daemon that is named by its URL has neither, and its workspace may not be here.
+        if (workspace := client.workspace or client.last_mission()) is None:
             raise
+        cleaned = _without_a_daemon(workspace, args.dry_run)
     verb = "Would remove" if args.dry_run else "Removed"
     lines = [f"{verb} {what}" for what in cleaned["removed"]]
     lines += [f"Kept {each['what']}: {each['why']}" for each in cleaned["kept"]]
     show(args, cleaned, "\n".join(map(one_line, lines)) or "There is nothing to remove.")
 
 
-def _without_a_daemon(args: Namespace) -> Any:
+def _without_a_daemon(workspace: Path, dry_run: bool) -> Any:
     import msgspec
 
     from bantou_tx.concurrency.blocking import block_on, global_reactor
     from bantou_tx.daemon import offline
 
-    if (workspace := choose_workspace(args.config)) is None:
-        return None
     try:
-        return msgspec.to_builtins(
-            block_on(offline.clean(global_reactor(), workspace, args.dry_run))
-        )
+        return msgspec.to_builtins(block_on(offline.clean(global_reactor(), workspace, dry_run)))
     except (StartupError, Refusal) as error:
         raise Failed(str(error)) from None
