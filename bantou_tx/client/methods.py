@@ -362,6 +362,7 @@ class Client(Calls):
         per_agent_per_day: shapes.Limit | None = None,
         per_day: shapes.Limit | None = None,
         total: shapes.Limit | None = None,
+        keep_default: bool | None = None,
         idempotency_key: str | None = None,
     ) -> shapes.Budgets:
         """Replace the limits that are named, until the config's own budget changes."""

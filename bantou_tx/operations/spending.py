@@ -93,13 +93,17 @@ class SetBudget(Params):
     per_agent_per_day: Limit | None = None
     per_day: Annotated[Limit | None, Meta(description="`{}` lifts the default too.")] = None
     total: Limit | None = None
+    keep_default: Annotated[
+        bool, Meta(description="An empty `perDay` leaves the default of $50 a day in force.")
+    ] = False
 
 
 @operation("budget.set", callers=OPERATOR)
 def set_budget(tx: Transaction, caller: Caller, params: SetBudget) -> Budgets:
     """Replace the limits that are named, until the config's own budget changes."""
-    named = {name: limit for name, limit in structs.asdict(params).items() if limit is not None}
-    lifts_default = params.per_day == Limit() or budgets.is_default_lifted(tx)
+    named = {name: each for name, each in structs.asdict(params).items() if isinstance(each, Limit)}
+    is_lifting = params.per_day == Limit() and not params.keep_default
+    lifts_default = is_lifting or budgets.is_default_lifted(tx)
     budgets.change(tx, structs.replace(budgets.in_force(tx), **named), lifts_default)
     return _budgets(tx)
 

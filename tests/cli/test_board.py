@@ -144,6 +144,8 @@ class BoardTests(CliTestCase):
         )
         self.out("budget --per-day-usd none --per-turn-usd none")
         self.assertIn("Budget: 2,000 tokens per day", self.out("budget"))
+        self.assertIn("$50 per day", self.out("budget --per-day-tokens none"))
+        self.assertIn("Budget: none", self.out("budget --per-day-usd none"))
 
     def test_import_takes_a_path_from_where_it_is_run(self):
         old = self.root / "old"

@@ -150,7 +150,8 @@ def budget(client: Client, args: Namespace) -> None:
                 limits[key][unit] = None if amount == LIFTED else amount
                 changed[key] = limits[key]
     if changed:
-        found = client.call("budget.set", changed)
+        keeps_default = getattr(args, "perDay usd") != LIFTED
+        found = client.call("budget.set", {**changed, "keepDefault": keeps_default})
     today = found["today"]
     spent = f"{today['tokens']:,} tokens" + (f", {dollars(today['usd'])}" if today["usd"] else "")
     if (used := found["usedToday"]) is not None:
