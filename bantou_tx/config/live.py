@@ -47,6 +47,12 @@ class LiveConfig:
         self._harmless = without_secrets(self.current, self.child_env)
 
 
+def needing_restart(current: Config, wanted: Config) -> list[str]:
+    """The keys that a reload has left as they were."""
+    keys = differing(current, wanted)
+    return ["session.maxConcurrent" if key == "session" else key for key in keys]
+
+
 def differing(one: Config, other: Config) -> list[str]:
     """The keys whose values differ, as the file spells them."""
     fields = structs.fields(Config)

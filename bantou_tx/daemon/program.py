@@ -25,7 +25,7 @@ from twisted.python import usage
 from bantou_tx.concurrency.background import Background
 from bantou_tx.concurrency.clocks import make_steady
 from bantou_tx.config.load import Loaded, load
-from bantou_tx.errors import StartupError, StoreUnavailable
+from bantou_tx.errors import Refusal, StartupError, StoreUnavailable
 from bantou_tx.text.backlog import Backlog
 from bantou_tx.text.escaping import one_line
 from bantou_tx.text.logs import Printer, lost_lines, open_log, say, write_line
@@ -172,7 +172,7 @@ class Program(Service):
     async def _reload(self) -> None:
         try:
             await self._read_again()
-        except StartupError as error:
+        except (StartupError, Refusal) as error:
             log.error("not reloaded, and nothing has changed: {error}", error=error)
 
     async def _stop(self) -> None:

@@ -22,13 +22,13 @@ from bantou_tx.caps import worker_hooks
 from bantou_tx.caps.orphans import OrphanSweep
 from bantou_tx.concurrency.background import Background
 from bantou_tx.concurrency.clocks import WallClock
-from bantou_tx.config.live import RELOADED, LiveConfig, differing
+from bantou_tx.config.live import LiveConfig, differing, needing_restart
 from bantou_tx.config.load import Loaded
 from bantou_tx.config.schema import Config
 from bantou_tx.daemon import displaced_logins
 from bantou_tx.daemon.core import Core
 from bantou_tx.daemon.ports import Ports
-from bantou_tx.errors import StartupError
+from bantou_tx.errors import Refusal, StartupError
 from bantou_tx.fleet.host import FleetHost
 from bantou_tx.fleet.opening import open_store
 from bantou_tx.git import version
@@ -95,8 +95,7 @@ class Daemon(Service):
         """
         async with self._changing, AsyncExitStack() as self._parts:
             say("daemon.starting")
-            for warning in self._loaded.warnings:
-                log.warn("{warning}", warning=warning)
+            _warn(self._loaded.warnings)
             core = self.core = self._open_workspace()
             self._parts.push_async_callback(core.runner.close)
             if core.config.current.git_root:
@@ -135,16 +134,19 @@ class Daemon(Service):
         async with self._changing:
             core, before = self.core, self.core.config.current
             core.config.reload(loaded.config)
+            now = core.config.current
             core.provider.wall.forget_reports()
-            await core.store.write(_configure, core.config.current, core.host)
+            try:
+                await core.store.write(_configure, now, core.host)
+            except Refusal:
+                # The store still has the old team, budget and jobs.
+                core.config.reload(before)
+                raise
             await displaced_logins.report(core.store, core.config)
             await core.supervisor.wake_all()
-            for warning in loaded.warnings:
-                log.warn("{warning}", warning=warning)
-            now = core.config.current
-            done = Reloaded(differing(before, now), differing(now, loaded.config), loaded.warnings)
-            later = "; its other changes need a restart" if done.need_restart else ""
-            log.info("reloaded the config's {keys}{later}", keys=", ".join(RELOADED), later=later)
+            warnings = [*loaded.warnings, *await self._sandbox_warnings()]
+            done = Reloaded(differing(before, now), needing_restart(now, loaded.config), warnings)
+            _log_reload(done)
             return done
 
     def _open_workspace(self) -> Core:
@@ -186,15 +188,18 @@ class Daemon(Service):
         reports = Background()
         self._parts.push_async_callback(reports.finished)
         provider.wall.on_report = lambda *what: reports.run(core.store.write(_alert_of_wall, *what))
-        config = core.config.current
-        if not (config.agents or config.git_root or "on" in provider.modes):
-            return
-        try:
-            is_confined = await provider.confines(*provider.modes)
-        except NotPrepared as lack:
-            raise StartupError(str(lack)) from None
-        if not is_confined and "auto" in provider.modes:
-            log.warn("agents and checks have no sandbox: {why}", why=await provider.lack())
+        if "on" in provider.modes:
+            try:
+                await provider.confines("on")
+            except NotPrepared as lack:
+                raise StartupError(str(lack)) from None
+        _warn(await self._sandbox_warnings())
+
+    async def _sandbox_warnings(self) -> list[str]:
+        config, provider = self.core.config.current, self.core.provider
+        is_wanted = (config.agents or config.git_root) and provider.modes != {"off"}
+        why = await provider.lack() if is_wanted else None
+        return [f"agents and checks have no sandbox: {why}"] if why else []
 
     def _report_loss(self, why: str) -> None:
         log.error("{why}", why=why)
@@ -258,6 +263,19 @@ class Daemon(Service):
             BudgetAlerts(clock, store),
         )
         log.info("budget: {budget}", budget=await store.read(budgets.describe_in_force))
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        log.warn("{warning}", warning=warning)
+
+
+def _log_reload(done: Reloaded) -> None:
+    _warn(done.warnings)
+    text = ", ".join(done.changed) or "nothing new is in force"
+    if done.need_restart:
+        text += f"; these changes need a restart: {', '.join(done.need_restart)}"
+    log.info("reloaded the config: {text}", text=text)
 
 
 def _alert_of_wall(tx: Transaction, agent: str | None, text: str) -> None:

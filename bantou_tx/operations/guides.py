@@ -89,7 +89,7 @@ def _read(tx: Transaction, layout: Layout, caller: Caller, params: GetGuide) -> 
 
 
 def _text_of(file: Path, caller: Caller) -> str | None:
-    """Only the operator follows a link: an agent could make one to a file that its sandbox hides."""
+    """Only the operator follows a link: an agent could make one to what its sandbox hides."""
     if caller.agent is None:
         file = Path(os.path.realpath(file))
     if (data := Untrusted(file.parent).read(file.name, MOST_BYTES)) is None:

@@ -3,7 +3,9 @@
 import json
 import re
 import socket
+import sqlite3
 import subprocess
+from contextlib import closing
 from subprocess import PIPE
 
 from bantou_tx.cli import table
@@ -104,10 +106,23 @@ class Morning(DaemonTestCase):
 
     def test_reload_says_what_has_changed_and_what_is_wrong(self):
         daemon = self.start({"agents": [member("dev")]})
-        daemon.configure({"agents": [member("qa")], "log": {"level": "debug"}, "gaol": "x"})
+        later = {"log": {"level": "debug"}, "session": {"maxConcurrent": 3}}
+        daemon.configure({"agents": [member("qa")], "gaol": "x", **later})
         done = daemon.cli("reload")
-        self.assertEqual(done.stdout, "Reloaded: agents.\nThese changes need a restart: log.\n")
+        restart = "changes need a restart: session.maxConcurrent, log"
+        self.assertEqual(done.stdout, f"Reloaded: agents.\nThese {restart}.\n")
+        daemon.wait_for_log(f"reloaded the config: agents; these {restart}")
         self.assertIn("goal", done.stderr)
+        with closing(sqlite3.connect(daemon.workspace / "bantou.db", timeout=PATIENCE)) as store:
+            # The store takes an overflow for a failure of its own.
+            store.execute(
+                "CREATE TRIGGER fault BEFORE INSERT ON journal WHEN new.kind = 'config.loaded'"
+                " BEGIN SELECT abs(-9223372036854775808); END"
+            )
+            daemon.configure({"agents": [member("qa")], "goal": "New"})
+            self.assertIn("the store failed", daemon.cli("reload").stderr)
+            store.execute("DROP TRIGGER fault")
+        self.assertIn("Reloaded: goal.", daemon.cli("reload").stdout)
         daemon.configure({"agents": [member("ops", "never")]})
         done = daemon.cli("reload")
         self.assertEqual(done.returncode, 1)
