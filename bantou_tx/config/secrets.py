@@ -79,14 +79,18 @@ def _own_secrets(config: Config, environ: Environ) -> list[str]:
         own += [config.notify.secret, *_with_login(config.notify.url)]
         own += _with_login(config.notify.answers_at.geturl()) if config.notify.answers else []
     if config.brain:
-        own += [config.brain.token, config.brain.url, *passwords_in(config.brain.url)]
+        own += [config.brain.token, *_with_passwords(config.brain.url)]
     if config.forge:
         own += [config.forge.token]
         own += [environ.get(name, "") for name in (*GITHUB_TOKENS, *ENTERPRISE_TOKENS)]
     if config.store:
-        password = config.store.rpartition("@")[0].partition("//")[2].partition(":")[2]
-        own += [config.store, password, unquote(password), environ.get("PGPASSWORD", "")]
+        own += [*_with_passwords(config.store), environ.get("PGPASSWORD", "")]
     return own
+
+
+def _with_passwords(database: str) -> list[str]:
+    passwords = passwords_in(database)
+    return [database, *passwords, *map(unquote, passwords)]
 
 
 def _with_login(url: str) -> list[str]:

@@ -36,3 +36,5 @@ class BrainConfigTests(ConfigTestCase):
         ]:
             config = self.load(team(brain=brain), **environ).config
             self.assertEqual(environ.keys() - child_environment(config, environ), withheld)
+        config = self.load(team(store="postgres://h/d?password=${PART}"), **environ).config
+        self.assertNotIn("PART", child_environment(config, environ))
