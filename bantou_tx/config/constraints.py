@@ -123,6 +123,8 @@ def _check_landing(config: Config) -> None:
     landing, prefix = config.landing, config.worktree.branch_prefix
     if landing.branch.startswith(prefix):
         raise ValueError(f"landing.branch may not start with {quoted(prefix)}, as agents' do")
+    if landing.output_branch in (landing.branch, landing.base):
+        raise ValueError("landing.outputBranch must be a branch of its own: it holds only output/")
     if landing.pull_request and not landing.push:
         raise ValueError('landing.pullRequest needs landing.push, such as "origin"')
 

@@ -143,6 +143,9 @@ class Keys(ConfigTestCase):
             "mcp must be an object, not null": {"mcp": None},
             "hooks.ci.secret is missing": {"hooks": {"ci": {}}},
             "goal must be text without NUL": {"goal": "a\0"},
+            "landing.outputBranch must be a branch of its own": {
+                "landing": {"branch": "team", "outputBranch": "team"}
+            },
             'rpc.allow must hold addresses or networks, such as "': {"rpc": {"allow": ["lan"]}},
         }
         for expected, keys in cases.items():
