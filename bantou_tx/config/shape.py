@@ -102,6 +102,16 @@ def bare(annotation: Any) -> Any:
     return annotation
 
 
+def options_of(expected: inspect.Type) -> list[inspect.Type]:
+    """The types of a union, without their metadata."""
+    match expected:
+        case inspect.Metadata(type=inner):
+            return options_of(inner)
+        case inspect.UnionType(types=types):
+            return [option for each in types for option in options_of(each)]
+    return [expected]
+
+
 def _without_metadata(expected: inspect.Type) -> inspect.Type:
     return _without_metadata(expected.type) if isinstance(expected, inspect.Metadata) else expected
 

@@ -13,6 +13,7 @@ from msgspec import inspect
 
 from bantou_tx.config import syntax
 from bantou_tx.config.places import Environ
+from bantou_tx.config.shape import options_of
 
 _FLAGS = dict.fromkeys(("1", "true", "on", "yes"), True) | dict.fromkeys(
     ("0", "false", "off", "no"), False
@@ -35,7 +36,7 @@ def model(name: str) -> str:
 
 
 def _respelled(value: Any, expected: inspect.Type, environ: Environ) -> Any:
-    options = _options(expected)
+    options = options_of(expected)
     if isinstance(value, dict | list):
         for option in options:
             value = _with_parts_respelled(value, option, environ)
@@ -44,15 +45,6 @@ def _respelled(value: Any, expected: inspect.Type, environ: Environ) -> Any:
         return value
     readings = (_reading(value, option, environ) for option in options)
     return next((reading for reading in readings if reading is not None), value)
-
-
-def _options(expected: inspect.Type) -> list[inspect.Type]:
-    match expected:
-        case inspect.Metadata(type=inner):
-            return _options(inner)
-        case inspect.UnionType(types=types):
-            return [option for each in types for option in _options(each)]
-    return [expected]
 
 
 def _with_parts_respelled(value: Any, expected: inspect.Type, environ: Environ) -> Any:
@@ -72,7 +64,7 @@ def _with_parts_respelled(value: Any, expected: inspect.Type, environ: Environ) 
 
 def _as_text(value: object, expected: inspect.Type) -> object:
     """For a variable or a header. Elsewhere, `"token": false` must not become a token."""
-    is_text = all(isinstance(option, inspect.StrType) for option in _options(expected))
+    is_text = all(isinstance(option, inspect.StrType) for option in options_of(expected))
     return json.dumps(value) if is_text and isinstance(value, int) else value
 
 

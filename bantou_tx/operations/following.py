@@ -11,11 +11,9 @@ from bantou_tx.agents.host import Host
 from bantou_tx.agents.turns import Turn
 from bantou_tx.agents.views import agent_status
 from bantou_tx.agents.views.live import Live
-from bantou_tx.errors import Missing
-from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import Message
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
-from bantou_tx.operations.messages import Mail, Number
+from bantou_tx.operations.messages import Mail, Number, require_message
 from bantou_tx.operations.turns import Offset, WaitMs, read_page
 from bantou_tx.runtimes.events import Event
 from bantou_tx.store import Store, Transaction
@@ -45,7 +43,7 @@ Look = Callable[[Transaction, Message], tuple[Progress, Turn | None]]
 
 async def follow(store: Store, live: Live, host: Host, params: Follow, look: Look) -> Progress:
     async def progress_since(seen_turn: int, cursor: int) -> Progress:
-        progress, turn = await store.read(lambda tx: look(tx, _require(tx, params.number)))
+        progress, turn = await store.read(lambda tx: look(tx, require_message(tx, params.number)))
         if turn:
             page = await read_page(host, turn, cursor if turn.id == seen_turn else 0)
             progress.events, progress.cursor = page.events, page.cursor
@@ -53,7 +51,7 @@ async def follow(store: Store, live: Live, host: Host, params: Follow, look: Loo
                 progress.result = None
         return progress
 
-    address = (await store.read(_require, params.number)).mailbox
+    address = (await store.read(require_message, params.number)).mailbox
     leave = live.attend(address) if params.attend else None
     try:
         with live.news_of(address, params.wait_ms) as news:
@@ -65,12 +63,6 @@ async def follow(store: Store, live: Live, host: Host, params: Follow, look: Loo
     finally:
         if leave:
             leave()
-
-
-def _require(tx: Transaction, number: int) -> Message:
-    if message := mailbox.get(tx, number):
-        return message
-    raise Missing(f"message {number} not found")
 
 
 def progress_of(tx: Transaction, message: Message) -> tuple[Progress, Turn | None]:

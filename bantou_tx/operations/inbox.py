@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from bantou_tx.agents import conversation, directory, replies, turns
 from bantou_tx.agents.guards import holds, questions, setbacks
-from bantou_tx.errors import Conflict, Invalid, Missing
+from bantou_tx.errors import Conflict, Invalid
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, Message
 from bantou_tx.operations.declare import (
@@ -19,7 +19,7 @@ from bantou_tx.operations.declare import (
     Text,
     operation,
 )
-from bantou_tx.operations.messages import Mail, Number, Queued, queued
+from bantou_tx.operations.messages import Mail, Number, Queued, queued, require_message
 from bantou_tx.store import Transaction
 
 
@@ -27,23 +27,17 @@ class One(Params):
     number: Number
 
 
-def _message(tx: Transaction, number: int) -> Message:
-    if message := mailbox.get(tx, number):
-        return message
-    raise Missing(f"message {number} not found")
-
-
 @operation("message.get", callers=OPERATOR, reads=True)
 def get(tx: Transaction, caller: Caller, params: One) -> Mail:
     """One message, whatever has become of it."""
-    return Mail.of(_message(tx, params.number))
+    return Mail.of(require_message(tx, params.number))
 
 
 def _subject(tx: Transaction, number: int) -> Message:
     """The message itself, or the one that a notice in the inbox is about."""
-    message = _message(tx, number)
+    message = require_message(tx, number)
     about = _subject_of(message)
-    return message if about is None else _message(tx, about)
+    return message if about is None else require_message(tx, about)
 
 
 def _subject_of(message: Message) -> int | None:
@@ -89,7 +83,7 @@ def retry_many(tx: Transaction, caller: Caller, params: Several) -> Retried:
     """Retry those of these messages that are dead or held, and whose agent is still there."""
     revived: set[int] = set()
     for number in params.numbers:
-        message = _message(tx, number)
+        message = require_message(tx, number)
         if message.state in ("dead", "held") and directory.get(tx, message.mailbox):
             revived |= _revive(tx, message)
     _close_notices(tx, revived)
@@ -102,7 +96,7 @@ def dismiss(tx: Transaction, caller: Caller, params: Several) -> Status:
     relieved = set()
     for number in params.numbers:
         # One at a time, since each may have 8 MiB.
-        message = _message(tx, number)
+        message = require_message(tx, number)
         if message.mailbox != HUMAN and message.state not in ("dead", "held", "settled"):
             raise Conflict(f"message {message.seq} is on its way to {message.mailbox}")
         if message.state == "dead":
@@ -127,7 +121,7 @@ def reply(tx: Transaction, caller: Caller, params: Reply) -> Queued:
     """Answer an agent's message to the operator, and clear it from the inbox."""
     if params.text.isspace():
         raise Invalid("the reply is blank: write something, or dismiss the message")
-    message = _message(tx, params.number)
+    message = require_message(tx, params.number)
     is_from_peer = "@" in message.sender
     if message.mailbox != HUMAN or not (is_from_peer or directory.get(tx, message.sender)):
         raise Invalid(f"message {message.seq} is not from an agent or a peer to you")

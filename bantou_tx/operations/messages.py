@@ -8,7 +8,7 @@ from bantou_tx.agents import conversation, directory, peer_mail, subjects, turns
 from bantou_tx.agents.guards import chains
 from bantou_tx.board import tasks
 from bantou_tx.board.tasks import TASKS
-from bantou_tx.errors import Forbidden, Invalid
+from bantou_tx.errors import Forbidden, Invalid, Missing
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, NORMAL, STEER, Message
 from bantou_tx.operations.board_params import Word
@@ -67,6 +67,12 @@ class Queued(Result):
     id: str
     status: str
     number: int
+
+
+def require_message(tx: Transaction, number: int) -> Message:
+    if message := mailbox.get(tx, number):
+        return message
+    raise Missing(f"message {number} not found")
 
 
 class Send(Params):

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import msgspec
 from msgspec import UNSET, Raw, Struct, inspect
 
-from bantou_tx.config.shape import allowed_by
+from bantou_tx.config.shape import allowed_by, options_of
 from bantou_tx.errors import Invalid
 from bantou_tx.web.bodies import why_unreadable
 
@@ -81,18 +81,9 @@ class Parameters(Generic[S]):
         return found
 
 
-def _options(declared: inspect.Type) -> list[inspect.Type]:
-    match declared:
-        case inspect.Metadata(type=inner):
-            return _options(inner)
-        case inspect.UnionType(types=types):
-            return [option for each in types for option in _options(each)]
-    return [declared]
-
-
 def _part_of(whole: inspect.Type, name: str | None) -> inspect.Type:
     """The type of a named field, or of an item."""
-    for option in _options(whole):
+    for option in options_of(whole):
         match option:
             case inspect.StructType(fields=fields) if name:
                 return next((field.type for field in fields if field.encode_name == name), whole)
@@ -102,9 +93,9 @@ def _part_of(whole: inspect.Type, name: str | None) -> inspect.Type:
 
 
 def _is_text(declared: inspect.Type) -> bool:
-    return all(isinstance(option, inspect.StrType) for option in _options(declared))
+    return all(isinstance(option, inspect.StrType) for option in options_of(declared))
 
 
 def _admits_null(declared: inspect.Type) -> bool:
     kinds = (inspect.NoneType, inspect.AnyType, inspect.RawType)
-    return any(isinstance(option, kinds) for option in _options(declared))
+    return any(isinstance(option, kinds) for option in options_of(declared))

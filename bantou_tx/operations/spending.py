@@ -7,12 +7,13 @@ from msgspec import Meta, structs
 from bantou_tx.agents import directory
 from bantou_tx.agents.guards import budgets, ledger, spend_sums
 from bantou_tx.agents.guards.spend_sums import Dimension, Line
-from bantou_tx.agents.views import landed_cost
+from bantou_tx.agents.views import activity, landed_cost
 from bantou_tx.config.schema import Budget, Limit
 from bantou_tx.operations.declare import OPERATOR, Caller, Params, Result, operation
 from bantou_tx.store import Transaction
 
 NOTE = "A cap's figures include its workers', whose dollars are estimated until they end."
+MOST_SPENDERS = 20
 
 Days = Annotated[int, Meta(ge=1, le=3660, description="Today is one of them.")]
 
@@ -35,6 +36,25 @@ def usage(tx: Transaction, caller: Caller, params: Summarise) -> SpendingUsage:
     agent = params.agent and directory.resolve(tx, params.agent).address
     lines = ledger.summary(tx, params.by, params.days, agent)
     return SpendingUsage(by=params.by, lines=lines, note=NOTE)
+
+
+class ShowDaily(Params):
+    days: Annotated[int, Meta(ge=1, le=366, description="Today is one of them.")] = 30
+
+
+class Daily(Result):
+    days: list[activity.Share]
+    agents: list[activity.Share]
+
+
+@operation("usage.daily", callers=OPERATOR, reads=True)
+def daily(tx: Transaction, caller: Caller, params: ShowDaily) -> Daily:
+    """What each day has cost, as budgets count it, and the 20 agents that spent most."""
+    days = activity.last_days(tx, params.days)
+    return Daily(
+        days=activity.spent_each_day(tx, days),
+        agents=activity.biggest_spenders(tx, days[0], MOST_SPENDERS),
+    )
 
 
 class ListLanded(Params):

@@ -17,9 +17,7 @@ from bantou_tx.mail import mailbox
 from bantou_tx.operations import (
     artifacts,
     capsules,
-    charts,
     context,
-    files,
     guides,
     hypotheses,
     importing,
@@ -27,6 +25,7 @@ from bantou_tx.operations import (
     outline,
     overview,
     search,
+    snapshots,
     spending,
     story,
     task_edits,
@@ -43,7 +42,7 @@ from tests.support.store import RuleTestCase, new_clock, open_store, scratch
 
 OPERATIONS = declared_in(
     *(artifacts, capsules, context, guides, hypotheses, importing, initiatives, search, tasks),
-    *(charts, files, outline, overview, spending, story, task_edits, timeline),
+    *(outline, overview, snapshots, spending, story, task_edits, timeline),
 )
 TEAM = ("lead", "dev", "qa")
 

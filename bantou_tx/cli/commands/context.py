@@ -41,11 +41,11 @@ def listing(client: Client, args: Namespace) -> None:
     show_listing(args, "entries", found, _row, "No values are set.")
 
 
-def _row(e: Any) -> dict[str, object]:
+def _row(entry: Any) -> dict[str, object]:
     return {
-        "key": e["key"],
-        "version": e["version"],
-        "by": e["updatedBy"],
-        "origin": e.get("origin"),
-        "value": gist(e["value"]),
+        "key": entry["key"],
+        "version": entry["version"],
+        "by": entry["updatedBy"],
+        "origin": entry.get("origin"),
+        "value": gist(entry["value"]),
     }

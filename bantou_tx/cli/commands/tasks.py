@@ -14,8 +14,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
     from bantou_tx.client.shapes import GivenScope, Task
 
 STATUSES = ("pending", "assigned", "in_progress", "review", "blocked", "done", "failed")
