@@ -2,26 +2,29 @@
 
 import json
 import os
-import pty
 import select
 import shlex
 import subprocess
 
 from tests.support.clis import clean_env
 from tests.support.daemon import BIN, DaemonTestCase
+from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE, until
 
 
 class CliTestCase(DaemonTestCase):
     daemon = None
 
-    def spawn(self, line, program=BIN / "bantou", env=None, **options):
+    def argv(self, line, program=BIN / "bantou"):
         """The daemon, if there is one, is named by its config."""
         words = shlex.split(line) if isinstance(line, str) else line
         config = ["--config", self.daemon.config_path] if self.daemon else []
+        return [program, *config, *words]
+
+    def spawn(self, line, program=BIN / "bantou", env=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
-            [program, *config, *words],
+            self.argv(line, program),
             env=clean_env(self.root / "home") | (env or {}),
             **{"cwd": self.root, "encoding": "utf-8", **pipes, **options},
         )
@@ -49,19 +52,16 @@ class CliTestCase(DaemonTestCase):
         for part in parts:
             self.assertIn(part, err)
 
-    def on_terminal(self, line, **options):
-        ours, theirs = pty.openpty()
-        self.addCleanup(os.close, ours)
-        self.addCleanup(os.close, theirs)
-        process = self.spawn(line, stdin=theirs, stdout=theirs, stderr=theirs, **options)
-        return Screen(process, ours)
+    def on_terminal(self, line, env=None):
+        env = clean_env(self.root / "home") | (env or {})
+        return Terminal(self, self.argv(line), env=env, cwd=self.root)
 
 
-class Screen:
-    """What a process writes to one descriptor."""
+class Pipe:
+    """What a running process has written to one of its pipes."""
 
-    def __init__(self, process, descriptor):
-        self.process, self._descriptor, self._seen = process, descriptor, b""
+    def __init__(self, process, pipe):
+        self.process, self._descriptor, self._seen = process, pipe.fileno(), b""
 
     @property
     def text(self):
@@ -74,6 +74,3 @@ class Screen:
     def wait_for(self, text):
         until(lambda: text in self.text or self.process.poll() is not None, repr(text))
         assert text in self.text, self.text
-
-    def type(self, line):
-        os.write(self._descriptor, f"{line}\n".encode())

@@ -1,7 +1,7 @@
 import json
 import signal
 
-from tests.cli.running import CliTestCase, Screen
+from tests.cli.running import CliTestCase, Pipe
 from tests.support.daemon import member
 from tests.support.git import git, new_repo
 from tests.support.waiting import PATIENCE, is_alive, until
@@ -76,7 +76,7 @@ class KickTests(CliTestCase):
         self.start()
         self.out("pause")
         kick = self.spawn("kick a [[say:back]]")
-        progress = Screen(kick, kick.stderr.fileno())
+        progress = Pipe(kick, kick.stderr)
         progress.wait_for("paused by the operator")
         self.daemon.kill()
         progress.wait_for("gone away")
@@ -91,7 +91,7 @@ class KickTests(CliTestCase):
         self.addCleanup(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
         signal.signal(signal.SIGINT, signal.default_int_handler)
         kick = self.spawn("kick a '[[bash:echo begun]] [[wait:never]]'")
-        progress = Screen(kick, kick.stderr.fileno())
+        progress = Pipe(kick, kick.stderr)
         progress.wait_for("begun")
         kick.send_signal(signal.SIGINT)
         self.assertEqual(kick.wait(PATIENCE), 130)
@@ -113,13 +113,13 @@ class KickTests(CliTestCase):
         self.start()
         self.out("kick a first")
         logs = self.spawn("logs a -f")
-        screen = Screen(logs, logs.stdout.fileno())
-        screen.wait_for("The turn completed.")
+        printed = Pipe(logs, logs.stdout)
+        printed.wait_for("The turn completed.")
         self.daemon.stop()
         self.daemon.start()
         self.out("kick a second")
-        screen.wait_for("echo: second")
-        self.assertEqual(screen.text.count("echo: first"), 1)
+        printed.wait_for("echo: second")
+        self.assertEqual(printed.text.count("echo: first"), 1)
 
 
 class ApprovalTests(CliTestCase):
@@ -131,9 +131,9 @@ class ApprovalTests(CliTestCase):
         screen = self.on_terminal("kick a '[[bash:touch one]] [[bash:touch two]]'")
         prompt = "\r\nAlways would cover this very command.\r\nAllow it? [y]es, [n]o, [a]lways: "
         screen.wait_for(f"command: touch one{prompt}")
-        screen.type("always")
+        screen.press("always\r")
         screen.wait_for(f"command: touch two{prompt}")
-        screen.type("n")
+        screen.press("n\r")
         screen.wait_for("The work is in")
         work = self.daemon.workspace / "caps" / "a"
         self.assertEqual([(work / name).exists() for name in ("one", "two")], [True, False])
@@ -162,8 +162,8 @@ class ApprovalTests(CliTestCase):
         asked = json.dumps({"questions": [question | {"multiSelect": False}]})
         screen = self.on_terminal(["kick", "a", f"[[tool:AskUserQuestion {asked}]]"])
         screen.wait_for("Your answer")
-        self.assertIn("2. Blue", screen.text)
-        screen.type("2")
+        self.assertIn(b"2. Blue", screen.printed)
+        screen.press("2\r")
         screen.wait_for("The work is in")
         self.assertIn("Blue", self.model.requests[-1].results[-1])
 

@@ -6,7 +6,7 @@ import sys
 
 from bantou_tx import __version__
 from bantou_tx.cli import parsing, table
-from tests.cli.running import CliTestCase, Screen
+from tests.cli.running import CliTestCase, Pipe
 from tests.client.scripted import serve
 from tests.support.daemon import BIN, merged
 from tests.support.git import git, new_repo, write
@@ -100,11 +100,11 @@ class InitTests(CliTestCase):
         daemon = self.spawn("", cwd=repo)
         self.addCleanup(daemon.wait, PATIENCE)
         self.addCleanup(daemon.terminate)
-        Screen(daemon, daemon.stdout.fileno()).wait_for("daemon.ready")
+        Pipe(daemon, daemon.stdout).wait_for("daemon.ready")
         self.assertIn("$20", self.out("budget", cwd=repo / "src"))
         self.out("send dev '[[bash:bantou send human hello]]'", cwd=repo / "src")
         logs = self.spawn("logs dev -f", cwd=repo)
-        Screen(logs, logs.stdout.fileno()).wait_for("The turn completed.")
+        Pipe(logs, logs.stdout).wait_for("The turn completed.")
         self.assertIn("message from dev", self.out("inbox", cwd=repo))
         daemon.send_signal(signal.SIGTERM)
         self.assertEqual(daemon.wait(PATIENCE), 0)
