@@ -545,7 +545,7 @@ class Client(Calls):
         return self.call("capsule.update", on_the_wire(locals()))
 
     def config_reload(self) -> shapes.Reloaded:
-        """Read the config again. If it has a mistake, nothing changes."""
+        """Read the config again, and name what needs a restart. A mistake in it changes nothing."""
         return self.call("config.reload", on_the_wire(locals()))
 
     def context_get(self, key: str) -> shapes.Entry | None:
@@ -787,7 +787,7 @@ class Client(Calls):
         return self.call("message.reply", on_the_wire(locals()))
 
     def message_retry(self, number: int, *, idempotency_key: str | None = None) -> shapes.Status:
-        """Give a dead letter its attempts back, or let a held chain go on."""
+        """Deliver a message again that is dead, or was held in a loop."""
         return self.call("message.retry", on_the_wire(locals()))
 
     def message_retry_many(

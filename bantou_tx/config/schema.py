@@ -61,14 +61,16 @@ class ListenerConfig(Section, frozen=True):
         tuple[Text, ...], Meta(description="Addresses and networks that need no token.")
     ] = ()
     hosts: Annotated[
-        tuple[Text, ...], Meta(description="More names by which they may call this machine.")
+        tuple[Text, ...], Meta(description="More host names that those callers may use.")
     ] = ()
     tls: TlsConfig | None = None
 
 
 class BrokerConfig(ListenerConfig, frozen=True):
-    discovery: Annotated[Literal["on", "off"], Meta(description="Answer UDP probes.")] = "on"
-    discovery_port: Annotated[Port, Meta(description="UDP port for probes.")] = 7902
+    discovery: Annotated[
+        Literal["on", "off"], Meta(description="Answer UDP searches for a broker.")
+    ] = "on"
+    discovery_port: Annotated[Port, Meta(description="UDP port for those searches.")] = 7902
     token: Annotated[str, Meta(description="Bearer token that every POST must carry.")] = ""
     id: Annotated[str, Meta(description="The broker's name; the host name if empty.")] = ""
     keep_mail_ms: Annotated[
@@ -80,7 +82,7 @@ class BrokerConfig(ListenerConfig, frozen=True):
     ] = "off"
     peers: Annotated[
         tuple[Text, ...],
-        Meta(description="Brokers that are sent the token, as `host[:port]` or a URL."),
+        Meta(description="Brokers to trust with the token, as `host[:port]` or a URL."),
     ] = ()
     ca: Annotated[
         str, Meta(description="PEM file that signs other brokers' certificates; else the system's.")
@@ -108,7 +110,7 @@ class Fallback(Section, frozen=True):
 class Settings(RuntimeKeys, frozen=True):
     """How an agent runs. `session` sets these for all, and a team agent may repeat any of them."""
 
-    timeout_ms: Annotated[Positive, Meta(description="Longest turn.")] = 30 * MINUTE
+    timeout_ms: Annotated[Positive, Meta(description="Time limit of a turn.")] = 30 * MINUTE
     silence_ms: Annotated[
         Positive, Meta(description="A turn that prints nothing for this long is timed out.")
     ] = 15 * MINUTE
@@ -117,13 +119,13 @@ class Settings(RuntimeKeys, frozen=True):
     ] = 1
     env: Annotated[
         dict[Variable, Argument],
-        Meta(description="Variables laid over the daemon's environment."),
+        Meta(description="Environment variables to add for the agent."),
     ] = {}
     fallback: Fallback | None = None
 
 
 class Warm(Section, frozen=True):
-    max: Annotated[Count, Meta(description="Most idle processes kept; 0 keeps none.")] = 8
+    max: Annotated[Count, Meta(description="Most idle CLIs kept running for a quick start.")] = 8
     idle_ms: Annotated[Positive, Meta(description="How long an idle process is kept.")] = (
         30 * MINUTE
     )
@@ -147,7 +149,9 @@ class Limit(Section, frozen=True):
             description="Dollars. Without `tokens`, 250,000 tokens that have no price count as one."
         ),
     ] = None
-    tokens: Annotated[Positive | None, Meta(description="Input and output tokens.")] = None
+    tokens: Annotated[
+        Positive | None, Meta(description="Input, output and cache writes; not cache reads.")
+    ] = None
 
 
 class Budget(Section, frozen=True):
@@ -171,7 +175,7 @@ class SandboxConfig(Section, frozen=True):
 
     mode: Annotated[
         Literal["auto", "on", "off"],
-        Meta(description="`auto` uses it where it works; `on` does not start without it."),
+        Meta(description="`auto`: use the sandbox where it works. `on`: do not start without it."),
     ] = "auto"
     read: Annotated[tuple[Text, ...], Meta(description="More paths that may be read.")] = ()
     write: Annotated[tuple[Text, ...], Meta(description="More paths that may be written.")] = ()
@@ -190,21 +194,27 @@ class McpServer(Section, frozen=True):
         Literal["stdio", "http", "sse"] | None,
         Meta(description="Default: `stdio` with a `command`, `http` with a `url`."),
     ] = None
-    command: Annotated[Argument, Meta(description="The program that serves it.")] = ""
+    command: Annotated[Argument, Meta(description="The MCP server's program.")] = ""
     args: Annotated[tuple[Argument, ...], Meta(description="That program's arguments.")] = ()
-    env: Annotated[dict[Variable, Argument], Meta(description="More variables for it.")] = {}
-    url: Annotated[Url | None, Meta(description="In place of `command`: its address.")] = None
+    env: Annotated[dict[Variable, Argument], Meta(description="Its environment variables.")] = {}
+    url: Annotated[Url | None, Meta(description="Its address, if it has no `command`.")] = None
     headers: Annotated[dict[Text, Argument], Meta(description="Sent with each request.")] = {}
 
 
 class AgentConfig(Settings, frozen=True, kw_only=True):
-    name: Annotated[Name, Meta(description="Letters, digits, `_` and `-`; 64 at most.")]
-    system_prompt: Annotated[str, Meta(description="The agent's role.")]
+    name: Annotated[Name, Meta(description="What commands and messages call it.")]
+    system_prompt: Annotated[str, Meta(description="Tells the agent its role.")]
     starter_guide: Annotated[
         Literal["lead", "dev", "reviewer", "writer", "ops"] | None,
         Meta(description="The bundled guide that it starts with, if `roleGuides` has none for it."),
     ] = None
-    lifecycle: Annotated[Lifecycle, Meta(description="When it runs, and what it remembers.")]
+    lifecycle: Annotated[
+        Lifecycle,
+        Meta(
+            description="`on-demand` runs for mail, in a new session each time. `idle_cached`"
+            " keeps its session. `24/7` also starts by itself."
+        ),
+    ]
     model: Annotated[Text, Meta(description="`high`, `standard` or a model's name.")]
     runtime: Annotated[RuntimeName, Meta(description="The CLI that runs it.")] = DEFAULT_RUNTIME
     crons: Annotated[tuple[Text, ...], Meta(description="Cron lines that wake it.")] = ()
@@ -216,7 +226,8 @@ class AgentConfig(Settings, frozen=True, kw_only=True):
     base_url: Annotated[str, Meta(description="Becomes its `ANTHROPIC_BASE_URL`.")] = ""
     api_key: Annotated[str, Meta(description="Becomes its `ANTHROPIC_AUTH_TOKEN`.")] = ""
     share: Annotated[
-        tuple[Text, ...], Meta(description="Entries of your home that it may use and change.")
+        tuple[Text, ...],
+        Meta(description="Paths in your home, such as `.npmrc`, that it may use and change."),
     ] = ()
     commands: Annotated[
         tuple[CommandPrefix, ...],
@@ -230,7 +241,10 @@ class AgentConfig(Settings, frozen=True, kw_only=True):
     ] = ()
     compact_at_tokens: Annotated[
         Count,
-        Meta(description="Its kept session is compacted after a turn this large. 0: never."),
+        Meta(
+            description="With `idle_cached`, summarize a session this large. 0: leave"
+            " it to the CLI."
+        ),
     ] = 60_000
     label: Annotated[
         str, Meta(description="In a fleet, it runs only on a host with this label or name.")
@@ -247,14 +261,18 @@ class AgentConfig(Settings, frozen=True, kw_only=True):
 
 class Worktree(Section, frozen=True):
     virtualenv: Annotated[
-        str, Meta(description="Your Python virtualenv; each one gets its own on top of that.")
+        str, Meta(description="Your Python virtualenv. Each worktree gets its own on top of it.")
     ] = ""
     copy: Annotated[
-        tuple[Text, ...], Meta(description="Patterns of untracked files to copy into a new one.")
+        tuple[Text, ...],
+        Meta(
+            description="`.gitignore` patterns of files to copy into a new worktree,"
+            " such as `.env`."
+        ),
     ] = ()
     setup: Annotated[
         Text | tuple[Text, ...],
-        Meta(description="Shell commands to run in a new one, and for a new task."),
+        Meta(description="Shell commands to run in a worktree when it is new or gets a new task."),
     ] = ()
     branch_prefix: Annotated[
         Branch, Meta(description="What the branches of agents and tasks start with.")
@@ -262,20 +280,23 @@ class Worktree(Section, frozen=True):
 
 
 class LandingConfig(Section, frozen=True):
-    branch: Annotated[Branch, Meta(description="The branch on which capsules land.")] = (
+    branch: Annotated[Branch, Meta(description="The branch that approved changes go to.")] = (
         "bantou-integration"
     )
     base: Annotated[
         Branch | None,
-        Meta(description="The branch to follow, such as `origin/main`. Default: yours."),
+        Meta(
+            description="Where work starts, such as `origin/main`."
+            " Default: the branch that you had checked out."
+        ),
     ] = None
     keep: Annotated[
-        tuple[Text, ...], Meta(description="Patterns of build output to keep between checks.")
+        tuple[Text, ...], Meta(description="`.gitignore` patterns of files kept between checks.")
     ] = ()
     check: Annotated[
-        Argument, Meta(description="A shell command that must pass before that branch moves.")
+        Argument, Meta(description="A shell command that must pass before a change lands.")
     ] = ""
-    timeout_ms: Annotated[Positive, Meta(description="Longest check, a task's included.")] = (
+    timeout_ms: Annotated[Positive, Meta(description="Time limit of a check, also a task's.")] = (
         15 * MINUTE
     )
     env: Annotated[
@@ -283,7 +304,10 @@ class LandingConfig(Section, frozen=True):
         Meta(description="Variables for checks, which otherwise get no secret."),
     ] = {}
     reviewer: Annotated[
-        Name | None, Meta(description="Reviews the capsules that name no reviewer.")
+        Name | None,
+        Meta(
+            description="The agent that reviews changes. Default: `cto`, `reviewer`, or else you."
+        ),
     ] = None
     push: Annotated[
         Argument, Meta(description="A remote to push the branch to after each landing.")
@@ -299,13 +323,15 @@ class LandingConfig(Section, frozen=True):
 class ForgeConfig(Section, frozen=True):
     kind: Annotated[ForgeKind, Meta(description="`github` includes Enterprise.")]
     url: Annotated[
-        Url | None, Meta(description="Its front page. Default: the host of the git remote.")
+        Url | None, Meta(description="The forge's front page. Default: the git remote's host.")
     ] = None
     repo: Annotated[
         Annotated[str, matching(r"^[\w.-]+/[\w.-]+\Z", "owner/name")] | None,
-        Meta(description="Default: that of the git remote."),
+        Meta(description="The repository. Default: that of the git remote."),
     ] = None
-    token: Annotated[str, Meta(description="Default: `GH_TOKEN`, or else `gh auth token`.")] = ""
+    token: Annotated[
+        str, Meta(description="Default: `GH_TOKEN`. For GitHub, the token that `gh` would use.")
+    ] = ""
     label: Annotated[Text, Meta(description="An open issue with this label becomes a task.")] = (
         "bantou"
     )
@@ -313,9 +339,10 @@ class ForgeConfig(Section, frozen=True):
         Name | None, Meta(description="Who gets those tasks. Default: the first agent.")
     ] = None
     senders: Annotated[
-        tuple[Text, ...], Meta(description="Who may instruct, besides those with write access.")
+        tuple[Text, ...],
+        Meta(description="Users whose word counts, besides those with write access."),
     ] = ()
-    poll_ms: Annotated[int, Meta(ge=100, description="How often it is asked for news.")] = MINUTE
+    poll_ms: Annotated[int, Meta(ge=100, description="How often the forge is polled.")] = MINUTE
     merge: Annotated[
         Literal["squash", "merge", "rebase"] | None,
         Meta(description="Merge each pull request in this way, once its CI has passed."),
@@ -342,7 +369,7 @@ class Hook(Section, frozen=True):
 class JobConfig(Section, frozen=True):
     """With neither `cron` nor `event`, only `bantou jobs run` starts it."""
 
-    name: Annotated[Name, Meta(description="Letters, digits, `_` and `-`; 64 at most.")]
+    name: Annotated[Name, Meta(description="What `bantou jobs` calls it.")]
     prompt: Annotated[
         Annotated[str, matching(r"^\s*[^\s\x00][^\x00]*\Z", "a text that is not blank")],
         Meta(description="What its task asks for."),
@@ -370,17 +397,19 @@ class ApprovalsConfig(Section, frozen=True):
     timeout_ms: Annotated[Positive, Meta(description="How long a turn waits for an answer.")] = HOUR
     unattended: Annotated[
         Literal["deny", "wait"],
-        Meta(description="Whether a request waits while nobody watches or is notified."),
+        Meta(description="What happens to a request while nobody watches or is notified."),
     ] = "deny"
 
 
 class Notify(Section, frozen=True):
-    url: Annotated[Url, Meta(description="The webhook.")]
-    format: Annotated[Literal["json", "slack", "ntfy"], Meta(description="Its body.")] = "json"
+    url: Annotated[Url, Meta(description="Where alerts and requests are posted.")]
+    format: Annotated[
+        Literal["json", "slack", "ntfy"], Meta(description="The format of each post.")
+    ] = "json"
     secret: Annotated[str, Meta(description="Key of the HMAC-SHA256 that signs each post.")] = ""
     report_at: Annotated[
         Annotated[str, matching(r"^([01]?\d|2[0-3]):[0-5]\d\Z", "a time such as 07:30")] | None,
-        Meta(description="Post `bantou report` each day at this time, such as `07:30`."),
+        Meta(description="Post `bantou report` each day at this time."),
     ] = None
     answers: Annotated[
         bool | str,
@@ -418,7 +447,10 @@ class RetentionConfig(Section, frozen=True):
     ] = 2048
     logs_mb: Annotated[
         Positive,
-        Meta(description="Past this size the oldest session logs go sooner. So do the CLIs' own."),
+        Meta(
+            description="Past this size the oldest session logs go sooner, and so do"
+            " the CLIs' files."
+        ),
     ] = 4096
     min_free_disk_mb: Annotated[
         Count, Meta(description="No turn starts while less disk than this is free.")
@@ -426,7 +458,9 @@ class RetentionConfig(Section, frozen=True):
 
 
 class Brain(Section, frozen=True):
-    url: Annotated[str, Meta(description="A PostgreSQL that pools artifacts and context.")] = ""
+    url: Annotated[
+        str, Meta(description="A PostgreSQL in which workspaces share artifacts and context.")
+    ] = ""
     token: Annotated[str, Meta(description="In place of `url`: a token for db9's API.")] = ""
     db_name: Annotated[str, Meta(description="The db9 database; created if it is missing.")] = (
         "wanman-brain-local"
@@ -445,16 +479,21 @@ class Fleet(Section, frozen=True):
         ],
         Meta(description="This daemon's name in its fleet; the machine's if empty."),
     ] = ""
-    labels: Annotated[tuple[Text, ...], Meta(description="What agents can be pinned by.")] = ()
+    labels: Annotated[
+        tuple[Text, ...],
+        Meta(description="An agent with one of these as its `label` may run here."),
+    ] = ()
     lease_ms: Annotated[
         int, Meta(ge=2000, le=HOUR, description="A host that is silent for this long is lost.")
     ] = 30_000
 
 
 class LogConfig(Section, frozen=True):
-    format: Annotated[Literal["text", "json"], Meta(description="One line per event.")] = "text"
+    format: Annotated[Literal["text", "json"], Meta(description="The format of each line.")] = (
+        "text"
+    )
     level: Annotated[
-        Literal["debug", "info", "warn", "error"], Meta(description="Least level shown.")
+        Literal["debug", "info", "warn", "error"], Meta(description="Lowest level that is logged.")
     ] = "info"
 
 
@@ -475,17 +514,26 @@ class Config(Section, frozen=True):
         str, Meta(description="A repository, or a folder of one, for the team to work in.")
     ] = ""
     workspace_root: Annotated[
-        str, Meta(description="Holds a directory per agent; `<workspace>/agents` if empty.")
+        str, Meta(description="Where each agent's directory goes. Default: `<workspace>/agents`.")
     ] = ""
     db_path: Annotated[str, Meta(description="A wanman database to import once.")] = ""
     role_guides: Annotated[
-        str, Meta(description="Holds `<agent>/AGENT.md` for agents that have none yet.")
+        str,
+        Meta(description="A directory of `<agent>/AGENT.md`, copied to agents that have none yet."),
     ] = ""
     skills: Annotated[
-        str, Meta(description="Holds `<name>/SKILL.md`, laid over the bundled skills.")
+        str,
+        Meta(
+            description="A directory of `<name>/SKILL.md`, which add to or replace the"
+            " bundled skills."
+        ),
     ] = ""
     skill_snapshots: Annotated[
-        str, Meta(description="Holds the snapshots; `<workspace>/skill-snapshots` if empty.")
+        str,
+        Meta(
+            description="Where the skills that each turn had are kept."
+            " Default: `<workspace>/skill-snapshots`."
+        ),
     ] = ""
     headless: Annotated[bool, Meta(description="Serve requests, but run no team turn or cron.")] = (
         False

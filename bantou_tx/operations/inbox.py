@@ -53,7 +53,7 @@ def _close_notices(tx: Transaction, about: set[int]) -> None:
 
 @operation("message.retry", callers=OPERATOR)
 def retry(tx: Transaction, caller: Caller, params: One) -> Status:
-    """Give a dead letter its attempts back, or let a held chain go on."""
+    """Deliver a message again that is dead, or was held in a loop."""
     message = _subject(tx, params.number)
     if message.state not in ("dead", "held"):
         raise Conflict(f"message {message.seq} is {message.state}, not dead or held")

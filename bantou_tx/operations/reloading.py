@@ -21,7 +21,7 @@ class Reloader:
 
 @operation("config.reload", callers=OPERATOR)
 async def reload(reloader: Reloader, caller: Caller, params: Params) -> Reloaded:
-    """Read the config again. If it has a mistake, nothing changes."""
+    """Read the config again, and name what needs a restart. A mistake in it changes nothing."""
     if reloader.reload is None:
         raise Conflict("a mission or an embedded daemon reads its config only when it starts")
     try:

@@ -100,7 +100,7 @@ def pause(client: Client, args: Namespace) -> None:
 
 @command(ONE_OR_ALL)
 def resume(client: Client, args: Namespace) -> None:
-    """Go on after a pause, a failure or a lost login."""
+    """Let agents go on after a pause, a failure or a lost login."""
     if not args.name:
         resumed = client.supervisor_resume()
         text = "Resumed every agent and cap."

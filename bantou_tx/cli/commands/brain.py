@@ -16,6 +16,6 @@ STATES = {
 
 @command()
 def brain(client: Client, args: Namespace) -> None:
-    """Say whether the shared brain is up to date."""
+    """Say whether the brain, a database that workspaces share, is up to date."""
     status = client.brain_status()
     show(args, status, STATES[status["state"]].format_map(status))

@@ -24,7 +24,7 @@ FIELDS = (
     GOAL,
     Argument("--owner", dest="owner_agent", help="Who makes it."),
     Argument("--branch", help="The branch that holds it."),
-    Argument("--base", dest="base_commit", help="The branch's first parent."),
+    Argument("--base", dest="base_commit", help="The commit that it starts from."),
     Argument(
         "--paths",
         dest="allowed_paths",
@@ -38,7 +38,7 @@ FIELDS = (
     Argument("--task", dest="task_id", help="The task that it carries out."),
     SUBSYSTEM,
     SCOPE_TYPE,
-    Argument("--blocked-by", metavar="ID,…", type=commas, help="To merge first."),
+    Argument("--blocked-by", metavar="ID,…", type=commas, help="Capsules to merge first."),
     Argument("--supersedes", help="The capsule that it replaces."),
 )
 CHANGES = (STATUS, *FIELDS)
@@ -60,7 +60,7 @@ def _row(capsule: "Capsule") -> dict[str, object]:
 
 @command(*FIELDS)
 def create(client: Client, args: Namespace) -> None:
-    """Propose a change, and reserve its files.
+    """Propose a change, called a capsule, and reserve its files.
 
     With `gitRoot`, what you leave out is filled in. Without it, give the first six flags.
     """
@@ -73,7 +73,7 @@ def create(client: Client, args: Namespace) -> None:
 
 @command(*FILTERS)
 def listing(client: Client, args: Namespace) -> None:
-    """List capsules."""
+    """List capsules: the changes that agents have proposed."""
     found = client.iter_capsule_list(**given(args, FILTERS))
     show_listing(args, "capsules", found, _row, "No capsules found.")
 
@@ -128,7 +128,7 @@ def submit(client: Client, args: Namespace) -> None:
 
 @command(ID, Argument("--commit", help="Refuse unless this is the commit in review."))
 def approve(client: Client, args: Namespace) -> None:
-    """Let a capsule that you review be merged and checked."""
+    """Let a capsule that you review be checked and merged."""
     capsule = client.capsule_review(args.id, "approve", commit=args.commit, agent=me())
     show(args, capsule, f"Capsule {capsule['id']} approved.")
 

@@ -12,7 +12,7 @@ AT_ONCE = 1000
 
 
 @command(
-    Switch("--dead", help="List the dead letters instead."),
+    Switch("--dead", help="List the messages that have failed for good instead."),
     Switch("--held", help="List the mail that is held in loops instead."),
 )
 def inbox(client: Client, args: Namespace) -> None:
@@ -61,5 +61,5 @@ def reply(client: Client, args: Namespace) -> None:
 
 @command(NUMBER)
 def retry(client: Client, args: Namespace) -> None:
-    """Deliver a dead letter again, or let a held chain go on."""
+    """Deliver a message again that has failed, or was held in a loop."""
     show(args, client.message_retry(args.number), "It is on its way again.")

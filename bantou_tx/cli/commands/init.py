@@ -17,7 +17,9 @@ from bantou_tx.runtimes import NAMES
 
 @command(
     Argument("directory", nargs="?", type=str, default=".", help="Default: the current one."),
-    Argument("--runtime", choices=NAMES, default=NAMES[0], help=f"Default: {NAMES[0]}."),
+    Argument(
+        "--runtime", choices=NAMES, default=NAMES[0], help=f"The agents' CLI. Default: {NAMES[0]}."
+    ),
     Argument(
         "--acp",
         type=shlex.split,

@@ -26,6 +26,7 @@ from bantou_tx.client import Client, Disconnected
 def kick(client: Client, args: Namespace) -> None:
     """Give a cap a prompt, and wait for the result.
 
+    A cap is a Claude session with a directory of its own, which is made on first use.
     Progress goes to stderr and the result to stdout. On a terminal, it asks you what the cap asks.
     """
     if not re.fullmatch(r"[A-Za-z0-9_-]+", args.cap):

@@ -39,7 +39,7 @@ def send(client: Client, args: Namespace) -> None:
 
 @command(MESSAGE)
 def escalate(client: Client, args: Namespace) -> None:
-    """Steer the agent named `ceo`, or `lead` in a team that has no `ceo`."""
+    """Send an urgent message to the agent `ceo`, or else `lead`."""
     names = {agent["name"] for agent in client.iter_agent_list()}
     to = "lead" if "lead" in names and "ceo" not in names else "ceo"
     sent = client.agent_send(to, payload=args.message, sender=me(), priority="steer")

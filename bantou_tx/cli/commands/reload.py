@@ -11,7 +11,7 @@ from bantou_tx.client import Client
 def reload(client: Client, args: Namespace) -> None:
     """Make the daemon read its config again, as SIGHUP does.
 
-    If the file has a mistake, it says which, and nothing changes.
+    It names the changes that need a restart. If the file has a mistake, nothing changes.
     """
     done = client.config_reload()
     for warning in done["warnings"]:

@@ -47,7 +47,7 @@ def status(client: Client, args: Namespace) -> None:
 
 @command()
 def peers(client: Client, args: Namespace) -> None:
-    """List the messenger's live peers."""
+    """List the programs that are registered with the broker."""
     found = client.peer_list()
     rows = (
         {
@@ -65,7 +65,7 @@ def peers(client: Client, args: Namespace) -> None:
 
 @command()
 def hosts(client: Client, args: Namespace) -> None:
-    """List this host and the others that it knows."""
+    """List this machine and the others of its mesh or fleet."""
     found = client.host_list()
     rows = (
         {
