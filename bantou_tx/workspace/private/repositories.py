@@ -55,7 +55,8 @@ class PrivateRepositories:
     async def run(self, git: Repository, words: tuple[str, ...], run: Run) -> bytes:
         command = words[0]
         top = self._worktree_with(git.path)
-        if not (top and await self._is_in_use() and (exchange := await self.exchange(top))):
+        # The exchange comes first: a turn stays in its sandbox if a reload switches that off.
+        if not (top and (exchange := await self.exchange(top)) and await self._is_in_use()):
             return await run(git)
         if command in OUTSIDE and git.path == top:
             return await run(git)
