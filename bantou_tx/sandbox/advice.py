@@ -26,10 +26,11 @@ _SIGNS = (_READ_ONLY, _MISSING, _NO_SERVER, _NO_NETWORK)
 _PATH = re.compile(r"""(?<=['"\u2018])~?/[^'"\u2019\n]+|(?<![\w./])~?/[^\s'"\u2019:,;)]+""")
 _PORT = re.compile(r"(?:port[ =]|:|, )(\d{4,5})\b")
 
-NO_PROXY = (
+ONLY_BY_PROXY = (
     "In the sandbox, a program reaches other machines only through the proxy in $HTTPS_PROXY. One"
     ' that cannot use it needs a tunnel on a port in sandbox.ports, or sandbox.mode "off".'
 )
+OUTDATED = "The sandbox's settings have changed. The new ones hold from the next turn or check."
 
 
 async def about(sandbox: Sandbox | None, output: str) -> str:
@@ -41,7 +42,9 @@ async def about(sandbox: Sandbox | None, output: str) -> str:
     if any(sign.search(output) for sign in _SIGNS):
         found += await deferToThread(lambda: list(islice(_advice(sandbox, output), MOST_ADVICE)))
     for text in found:
-        sandbox.wall.report(sandbox.agent, text)
+        sandbox.wall.report(sandbox.agent, sandbox.origin, text)
+    if found and sandbox.wall.is_outdated(sandbox.origin):
+        found.append(OUTDATED)
     return "\n".join(f"[bantou] {text}" for text in dict.fromkeys(found))
 
 
@@ -61,7 +64,7 @@ def _advice(sandbox: Sandbox, output: str) -> Iterator[str]:
                 " it to sandbox.ports."
             )
     if _NO_NETWORK.search(output):
-        yield NO_PROXY
+        yield ONLY_BY_PROXY
 
 
 def _about_path(sandbox: Sandbox, path: Path, is_write: bool) -> str | None:

@@ -16,7 +16,7 @@ from bantou_tx.sandbox.mounts import Mount
 from bantou_tx.sandbox.network import LOOPBACK_NAMES, PROXY_PORT, Network, Target
 from bantou_tx.sandbox.proxy import Proxied
 from bantou_tx.sandbox.relay import Forwarded
-from bantou_tx.sandbox.wall import Wall
+from bantou_tx.sandbox.wall import Origin, Wall
 from bantou_tx.sandbox.ways_out import Serve, WaysOut
 
 # Bubblewrap kills all that is in it when it or its parent dies. With this shell as its parent, and
@@ -62,6 +62,7 @@ class Sandbox(Struct, frozen=True):
     """Variables that stay outside."""
     passed: frozenset[str] = frozenset()
     """Variables that the config sets."""
+    origin: Origin | None = None
 
     def with_mounts(self, *more: Mount) -> "Sandbox":
         return structs.replace(self, mounts=self.mounts + more)
@@ -94,7 +95,7 @@ class Sandbox(Struct, frozen=True):
         served: dict[Target, Serve] = {
             each: partial(Forwarded, reactor, each) for each in forwarded
         }
-        admit = partial(wall.admit, self.agent, network)
+        admit = partial(wall.admit, self.agent, self.origin, network)
         served[Target("127.0.0.1", PROXY_PORT)] = partial(Proxied, reactor, admit, env)
         if self.agent and wall.door:
             served[wall.door.address] = partial(wall.door.serve, self.agent)

@@ -9,6 +9,7 @@ from twisted.internet.defer import DeferredSemaphore
 from twisted.internet.protocol import Protocol
 from twisted.internet.threads import deferToThread
 
+from bantou_tx.config.schema import SandboxConfig
 from bantou_tx.sandbox.network import Address, Network, Target, addresses_of, is_this_machine
 from bantou_tx.sandbox.proxy import Refused
 
@@ -23,8 +24,16 @@ class Door(NamedTuple):
     serve: Callable[[str], Protocol]
 
 
+class Origin(NamedTuple):
+    """The part of the config that a sandbox was made from."""
+
+    template: str | None
+    """None for the checks."""
+    settings: SandboxConfig
+
+
 class Wall:
-    """An agent of None stands for the checks."""
+    """Decides on connections, and reports what was refused. An agent of None is the checks."""
 
     def __init__(self, reactor: Any, workspace: Path) -> None:
         self.reactor = reactor
@@ -33,13 +42,20 @@ class Wall:
         self.daemon_ports: set[int] = set()
         """A connection to one of these would come from the daemon's user, and so be trusted."""
         self.on_report: Callable[[str | None, str], object] = lambda agent, text: None
+        self.is_outdated: Callable[[Origin | None], bool] = lambda origin: False
+        """Whether a reload has replaced those settings, which a turn or check keeps to its end."""
         # Each holds a thread of the pool that the whole daemon uses.
         self._lookups = DeferredSemaphore(MOST_LOOKUPS)
         self._reported: defaultdict[str | None, set[str]] = defaultdict(set)
         self._refusals: defaultdict[str | None, list[str]] = defaultdict(list)
 
     async def admit(
-        self, agent: str | None, network: Network, target: Target, is_passed_on: bool
+        self,
+        agent: str | None,
+        origin: Origin | None,
+        network: Network,
+        target: Target,
+        is_passed_on: bool,
     ) -> list[Address]:
         addresses: list[Address] = []
         if not (why := network.objection_to_name(target)):
@@ -49,21 +65,23 @@ class Wall:
             return addresses
         text = f"The sandbox refused a connection to {str(target)[:300]}. {why}."
         self._refusals[agent] = [*self._refusals[agent], text][-3:]
-        self.report(agent, text)
+        self.report(agent, origin, text)
         raise Refused(text)
 
     def take_refusals(self, agent: str | None) -> list[str]:
         """The latest ones since the last call."""
         return self._refusals.pop(agent, [])
 
-    def report(self, agent: str | None, text: str) -> None:
+    def report(self, agent: str | None, origin: Origin | None, text: str) -> None:
+        """The operator is not asked for what the new settings may already allow."""
         reported = self._reported[agent]
-        if text not in reported and len(reported) < MOST_REPORTS:
+        if text not in reported and len(reported) < MOST_REPORTS and not self.is_outdated(origin):
             reported.add(text)
             self.on_report(agent, text)
 
     def forget_reports(self) -> None:
         self._reported.clear()
+        self._refusals.clear()
 
     def _look_up(
         self, network: Network, target: Target, is_passed_on: bool

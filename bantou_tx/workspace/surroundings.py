@@ -19,7 +19,7 @@ from bantou_tx.sandbox import probe
 from bantou_tx.sandbox.mounts import Mount, in_place
 from bantou_tx.sandbox.network import Network, Target
 from bantou_tx.sandbox.sandbox import Programs, Sandbox
-from bantou_tx.sandbox.wall import Wall
+from bantou_tx.sandbox.wall import Origin, Wall
 from bantou_tx.workspace import environment, tools, wrappers
 from bantou_tx.workspace.files import Stamp, are_unchanged, stamp
 from bantou_tx.workspace.homes import Home
@@ -49,6 +49,7 @@ class Provider:
 
     def __init__(self, config: LiveConfig, layout: Layout, git: Repository) -> None:
         self.wall = Wall(git.runner.reactor, layout.root)
+        self.wall.is_outdated = self._is_outdated
         self.config_file: Path | None = None
         self._config = config
         self._layout = layout
@@ -116,7 +117,8 @@ class Provider:
             return Surroundings(env), home
         mounts = own_directory(layout.agent_dir(name))
         urls = filter(None, (each.url for each in definition.mcp_servers.values()))
-        sandbox = self._sandbox(home, definition.sandbox, definition.env, mounts, urls)
+        origin = Origin(definition.name, definition.sandbox)
+        sandbox = self._sandbox(home, origin, definition.env, mounts, urls)
         return Surroundings(env, structs.replace(sandbox, agent=name)), home
 
     async def for_checks(self) -> Surroundings:
@@ -126,7 +128,8 @@ class Provider:
         env = environment.for_checks(self._config, self._layout, home.in_sandbox)
         if not home.in_sandbox:
             return Surroundings(env)
-        return Surroundings(env, self._sandbox(home, config.sandbox, config.landing.env))
+        origin = Origin(None, config.sandbox)
+        return Surroundings(env, self._sandbox(home, origin, config.landing.env))
 
     async def for_git(self) -> Sandbox:
         """For the daemon's own commands in a worktree. It has no network, and keeps no home."""
@@ -161,12 +164,13 @@ class Provider:
     def _sandbox(
         self,
         home: Home,
-        wanted: SandboxConfig,
+        origin: Origin,
         passed: Iterable[str],
         own: tuple[Mount, ...] = (),
         urls: Iterable[str] = (),
     ) -> Sandbox:
         real, theirs, layout = home.path.resolve(), home.tools.home, self._layout
+        wanted = origin.settings
         inside = theirs if _can_be_covered(theirs) else home.path
         # At the user's path, `~` and absolute paths agree. At its own, the daemon's paths do.
         views = dict.fromkeys(each.at for each in in_place("own", inside, home.path))
@@ -191,7 +195,13 @@ class Provider:
             network=Network(wanted.ports, wanted.hosts, tuple(map(Target.of, urls))),
             withheld=frozenset(base - self._config.harmless_env().keys() | needless),
             passed=frozenset(passed),
+            origin=origin,
         )
+
+    def _is_outdated(self, origin: Origin | None) -> bool:
+        config = self._config.current
+        of_agents = (Origin(each.name, each.sandbox) for each in config.agents)
+        return origin not in (Origin(None, config.sandbox), *of_agents)
 
     def _bare(self, home: Path, mounts: tuple[Mount, ...]) -> Sandbox:
         assert isinstance(self._found, Programs)

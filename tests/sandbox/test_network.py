@@ -80,7 +80,7 @@ class Proxy(TestCase):
         wall, network = Wall(reactor, Path("/nowhere")), Network(ports=(self.port,))
         wall.daemon_ports |= {*daemon_ports}
         port = self.listen(
-            lambda: Proxied(reactor, lambda *a: wall.admit("dev", network, *a), env or {})
+            lambda: Proxied(reactor, lambda *a: wall.admit("dev", None, network, *a), env or {})
         )
         self.client = Recording()
         await connect(reactor, ["127.0.0.1"], port, self.client)
