@@ -24,35 +24,31 @@ def of_caps(tx: Transaction, caps: Caps) -> list[dict[str, Any]]:
     lines = []
     for cap_id in sorted(ids | elsewhere):
         address = wire.address(cap_id)
-        line = _line("cap", layout.cap_dir(cap_id), mailbox.depth(tx, address))
         if cap_id in elsewhere:
-            line = _remote_line(tx, cap_id, entries[address].host, line["queued"])
-        if address in entries and entries[address].turn and line["state"] != "error":
-            line["state"] = "running"
-        lines.append(line)
+            path, state = (
+                f"{entries[address].host}:caps/{cap_id}",
+                state_file.last_known(tx, cap_id),
+            )
+        else:
+            path, state = str(layout.cap_dir(cap_id)), _state_in(layout.cap_dir(cap_id))
+        if address in entries and entries[address].turn and state.state != "error":
+            state.state = "running"
+        lines.append(_line("cap", cap_id, path, state, mailbox.depth(tx, address)))
     return lines
 
 
 def workers(layout: Layout) -> list[dict[str, Any]]:
-    return [_line("worker", folder, 0) for folder in folders(layout.workers)]
+    found = folders(layout.workers)
+    return [_line("worker", each.name, str(each), _state_in(each), 0) for each in found]
 
 
-def _remote_line(tx: Transaction, cap_id: str, host: str, queued: int) -> dict[str, Any]:
-    fields = msgspec.to_builtins(state_file.last_known(tx, cap_id))
-    return {
-        "kind": "cap",
-        "id": cap_id,
-        "path": f"{host}:caps/{cap_id}",
-        **fields,
-        "queued": queued,
-    }
-
-
-def _line(kind: str, folder: Path, queued: int) -> dict[str, Any]:
+def _state_in(folder: Path) -> State:
     try:
-        state = state_file.read(folder)
+        return state_file.read(folder)
     except BadState as bad:
-        state = State(state="error", last_error=str(bad))
+        return State(state="error", last_error=str(bad))
+
+
+def _line(kind: str, id: str, path: str, state: State, queued: int) -> dict[str, Any]:
     state.last_error = state.last_error or msgspec.UNSET
-    fields = msgspec.to_builtins(state)
-    return {"kind": kind, "id": folder.name, "path": str(folder), **fields, "queued": queued}
+    return {"kind": kind, "id": id, "path": path, **msgspec.to_builtins(state), "queued": queued}

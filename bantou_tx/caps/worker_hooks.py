@@ -66,7 +66,7 @@ def environment(layout: Layout, env: Mapping[str, str]) -> dict[str, str]:
 
 
 def install(layout: Layout, mcp_listener: str) -> None:
-    """It blocks."""
+    """Writes the plugin, and the script that passes it to workers. It blocks."""
     plugin, notes = plugin_dir(layout), layout.worker_hooks / "notes"
     command = _NOTE.format(notes=shlex.quote(str(notes)), mark=MARK)
     note = [{"hooks": [{"type": "command", "command": command}]}]
@@ -91,7 +91,7 @@ def install(layout: Layout, mcp_listener: str) -> None:
 
 
 def runs(layout: Layout) -> list[Run]:
-    """Those that have notes. It blocks."""
+    """The runs that have left notes. It blocks."""
     found: dict[tuple[int, str, str], Run] = {}
     files = [
         (each.stat().st_mtime * SECOND, each) for each in layout.worker_hooks.glob("notes/*.note")
@@ -116,7 +116,7 @@ def runs(layout: Layout) -> list[Run]:
 
 
 def forget(finished: list[Run]) -> None:
-    """It blocks."""
+    """Removes their notes. It blocks."""
     for note in (note for run in finished for note in run.notes):
         note.unlink(missing_ok=True)
 

@@ -76,7 +76,7 @@ class FleetHost(Host):
         self._git = git.as_daemon()
         self._reactor = git.runner.reactor
         self._workspace = identity_of(layout)
-        self._landed = LandedCommits(git.as_daemon(), config.current, self._workspace)
+        self._landed = LandedCommits(self._git, config.current, self._workspace)
         self._background = Background()
         self._alarm = Alarm(git.runner.clock, store, "placing the fleet's agents")
         self._watchers: list[Callable[[], object]] = []

@@ -39,10 +39,8 @@ async def _listed(git: Repository, *options: str) -> list[bytes]:
 
 async def _add(git: Repository, scratch: Path, how: str, names: list[bytes]) -> list[bytes]:
     """Returns those that it could not add, which it finds by halving."""
-    literal, listing = (
-        git.with_variables(GIT_LITERAL_PATHSPECS=1).reading(scratch),
-        scratch / "names",
-    )
+    literal = git.with_variables(GIT_LITERAL_PATHSPECS=1).reading(scratch)
+    listing = scratch / "names"
     options = (how, "--ignore-errors", f"--pathspec-from-file={listing}", "--pathspec-file-nul")
     groups, failures = deque([names] if names else []), 0
     refused: list[bytes] = []

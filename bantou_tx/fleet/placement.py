@@ -7,12 +7,12 @@ from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import alerts, ledger
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turn import recovery
+from bantou_tx.board.paths import listed
 from bantou_tx.errors import Conflict, Missing
 from bantou_tx.fleet import membership, offers, work_locations
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Transaction
 
-MOST_NAMED = 20
 MOVED = (
     "[bantou] You have moved from the machine {old} to {new}, so this session is new and you"
     " remember nothing of earlier ones. {files}"
@@ -80,7 +80,7 @@ def _start_afresh(tx: Transaction, entry: AgentRecord, old_host: str) -> None:
     found = work_locations.get(tx, entry.address)
     files = WITH_FILES if found and found.parcel else WITHOUT_FILES
     if found and found.left_behind:
-        files += f" This could not come along: {work_locations.list_of(found.left_behind)}."
+        files += f" This could not come along: {listed(found.left_behind)}."
     entry.note = MOVED.format(old=old_host, new=entry.host, files=files)
     entry.fingerprint = entry.waiting_on = None
     directory.save(tx, entry)
@@ -107,9 +107,8 @@ def take_over(tx: Transaction, name: str, role_of: Callable[[str], Role]) -> Non
             waiting.append(entry.address)
     text = f"The host {name} has stopped answering."
     if waiting:
-        more = f" and {len(waiting) - MOST_NAMED} more" * (len(waiting) > MOST_NAMED)
         text += (
-            f" {', '.join(waiting[:MOST_NAMED])}{more} must wait for it, since their files cannot"
+            f" {listed(waiting)} must wait for it, since their files cannot"
             f" follow. If it is gone for good, run `bantou hosts forget {name}`."
         )
     alerts.alert(tx, "host_lost", None, text, host=name, waiting=len(waiting))

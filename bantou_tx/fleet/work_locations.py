@@ -5,10 +5,9 @@ from msgspec import Struct, json
 from bantou_tx.agents import directory, turns
 from bantou_tx.agents.directory import AgentRecord
 from bantou_tx.agents.guards import alerts
+from bantou_tx.board.paths import listed
 from bantou_tx.fleet.parcels import Contents, Parcel
 from bantou_tx.store import Transaction
-
-MOST_NAMED = 20
 
 
 class WorkLocation(Struct):
@@ -22,11 +21,6 @@ class WorkLocation(Struct):
         return self.parcel.left_behind if self.parcel else ()
 
 
-def list_of(names: tuple[str, ...]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
-    return ", ".join(names[:MOST_NAMED]) + more
-
-
 def get(tx: Transaction, holder: str) -> WorkLocation | None:
     row = tx.row("SELECT workspace, parcel, is_current FROM belongings WHERE agent = ?", holder)
     return WorkLocation(row[0], json.decode(row[1], type=Parcel | None), row[2]) if row else None
@@ -36,14 +30,15 @@ def record(
     tx: Transaction, agent: str, task: str, turn: int | None, new: WorkLocation, trouble: str = ""
 ) -> bool:
     """`turn` is the one that the agent must be in. A superseded host's word changes nothing."""
-    entry, old = directory.get(tx, agent), get(tx, task or agent)
+    holder = task or agent
+    entry, old = directory.get(tx, agent), get(tx, holder)
     if entry is None or (entry.host, entry.turn) != (tx.host, turn):
         return False
     tx.execute(
         "INSERT INTO belongings (agent, workspace, parcel, is_current) VALUES (?, ?, ?, ?)"
         " ON CONFLICT (agent) DO UPDATE SET workspace = excluded.workspace,"
         " parcel = excluded.parcel, is_current = excluded.is_current",
-        *(task or agent, new.workspace, json.encode(new.parcel).decode(), new.is_current),
+        *(holder, new.workspace, json.encode(new.parcel).decode(), new.is_current),
     )
     if task and old and old.workspace != new.workspace and not old.is_current:
         text = (
@@ -51,7 +46,6 @@ def record(
             " work. That was never pushed, and is still on the host that had it."
         )
         alerts.alert(tx, "left_behind", agent, text)
-    holder = task or agent
     if new.is_current and old and not old.is_current:
         alerts.clear(tx, "push_failed", holder=holder)
     if trouble and (old is None or old.is_current):
@@ -63,7 +57,7 @@ def record(
     if has_more:
         text = (
             f"{agent} cannot move to another host while this is only on {tx.host}:"
-            f" {list_of(new.left_behind)}. The rest of its work is pushed. Have it remove what it"
+            f" {listed(new.left_behind)}. The rest of its work is pushed. Have it remove what it"
             " does not need, or keep that where git ignores it."
         )
         alerts.alert(tx, "left_behind", agent, text, holder=holder)

@@ -74,7 +74,7 @@ class Network(Struct, frozen=True):
         return f'To allow it, add "{target.host}" to sandbox.hosts'
 
     def objection_to_addresses(self, target: Target, addresses: Sequence[Address]) -> str | None:
-        """It blocks."""
+        """What would allow the connection, or None if it is allowed. It blocks."""
         if self._is_service(target):
             return None
         own, near = _interfaces()

@@ -48,7 +48,7 @@ class Programs(Struct, frozen=True):
 
 
 class Sandbox(Struct, frozen=True):
-    """Two that are equal confine alike."""
+    """Compared by value, so that a warm process is kept while its policy stays the same."""
 
     programs: Programs
     wall: Wall

@@ -1,4 +1,4 @@
-"""What all of a daemon's sandboxes share: who decides on a connection, and who hears of a no."""
+"""What all of a daemon's sandboxes share: the check of each connection, and the refusals."""
 
 from collections import defaultdict
 from collections.abc import Callable

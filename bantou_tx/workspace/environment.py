@@ -65,8 +65,8 @@ def _at_home(env: dict[str, str], home: Path) -> dict[str, str]:
 
 
 def _ceilings(layout: Layout) -> str:
-    """These often lie inside the user's checkout, which git must not climb into."""
-    return f"{layout.agents}:{layout.worktree('any').parent}"
+    """These may lie inside the user's checkout, which git must not climb into."""
+    return f"{layout.agents}:{layout.worktrees}"
 
 
 def _away_from_home(base: Mapping[str, str]) -> dict[str, str]:

@@ -16,7 +16,7 @@ MOST_BYTES = 1024 * 1024
 
 
 class OwnDirectory:
-    """Where it is, and where its guide is copied from."""
+    """Makes the directory, copies its first role guide there, and reads that guide."""
 
     def __init__(self, config: Config, layout: Layout, name: str, template: str) -> None:
         self.path = layout.agent_dir(name)

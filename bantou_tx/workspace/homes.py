@@ -21,7 +21,7 @@ COPIED = b"# Copied from the user's home. Remove this line to make the file your
 
 
 class Home(msgspec.Struct, frozen=True):
-    """Its `bin/`, its settings, and without a sandbox the links to the user's files."""
+    """Writes `bin/` and the settings, and without a sandbox the links to the user's files."""
 
     path: Path
     name: str

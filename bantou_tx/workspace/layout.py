@@ -38,6 +38,7 @@ class Layout:
         self.token = self.root / places.TOKEN_FILE
         self.addresses = self.root / places.ADDRESSES_FILE
         self.caps = self.root / "caps"
+        self.worktrees = self.root / "worktree"
         self.logins = self.root / "login-locks"
         self.workers = self.root / "workers"
         self.worker_hooks = self.root / "worker-hooks"
@@ -51,7 +52,7 @@ class Layout:
         return self.agents / name
 
     def worktree(self, name: str) -> Path:
-        return self.root / "worktree" / name
+        return self.worktrees / name
 
     def check_tree(self, config: LiveConfig) -> Path:
         root = Path(config.current.git_root)

@@ -1,3 +1,5 @@
+"""The refusals for a directory or worktree that cannot be made ready."""
+
 from bantou_tx.errors import Refusal
 
 

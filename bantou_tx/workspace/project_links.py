@@ -18,7 +18,7 @@ log = Logger()
 
 
 class ProjectLinks:
-    """Its methods block."""
+    """Keeps the project's `.wanman/` leading to the workspace. Its methods block."""
 
     def __init__(self, project: Path, layout: Layout) -> None:
         self._project = project

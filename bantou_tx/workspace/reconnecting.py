@@ -18,7 +18,7 @@ async def reconnect(git: Repository, layout: Layout) -> None:
     # Without a repository, whatever needs one says so.
     with suppress(GitFailed):
         records = await git.place("--git-common-dir") / "worktrees"
-        await deferToThread(_reconnect_all, layout.worktree("any").parent, records)
+        await deferToThread(_reconnect_all, layout.worktrees, records)
 
 
 def _reconnect_all(directory: Path, records: Path) -> None:

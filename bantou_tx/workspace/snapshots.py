@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 import stat
 import tempfile
 import time
@@ -18,6 +17,7 @@ from twisted.internet.threads import deferToThread
 from bantou_tx.workspace.files import (
     Stamp,
     are_unchanged,
+    delete,
     make_private_directory,
     stamp,
     write_atomically,
@@ -57,7 +57,7 @@ class Snapshots:
     async def current(self) -> Snapshot:
         """While nothing has changed, this costs a `stat` per file of the user's skills."""
         async with self._lock:
-            if not (self._latest and self._latest.path.exists() and self._unchanged()):
+            if not (self._latest and self._latest.path.exists() and are_unchanged(self._stamps)):
                 self._latest, self._stamps = await deferToThread(self._take)
             return self._latest
 
@@ -76,9 +76,6 @@ class Snapshots:
         async with self._lock:
             for name in names - {self._latest.id if self._latest else ""}:
                 await deferToThread(_remove, self._directory / name)
-
-    def _unchanged(self) -> bool:
-        return are_unchanged(self._stamps)
 
     def _take(self) -> tuple[Snapshot, dict[str, Stamp | None]]:
         settled = time.time_ns() - _TIMESTAMP_GRAIN_NS
@@ -141,10 +138,9 @@ class _Reading:
 def _remove(path: Path) -> None:
     if path.is_symlink():
         return
-    for directory, _, _ in os.walk(path):
-        os.chmod(directory, 0o700)
+    path.chmod(0o700)
     # Half a snapshot must not be taken for the whole.
-    shutil.rmtree(path.rename(path.with_name(f".draft-{path.name.removeprefix('.draft-')}")))
+    delete(path.rename(path.with_name(f".draft-{path.name.removeprefix('.draft-')}")))
 
 
 def _store(files: list[_File], path: Path) -> None:

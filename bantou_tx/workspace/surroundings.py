@@ -45,7 +45,7 @@ class UsersHome(Struct, frozen=True):
 
 
 class Provider:
-    """Makes them, with one policy for every runtime, the setup and the checks."""
+    """Makes `Surroundings`, with one policy for every runtime, the setup and the checks."""
 
     def __init__(self, config: LiveConfig, layout: Layout, git: Repository) -> None:
         self.wall = Wall(git.runner.reactor, layout.root)
@@ -107,7 +107,7 @@ class Provider:
     async def for_agent(
         self, name: str, definition: AgentConfig, url: str
     ) -> tuple[Surroundings, Home]:
-        """Its home is made, and its sandbox lacks only a worktree."""
+        """Also makes its home. `PrivateRepositories.enclose` adds a worktree to its sandbox."""
         config, layout, base = self._config.current, self._layout, self._config.child_env
         env = environment.for_agent(config, layout, base, name, definition)
         scripts = wrappers.scripts(name, url, (base | definition.env).get("PATH", os.defpath))
@@ -115,7 +115,7 @@ class Provider:
         home = await self._home(name, scripts, definition.share, users, definition.sandbox)
         if not home.in_sandbox:
             return Surroundings(env), home
-        mounts = own_directory(layout.agent_dir(name))
+        mounts = mounts_of_own_directory(layout.agent_dir(name))
         urls = filter(None, (each.url for each in definition.mcp_servers.values()))
         origin = Origin(definition.name, definition.sandbox)
         sandbox = self._sandbox(home, origin, definition.env, mounts, urls)
@@ -221,7 +221,7 @@ class Provider:
         return (*in_place("read", *theirs.readable), *in_place("hide", *sorted(hidden)))
 
 
-def own_directory(path: Path) -> tuple[Mount, ...]:
+def mounts_of_own_directory(path: Path) -> tuple[Mount, ...]:
     """As a mount of its own, an agent's `output` cannot be swapped for a link."""
     output = path / "output"
     return (*in_place("own", path), *in_place("write", *[output] * (not output.is_symlink())))

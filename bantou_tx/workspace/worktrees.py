@@ -161,7 +161,7 @@ def open_worktrees(config: LiveConfig, layout: Layout, users_git: Repository) ->
     return Worktrees(config, layout, structs.replace(users_git, router=private), private)
 
 
-def kept_submodules(worktree: Path) -> Path:
+def _kept_submodules(worktree: Path) -> Path:
     return worktree.with_name(f".{worktree.name}.modules")
 
 
@@ -184,16 +184,16 @@ def _keep_submodules(worktree: Path, modules: Path) -> None:
         if re.fullmatch(rb"[0-9a-f]+\n", commit := files.read(each / "HEAD") or b""):
             files.write(each / f"refs/heads/kept-{commit[:12].decode()}", commit)
     if worked_in:
-        set_aside(kept_submodules(worktree), "left")
-        shutil.move(modules, kept_submodules(worktree))
+        set_aside(_kept_submodules(worktree), "left")
+        shutil.move(modules, _kept_submodules(worktree))
 
 
 def _equip(worktree: Path, git_dir: Path) -> None:
     # git-crypt looks for its key in the worktree's own part of the repository.
     if (keys := git_dir.parent.with_name("git-crypt")).exists():
         (git_dir / keys.name).symlink_to(keys)
-    if kept_submodules(worktree).exists():
-        shutil.move(kept_submodules(worktree), git_dir / "modules")
+    if _kept_submodules(worktree).exists():
+        shutil.move(_kept_submodules(worktree), git_dir / "modules")
 
 
 def set_aside(path: Path, why: str) -> None:

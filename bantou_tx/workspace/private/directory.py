@@ -146,7 +146,7 @@ class PrivateDirectory:
         self.files.write("not-yours", os.fsencode(names))
 
     def move_to(self, position: Position, with_index: bool) -> None:
-        """The index is the record's. It blocks."""
+        """With `with_index`, it takes the index that git has outside the sandbox. It blocks."""
         branch, commit, merging = position
         for source in (*self.record.glob("sharedindex.*"), self.record / "index") * with_index:
             self._copy(source, source.name)

@@ -87,7 +87,7 @@ class Exchange:
                 self.trouble = GitFailed("fetch", "failed", f"{self.private.path}: {error}")
 
     async def catch_up(self) -> None:
-        """The same, but only if the user's side has changed, which is quicker to tell."""
+        """Like `run`, but only if the user's side has changed, which is quicker to tell."""
         refs = await self._refs.current()
         is_shown = self._is_equipped and self._shown[0] is refs and self._has_the_settings
         if not (is_shown and await self._record.position(refs) == self._agreed.outside):

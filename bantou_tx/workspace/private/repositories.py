@@ -21,7 +21,7 @@ from bantou_tx.workspace.private.exchange import Exchange
 from bantou_tx.workspace.private.record import Record
 from bantou_tx.workspace.private.rights import Rights
 from bantou_tx.workspace.private.users_refs import UsersRefs
-from bantou_tx.workspace.surroundings import Provider, own_directory
+from bantou_tx.workspace.surroundings import Provider, mounts_of_own_directory
 
 OUTSIDE = {
     *("rev-parse", "rev-list", "log", "merge-base", "show-ref", "ls-tree", "branch", "config"),
@@ -39,7 +39,7 @@ class PrivateRepositories:
     ) -> None:
         self.branch_of: Callable[[Path], str] = lambda worktree: ""
         self._config = config
-        self._folder = layout.worktree("any").parent
+        self._folder = layout.worktrees
         self._check_tree = layout.check_tree(config)
         self._users_git = users_git.as_daemon()
         self._git = structs.replace(self._users_git, environment=config.harmless_env)
@@ -92,7 +92,7 @@ class PrivateRepositories:
             return self._around(sandbox, exchange)
         if mode_at(sandbox.mounts, directory) in ("write", "own"):
             return sandbox
-        return sandbox.with_mounts(*own_directory(directory))
+        return sandbox.with_mounts(*mounts_of_own_directory(directory))
 
     async def exchange(self, worktree: Path) -> Exchange | None:
         """Brings both sides up to date. None if that is no worktree, or has no need."""
@@ -104,7 +104,7 @@ class PrivateRepositories:
         return exchange
 
     async def catch_up(self, worktree: Path) -> Exchange | None:
-        """The same, for the moment before a turn, when only the user's side may have news."""
+        """Like `exchange`, for just before a turn, when only the user's side may have changed."""
         if (known := self._latest.get(worktree)) and known.private.path.exists():
             await known.catch_up()
             return known

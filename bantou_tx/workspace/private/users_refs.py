@@ -14,7 +14,7 @@ KINDS = ("refs/heads", "refs/remotes", "refs/tags")
 
 
 class Refs:
-    """One reading. There may be a hundred thousand, so make it in a thread."""
+    """The refs at one moment. There may be a hundred thousand, so parse them in a thread."""
 
     def __init__(self, listing: bytes = b"") -> None:
         # A name may hold what `splitlines` takes for the end of a line.
