@@ -238,6 +238,8 @@ class Daemon(Service):
             CliDatabases(clock, store, config, core.layout, core.supervisor.pool)
         )
         core.reports.is_open = True
+        if config.current.git_root:
+            parts.push_async_callback(core.workplaces.worktrees.private.exchange_all)
         parts.push_async_callback(core.supervisor.stop)
         parts.push_async_callback(core.server_peer.stop)
         parts.callback(setattr, core.reports, "is_open", False)

@@ -48,7 +48,7 @@ class InMidTurn(TeamTestCase):
         self.assertEqual(self.run_as("claude", "cat ~/data"), "opened")
         self.assertEqual(daemon.alerts("sandbox"), [])
 
-    def test_its_commits_and_its_index_outlast_a_pause_a_budget_and_a_kill(self):
+    def test_its_commits_and_its_index_outlast_a_pause_a_budget_and_a_restart(self):
         daemon = self.start()
         steps = {
             "paused": (
@@ -59,6 +59,7 @@ class InMidTurn(TeamTestCase):
                 lambda: daemon.rpc("budget.set", perDay={"tokens": 1}),
                 lambda: daemon.rpc("budget.set", perDay={}),
             ),
+            "shutdown": (daemon.stop, daemon.start),
             "cut_off": (daemon.kill, daemon.start),
         }
         for outcome, (interrupt, go_on) in steps.items():
@@ -67,7 +68,9 @@ class InMidTurn(TeamTestCase):
             number = daemon.send("claude", f"[[bash:{COMMIT.format(outcome)} && {stage}]]")
             self.model.wait_for(lambda request, s=stage: s in request.prompt and request.step)
             interrupt()
-            if outcome != "cut_off":
+            if outcome == "shutdown":
+                self.assertEqual(self.tip(), outcome)
+            elif outcome != "cut_off":
                 until(lambda o=outcome: daemon.outcomes()[-1] == o == self.tip(), "its commit")
             self.model.script = lambda request: "[[bash:git status -s]]"
             go_on()
