@@ -5,7 +5,7 @@ import json
 from tests.sandbox.fixture import TeamTestCase
 from tests.support.daemon import member
 from tests.support.git import git, write
-from tests.support.waiting import until
+from tests.support.waiting import PID_SPACE, is_alive, pid_in, until
 
 COMMIT = "echo {0} > {0} && git add {0} && git commit -qm {0}"
 BUSY = "[[bash:sleep 0.3]][[loop]]"
@@ -47,6 +47,15 @@ class InMidTurn(TeamTestCase):
         self.assertEqual(json.dumps(request.body).count("hold from the next turn"), 1)
         self.assertEqual(self.run_as("claude", "cat ~/data"), "opened")
         self.assertEqual(daemon.alerts("sandbox"), [])
+
+    def test_what_a_reload_closes_is_closed_to_an_idle_agents_processes(self):
+        write(self.home, {"data": ""})
+        daemon = self.start(sandbox={"read": ["~/data"]})
+        self.ask("claude", f"setsid sleep 300 >/dev/null 2>&1 & echo $! {PID_SPACE} > ~/pid")
+        left = until(lambda: pid_in(daemon.workspace / "home/claude/pid"))
+        daemon.configure({"agents": [member("claude", "idle_cached")]})
+        daemon.rpc("config.reload")
+        until(lambda: not is_alive(left), "its end")
 
     def test_its_commits_and_its_index_outlast_a_pause_a_budget_and_a_restart(self):
         daemon = self.start()

@@ -11,7 +11,7 @@ from bantou_tx.agents.turn.agent_process import AgentProcess
 from bantou_tx.concurrency import timers
 from bantou_tx.concurrency.background import Background
 from bantou_tx.config.live import LiveConfig
-from bantou_tx.config.schema import MB, Warm
+from bantou_tx.config.schema import MB, AgentConfig, Warm
 from bantou_tx.runtimes.launch import Launch
 from bantou_tx.runtimes.registry import Runtimes
 from bantou_tx.store import Store
@@ -51,7 +51,7 @@ class Pool:
             if self._serves(place, launch, resume):
                 return self._idle.pop(place)[0]
         self._evict(_Place(agent))
-        self._trim()
+        self.trim()
         return self._new(agent, launch, resume)
 
     def keep(self, process: AgentProcess) -> None:
@@ -123,7 +123,7 @@ class Pool:
     def _keep(self, place: _Place, process: AgentProcess) -> None:
         self._evict(place)
         self._idle[place] = process, times.now(self._clock)
-        self._trim()
+        self.trim()
 
     def _evict(self, place: _Place) -> None:
         if place in self._idle:
@@ -141,23 +141,29 @@ class Pool:
         await process.stop()
         self._processes.discard(process)
 
-    def _trim(self) -> None:
+    def trim(self) -> None:
         stale = times.now(self._clock) - self._warm.idle_ms
         # One in a spare worktree is the least likely to be used.
-        for place, (_, since) in sorted(self._idle.items(), key=lambda each: not each[0].is_spare):
-            if since <= stale or len(self._idle) > self._warm.max:
+        spares_first = sorted(self._idle.items(), key=lambda each: not each[0].is_spare)
+        for place, (process, since) in spares_first:
+            if since <= stale or len(self._idle) > self._warm.max or self._is_outdated(process):
                 self._evict(place)
         # One at a time, since the memory of the last comes back only once it has gone.
         if self._idle and self._is_short_of_memory():
             self._evict(next(iter(self._idle)))
         self._arm()
 
+    def _is_outdated(self, process: AgentProcess) -> bool:
+        """It would serve no turn, and what it has started would keep the old sandbox's access."""
+        settings = process.session.launch.settings
+        return isinstance(settings, AgentConfig) and settings not in self._config.current.agents
+
     def _arm(self) -> None:
         timers.cancel(self._timer)
         if self._idle:
             _, since = next(iter(self._idle.values()))
             delay = min(since + self._warm.idle_ms - times.now(self._clock), MEMORY_CHECK)
-            self._timer = self._clock.callLater(max(delay, 0) / times.SECOND, self._trim)
+            self._timer = self._clock.callLater(max(delay, 0) / times.SECOND, self.trim)
 
     def _is_short_of_memory(self) -> bool:
         return psutil.virtual_memory().available < self._warm.min_free_mb * MB

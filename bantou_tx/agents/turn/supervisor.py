@@ -131,6 +131,8 @@ class Supervisor:
             if change.kind == "hold.released":
                 for agent in list(self._agents.values()):
                     agent.hold_lifted()
+            elif change.kind == "config.loaded":
+                self.pool.trim()
             elif change.kind == "task.updated" and change.detail["to"] not in ACTIVE:
                 self._services.background.run(self._end_session(change.detail["task"]))
             elif address in self._agents:
