@@ -121,17 +121,14 @@ class Checker:
 
         Even so, it runs `least` times before it fails.
         """
-        config = self._config.current
-        settings = (config.landing, config.worktree, config.sandbox)
-        key = hashlib.sha256(
-            json.encode((await self._git.tree_of(commit), command, settings))
-        ).hexdigest()
+        tree = await self._git.tree_of(commit)
         async with self.lock:
+            key = self._key(tree, command)
             failure, count = self._failures.get(key, (None, 0))
             if may_recall and key in await self._store.read(facts.get, PASSED, []):
                 return None
             for _ in range(max(tries - count, least) if may_recall else tries):
-                if not (failure := await self._run(key, command, commit)):
+                if not (failure := await self._run(self._key(tree, command), command, commit)):
                     break
             return failure
 
@@ -143,6 +140,12 @@ class Checker:
                 shown = self.fresh.shown(command)
                 await self._store.write(_report_flaky, shown, f"in {directory}", first)
             return again
+
+    def _key(self, tree: str, command: str) -> str:
+        """Ask for each run: a reload may change the settings between two tries."""
+        config = self._config.current
+        settings = (config.landing, config.worktree, config.sandbox)
+        return hashlib.sha256(json.encode((tree, command, settings))).hexdigest()
 
     async def _run_in(self, directory: Path, command: str) -> Failure | None:
         return await self.fresh.run(command, directory, await self.fresh.surroundings())

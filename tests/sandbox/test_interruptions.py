@@ -87,3 +87,20 @@ class InMidTurn(TeamTestCase):
             self.assertEqual(daemon.outcomes()[-2:], [outcome, "completed"])
             self.assertEqual(self.model.requests[-1].results, [f"A  {outcome}.new"])
             self.assertEqual(self.tip(), outcome)
+
+    def test_a_check_that_a_reload_has_mended_is_not_called_flaky(self):
+        write(self.home, {"data": "", "gate/closed": ""})
+        wait = "touch ~/gate/reached; while test -e ~/gate/closed; do sleep 0.1; done"
+        config = {"sandbox": {"write": ["~/gate"]}, "landing": {"check": f"{wait}; cat ~/data"}}
+        daemon = self.team({"agents": [member("claude", "idle_cached")], **config}).start()
+        self.ask("claude", f"{COMMIT.format('new')} && bantou submit")
+        [capsule] = until(
+            lambda: [c for c in daemon.rpc("capsule.list")["capsules"] if c["stage"] == "review"]
+        )
+        daemon.rpc("capsule.review", id=capsule["id"], verdict="approve")
+        until((self.home / "gate/reached").exists, "the check")
+        daemon.configure({"sandbox": {"read": ["~/data"]}})
+        daemon.rpc("config.reload")
+        (self.home / "gate/closed").unlink()
+        until(lambda: daemon.rpc("capsule.get", id=capsule["id"])["status"] == "merged")
+        self.assertEqual(daemon.alerts("flaky") + daemon.alerts("sandbox"), [])
