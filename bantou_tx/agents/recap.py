@@ -22,21 +22,32 @@ EXCERPT = 300
 
 def of(tx: Transaction, agent: str, subject: str) -> str:
     """For a turn that has no session to resume. Empty unless one was lost."""
-    if not _keeps(tx, agent, subject):
-        return ""
-    ended = turns.ended_on(tx, agent, subject, ("completed", "failed", "spoiled", "session_lost"))
-    since = [each.outcome for each in takewhile(lambda t: t.outcome != "completed", ended)]
-    done = [each for each in ended if each.outcome == "completed"][:MOST_TURNS]
-    if not (done and {"spoiled", "session_lost"}.intersection(since)):
-        return ""
-    # A new session has just failed as well, and these excerpts may be the cause.
-    if ended[0].outcome == "spoiled" and not ended[0].resumed:
-        return LOST
-    return "\n".join([f"{LOST} {LAST_TURNS}", *(_line(tx, each) for each in reversed(done))])
+    ended = _turns_around_the_loss(tx, agent, subject)
+    if lines := [_line(tx, each) for each in _to_quote(ended)]:
+        return "\n".join([f"{LOST} {LAST_TURNS}", *lines])
+    return LOST if ended else ""
 
 
 def has_excerpts(tx: Transaction, agent: str, subject: str) -> bool:
-    return of(tx, agent, subject) not in ("", LOST)
+    return bool(_to_quote(_turns_around_the_loss(tx, agent, subject)))
+
+
+def _turns_around_the_loss(tx: Transaction, agent: str, subject: str) -> list[Turn]:
+    """Newest first. Empty unless a session has been lost since a turn last completed."""
+    if not _keeps(tx, agent, subject):
+        return []
+    ended = turns.ended_on(tx, agent, subject, ("completed", "failed", "spoiled", "session_lost"))
+    since = [each.outcome for each in takewhile(lambda t: t.outcome != "completed", ended)]
+    is_lost = len(since) < len(ended) and {"spoiled", "session_lost"}.intersection(since)
+    return ended if is_lost else []
+
+
+def _to_quote(ended: list[Turn]) -> list[Turn]:
+    """Oldest first."""
+    # A new session has just failed as well, and the excerpts may be the cause.
+    if ended and ended[0].outcome == "spoiled" and not ended[0].resumed:
+        return []
+    return [each for each in ended if each.outcome == "completed"][:MOST_TURNS][::-1]
 
 
 def _keeps(tx: Transaction, agent: str, subject: str) -> bool:

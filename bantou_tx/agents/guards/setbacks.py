@@ -2,13 +2,13 @@
 
 from bantou_tx.agents import directory
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import alerts, holds
+from bantou_tx.agents.guards import alerts, cli_warnings, holds
 from bantou_tx.agents.guards.holds import Hold, Reason
 from bantou_tx.agents.turns import Turn
 from bantou_tx.concurrency import timers
 from bantou_tx.mail import mailbox
 from bantou_tx.runtimes.registry import RUNTIMES
-from bantou_tx.store import Transaction, facts
+from bantou_tx.store import Transaction
 from bantou_tx.times import MINUTE, SECOND, to_iso
 
 IN_ERROR_AFTER = 3
@@ -90,7 +90,7 @@ def close_if_idle(tx: Transaction, entry: AgentRecord) -> None:
 def forget(tx: Transaction, agent: str) -> None:
     """It has left the team."""
     _clear_error(tx, agent)
-    _clear_troubles(tx, agent, lasting=())
+    cli_warnings.keep_only(tx, agent, ())
 
 
 def _clear_error(tx: Transaction, agent: str) -> None:
@@ -98,13 +98,7 @@ def _clear_error(tx: Transaction, agent: str) -> None:
     alerts.rearm(tx, "error", agent)
 
 
-def mended(
-    tx: Transaction,
-    entry: AgentRecord,
-    turn: Turn,
-    troubles: tuple[str, ...] | None,
-    has_fallback: bool,
-) -> None:
+def mended(tx: Transaction, entry: AgentRecord, turn: Turn, has_fallback: bool) -> None:
     """A turn has completed, so what stood in its way has gone."""
     if holds.forget_expired(tx, holds.of_account(turn.account)) or entry.setbacks:
         for said in alerts.waiting(tx, *OF_AN_ACCOUNT):
@@ -117,21 +111,3 @@ def mended(
             if is_over and (is_left or account == turn.account):
                 alerts.clear(tx, said["reason"], text=said["text"])
     forgive(tx, entry)
-    if troubles is not None:
-        _clear_troubles(tx, entry.address, lasting=troubles)
-
-
-def _clear_troubles(tx: Transaction, agent: str, lasting: tuple[str, ...]) -> None:
-    known = facts.get(tx, fact := f"runtime:{agent}", [])
-    if gone := set(known) - set(lasting):
-        facts.put(tx, fact, [each for each in known if each not in gone])
-        for each in gone:
-            alerts.clear(tx, "runtime", text=f"{agent}: {each}")
-
-
-def note_trouble(tx: Transaction, agent: str, trouble: str) -> None:
-    """What its CLI has found amiss, though its turns go on."""
-    known = facts.get(tx, fact := f"runtime:{agent}", [])
-    if trouble not in known:
-        facts.put(tx, fact, [*known, trouble])
-        alerts.alert(tx, "runtime", agent, f"{agent}: {trouble}")

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import structs
 from twisted.internet.defer import CancelledError, Deferred
 
-from bantou_tx.agents.guards import budgets, questions, setbacks
+from bantou_tx.agents.guards import budgets, cli_warnings, questions
 from bantou_tx.agents.guards.deadline import Deadline
 from bantou_tx.agents.outcomes import MOST_ATTEMPTS, Outcome, StopReason
 from bantou_tx.agents.role import Lease, Role
@@ -250,7 +250,7 @@ class Run:
             telling = questions.post, self.turn, event.text, event.is_question
             services.background.run(services.store.write_with_retry(*telling))
         elif isinstance(event, Trouble):
-            noting = setbacks.note_trouble, self.turn.agent, event.text
+            noting = cli_warnings.note, self.turn.agent, event.text
             services.background.run(services.store.write(*noting))
         services.live.heard(self.turn.agent, event)
 

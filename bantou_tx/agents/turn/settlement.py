@@ -4,7 +4,15 @@ from msgspec import Struct, json
 
 from bantou_tx.agents import directory, recap, sessions, subjects, team, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import alerts, approvals, blame, budgets, denials, setbacks
+from bantou_tx.agents.guards import (
+    alerts,
+    approvals,
+    blame,
+    budgets,
+    cli_warnings,
+    denials,
+    setbacks,
+)
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, Fate, Outcome
 from bantou_tx.agents.role import Role
 from bantou_tx.agents.turns import Turn
@@ -135,7 +143,9 @@ def _look_ahead(
     assert turn.outcome
     fate, hold, _, _ = CONSEQUENCES[turn.outcome]
     if turn.outcome == "completed":
-        setbacks.mended(tx, entry, turn, report.troubles, report.has_fallback)
+        setbacks.mended(tx, entry, turn, report.has_fallback)
+        if report.troubles is not None:
+            cli_warnings.keep_only(tx, entry.address, report.troubles)
     elif is_answered and role.answers_failures:
         setbacks.forgive(tx, entry)
     elif hold:
