@@ -44,19 +44,30 @@ def reword(tx: Transaction, /, reason: str, text: str, **fields: object) -> None
         mailbox.reword(tx, each, each.payload | {"text": text})
 
 
-def _raised(tx: Transaction, reasons: Sequence[str], fields: dict[str, object]) -> list[Message]:
-    raised = ((each, each.payload) for each in mailbox.notices(tx) if each.kind == "alert")
-    return [
-        each
-        for each, said in raised
-        if said["reason"] in reasons and fields.items() <= said.items()
-    ]
-
-
 def waiting(tx: Transaction, *reasons: str) -> list[dict[str, Any]]:
     """The payloads of the alerts in the inbox. With no reasons, of all."""
-    raised = (each.payload for each in mailbox.notices(tx) if each.kind == "alert")
-    return [said for said in raised if not reasons or said["reason"] in reasons]
+    return [said for _, said in _in_inbox(tx) if not reasons or said["reason"] in reasons]
+
+
+def is_well_formed(payload: object) -> bool:
+    """A client may sign any message `system`, and call it an alert."""
+    match payload:
+        case {"reason": str(), "agent": str() | None, "text": str()}:
+            return True
+    return False
+
+
+def _in_inbox(tx: Transaction) -> list[tuple[Message, dict[str, Any]]]:
+    found = ((each, each.payload) for each in mailbox.notices(tx) if each.kind == "alert")
+    return [(each, said) for each, said in found if is_well_formed(said)]
+
+
+def _raised(tx: Transaction, reasons: Sequence[str], fields: dict[str, object]) -> list[Message]:
+    return [
+        each
+        for each, said in _in_inbox(tx)
+        if said["reason"] in reasons and fields.items() <= said.items()
+    ]
 
 
 def rearm(tx: Transaction, reason: str, once: object = None) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import json
 
 from bantou_tx.agents.conversation import ANSWER
+from bantou_tx.agents.guards import alerts
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, OPEN, STUCK, SYSTEM
 from bantou_tx.store import Transaction
@@ -60,6 +61,8 @@ def _notices(tx: Transaction, held: Container[str | None]) -> list[int]:
     )
 
     def is_shown(said: dict[str, str]) -> bool:
+        if not alerts.is_well_formed(said):
+            return False
         return "message" in said or (said["reason"] in _OF_A_HOLD and said["agent"] in held)
 
     return [seq for seq, kind, body in rows if kind != "alert" or not is_shown(json.decode(body))]
