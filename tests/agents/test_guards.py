@@ -161,6 +161,10 @@ class ClaudeGuardTests(GuardTests, SubscriptionTests, DaemonTestCase):
         for text in ("one", "two"):
             self.assertEqual(daemon.settled(daemon.send("a", text))["runtime"], "codex")
         self.assertEqual([request.api for request in self.model.requests].count("claude"), 1)
+        self.assertRegex(daemon.why("a")["why"], "last turn ran on its fallback, as .* usage limit")
+        daemon.send("a", "three [[wait:never]]")
+        self.model.wait_for(lambda request: "three" in request.prompt)
+        self.assertRegex(daemon.why("a")["why"], "is on its fallback, as .* usage limit")
 
     def test_overload_backs_off_and_uses_no_attempt(self):
         daemon = self.team("a", session={"env": {"CLAUDE_CODE_MAX_RETRIES": "0"}})

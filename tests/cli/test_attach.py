@@ -4,6 +4,7 @@ import signal
 import time
 
 from tests.agents.test_guards import SUBSCRIPTION
+from tests.fleet.fixture import FleetTestCase
 from tests.support.daemon import BIN, DaemonTestCase, member
 from tests.support.git import git, new_repo
 from tests.support.terminal import Terminal
@@ -152,6 +153,29 @@ class Others(AttachTestCase):
             terminal.press("\x03")
             self.assertEqual(terminal.process.wait(PATIENCE), 0, terminal.printed)
 
+    def test_it_outlasts_a_budget_a_pause_and_a_reload_and_is_counted_when_the_daemon_stops(self):
+        daemon = self.start("idle_cached", budget={"total": {"tokens": 100}})
+        daemon.send("dev", "Begun")
+        daemon.turns(finished=1)
+        waiting = daemon.send("dev", "Meanwhile")
+        until(lambda: daemon.why("dev").get("waitsFor") == "budget")
+        daemon.rpc("supervisor.pause")
+        terminal, asked = self.attach("dev"), self.model.requests
+        terminal.wait_for("Begun")
+        daemon.configure({"agents": [member("ops")]})
+        self.assertEqual(daemon.cli("reload").returncode, 0)
+        self.enter(terminal, "By hand", lambda: any("By hand" in each.prompt for each in asked))
+        [transcript] = daemon.workspace.glob("home/dev/.claude/projects/*/*.jsonl")
+        until(lambda: b"echo: By hand" in transcript.read_bytes())
+
+        self.assertEqual((daemon.stop(), terminal.process.wait(PATIENCE)), (0, 1))
+        self.assertEqual((terminal.modes, daemon.processes()), (terminal.modes_before, []))
+        daemon.start()
+        attached = daemon.turns()[-1]
+        self.assertEqual((attached["outcome"], attached["tokens"] >= 110), ("attached", True))
+        self.assertEqual(daemon.rpc("message.get", number=waiting)["state"], "waiting")
+        self.assertEqual(len(daemon.alerts("agent_removed")), 1)
+
     def test_a_compaction_by_hand_is_counted(self):
         daemon = self.start("idle_cached")
         daemon.settled(daemon.send("dev", "[[say:Begun]]"))
@@ -164,3 +188,29 @@ class Others(AttachTestCase):
         self.assertIn(
             daemon.turns("dev", finished=2)[1]["tokens"], range(110, 110 * asked + 1, 110)
         )
+
+
+class InAFleet(AttachTestCase, FleetTestCase):
+    def test_an_agent_moves_only_once_it_is_handed_back_and_takes_the_operators_edits(self):
+        self.with_remote()
+        team = {"agents": [member("dev", "idle_cached")]}
+        desk = self.daemon = self.host("desk", team).start()
+        self.assertIn("a message places it", self.refusal("dev"))
+        desk.settled(desk.send("dev", "[[say:Begun]]"))
+        terminal = self.attach("dev")
+        terminal.wait_for("Begun")
+        rack = self.daemon = self.host("rack", team).start()
+        self.assertIn("dev is on desk", self.refusal("dev"))
+
+        rack.rpc("agent.pause", agent="dev")
+        waiting = rack.send("dev", "[[bash:cat mine]]")
+        desk.configure({"agents": [member("dev", "idle_cached", label="gpu")]})
+        self.assertEqual(desk.cli("reload").returncode, 0)
+        (desk.workspace / "worktree/dev/mine").write_text("By hand")
+        self.assertEqual(rack.why("dev")["waitsFor"], "terminal")
+        terminal.process.send_signal(signal.SIGHUP)
+        until((rack.workspace / "worktree/dev/mine").exists)
+        self.assertIn("there is no session yet", self.refusal("dev"))
+        rack.rpc("agent.resume", agent="dev")
+        self.assertEqual(rack.settled(waiting)["host"], "rack")
+        self.assertIn("By hand", self.asked("cat mine")[-1].results[0])

@@ -28,6 +28,9 @@ from bantou_tx.runtimes.events import Finished
 from bantou_tx.runtimes.launch import Launch
 from bantou_tx.store import Transaction
 
+NOT_DEFINED = "this daemon's config does not define it"
+NOT_PLACED = "it is not on this host: a message places it, and `bantou hosts` then says where"
+
 log = Logger()
 
 
@@ -177,7 +180,7 @@ class AgentLoop(WatchedRoutine):
         try:
             await self.role.next_subject()
             if not (launch := await self._launch(subject)):
-                raise Conflict("this daemon's config does not define it")
+                raise Conflict(NOT_DEFINED if services.host.is_alone else NOT_PLACED)
             options = await deferToThread(choices, launch, services.host.name)
             if not attachment.is_over:
                 begin = leases.begin_attached, self.role, options, subject

@@ -4,7 +4,7 @@ from msgspec import Struct, structs
 
 from bantou_tx.agents import conversation, directory, recap, sessions, subjects, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import budgets, chains, holds, ledger
+from bantou_tx.agents.guards import budgets, chains, fallbacks, holds, ledger
 from bantou_tx.agents.guards.ledger import BILLED
 from bantou_tx.agents.outcomes import CONSEQUENCES, MOST_ATTEMPTS, SPLITS_THE_BATCH, Fate
 from bantou_tx.agents.role import Choice, Lease, Role
@@ -61,7 +61,10 @@ def begin(tx: Transaction, role: Role, choices: list[Choice], subject: str) -> L
     if subjects.runner_of(tx, subject):
         # The task's last assignee is still in its worktree. The end of that turn wakes this one.
         return Wait()
-    return _open(tx, role, entry, choice, _narrow(tx, conversation.apart(messages)), subject)
+    lease = _open(tx, role, entry, choice, _narrow(tx, conversation.apart(messages)), subject)
+    if choice is not choices[0] and (hold := _hold_on(tx, choices[0])):
+        fallbacks.note(tx, lease.turn, hold)
+    return lease
 
 
 def self_start(tx: Transaction, entry: AgentRecord) -> int | None:
@@ -81,8 +84,7 @@ def _choose(tx: Transaction, entry: AgentRecord, choices: list[Choice]) -> Choic
         return wait
     in_the_way = []
     for choice in choices:
-        hold = holds.on(tx, [holds.of_account(choice.account), *[BILLED] * choice.is_billed])
-        if hold is None:
+        if (hold := _hold_on(tx, choice)) is None:
             return choice
         in_the_way.append(hold)
     soonest = min(in_the_way, key=lambda hold: hold.until or 0)
@@ -92,6 +94,10 @@ def _choose(tx: Transaction, entry: AgentRecord, choices: list[Choice]) -> Choic
         directory.save(tx, entry)
         tx.record("agent.held", entry.address, reason=soonest.reason)
     return Wait(soonest.until, held=True)
+
+
+def _hold_on(tx: Transaction, choice: Choice) -> holds.Hold | None:
+    return holds.on(tx, [holds.of_account(choice.account), *[BILLED] * choice.is_billed])
 
 
 def _narrow(tx: Transaction, messages: list[Message]) -> list[Message]:
@@ -133,7 +139,9 @@ def begin_attached(tx: Transaction, role: Role, choices: list[Choice], subject: 
     entry = directory.require(tx, role.address)
     if other := subjects.runner_of(tx, subject):
         raise Conflict(f"{other} is still in that worktree: try again when its turn has ended")
-    past = [t for t in turns.newest(tx, entry.address, 100) if t.subject == subject and t.log]
+    # A session stays on the host where it ran.
+    recent = (t for t in turns.newest(tx, entry.address, 100) if t.host == entry.host)
+    past = [t for t in recent if t.subject == subject and t.log]
     # Its fallback may have taken over.
     choices = sorted(choices, key=lambda each: bool(past) and each.account != past[0].account)
     kept = [
@@ -149,7 +157,7 @@ def begin_attached(tx: Transaction, role: Role, choices: list[Choice], subject: 
         raise no_terminal(entry.address, runtime.name)
     if choice.launch.model in runtime.tiers:
         # Only a running CLI can say which model that is, and its turns have recorded it.
-        own = (t for t in past if t.session_id == session and t.reason != "attached")
+        own = (t for t in past if t.session_id == session)
         model = next((spend.model for t in own for spend in ledger.of_turn(tx, t.id)), None)
         choice = structs.replace(choice, launch=structs.replace(choice.launch, model=model))
     turn = _new_turn(tx, entry, choice, subject)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from bantou_tx.agents import directory, subjects, turns
 from bantou_tx.agents.directory import AgentRecord
-from bantou_tx.agents.guards import approvals, holds, ledger, troubles
+from bantou_tx.agents.guards import approvals, fallbacks, holds, ledger, troubles
 from bantou_tx.agents.guards.holds import EVERYONE, Hold
 from bantou_tx.agents.guards.setbacks import IN_ERROR_AFTER
 from bantou_tx.agents.turn import leases
@@ -43,7 +43,7 @@ def of(tx: Transaction, entry: AgentRecord) -> AgentStatus:
     if state == "preparing":
         return AgentStatus(state, f"is preparing: {entry.preparing}", "preparation")
     if turn := turns.get(tx, entry.turn):
-        return _running(tx, turn)
+        return _running(tx, entry, turn)
     queued = mailbox.depth(tx, entry.address)
     if hold:
         until = f" until {_clock_time(tx, hold.until)}" if hold.until else ""
@@ -63,10 +63,12 @@ def of(tx: Transaction, entry: AgentRecord) -> AgentStatus:
     if held := mailbox.peek(tx, entry.address, 1, "held"):
         seq = held[0].seq
         return AgentStatus(state, f"has mail held in a loop; `bantou retry {seq}` frees it", "loop")
+    cause = fallbacks.cause(tx, entry)
+    fallback = f"; its last turn ran on its fallback, as {cause.detail}" if cause else ""
     if due := leases.self_start(tx, entry):
         why = f"is idle, and starts by itself at {_clock_time(tx, due)} unless mail comes first"
-        return AgentStatus(state, why, "self_start", due)
-    return AgentStatus(state, "is idle and waits for mail", "mail")
+        return AgentStatus(state, why + fallback, "self_start", due)
+    return AgentStatus(state, f"is idle and waits for mail{fallback}", "mail")
 
 
 def states(tx: Transaction) -> list[tuple[AgentRecord, State]]:
@@ -126,7 +128,7 @@ def _attached_in_its_way(tx: Transaction, entry: AgentRecord) -> str | None:
     return attached.get(subjects.of(tx, waiting[0])) if waiting else None
 
 
-def _running(tx: Transaction, turn: turns.Turn) -> AgentStatus:
+def _running(tx: Transaction, entry: AgentRecord, turn: turns.Turn) -> AgentStatus:
     if turn.reason == "attached":
         since = _clock_time(tx, turn.started_at)
         why = f"has been at your terminal since {since}; `bantou stop {turn.agent}` takes it back"
@@ -140,7 +142,9 @@ def _running(tx: Transaction, turn: turns.Turn) -> AgentStatus:
         return AgentStatus("running", why, "approval", first.expires_at)
     since = _clock_time(tx, turn.started_at)
     where = f" on {turn.host}" if turn.host else ""
-    return AgentStatus("running", f"has been running turn {turn.id}{where} since {since}")
+    cause = fallbacks.cause(tx, entry)
+    fallback = f"; it is on its fallback, as {cause.detail}" if cause else ""
+    return AgentStatus("running", f"has been running turn {turn.id}{where} since {since}{fallback}")
 
 
 def _messages(count: int) -> str:
