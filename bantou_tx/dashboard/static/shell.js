@@ -174,7 +174,7 @@ async function countNeeds() {
 /** Returns what to call with each view's title. */
 export function buildShell() {
   connection.addEventListener("change", () => update());
-  keepFresh(/^(approval|message|hold|alert|trouble|store|agent|capsule|clock)\./, countNeeds);
+  keepFresh(/^(approval|message|hold|alert|trouble|store|agent|task|capsule|clock)\./, countNeeds);
   listenForKeys();
   fetch("/login", { method: "POST" })
     .then(async (response) => update({ isSignedIn: (await response.json()).signedIn }))

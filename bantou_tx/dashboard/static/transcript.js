@@ -20,6 +20,8 @@ export class Transcript {
   #firstShown = null;
   #isCut = false;
   #unread = null;
+  #isStopped = false;
+  #unsubscribe = () => {};
 
   /**
    * `fromStart` reads a page at a time, at the operator's pace. `earlier.limit` counts the steps
@@ -30,7 +32,6 @@ export class Transcript {
     this.id = id;
     this.redraw = redraw;
     this.fromStart = fromStart;
-    this.stop = () => {};
     this.ready = new Promise((resolve) => {
       this.heard = resolve;
       if (fromStart) this.#readOn(0);
@@ -38,8 +39,15 @@ export class Transcript {
     });
   }
 
+  stop() {
+    this.#isStopped = true;
+    this.#unsubscribe();
+  }
+
   #follow(params) {
-    this.stop = subscribe(
+    // A late subscription would take the place of the next view's to the same turn.
+    if (this.#isStopped) return;
+    this.#unsubscribe = subscribe(
       "turn",
       { id: this.id, ...params },
       (page) => this.#hear(page),

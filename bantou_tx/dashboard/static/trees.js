@@ -39,7 +39,8 @@ function ask() {
   asking = new Promise((resolve) => {
     const timer = setTimeout(() => resolve((isOverdue = true)), PATIENCE_MS);
     queueMicrotask(async () => {
-      while (unread.size && connection.state === "live") await fetchSome();
+      let isConnected = true;
+      while (unread.size && isConnected) isConnected = await fetchSome();
       clearTimeout(timer);
       [asking, isOverdue] = [null, false];
       resolve();
@@ -47,6 +48,7 @@ function ask() {
   });
 }
 
+/** False if the connection has gone. They are asked for again once it is back. */
 async function fetchSome() {
   let room = MOST_CHARACTERS;
   const some = [...unread].slice(0, MOST_TEXTS).filter(({ text }) => (room -= text.length) >= 0);
@@ -55,14 +57,14 @@ async function fetchSome() {
     const texts = some.map(({ text }) => text.toWellFormed());
     found = (await call("dashboard.markdown", { texts })).trees;
   } catch (error) {
-    // They are asked for again once the connection is back.
-    if (!(error instanceof Refused)) return;
+    if (!(error instanceof Refused)) return false;
   }
   some.forEach((reading, index) => {
     reading.tree = found[index] ?? null;
     unread.delete(reading);
   });
   trees.dispatchEvent(new Event("arrive"));
+  return true;
 }
 
 connection.addEventListener("change", ask);

@@ -20,7 +20,7 @@ import {
 import { call } from "../socket.js";
 
 const nameOf = (artifact) => artifact.path ?? `Artifact ${artifact.id}`;
-const standing = (artifact) => badge(artifact.metadata.verified ? "verified" : "unverified");
+const verifiedBadge = (artifact) => badge(artifact.metadata.verified ? "verified" : "unverified");
 
 const entry = ([name, value]) =>
   h(".entry", { key: name }, h("code.name", name), h(".value", asText(value)));
@@ -33,7 +33,7 @@ export function artifacts(page) {
       "a.row",
       { key: each.id, href: href("artifacts", each.id) },
       h("strong", each.agent),
-      h(".state", standing(each)),
+      h(".state", verifiedBadge(each)),
       h(".doing.named", nameOf(each)),
       meta(words(each.kind), time(each.created_at)),
     );
@@ -71,7 +71,7 @@ export function artifact(page) {
     const isCode = /\.(?!md$|txt$)\w+$/.test(found.path ?? "");
     return [
       heading(
-        [nameOf(found), standing(found)],
+        [nameOf(found), verifiedBadge(found)],
         actions(
           button(verified ? "Unverify" : "Verify", "artifact.verify", { id, verified: !verified }),
         ),

@@ -20,6 +20,7 @@ const sum = (shares, unit) => shares.reduce((total, share) => total + share[unit
 
 export function cost(page) {
   const days = Math.min(Math.max(Math.round(page.query.days) || 30, 1), 366);
+  page.onLeave(() => delete page.query.edit);
 
   async function load() {
     const [spent, landed, budgets] = await Promise.all([
