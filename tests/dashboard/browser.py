@@ -12,6 +12,8 @@ NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
 DESK, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 700}
 ONLY_LOOPBACK = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+NETWORK_ERRORS = ("Failed to load resource", "WebSocket connection to")
+"""Chromium itself notes each request that fails or is refused. No page can stop it."""
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -23,15 +25,18 @@ class BrowserTestCase(DaemonTestCase):
     if not CHROMIUM:
         skip = "no Chromium is on PATH"
 
-    def open(self, size, path="/", host="127.0.0.1"):
+    def open(self, size, path="/", host="127.0.0.1", movable_clock=False):
         """Any error in the console fails the test. A host under `.test` is another device."""
         playwright = sync_playwright().start()
         self.addCleanup(playwright.stop)
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[ONLY_LOOPBACK])
         self.addCleanup(browser.close)
         context = browser.new_context(viewport=size, has_touch=size == PHONE)
+        context.set_default_timeout(PATIENCE * 1000)
+        if movable_clock:
+            # Put in any later, it could not cancel the timers that the page has set.
+            context.clock.install()
         self.page = page = context.new_page()
-        page.set_default_timeout(PATIENCE * 1000)
         self.errors = []
         self.addCleanup(lambda: self.assertEqual(self.unexpected_errors(), []))
         page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
@@ -43,16 +48,17 @@ class BrowserTestCase(DaemonTestCase):
         return [error for error in self.errors if not any(s in error for s in self.tolerated)]
 
     def stop_the_daemon(self):
-        # Chromium itself notes each attempt to connect while nothing listens. No page can stop it.
-        self.tolerated += ("net::ERR_CONNECTION_", "net::ERR_EMPTY_RESPONSE")
+        self.tolerated += NETWORK_ERRORS
         self.daemon.stop()
         self.see("Connection lost", "[role=alert]")
 
     def visit(self, view):
         self.page.evaluate(
             """(view) => new Promise((resolve) => {
+                const before = location.hash;
                 addEventListener("hashchange", resolve, { once: true });
                 location.hash = view;
+                if (location.hash === before) resolve();
             }).then(() => {})""",
             f"/{view}",
         )
@@ -62,7 +68,20 @@ class BrowserTestCase(DaemonTestCase):
         )
 
     def press(self, label):
-        self.page.get_by_role("button", name=label, exact=True).click()
+        self.activate(self.page.get_by_role("button", name=label, exact=True))
+
+    def activate(self, control):
+        """Waits until a click would reach it, and then takes the keyboard.
+
+        News may move a card at any moment, and a click in that moment is missed or refused.
+        """
+        expect(control).to_have_count(1)
+        control.click(trial=True)
+        control.press("Enter")
+
+    def stop_the_clock(self):
+        """It can only stop in the future, and a slow test may take a while to say so."""
+        self.page.clock.pause_at(self.page.evaluate("Date.now()") / 1000 + PATIENCE)
 
     def see(self, text, within="main"):
         expect(self.page.locator(within).filter(has_text=text).first).to_be_visible()

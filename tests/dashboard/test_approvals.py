@@ -42,7 +42,7 @@ class ApprovalTests(BrowserTestCase):
         self.pending(1)
         two = daemon.send("ops", "do two")
         self.pending(2)
-        page = self.open(DESK)
+        page = self.open(DESK, movable_clock=True)
         command = page.locator(".need .command").last
         expect(command).to_have_text(long)
         self.assertTrue(command.evaluate("(it) => it.scrollHeight <= it.clientHeight"))
@@ -58,8 +58,7 @@ class ApprovalTests(BrowserTestCase):
         self.assertEqual(allow.evaluate(where), before)
 
         # Once the pointer has left, the next card moves up, and takes no click for a moment.
-        page.clock.install()
-        page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 3)
+        self.stop_the_clock()
         page.mouse.move(5, 5)
         page.clock.run_for(400)
         expect(page.locator(".gap")).to_have_count(0)

@@ -8,7 +8,6 @@ from bantou_tx.times import MINUTE
 from tests.dashboard.browser import DESK, PHONE, BrowserTestCase
 from tests.support.board import add_turn
 from tests.support.daemon import member
-from tests.support.waiting import until
 
 TEAM = {"headless": True, "agents": [member("dev"), member("ceo")]}
 
@@ -157,7 +156,7 @@ class BoardTests(BrowserTestCase):
         page.locator(".tabs").get_by_role("link", name="Tasks").click()
         expect(page.locator(".hit")).to_have_count(1)
         page.locator(".hit").click()
-        until(lambda: page.url.endswith(task))
+        page.wait_for_url(f"**/tasks/{task}")
 
         stopped = daemon.cli("search", "needle", "--limit", "200")
         self.assertIn(task[:8], stopped.stdout)

@@ -58,7 +58,7 @@ class ChangeTests(BrowserTestCase):
         write(worktree, {"a.txt": "not submitted\n"})
         self.see("dev wants to land: Renew the text", ".need")
         self.see("1 thing needs you")
-        page.get_by_role("link", name="Read the diff").click()
+        self.activate(page.get_by_role("link", name="Read the diff"))
         self.see_diff(added=["+nwe"], removed=["-old"])
         page.get_by_label("What to mend").fill("Spell it <b>right</b>")
         self.press("Send back")
@@ -115,11 +115,11 @@ class ChangeTests(BrowserTestCase):
             ]
         )
         for summary in page.locator(".file summary").all()[1:]:
-            summary.click()
+            self.activate(summary)
         self.see_diff(["+new.txt", "+diff --git a/x b/x", "+inside"], ["-bye", "-a file"])
         self.see("A binary file cannot be shown")
         self.see("Its content is the same")
-        page.locator(".file summary").first.click()
+        self.activate(page.locator(".file summary").first)
         self.press("Show more of it")
         self.see(f"+{1000:099}", ".diff")
         text, offset = "", 0
@@ -196,4 +196,4 @@ class ChangeTests(BrowserTestCase):
         for view in ("", "capsules", f"tasks/{task['id']}"):
             self.visit(view)
             self.see(task["pullRequest"], f"a[href='{task['pullRequest']}']")
-        self.assertEqual(page.locator(f"a[href='{task['issue']}']").count(), 2)
+        expect(page.locator(f"a[href='{task['issue']}']")).to_have_count(2)

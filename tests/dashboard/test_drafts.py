@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.dashboard.browser import DESK, BrowserTestCase
+from tests.dashboard.browser import DESK, NETWORK_ERRORS, BrowserTestCase
 from tests.support.daemon import RpcError, member
 from tests.support.waiting import until
 
@@ -112,7 +112,8 @@ class DraftTests(BrowserTestCase):
 
     def test_a_hung_handshake_is_given_up_and_signing_out_says_how_it_went(self):
         daemon = self.start({"agents": [member("dev")]})
-        page = self.open(DESK, daemon.rpc("dashboard.link")["path"], host="desk.test")
+        link = daemon.rpc("dashboard.link")["path"]
+        page = self.open(DESK, link, host="desk.test", movable_clock=True)
         self.see("All is well")
         self.visit("agents/dev")
         other = page.context.new_page()
@@ -120,7 +121,6 @@ class DraftTests(BrowserTestCase):
         page.get_by_label("Message to dev").fill("private")
         expect(other.get_by_label("Message to dev")).to_have_value("private")
 
-        page.clock.install()
         page.evaluate(LOSE_THE_NEXT_ANSWER)
         page.evaluate(HANG_THE_NEXT_HANDSHAKE)
         daemon.rpc("supervisor.pause")
@@ -130,7 +130,7 @@ class DraftTests(BrowserTestCase):
         page.clock.fast_forward(10_000)
         expect(page.locator(".offline")).to_have_count(0)
 
-        self.tolerated += ("Failed to load resource", "WebSocket connection")
+        self.tolerated += NETWORK_ERRORS
         page.route("**/logout", lambda route: route.abort(), times=1)
         self.press("Sign out")
         self.see("You are still signed in", ".toast")

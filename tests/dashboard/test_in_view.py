@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 from tests.dashboard.browser import PHONE, BrowserTestCase
 from tests.support.daemon import member
 from tests.support.model import Reply
+from tests.support.waiting import until
 
 IS_UNCOVERED = """(element) => {
     const { left, right, top, bottom } = element.getBoundingClientRect();
@@ -25,7 +26,7 @@ NOWHERE = {
 class InViewTests(BrowserTestCase):
     def assertInSight(self, locator):
         expect(locator).to_be_in_viewport(ratio=0.99)
-        self.assertTrue(locator.evaluate(IS_UNCOVERED), locator)
+        until(lambda: locator.evaluate(IS_UNCOVERED), f"{locator} to be uncovered")
 
     def button(self, label):
         return self.page.get_by_role("button", name=label, exact=True)

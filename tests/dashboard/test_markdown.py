@@ -84,7 +84,7 @@ class PageTests(BrowserTestCase):
         self.model.script = lambda request: Reply(said)
         typed = "# keep **this**\n    and `this`"
         daemon.settled(daemon.send("dev", typed, **{"from": "human"}))
-        page = self.open(PHONE, "/#/agents/dev")
+        page = self.open(PHONE, "/#/agents/dev", movable_clock=True)
         prose = page.locator(".said .prose")
         expect(prose.locator("p").first).to_have_text(f"Removed {GLOBS} from {PATH}")
         self.assertEqual(page.locator(".causes .prose").inner_text(), typed)
@@ -111,8 +111,7 @@ class PageTests(BrowserTestCase):
         long = "**a** " * 20_000
         daemon.send("dev", long, **{"from": "lead"})
         # With its clock stopped, the page cannot tire of waiting for a slow daemon.
-        page.clock.install(time=0)
-        page.clock.pause_at(3600)
+        self.stop_the_clock()
         page.evaluate(WATCH)
         self.visit("agents/dev/queue")
         expect(page.locator(".letter strong")).to_have_count(10)
@@ -121,13 +120,25 @@ class PageTests(BrowserTestCase):
         with self.assertRaisesRegex(RpcError, "the limit is 100,000"):
             daemon.rpc("dashboard.markdown", texts=[long])
 
+        page.clock.resume()
+        page.evaluate(READ_WHILE_THE_SOCKET_CLOSES)
+        expect(page.locator("body")).to_have_attribute("data-read", "late")
 
+
+READ_WHILE_THE_SOCKET_CLOSES = """async () => {
+    const { readingOf, trees } = await import("/static/trees.js");
+    setTimeout(() => {
+        socket.close();
+        const reading = readingOf("late");
+        trees.addEventListener("arrive", () => (document.body.dataset.read = reading.tree?.[0][2]));
+    });
+}"""
 WATCH = """() => {
     window.seen = { calls: 0, unread: false };
     const { send } = WebSocket.prototype;
     WebSocket.prototype.send = function (text) {
         seen.calls += text.includes("dashboard.markdown");
-        send.call(this, text);
+        send.call((window.socket = this), text);
     };
     new MutationObserver(() => (seen.unread ||= !!document.querySelector("[data-unread]")))
         .observe(document.body, { childList: true, subtree: true });

@@ -46,7 +46,7 @@ class OverviewTests(BrowserTestCase):
         self.press("Allow from now on")
         daemon.rpc("cap.kick", cap="site", prompt="Hello.")
         self.see("1 thing needs you")
-        page.locator(".need").get_by_role("button", name="Dismiss").click()
+        self.activate(page.locator(".need").get_by_role("button", name="Dismiss"))
         self.see("All is well")
 
     def test_dead_letters_and_answers_hide_nothing_and_go_all_at_once_with_their_error(self):
@@ -61,8 +61,10 @@ class OverviewTests(BrowserTestCase):
         for n in range(12):
             daemon.send("human", f"Answer {n}", type="reply", **by_ops)
         daemon.send("human", "It has landed", type="capsule_landed", **{"from": "system"})
+        daemon.send("human", "Signed by a script", type="alert", **{"from": "system"})
         page = self.open(DESK)
-        self.see("14 things need you")
+        self.see("15 things need you")
+        signed = page.locator(".need", has_text="Signed by a script")
         expect(page.locator(".need").first).to_contain_text("The key has expired")
         self.see("12 dead letters", ".group-line")
         self.see("**job** 11", ".need")
@@ -79,10 +81,12 @@ class OverviewTests(BrowserTestCase):
         expect(reply).to_have_value("half a thou")
         daemon.rpc("message.dismiss", numbers=[blocker])
 
-        page.get_by_role("button", name="Show more").first.click()
+        self.activate(page.get_by_role("button", name="Show more").first)
         expect(page.locator(".need", has_text="Dead letter")).to_have_count(12)
         self.see("Error", ".need .badge")
         self.press("Give up all")
+        self.see("1 thing needs you")
+        self.activate(signed.get_by_role("button", name="Dismiss"))
         self.see("All is well")
         self.assertEqual(daemon.rpc("health.check")["status"], "ok")
         self.press("Clear all")
@@ -104,7 +108,7 @@ class OverviewTests(BrowserTestCase):
 
         def press(agent, label):
             row = page.locator(".agent").filter(has=page.get_by_text(agent, exact=True))
-            row.get_by_role("button", name=label).click()
+            self.activate(row.get_by_role("button", name=label))
 
         def see_states(*states):
             expect(page.locator(".agent .badge")).to_have_text(list(states))
@@ -120,7 +124,7 @@ class OverviewTests(BrowserTestCase):
         daemon.send("dev", "Go on.")
         self.assertEqual([turn["agent"] for turn in daemon.turns(finished=1)], ["dev"])
 
-        page.get_by_role("link", name="Raise the budget").first.click()
+        self.activate(page.get_by_role("link", name="Raise the budget").first)
         expect(page.get_by_label("In total, in tokens")).to_have_value("1")
         page.get_by_label("In total, in tokens").fill("9000000")
         self.press("Save")

@@ -93,7 +93,7 @@ class JourneyTests(BrowserTestCase):
         self.press("Pause")
         self.visit("")
         self.see("1 thing needs you")
-        page.locator(".need").get_by_role("button", name="Resume").click()
+        self.activate(page.locator(".need").get_by_role("button", name="Resume"))
         self.see("All is well")
 
         self.press("More")

@@ -20,7 +20,7 @@ class Morning(BrowserTestCase):
         expect(page.locator(".report li")).to_contain_text(["Paint <b>it</b>: No tool"])
         page.get_by_label("How far back").select_option("Last 3 days")
         expect(page.locator(".report li")).to_have_count(2)
-        page.locator(".report li a").last.click()
+        self.activate(page.locator(".report li a").last)
         self.see("Dig", "h1")
         page.go_back()
         expect(page.locator(".report li")).to_have_count(2)

@@ -40,7 +40,7 @@ class StoryTests(BrowserTestCase):
             added = page.locator(".diff .added", has_text=f"+{text}")
             expect(newer.or_(added)).to_be_visible()
             if newer.count():
-                newer.click()
+                self.activate(newer)
             expect(added).to_be_visible()
 
         see_submitted("nwe", 1)
