@@ -9,7 +9,7 @@ from twisted.trial.unittest import SynchronousTestCase
 from bantou_tx.cli.commands.skill_check import calls_in, problem_with
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def tokens(page):
@@ -40,13 +40,13 @@ def resolves(page, link):
 class Manual(SynchronousTestCase):
     def test_every_relative_link_and_anchor_resolves(self):
         every = [(page, link) for page in PAGES for link in links(page)]
-        self.assertIn((ROOT / "docs/caps.md", "messenger.md"), every)
+        self.assertIn((ROOT / "docs/caps.md", "cost.md"), every)
         broken = [f"{page.name}: {link}" for page, link in every if not resolves(page, link)]
         self.assertEqual(broken, [])
 
     def test_the_readme_leads_to_every_page(self):
         linked = {ROOT / link for link in links(ROOT / "README.md")}
-        self.assertEqual(set(ROOT.glob("docs/*.md")) - linked, set())
+        self.assertEqual(set(ROOT.glob("docs/**/*.md")) - linked, set())
 
     def test_every_command_line_in_a_code_block_parses(self):
         every = [

@@ -19,9 +19,9 @@ def client() -> dict[str, str]:
 
 def manual() -> dict[str, str]:
     return {
-        "docs/api.md": references.api(_introduction("api"), OPERATIONS),
-        "docs/config.md": references.config(_introduction("config")),
-        "docs/cli.md": references.cli(_introduction("cli")),
+        "docs/reference/api.md": references.api(_introduction("api"), OPERATIONS),
+        "docs/reference/config.md": references.config(_introduction("config")),
+        "docs/reference/cli.md": references.cli(_introduction("cli")),
     }
 
 
