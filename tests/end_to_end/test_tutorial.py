@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import subprocess
+import time
 
 from markdown_it import MarkdownIt
 
@@ -14,7 +15,7 @@ from tests.support.waiting import PATIENCE, until
 
 ADD_A_GREETING = r"""[[bash:
 printf '\n\ndef {0}(name):\n    return f"{1}, {{name}}!"\n' >> greet.py
-printf '\n    def test_{0}(self):\n        self.assertIn("{1}", greet.{0}("Ann"))\n' >> test_greet.py
+printf '\n    def test_{0}(self):\n        assert "{1}" in greet.{0}("Ann")\n' >> test_greet.py
 ]]"""
 EDITS = {
     "Add a goodbye": ADD_A_GREETING.format("goodbye", "Goodbye"),
@@ -50,7 +51,8 @@ def team(request):
         return next(edit + SUBMIT.format(title) for title, edit in EDITS.items() if title in prompt)
     if "Ask me which licence" in prompt:
         return PLAN
-    return f'[[bash:bantou send human "{SUMMARY}"]]' if ": Write a README" in prompt else None
+    is_over = re.search(r"landed as \w+: Write a README", prompt)
+    return f'[[bash:bantou send human "{SUMMARY}"]]' if is_over else None
 
 
 def steps(page):
@@ -77,6 +79,8 @@ class TutorialTests(DaemonTestCase):
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": CLAUDE_KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            # It is noon there, so no day ends during the test.
+            "TZ": f"Etc/GMT{time.gmtime().tm_hour - 12:+}",
         }
         (self.home / ".gitconfig").write_text("[user]\nname = You\nemail = you@example.org\n")
         # This stands for the page's install, which test_installed.py covers.
@@ -108,6 +112,7 @@ class TutorialTests(DaemonTestCase):
         if command == "bantou":
             return self.start_daemon()
         if command == "bantou clean":
+            until(self.is_quiet)
             self.stop_daemon()
         if command.startswith("bantou reply"):
             [question] = [each for each in self.inbox() if each["type"] == "decision"]
