@@ -1,1 +1,1 @@
-"""`make benchmark`: every figure is a ratio within one run. See docs/benchmarks.md."""
+"""`make benchmark`: every figure is a ratio within one run. See docs/reference/benchmarks.md."""

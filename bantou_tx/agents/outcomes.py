@@ -1,4 +1,4 @@
-"""Every way in which a turn ends, and what follows from it. docs/agents.md draws this table."""
+"""Every way in which a turn ends, and what follows. docs/reference/rules.md has this table."""
 
 from enum import Enum
 from typing import Literal, NamedTuple

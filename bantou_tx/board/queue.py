@@ -1,4 +1,4 @@
-"""The merge queue's records. `landing/` does the work in git, and docs/landing.md draws it.
+"""The merge queue's records. `landing/` does the work; docs/reference/rules.md has its stages.
 
     new ─► draft ─► submitted ─► review ─► approved ─► landing ─► landed ◄─► dropped
              ▲──────────┴──────────┴──────────┘ sent back

@@ -1,4 +1,4 @@
-"""A blocking client of the daemon. docs/api.md lists the operations, and `shapes` their results.
+"""A blocking client of the daemon. docs/reference/api.md has the operations, `shapes` the results.
 
 with Client() as client:
     client.agent_send("dev", payload="Run the tests.")

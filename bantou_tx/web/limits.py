@@ -1,4 +1,4 @@
-"""How much one client may ask of a listener. docs/security.md states each of these."""
+"""How much one client may ask of a listener. docs/reference/protocols.md states these."""
 
 MOST_BODY_BYTES = 8 * 1024 * 1024
 MOST_HEADER_BYTES = 16 * 1024

@@ -56,6 +56,7 @@ def draft(plan: ServicePlan) -> Draft:
         "follow its log": [f"journalctl --user -fu {plan.name}"],
         "reload its config": [f"{systemctl} reload {plan.name}"],
         "restart": [f"{systemctl} restart {plan.name}"],
+        "stop": [f"{systemctl} stop {plan.name}"],
     }
     return Draft(plan.settings / "systemd/user" / f"{plan.name}.service", text, commands)
 
