@@ -80,7 +80,9 @@ def check_again(tx: Transaction, seen: Capsule) -> None:
 
 def withdraw_notices(tx: Transaction, capsule: Capsule, start: str = "") -> None:
     """Those in the inbox that ask the operator to look at its pull request."""
-    end, told = f"\n{capsule.pull_request}", (m for m in mailbox.notices(tx) if m.kind == NOTICE)
+    end = f"\n{capsule.pull_request}"
+    # The notice of `landing.pullRequest` has the same kind, and is an object.
+    told = (m for m in mailbox.notices(tx) if m.kind == NOTICE and isinstance(m.payload, str))
     stale = [each for each in told if each.payload.startswith(start) and each.payload.endswith(end)]
     mailbox.move(tx, stale, "settled")
 

@@ -8,6 +8,7 @@ from bantou_tx.board import assignments, checks, pulls, tasks
 from bantou_tx.board.capsules import Capsule
 from bantou_tx.board.scopes import Scope
 from bantou_tx.board.tasks import ACTIVE, TASKS, Task
+from bantou_tx.errors import Conflict
 from bantou_tx.forge.api.contract import Text
 from bantou_tx.mail import mailbox
 from bantou_tx.mail.mailbox import HUMAN, SYSTEM
@@ -166,7 +167,7 @@ def _create(tx: Transaction, reading: Reading, assignee: str) -> Task:
         priority=5,
         depends_on=[],
         created_by=HUMAN,
-        assignee=assignee,
+        assignee=_first_in_team(tx, assignee),
         issue=reading.issue.url,
     )
     return assignments.create(tx, task, SYSTEM, in_team)
@@ -176,12 +177,14 @@ def _update(tx: Transaction, old: Task, reading: Reading, assignee: str) -> tupl
     """Also returns the message that tells its agent, or 0."""
     new = structs.replace(old, title=reading.title, description=reading.description)
     if old.status not in ACTIVE or (old.status == "blocked" and not reading.news):
-        return _start_again(tx, old, new, assignee), 0
+        return _start_again(tx, old, new, _first_in_team(tx, old.assignee, assignee)), 0
     new = unblocked(tx, assignments.update(tx, old, new, SYSTEM, SYSTEM, in_team))
     pulls.restart_count(tx, new.id)
     for capsule in checks.capsules_of(tx, new) if reading.news else ():
         pulls.question(tx, capsule)
-    if not (reading.news and in_team(tx, agent := new.assignee or "")):
+    agent = new.assignee or ""
+    # One that has left the config may return to its session, which is not given the task again.
+    if not (reading.news and (in_team(tx, agent) or agent in subjects.workers_on(tx, new.id))):
         return new, 0
     text = (
         f"{reading.news}\nTake that into account for task {new.short_id}. If you have handed"
@@ -197,8 +200,18 @@ def _update(tx: Transaction, old: Task, reading: Reading, assignee: str) -> tupl
     return new, told
 
 
-def _start_again(tx: Transaction, old: Task, new: Task, assignee: str | None) -> Task:
-    worker = old.assignee if in_team(tx, old.assignee or "") else assignee
+def _first_in_team(tx: Transaction, *names: str | None) -> str:
+    """A task for any other name would wait with nobody told."""
+    for name in names:
+        if name and in_team(tx, name):
+            return name
+    lack = (
+        f'forge.assignee, "{names[-1]}", is not in the team' if names[-1] else "the team is empty"
+    )
+    raise Conflict(f"no agent can take it, since {lack}")
+
+
+def _start_again(tx: Transaction, old: Task, new: Task, worker: str | None) -> Task:
     before = f"This is asked for again. Last time the task was {old.status}: {old.result or ''}"
     more = {"description": f"{new.description}\n\n{before}", "result": None}
     again = structs.replace(new, status="assigned", assignee=worker, **more)

@@ -41,7 +41,9 @@ class Link:
         self._git = users_git
         self._clock = users_git.runner.clock
         self._opening = DeferredLock()
-        self._is_open = self._has_worked = False
+        self._opened_with: ForgeConfig | None = None
+        """A reload replaces the settings, and may do so while `open` waits for the forge."""
+        self._has_worked = False
         self._failures = self._pause = 0
 
     @property
@@ -63,7 +65,7 @@ class Link:
 
     async def open(self) -> None:
         async with self._opening:
-            if self._is_open:
+            if self._opened_with is (settings := self.settings):
                 return
             connecting = await deferToThread(import_module, "bantou_tx.forge.api.connecting")
             self.connection = await connecting.connect(
@@ -75,7 +77,7 @@ class Link:
             remote, _, branch = named.partition("/")
             is_remotes = branch and remote in (await self._git.ask("remote")).split()
             self.base = branch if is_remotes else named or default
-            self._is_open = True
+            self._opened_with = settings
 
     async def fetch_base(self) -> None:
         with about_the_repository():
@@ -96,7 +98,8 @@ class Link:
     def failed(self, error: Unavailable) -> None:
         """The next `open` looks for the token again, unless the forge only wants us to wait."""
         poll = self.settings.poll_ms
-        self._is_open = self._is_open and error.wait > 0
+        if error.wait <= 0:
+            self._opened_with = None
         self._failures += 1
         self._pause = max(
             error.wait, timers.backoff(poll, self._failures, max(poll, LONGEST_PAUSE))
@@ -108,7 +111,7 @@ class Link:
 
     def start_afresh(self) -> None:
         """After a reload, which may have brought another token."""
-        self._is_open, self.retry_at = False, 0
+        self._opened_with, self.retry_at = None, 0
 
 
 @contextmanager

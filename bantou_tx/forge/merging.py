@@ -8,6 +8,7 @@ from bantou_tx.agents.guards import holds
 from bantou_tx.board import pulls, queue
 from bantou_tx.board.capsules import CAPSULES, Capsule
 from bantou_tx.board.pulls import PullRecord
+from bantou_tx.config.live import LiveConfig
 from bantou_tx.forge import cursors, endings, issues
 from bantou_tx.forge.api.contract import MergeMethod, Refused
 from bantou_tx.forge.link import Link
@@ -15,6 +16,7 @@ from bantou_tx.forge.pull_requests import PullRequests
 from bantou_tx.forge.trust import Trust
 from bantou_tx.mail import mailbox
 from bantou_tx.store import Store, Transaction
+from bantou_tx.work import check_commands
 from bantou_tx.work.base import Base
 
 HELD = "(This now waits for an approval, or to be merged by hand.)"
@@ -23,14 +25,19 @@ log = Logger()
 
 
 class Merging:
-    def __init__(self, store: Store, base: Base, link: Link, pull_requests: PullRequests) -> None:
+    """Looks at a pull request once more, and then asks the forge to merge it."""
+
+    def __init__(
+        self, store: Store, config: LiveConfig, base: Base, link: Link, pull_requests: PullRequests
+    ) -> None:
         self._store = store
+        self._config = config
         self._base = base
         self._link = link
         self._pull_requests = pull_requests
 
     async def merge(self, capsule: Capsule, pull: PullRecord, method: MergeMethod) -> str | None:
-        """Returns what lastingly keeps it, or nothing. None if the next poll should try again."""
+        """Returns what the merge waits for, if anything. None asks for a try at the next poll."""
         store, link = self._store, self._link
         if (target := (await link.forge.pull(pull.number)).base) != link.base:
             return f"a person to merge it, since it goes to {target}"
@@ -38,9 +45,12 @@ class Merging:
         if not await self._pull_requests.look(pull, Trust(link)):
             return ""
         tip = await self._base.current(fetch_within=0)
-        if not await store.read(_is_as_seen, capsule, pull):
+        due = check_commands.for_pull_request(
+            self._config, await store.read(queue.task_of, capsule)
+        )
+        if not await store.read(_is_as_seen, capsule, pull) or link.settings.merge != method:
             return None
-        if pull.checks and (tip, pull.head) != (pull.checked_on, pull.pushed):
+        if due and (due, tip, pull.head) != (pull.checks, pull.checked_on, pull.pushed):
             # One at a time, or each merge would void the checks of all the others.
             if not await store.read(queue.free_to_land):
                 await store.write(endings.check_again, capsule)

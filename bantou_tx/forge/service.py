@@ -52,7 +52,7 @@ class ForgeWork(WatchedRoutine):
         self._link = link = Link(reactor, config, users_git)
         self._attempts = [Attempts(self._clock, lambda: link.settings.poll_ms) for _ in range(3)]
         looks, self._tendings, self._postings = self._attempts
-        self._taking = Taking(store, config, link)
+        self._taking = Taking(store, link)
         pull_requests = PullRequests(store, host, config, workplaces, link)
         self._tending = Tending(store, config, workplaces, link, pull_requests)
         self._polling = Polling(store, link, looks, self._taking, pull_requests, self._tending)
@@ -105,10 +105,10 @@ class ForgeWork(WatchedRoutine):
         self._poll_at = min(self._poll_at, self._polled_at + SHORTEST_PAUSE)
         self.wake()
 
-    async def _bring_base(self) -> None:
-        """If the forge is away, work goes on from what was fetched last."""
+    async def _bring_base(self) -> bool:
+        """False if the forge is away. Work then goes on from what was fetched last."""
         if self._link.is_resting or not await self._store.read(self._host.lands):
-            return
+            return False
         try:
             await self._link.open()
             await self._link.fetch_base()
@@ -116,6 +116,8 @@ class ForgeWork(WatchedRoutine):
             self._link.failed(error)
             self._poll_at = 0
             self.wake()
+            return False
+        return True
 
     async def _work_once(self) -> int | None:
         store, link = self._store, self._link

@@ -6,9 +6,9 @@ import secrets
 from msgspec import structs
 from twisted.logger import Logger
 
+from bantou_tx.agents import directory
 from bantou_tx.board import pulls
 from bantou_tx.board.tasks import ACTIVE, Task
-from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Conflict, Missing
 from bantou_tx.forge import issues, marks
 from bantou_tx.forge.api.contract import Event, Gone, Item, Remark
@@ -37,9 +37,10 @@ class NotShownYet(Exception):
 
 
 class Taking:
-    def __init__(self, store: Store, config: LiveConfig, link: Link) -> None:
+    """Turns an issue and its comments into what its task is to say."""
+
+    def __init__(self, store: Store, link: Link) -> None:
         self._store = store
-        self._config = config
         self._link = link
 
     def why_unwanted(self, item: Item, known: IssueRecord | None) -> str | None:
@@ -186,8 +187,8 @@ class Taking:
         return task
 
     def _follow(self, tx: Transaction, reading: Reading) -> Task | None:
-        config = self._config.current
-        lead = config.agents[0].name if config.agents else ""
+        # In a fleet, the config of this host may have no agent.
+        lead = next((each.address for each in directory.team(tx) if each.template), "")
         return issues.follow(tx, reading, self._link.settings.assignee or lead)
 
 

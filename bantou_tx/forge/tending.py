@@ -41,7 +41,7 @@ class Tending:
         self._clock = self._git.runner.clock
         self._link = link
         self._pull_requests = pull_requests
-        self._merging = merging.Merging(store, self._base, link, pull_requests)
+        self._merging = merging.Merging(store, config, self._base, link, pull_requests)
         self._conflicts: dict[str, tuple[str, str, str]] = {}
         """By capsule: a head, a tip of the base, and what came of merging them."""
         self._ci_seen_at: dict[str, int] = {}
@@ -96,8 +96,23 @@ class Tending:
         # An answer waits until now, so that it never tells of a mend that is not there.
         held = merging.HELD if pull.questioned and self._link.settings.merge else ""
         await self._answers.post(pull, ended, answers.NOT_PUSHED if left else held)
-        await store.write(_conclude, id, ended, left)
+        unmended = [each for each in ended if await self._is_unmended(each.round, pull, left)]
+        await store.write(_conclude, id, ended, unmended)
         self.look_at_ci_soon(id)
+
+    async def _is_unmended(self, round: pulls.Round, pull: PullRecord, left: str) -> bool:
+        """A failure or a conflict may also go by itself, while its agent is paused or busy."""
+        if round.cause == "leftovers":
+            return bool(left)
+        if round.cause not in ("ci", "conflict") or round.head != pull.head:
+            return False
+        if round.cause == "ci":
+            return any(each.state == "failed" for each in await self._link.forge.checks(pull.head))
+        # A host that has just taken the queue over may lack the commit.
+        if not await self._git.has(pull.head):
+            return True
+        tip = str(await self._base.current())
+        return bool((await own_change.of(self._store, self._git, pull.head, tip)).conflicts)
 
     async def _leftovers(self, capsule: Capsule, pull: PullRecord) -> str:
         task = await self._store.read(queue.task_of, capsule)
@@ -183,15 +198,8 @@ def _begin_alone(tx: Transaction, seen: Capsule, cause: pulls.Cause, news: str) 
         rounds.begin_alone(tx, seen.id, cause, news)
 
 
-def _conclude(tx: Transaction, id: str, ended: list[Ended], left: str) -> None:
+def _conclude(tx: Transaction, id: str, ended: list[Ended], unmended: list[Ended]) -> None:
     rounds.conclude(tx, id, [each.round for each in ended])
-    pull = pulls.require(tx, id)
-    unmended = [
-        each
-        for each in ended
-        if (each.round.cause in ("ci", "conflict") and each.round.head == pull.head)
-        or (each.round.cause == "leftovers" and left)
-    ]
-    if unmended and not pull.is_given_up:
+    if unmended and not pulls.require(tx, id).is_given_up:
         first = unmended[0]
         rounds.give_up(tx, id, first.round, "its agent has not mended that", first.last_words)

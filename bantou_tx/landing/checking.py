@@ -17,6 +17,7 @@ from bantou_tx.landing.check_tree import CheckTree
 from bantou_tx.processes.runner import ScriptEnd
 from bantou_tx.store import Store, Transaction, facts
 from bantou_tx.text.escaping import mask_credentials
+from bantou_tx.work import check_commands
 from bantou_tx.work.workplaces import Workplaces
 from bantou_tx.workspace.layout import Layout
 from bantou_tx.workspace.problems import SetupFailed
@@ -89,8 +90,7 @@ class FreshChecks:
         return await self._worktrees.run_script(command, directory, where, limit, MOST_OUTPUT)
 
     def shown(self, command: str) -> str:
-        """The command may hold a secret from `${NAME}`."""
-        return mask_credentials(self._config.mask(command.encode()).decode())
+        return check_commands.shown(self._config, command)
 
 
 class Checker:
@@ -117,9 +117,10 @@ class Checker:
         tries: int = TRIES,
         least: int = 0,
     ) -> Failure | None:
-        """It fails if all `tries` do. With `may_recall`, late runs on the same files count.
+        """The check fails only if all `tries` do.
 
-        Even so, it runs `least` times before it fails.
+        With `may_recall`, recent runs on the same files count as tries, but `least` runs are made
+        before it fails.
         """
         tree = await self._git.tree_of(commit)
         async with self.lock:
@@ -130,7 +131,10 @@ class Checker:
             for _ in range(max(tries - count, least) if may_recall else tries):
                 if not (failure := await self._run(self._key(tree, command), command, commit)):
                     break
-            return failure
+        if failure and self._config.current.sandbox != config.sandbox:
+            # The reload may have allowed what it failed for.
+            return await self.of_commit(command, commit, may_recall, tries, least)
+        return failure
 
     async def of_directory(self, command: str, directory: Path) -> Failure | None:
         async with self.lock:

@@ -191,7 +191,8 @@ def _pass_on(
         send_back(tx, capsule, Unfit("reviewer", str(refusal)))
         return
     capsule = capsules.update(tx, capsule, pinned, SYSTEM)
-    if policy.forge and capsule.reviewer == HUMAN != policy.reviewer:
+    has_reviewer = policy.reviewer or any(in_team(tx, name) for name in reviews.USUAL_REVIEWERS)
+    if policy.forge and capsule.reviewer == HUMAN and not has_reviewer:
         # People review it as a pull request.
         approved_by = approved_by or SYSTEM
     if approved_by:

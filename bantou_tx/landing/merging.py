@@ -160,10 +160,13 @@ class Merger:
         self, merge: Merge, command: str, failure: Failure, splitter: Splitter
     ) -> None:
         """It has failed by itself. That is its fault, unless the branch fails without it."""
-        change, branch = merge.change, self._base.branch
+        change, branch, sandbox = merge.change, self._base.branch, self._config.current.sandbox
         without = await self._checker.of_commit(
             command, change.tip, may_recall=failure.has_run, tries=TRIES if failure.has_run else 1
         )
+        if self._config.current.sandbox != sandbox:
+            # After a reload the two results cannot be compared, so it is checked anew.
+            return
         why = f"Merged onto {branch}, it fails."
         if without:
             splitter.found_broken(change.tip)

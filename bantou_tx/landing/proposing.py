@@ -1,7 +1,6 @@
 """With a forge, a capsule that has passed is recorded as `proposed`, for `forge/` to push."""
 
 import re
-from collections.abc import Sequence
 from functools import partial
 
 from bantou_tx.agents.host import Host
@@ -15,6 +14,7 @@ from bantou_tx.landing.intake import Unfit, send_back
 from bantou_tx.landing.moving import Move, Mover
 from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.store import Store, Transaction
+from bantou_tx.work import check_commands
 from bantou_tx.work.workplaces import Workplaces
 
 
@@ -38,18 +38,16 @@ class Proposer(Mover):
             return None
         if task and own:
             await self._store.write(steps.add, task.id, "check_passed", checker.fresh.shown(own))
-        commands = dict.fromkeys(filter(None, (self._config.current.landing.check, own)))
-        return partial(
-            self._store.write, self._propose, merge, [*map(checker.fresh.shown, commands)]
-        )
+        passed = check_commands.for_pull_request(self._config, task)
+        return partial(self._store.write, self._propose, merge, passed)
 
-    def _propose(self, tx: Transaction, merge: Merge, checks: Sequence[str]) -> bool:
+    def _propose(self, tx: Transaction, merge: Merge, checks: tuple[str, ...]) -> bool:
         capsule = queue.as_it_stands(tx, merge.capsule)
         if not (capsule and self._host.lands(tx)):
             return False
         if not pulls.if_open(tx, capsule.id):
             self._begin_record(tx, capsule)
-        passed = {"checked_on": merge.change.tip, "checks": tuple(checks)}
+        passed = {"checked_on": merge.change.tip, "checks": checks}
         offer = {"wanted": merge.landed, "offered": capsule.head_commit, "built_on": merge.built_on}
         pull = pulls.change(tx, capsule.id, **offer, **passed)
         address = capsule.pull_request if pull.number else None

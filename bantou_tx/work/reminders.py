@@ -57,6 +57,7 @@ class Reminders(WatchedRoutine):
             "message.settled",
             "message.dead",
             "agent.added",
+            "agent.removed",
             "host.",
         )
         self._follow([])

@@ -68,7 +68,7 @@ class ForgeTestCase(LandingTestCase):
     def files_of(self, pull):
         return self.on_the_forge("ls-tree", "-r", "--name-only", pull["head"]).split()
 
-    async def take_turn(self, answer="Done.", agent="dev", during=None):
+    async def take_turn(self, answer="Done.", agent="dev", during=None, outcome="completed"):
         """One turn takes all its mail, which is returned as text."""
         turn = turns.Turn(0, agent, "claude", "model", "account", 0)
 
@@ -83,7 +83,7 @@ class ForgeTestCase(LandingTestCase):
         if during:
             await during()
         if turn.id:
-            report = settlement.TurnReport("completed", Finished("completed", answer))
+            report = settlement.TurnReport(outcome, Finished("completed", answer))
             role = self.core.role_of(agent)
             await self.core.store.write(settlement.settle, role, turn.id, report)
         await self.at_rest()

@@ -46,6 +46,14 @@ class Remarks(ForgeTestCase):
         await self.poll()
         self.assertEqual((await self.take_turn(), await self.status(self.task_id)), ("", "review"))
 
+    async def test_only_the_turn_that_ends_by_itself_answers(self):
+        await self.proposed()
+        await self.site.comment("mate", self.number, "Why?")
+        await self.poll()
+        for outcome in ("paused", "over_budget", "shutdown", "completed"):
+            self.assertIn("Why?", await self.take_turn(f"It was {outcome}.", outcome=outcome))
+        self.assertEqual(await self.said(self.number), ["Why?", "It was completed."])
+
     async def test_an_answer_to_the_operator_is_not_posted(self):
         def ask(tx):
             seq = mailbox.post(tx, "dev", mailbox.HUMAN, "message", "Well?", about=self.task_id)
@@ -194,6 +202,19 @@ class OnItsOwn(ForgeTestCase):
         await self.call("task.update", id=self.task_id, status="in_progress")
         await self.poll()
         self.assertIn("CI has failed", await self.take_turn())
+
+    async def test_what_has_passed_while_its_agent_was_held_blocks_nothing(self):
+        await self.proposed()
+        await self.fail_ci()
+        await self.site.set_status((await self.pull())["head"], "success", "unit", log="ok\n")
+        self.assertIn("CI has failed", await self.take_turn("It passes now."))
+        self.assertEqual(await self.status(self.task_id), "review")
+        self.as_mate("main", files={"a.txt": "theirs\n"})
+        await self.poll()
+        self.as_mate("main", "revert --no-edit HEAD")
+        await self.poll()
+        self.assertIn("conflicts", await self.take_turn("It merges cleanly now."))
+        self.assertEqual(await self.status(self.task_id), "review")
 
     async def test_a_conflict_is_mended_by_a_rebase_without_a_forced_push(self):
         await self.proposed()

@@ -1,6 +1,7 @@
 """A real daemon in this process that runs no turn: the tests play its agents, with real git."""
 
 import json
+from copy import deepcopy
 
 from twisted.internet import reactor
 from twisted.internet.defer import ensureDeferred
@@ -38,7 +39,7 @@ class LandingTestCase(TestCase):
         """Also a restart."""
         if self.daemon:
             await self.daemon.stop()
-        document = {
+        self.document = {
             "workspace": str(self.root / "workspace"),
             "gitRoot": str(self.repo),
             "headless": True,
@@ -50,11 +51,20 @@ class LandingTestCase(TestCase):
             **more,
         }
         self.clock = new_clock()
-        loaded = from_document(document, self.root / "agents.json", self.env)
-        self.daemon = Daemon(reactor, loaded, self.env, self.clock)
+        self.daemon = Daemon(reactor, self.loaded(), self.env, self.clock)
         await self.daemon.start()
         self.core = self.daemon.core
         await self.at_rest()
+
+    def loaded(self):
+        return from_document(deepcopy(self.document), self.root / "agents.json", self.env)
+
+    async def reload(self, without=None, **keys):
+        """`without` is an agent to take out. A key that is None is taken out too."""
+        agents = keys.get("agents", self.document["agents"])
+        changed = self.document | keys | {"agents": [a for a in agents if a["name"] != without]}
+        self.document = {key: value for key, value in changed.items() if value is not None}
+        await self.daemon.reload(self.loaded())
 
     async def at_rest(self):
         # One part's last commit may wake another.

@@ -4,7 +4,7 @@ from bantou_tx.agents import directory
 from bantou_tx.agents.guards import troubles
 from bantou_tx.board import queue
 from bantou_tx.board.capsules import CAPSULES
-from bantou_tx.landing.checking import FreshChecks
+from bantou_tx.landing.checking import Failure, FreshChecks
 from bantou_tx.operations.agents import agent_of
 from tests.landing.fixture import INTEGRATION, LandingTestCase
 from tests.support.git import commit, git
@@ -189,6 +189,19 @@ class Meanwhile(BatchTestCase):
         self.gate.unlink()
         self.assertEqual(await self.land(ids), ["landed"] * 2)
         self.assertNotIn("cannot land", await self.mail("dev"))
+
+    async def test_a_failure_in_a_sandbox_that_a_reload_has_mended_is_blamed_on_nobody(self):
+        await self.begin()
+        ids, real, runs = await self.queued(*good(1)), FreshChecks.of_commit, []
+
+        async def refused_twice(checks, *arguments):
+            runs.append(arguments)
+            if len(runs) == 2:
+                await self.reload(sandbox={"mode": "off", "hosts": ["example.org"]})
+            return await real(checks, *arguments) if runs[2:] else Failure("refused", True)
+
+        self.patch(FreshChecks, "of_commit", refused_twice)
+        self.assertEqual(await self.land(ids), ["landed"])
 
     async def test_after_a_crash_between_move_and_record_what_the_user_dropped_stays_dropped(self):
         await self.begin()
