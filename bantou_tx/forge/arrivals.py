@@ -17,6 +17,8 @@ log = Logger()
 
 
 class Arrivals:
+    """Asks git, since a change may reach the base in a way that the forge does not notice."""
+
     def __init__(self, store: Store, workplaces: Workplaces) -> None:
         self._store = store
         self._workplaces = workplaces
@@ -38,9 +40,8 @@ class Arrivals:
         git, store = self._git, self._store
         capsule = await store.read(CAPSULES.get, pull.capsule)
         tip = str(await self._base.current())
-        change = commit = commit or tip
-        if await git.has(head) and (fork := await self._fork(pull, head, commit)):
-            change = await merges.stand_in(git, head, fork)
+        commit = commit or tip
+        change = await self._change_in(commit, pull, head)
         left = ""
         if capsule.task_id and capsule.pull_request:
             with suppress(GitFailed):
@@ -56,8 +57,20 @@ class Arrivals:
         )
         await git.run("update-ref", "-d", pull.ref)
 
-    async def _fork(self, pull: PullRecord, head: str, commit: str) -> str | None:
-        """The last commit of the base that its branch had before the merge."""
-        before = await self._git.commit_at(f"{commit}^")
-        fork = before and await self._git.merge_base(head, before)
-        return fork if fork and fork != head else await self._git.merge_base(head, pull.checked_on)
+    async def _change_in(self, commit: str, pull: PullRecord, head: str) -> str:
+        """A commit whose diff is the pull request's change.
+
+        That is `commit` itself if it can be, since every host has that one and git never prunes it.
+        """
+        git = self._git
+        if not await git.has(head):
+            return commit
+        before = await git.commit_at(f"{commit}^")
+        fork = before and await git.merge_base(head, before)
+        if not fork or fork == head:
+            fork = await git.merge_base(head, pull.checked_on)
+        if not fork:
+            return commit
+        undone = await merges.apply(git, head, fork, commit)
+        is_whole = before and not undone.conflicts and undone.tree == await git.tree_of(before)
+        return commit if is_whole else await merges.stand_in(git, head, fork)

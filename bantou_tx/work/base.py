@@ -184,7 +184,8 @@ class Base:
             followed = base
         elif base and tip and (tip, base) != (known.tip, followed):
             try:
-                self._tip, followed = await self._follow(tip, base, followed)
+                if is_settled := not await self._may_be_outdated(base, tip):
+                    self._tip, followed = await self._follow(tip, base, followed)
             except following.Clash as clash:
                 trouble = _how_to_resolve(clash, self.branch, name, base)
             except CheckedOut as error:
@@ -202,6 +203,12 @@ class Base:
             await self._store.write(accounted.add, *removed)
         await self._store.write(self._record, self._tip, followed, found, trouble)
         return is_settled
+
+    async def _may_be_outdated(self, base: str, tip: str) -> bool:
+        """This host may have fetched `base` before another host followed the forge to `tip`."""
+        if self._host.is_alone or not self.on_forge or await self.git.contains(base, tip):
+            return False
+        return not await self.on_forge.is_at(base)
 
     async def _audit(self, old: str, new: str) -> dict[str, str | None]:
         capsules = await self._store.read(_landed_or_dropped) if old != new else []

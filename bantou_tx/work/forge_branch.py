@@ -17,8 +17,8 @@ class ForgeBranch:
     name = "the base on the forge"
 
     def __init__(self, git: Repository) -> None:
-        self.bring: Callable[[], Awaitable[None]] = lambda: succeed(None)
-        """Fetches it into `REF` if the forge can be reached. `forge/service.py` sets this."""
+        self.bring: Callable[[], Awaitable[bool]] = lambda: succeed(False)
+        """Fetches it into `REF`, and says whether it could. `forge/service.py` sets this."""
         self._git = git
         self._clock = git.runner.clock
         self._fetching = DeferredLock()
@@ -35,3 +35,8 @@ class ForgeBranch:
             if self._fetched_at is None or asked_at - self._fetched_at >= unless_within:
                 self._fetched_at = times.now(self._clock)
                 await self.bring()
+
+    async def is_at(self, commit: str) -> bool:
+        """Whether the forge confirms that now."""
+        async with self._fetching:
+            return await self.bring() and await self._git.commit_at(REF) == commit

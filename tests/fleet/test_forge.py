@@ -2,6 +2,7 @@ from contextlib import nullcontext
 
 from twisted.internet.defer import Deferred
 
+from bantou_tx.work import forge_branch
 from tests.fleet.fixture import FleetTestCase
 from tests.support.daemon import member
 from tests.support.forges.gate import Gate
@@ -38,9 +39,26 @@ class ForgeTests(FleetTestCase):
         self.assertEqual((gathered, asked), ("Old.\nTheirs.", []))
 
         lander.kill()
+        # As if it was killed between a fetch and what follows from that.
+        git(self.root / "theirs", "switch", "main")
+        commit(self.root / "theirs", {"later.txt": ""})
+        git(self.root / "theirs", "push")
+        git(lander.root / "repo", "fetch", site.git_url("owner"), f"main:{forge_branch.REF}")
         self.done(site.merge("mate", pull["number"], "squash"))
         until(lambda: "is done" in self.done(site.comments(issue))[0]["body"])
         self.assertEqual([task["status"] for task in a.rpc("task.list")["tasks"]], ["done"])
         self.assertEqual(
             (len(self.done(site.pulls())), len(self.done(site.comments(issue)))), (1, 1)
         )
+
+        # It lands again, and what it last fetched of the base lacks that merge.
+        self.done(site.revoke_token())
+        lander.start()
+        until(lambda: a.alerts("forge"))
+        self.assertEqual([task["status"] for task in lander.rpc("task.list")["tasks"]], ["done"])
+
+        self.done(site.restore_token())
+        git(self.root / "theirs", "pull")
+        git(self.root / "theirs", "revert", "--no-edit", "HEAD")
+        git(self.root / "theirs", "push")
+        until(lambda: a.rpc("task.list")["tasks"][0]["status"] == "failed")
