@@ -94,3 +94,31 @@ class LandingTests(FleetTestCase):
             0
         ]
         self.assertEqual(result.splitlines(), [f"## bantou/task.{task[:8]}", "?? two", "1"])
+
+    def test_a_task_lands_once_though_its_host_is_lost_and_returns_during_the_check(self):
+        self.with_remote()
+        runs, gate = self.root / "runs", self.root / "gate"
+        check = f"touch {runs}; until test -e {gate}; do sleep 0.05; done"
+        config = {"agents": [member("dev")], "fleet": {"leaseMs": 6000}}
+        config |= {"landing": {"check": check}, "sandbox": {"write": [str(self.root)]}}
+        a = self.host("a", config).start()
+        begin = "The heron [[bash:echo 1 > one; git add one; git commit -qm One; echo 2 > two]]"
+        task = a.rpc("task.create", title="Count", description=begin, assignee="dev")["id"]
+        a.turns("dev", finished=1)
+        a.send("dev", "Go on [[wait:never]]", task=task)
+        self.wait_until_asked("Go on")
+        b = self.host("b", config).start()
+        self.model.script = lambda request: "[[bash:git add -A; git commit -qm Two; bantou submit]]"
+        a.kill()
+        [capsule] = until(
+            lambda: [c for c in b.rpc("capsule.list")["capsules"] if c["stage"] == "review"]
+        )
+        self.assertIn("The heron", self.asked("Go on")[-1].prompt)
+
+        b.rpc("capsule.review", id=capsule["id"], verdict="approve")
+        until(runs.exists)
+        a.start()
+        gate.touch()
+        until(lambda: a.rpc("task.get", id=task)["status"] == "done")
+        landed = git(a.root / "repo", "diff", "--name-only", "main", "bantou-integration").split()
+        self.assertEqual((landed, len(self.changes("capsule.landed"))), (["one", "two"], 1))
