@@ -69,13 +69,15 @@ def gather(
     branch: str | None,
     output: Path,
 ) -> Outcome:
-    letters = mailbox.peek(tx, HUMAN, 1000)
+    letters, initiative = mailbox.peek(tx, HUMAN, 1000), record.initiative(tx, mission)
+    if not open_items and initiative.status != "completed":
+        open_items = [f"The goal, which the lead has not called reached: {initiative.title}"]
     return Outcome(
         goal=mission.goal,
         ending=verdict.ending,
         why=verdict.why,
         exit_code=EXIT_CODES[verdict.ending],
-        summary=record.initiative(tx, mission).summary,
+        summary=initiative.summary,
         spent=ledger.total(tx),
         budget=budgets.describe_in_force(tx),
         shares=[AgentSpending(*each) for each in ledger.since_turn(tx, mission.first_turn)],

@@ -46,6 +46,7 @@ class Run(MissionTestCase):
 
         self.model.release("dev")
         said = self.bantou(0, "run", GOAL)
+        self.assertNotIn("Open:", said)
 
         self.assertRegex(said, r"dev's turn completed \[\$0\.\d+, [\d,]+ tokens")
         self.assertEqual(self.left("dev/note.md"), "Hello\n")
@@ -86,6 +87,7 @@ class Run(MissionTestCase):
         self.assertIn("mend worktree.setup", self.bantou(1, "run", GOAL))
         said = self.bantou(3, "run", GOAL, "--check", "true", "--error-limit", "2")
         self.assertRegex(said, r"Stuck: lead has failed \d times in a row: .*no compiler")
+        self.assertIn("Open: The goal, which the lead has not called reached", said)
 
     def test_the_budget_binds_codex_and_spans_runs(self):
         self.model.script = lambda request: "[[bash:true]][[loop]]"
