@@ -4,7 +4,7 @@ from bantou_tx.mail.mailbox import SYSTEM
 from bantou_tx.store import Change
 
 _CONCEPTS = ("task.", "initiative.", "capsule.", "artifact.", "hypothesis.")
-_OF_THE_WAY = ("by", "from", "version")
+_INCIDENTAL_DETAILS = ("by", "from", "version")
 
 
 def progress_mark(change: Change) -> str | None:
@@ -15,5 +15,5 @@ def progress_mark(change: Change) -> str | None:
     is_context = change.kind == "context.set" and change.agent != SYSTEM
     if not (is_context or change.kind.startswith(_CONCEPTS)):
         return None
-    state = {key: value for key, value in change.detail.items() if key not in _OF_THE_WAY}
+    state = {key: value for key, value in change.detail.items() if key not in _INCIDENTAL_DETAILS}
     return f"{change.kind} {state}"

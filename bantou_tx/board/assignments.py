@@ -56,7 +56,7 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
     if (has_moved and old.status in ("done", "failed", "blocked")) or new.assignee != old.assignee:
         news.retract(tx, new)
     if has_moved:
-        _go_on(tx, old, by, in_team)
+        _clear_standstill(tx, old, by, in_team)
     is_told = new.status != "done" and is_own_doing and in_team(tx, by)
     if has_moved and new.status in ("done", "failed", "blocked") and not is_told:
         _tell_of_its_end(tx, new, by, in_team)
@@ -64,8 +64,8 @@ def update(tx: Transaction, old: Task, new: Task, by: str, sender: str, in_team:
     return new
 
 
-def _go_on(tx: Transaction, old: Task, by: str, in_team: InTeam) -> None:
-    """It has left its status, so what was said and counted of its standstill is over."""
+def _clear_standstill(tx: Transaction, old: Task, by: str, in_team: InTeam) -> None:
+    """The task has left its status, so the notices and the count of rounds are out of date."""
     if old.status in ("done", "blocked"):
         about_it = (each for each in mailbox.notices(tx) if each.about == old.id)
         stale = [each for each in about_it if each.kind in ("task_blocked", tasks.LEFT_OPEN)]
@@ -101,7 +101,7 @@ def _tell_creator(tx: Transaction, task: Task, why: str, in_team: InTeam) -> Non
 
 
 def _warn_of_dependants(tx: Transaction, failed: Task, knowing: set[str], in_team: InTeam) -> None:
-    """They would wait for ever, and only whoever made them can change that."""
+    """Tasks that wait for a failed one would wait for ever, so their creators are told."""
     waiting = (tasks.TASKS.get(tx, id) for id in dependencies.dependants(tx, failed.id))
     for task in waiting:
         if task.status in ACTIVE and task.created_by not in knowing:

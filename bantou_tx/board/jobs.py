@@ -15,7 +15,7 @@ from bantou_tx.text.quoting import clipped
 PREFIX = "job:"
 MOST_KEPT = 20
 LONGEST_EVENT = 17_000
-"""A webhook's burst fits."""
+"""Enough for the message of a webhook's burst."""
 
 Outcome = Literal["task", "nothing", "skipped", "failed"]
 
@@ -31,7 +31,7 @@ class Job(Struct, frozen=True):
     task: str | None
     """The last one that it made."""
     depth: int
-    """That of the firing which made this task."""
+    """The depth of the firing that made `task`."""
     outcome: Outcome | None
     why: str | None
     outcome_at: int | None

@@ -33,19 +33,19 @@ class Round(Struct, frozen=True):
     """0 while no agent has its task."""
     cause: Cause
     head: str
-    """The pull request's, when it began."""
+    """The pull request's head when the round began."""
     news: str
     thread: str = ""
     quotation: str = ""
-    """Of what was asked elsewhere than in the conversation, for an answer that goes there."""
+    """What was asked on a line or on the issue, to quote if the answer is a plain comment."""
 
 
 class PullRecord(Struct, frozen=True, omit_defaults=True):
     capsule: str
     branch: str
-    """On the forge."""
+    """Its name on the forge."""
     count: int = 1
-    """How many its capsule has had. Each has a branch of its own."""
+    """How many pull requests its capsule has had. Each has a branch of its own."""
     wanted: str = ""
     """The commit that has passed the check, and is to be pushed."""
     offered: str = ""
@@ -79,7 +79,7 @@ class PullRecord(Struct, frozen=True, omit_defaults=True):
     """The agent's commit that a person has last spoken of, until a mend or an approval follows."""
     rounds: tuple[Round, ...] = ()
     rounds_alone: int = 0
-    """How many there have been since a person last had a say."""
+    """How many rounds there have been since a person last had a say."""
     is_given_up: bool = False
     unposted: str = ""
     """What people are yet to be told on it."""
@@ -146,7 +146,7 @@ def quotation(remarks: Iterable[tuple[str, str, str]]) -> str:
 
 
 def restart_count(tx: Transaction, task: str) -> None:
-    """A person has had a say about the task."""
+    """Allows a full count of rounds again, since a person has had a say about the task."""
     if pull := of_task(tx, task):
         change(tx, pull.capsule, rounds_alone=0)
 

@@ -53,7 +53,7 @@ class Task(Record, frozen=True):
     issue: str | None = None
     """The address of the issue that it was made from."""
     pull_request: str | None = None
-    """The address of its latest."""
+    """The address of its latest pull request."""
 
 
 TASKS = Table("tasks", "task", Task, key="place")

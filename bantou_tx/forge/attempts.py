@@ -18,6 +18,8 @@ class _Refusals(NamedTuple):
 
 
 class Attempts:
+    """Remembers which pieces of work were refused, and backs off from each."""
+
     def __init__(self, clock: times.Clock, first_pause: Callable[[], int]) -> None:
         self._clock = clock
         self._first_pause = first_pause

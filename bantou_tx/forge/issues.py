@@ -16,6 +16,7 @@ from bantou_tx.store import Transaction
 
 MOST_DEPTH = 20
 CLOSED = "Its issue was closed."
+GONE = "Its issue was deleted or moved."
 
 
 class IssueRecord(Struct, frozen=True, omit_defaults=True):
@@ -47,7 +48,7 @@ class IssueRecord(Struct, frozen=True, omit_defaults=True):
 
 
 def numbered(tx: Transaction, number: int) -> list[IssueRecord]:
-    """Of any repository."""
+    """The records with this number, whatever their repository."""
     return _select(tx, "issues WHERE number = ?", number)
 
 
@@ -103,7 +104,7 @@ def open_parts(tx: Transaction, task: Task) -> list[Task]:
 
 
 def is_going_on(tx: Transaction, issue: IssueRecord) -> bool:
-    """Its task is, or a part that has outlasted that."""
+    """Whether its task is open, or a part that has outlasted the task."""
     if not (task := task_of(tx, issue)):
         return False
     return task.status in ACTIVE or bool(not issue.ended_as and open_parts(tx, task))
@@ -116,7 +117,7 @@ def is_closed_by(tx: Transaction, capsule: Capsule) -> bool:
 
 
 def capsules_of(tx: Transaction, task: Task) -> list[Capsule]:
-    """Those of its parts too."""
+    """The capsules of the task and of all its parts."""
     return [capsule for each in with_parts(tx, task) for capsule in checks.capsules_of(tx, each)]
 
 
@@ -133,7 +134,7 @@ class Reading(Struct, frozen=True):
     news: str = ""
     """What is new to its task, from people who may instruct."""
     quotation: str = ""
-    """Of the comments among that."""
+    """The comments among the news, quoted for an answer on the pull request."""
 
 
 def follow(tx: Transaction, reading: Reading, assignee: str) -> Task | None:
@@ -229,7 +230,7 @@ def resume_if_unread(tx: Transaction, issue: IssueRecord) -> bool:
 
 
 def unblocked(tx: Transaction, task: Task) -> Task:
-    """A person has answered on the forge."""
+    """Puts a blocked task back to work, since a person has answered on the forge."""
     if task.status != "blocked":
         return task
     status = "review" if checks.is_queued(tx, task) else "in_progress"

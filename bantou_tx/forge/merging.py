@@ -66,7 +66,7 @@ class Merging:
 
 
 def passing_obstacle(tx: Transaction, capsule: Capsule) -> str | None:
-    """What it waits for, of the things that end with no word from the forge."""
+    """What holds the merge on our own side. The forge will not tell when that ends."""
     if any(holds.was_placed(tx, each, "paused") for each in (holds.EVERYONE, capsule.owner_agent)):
         return "`bantou resume`"
     issue = issues.behind(tx, capsule.task_id)

@@ -23,6 +23,8 @@ LONGEST_LAG = 10 * times.MINUTE
 
 
 class Polling:
+    """Passes each changed issue or pull request on, and then moves the cursor."""
+
     def __init__(
         self,
         store: Store,
@@ -97,7 +99,7 @@ class Polling:
         except Gone:
             await link.require_the_repository()
             if issue:
-                await self._call_off(issue, "Its issue was deleted or moved.", trust)
+                await self._call_off(issue, issues.GONE, trust)
             return
         if item and now - item.updated_at < SETTLING:
             again.append(number)

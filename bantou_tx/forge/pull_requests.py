@@ -73,7 +73,7 @@ class PullRequests:
         return pull
 
     async def _push(self, capsule: Capsule, pull: PullRecord) -> bool:
-        """False if it has come to something else."""
+        """False if nothing is to be published now: it needs a new check, or is in the base."""
         git, store, wanted = self._git, self._store, pull.wanted
         remote, tip = self._link.connection.remote, str(await self._base.current())
         if not await git.has(wanted):
@@ -127,7 +127,7 @@ class PullRequests:
         return True
 
     async def look(self, pull: PullRecord, trust: Trust) -> bool:
-        """Says whether it is open."""
+        """Records its new commits and remarks, or its end. Says whether it is open."""
         try:
             there = await self._link.forge.pull(pull.number)
         except Gone:
@@ -219,7 +219,7 @@ def _moved(tx: Transaction, id: str, head: str, replaced: tuple[str, ...]) -> No
     replaced = (*pulls.require(tx, id).replaced, *replaced)[-MOST_REPLACED:]
     pull = pulls.change(tx, id, head=head, head_since=tx.now, replaced=replaced)
     if head not in ("", pull.wanted, pull.pushed):
-        rounds.go_on(tx, id)
+        rounds.resume(tx, id)
 
 
 def _objectors(remarks: list[Remark]) -> list[str]:

@@ -67,7 +67,7 @@ def hear(
     pulls.change(tx, id, heard=heard, objectors=tuple(objectors))
     if by_people := [each for each in new if not each.author.endswith("[bot]")]:
         pulls.change(tx, id, rounds_alone=0)
-        go_on(tx, id)
+        resume(tx, id)
         if max(by_people, key=lambda e: (e.created_at, e.kind == "approval")).kind == "approval":
             pulls.change(tx, id, questioned="")
         else:
@@ -101,8 +101,8 @@ def _told(remark: Remark) -> str:
     return f"{remark.author} comments on {_place(remark)}:\n{said}" + (hunk if remark.hunk else "")
 
 
-def go_on(tx: Transaction, id: str) -> None:
-    """The count of rounds stays, since a bot or an agent may have brought this about."""
+def resume(tx: Transaction, id: str) -> None:
+    """Undoes `give_up`. The count of rounds stays, since a bot or an agent may be the cause."""
     pulls.change(tx, id, is_given_up=False, unposted="", waits_for="")
     withdraw_notices(tx, CAPSULES.get(tx, id), NEEDS_YOU)
     if task := queue.task_of(tx, CAPSULES.get(tx, id)):
@@ -224,7 +224,7 @@ def misaddressed(tx: Transaction, id: str) -> list[Round]:
 def hand_on(tx: Transaction, id: str) -> None:
     conclude(tx, id, lost := misaddressed(tx, id))
     if not all(each.message for each in lost):
-        go_on(tx, id)
+        resume(tx, id)
     for each in lost:
         _begin(tx, id, each)
 

@@ -28,7 +28,7 @@ class Update(NamedTuple):
     text: str
     ended_as: str
     merges: int
-    """More than the record has, if that has solved it."""
+    """The count of merged changes. It exceeds the record's only if the issue is now solved."""
 
     @property
     def is_left_open(self) -> bool:
@@ -46,8 +46,8 @@ def _update_of(tx: Transaction, issue: IssueRecord) -> Update:
     if task is None or issue.text is None:
         return Update(issue, HELD, task.status if task else "held", issue.merges)
     proposed = [each for each in issues.capsules_of(tx, task) if each.pull_request]
-    lines = [_standing(tx, issue, task), ""]
-    lines += (f"- {each.pull_request} {_fate(each)}" for each in proposed)
+    lines = [_summary(tx, issue, task), ""]
+    lines += (f"- {each.pull_request} {_pull_request_state(each)}" for each in proposed)
     merges = issues.merges_of(tx, task)
     merges = merges if _is_solved(tx, issue, task) else min(merges, issue.merges)
     ended_as = "" if task.status in ACTIVE or issues.open_parts(tx, task) else task.status
@@ -63,7 +63,7 @@ def _is_solved(tx: Transaction, issue: IssueRecord, task: Task) -> bool:
     return task.status == "done" and issues.merges_of(tx, task) > issue.merges and not any(unsolved)
 
 
-def _standing(tx: Transaction, issue: IssueRecord, task: Task) -> str:
+def _summary(tx: Transaction, issue: IssueRecord, task: Task) -> str:
     name = f"Task `{task.short_id}`"
     result = f"\n\n{quoted(clipped(task.result, LONGEST_RESULT))}" if task.result else ""
     if task.status == "done" and issues.open_parts(tx, task):
@@ -90,7 +90,7 @@ def _standing(tx: Transaction, issue: IssueRecord, task: Task) -> str:
     return f"{name} is being worked on by `{task.assignee}`."
 
 
-def _fate(capsule: Capsule) -> str:
+def _pull_request_state(capsule: Capsule) -> str:
     fates = {"landed": "is merged.", "dropped": "was merged, and has been taken back."}
     return fates.get(capsule.stage or "", "is open." if capsule.stage else "is closed.")
 
@@ -106,6 +106,8 @@ def _posted(tx: Transaction, update: Update, comment: str) -> None:
 
 
 class StatusComments:
+    """Writes that comment, and closes an issue that is solved."""
+
     def __init__(self, store: Store, config: LiveConfig, link: Link) -> None:
         self._store = store
         self._config = config
@@ -125,7 +127,7 @@ class StatusComments:
                 await forge.close_issue(issue.number)
         except Gone:
             await self._link.require_the_repository()
-            await self._store.write(issues.call_off, issue, "Its issue was deleted or moved.")
+            await self._store.write(issues.call_off, issue, issues.GONE)
         await self._store.write(_posted, update, comment)
 
     async def _write(self, issue: IssueRecord, body: str) -> str:

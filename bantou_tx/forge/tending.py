@@ -26,6 +26,8 @@ LEFTOVERS = "The worktree has {}, which the pull request lacks."
 
 
 class Tending:
+    """Takes the next step that an open pull request needs, one for each call of `tend`."""
+
     def __init__(
         self,
         store: Store,
@@ -76,7 +78,7 @@ class Tending:
             elif (stuck := await store.read(rounds.stuck, pull)) not in ("", pull.waits_for):
                 await store.write(pulls.change, id, waits_for=stuck)
         elif pull.is_given_up and task == "review":
-            await store.write(rounds.go_on, id)
+            await store.write(rounds.resume, id)
         else:
             conflict = await self._hold_against_the_base(pull)
             if conflict is None or pull.is_given_up or task == "blocked":
@@ -185,7 +187,7 @@ class Tending:
 
 
 def _state_of(tx: Transaction, id: str) -> tuple[Capsule, PullRecord, str | None]:
-    """The last is the status of its task. One that is at work on it counts as in review."""
+    """The third is "blocked" for a blocked task, "review" for any other open one, or None."""
     capsule = CAPSULES.get(tx, id)
     task = queue.task_of(tx, capsule)
     status = ("blocked" if task.status == "blocked" else "review") if task else None

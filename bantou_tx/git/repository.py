@@ -207,9 +207,9 @@ class Repository(Struct, frozen=True):
         options = ("--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none", "-z")
         return (await self.ask("diff", *options, *revisions, "--")).split("\0")[:-1]
 
-    async def fetch(self, remote: str, refspec: str) -> None:
+    async def fetch(self, remote: str, refspec: str, *more_options: str) -> None:
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-        await self.run("fetch", *options, remote, refspec)
+        await self.run("fetch", *options, *more_options, remote, refspec)
 
     async def require_not_checked_out(self, branch: str) -> None:
         for record in (await self.ask("worktree", "list", "--porcelain")).split("\n\n"):

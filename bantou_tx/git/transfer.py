@@ -50,7 +50,7 @@ async def fetch_large_files(git: Repository, remote: str, commit: str) -> None:
 
 
 async def fetch_missing_files(git: Repository, commit: str) -> None:
-    """Those of a commit that a partial clone has not needed yet."""
+    """Fetches the files of a commit that a partial clone has not needed yet."""
     if b"\n?" in await git.run("rev-list", "--objects", "--missing=print", "--no-walk", commit):
         # To count their lines, git fetches them all at once.
         await git.run(

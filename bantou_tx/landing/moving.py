@@ -40,7 +40,7 @@ class Mover:
         self._base = workplaces.base
 
     async def prepare(self, tip: str, batch: Batch) -> Move | None:
-        """Does what one capsule of the batch may cause to fail, and returns the rest."""
+        """Returns the move. The steps that a single capsule can fail are done here, before it."""
         capsules = [each.capsule for each in batch]
         arrivals = [
             Arrival(

@@ -83,7 +83,7 @@ class Outputs:
             await git.run("add", "--", *outputs)
             tree = await git.ask("write-tree")
         tip = await repository.tip_of(branch)
-        if tip and await repository.ask("rev-parse", f"{tip}^{{tree}}") == tree:
+        if tip and await repository.tree_of(tip) == tree:
             return
         who, title = (_plain(text) for text in (task.assignee or SYSTEM, task.title))
         author = repository.committing_as(f"{who}-agent", f"{who}@bantou.invalid", "AUTHOR")

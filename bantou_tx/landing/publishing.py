@@ -13,7 +13,7 @@ from bantou_tx.times import MINUTE
 from bantou_tx.work.base import Base
 
 PUSHED, PUBLISHED = "landing.pushed", "landing.published"
-"""The first is ahead while the pull request fails."""
+"""The facts that hold the last such commits. They differ while the pull request fails."""
 
 
 def unpublished(tx: Transaction) -> str | None:

@@ -18,7 +18,7 @@ LONGEST_TITLE = 72
 EARLIER_BODY = (
     "Each merge on this branch is a capsule that was reviewed and checked before it landed."
 )
-"""That of earlier releases, which left no mark."""
+"""The body that earlier releases wrote, with no mark."""
 _MARK = re.compile(r"(.*)<!-- bantou (\w+) (\w+) (\w+) -->", re.DOTALL)
 
 

@@ -12,6 +12,8 @@ LARGEST_BATCH = 64
 
 
 class Splitter:
+    """The state of the search for a bad capsule, and the size of the next batch."""
+
     def __init__(self, largest: int = LARGEST_BATCH) -> None:
         self.suspects: list[str] = []
         """They fail together, on top of what has landed. In the order of their batch."""

@@ -11,7 +11,7 @@ from bantou_tx.missions.plan import Plan
 from bantou_tx.missions.record import MissionRecord
 from bantou_tx.store import Store, Transaction
 from bantou_tx.work import users_branch
-from bantou_tx.work.workplaces import Leftovers, Workplaces
+from bantou_tx.work.workplaces import Leftovers, Workplaces, unannounced
 from bantou_tx.workspace.problems import SetupFailed
 
 WHAT_TO_SET = (
@@ -42,7 +42,7 @@ class Delivery:
             tip = str(await self._base.current(fetch_within=0))
             if not self._check:
                 await lead.next_subject()
-                await lead.launch(subjects.OWN, _unannounced)
+                await lead.launch(subjects.OWN, unannounced)
                 return ""
             failure = await self._checker.of_commit(self._check, tip, may_recall=True, tries=1)
         except SetupFailed as error:
@@ -87,7 +87,3 @@ class Delivery:
             found.append((name, subjects.OWN, any(each.status != "merged" for each in capsules)))
         over = (task for task in record.tasks(tx, mission) if task.status not in ACTIVE)
         return found + [("", task.id, task.status == "failed") for task in over]
-
-
-async def _unannounced(what: str) -> None:
-    """No turn waits for it yet."""

@@ -1,4 +1,4 @@
-"""job.*"""
+"""Listing the jobs, and running one by hand."""
 
 from typing import Annotated
 

@@ -52,7 +52,7 @@ class Base:
         self._has_branch = False
         self._doubts = 0
         self._stamps: dict[Path, Stamp | None] | None = None if self._has_root else {}
-        """Of the files that git changes when one of the two branches moves."""
+        """The stamps of the files that git changes when one of the two branches moves."""
         if self._has_root:
             store.watch(lambda _: self.doubt(), "branch.moved", "host.", "config.loaded")
 
@@ -85,7 +85,7 @@ class Base:
                 await troubles.note(self._store, "base", text)
 
     async def open(self) -> str:
-        """The same, freshly fetched, and with the branch made if there is none."""
+        """Like `current`, but it always fetches, and makes the branch if there is none."""
         if (tip := await self.current(fetch_within=0)) is None:
             raise GitFailed("rev-parse", "failed", f"{self.git.path} has no commit")
         async with self._lock:

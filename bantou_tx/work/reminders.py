@@ -30,7 +30,7 @@ _IDLE = (
 )
 
 
-class Left(NamedTuple):
+class StalledWork(NamedTuple):
     agent: str
     work: Task | Capsule
     last: turns.Turn | None
@@ -73,35 +73,35 @@ class Reminders(WatchedRoutine):
         self._due = None
         if not self._host.leads or (self._config.current.headless and self._host.is_alone):
             return None
-        dues = await self._store.read(lambda tx: [left.due for left in all_left(tx)])
+        dues = await self._store.read(lambda tx: [left.due for left in _all_stalled(tx)])
         if dues and min(dues) <= times.now(self._clock):
             await self._store.write(remind)
         return min(dues, default=None)
 
 
-def all_left(tx: Transaction) -> Iterator[Left]:
-    return filter(None, (_first_left(tx, agent) for agent in tx.column(_IDLE)))
+def _all_stalled(tx: Transaction) -> Iterator[StalledWork]:
+    return filter(None, (_first_stalled(tx, agent) for agent in tx.column(_IDLE)))
 
 
-def left_by(tx: Transaction, agent: str) -> Left | None:
-    return _first_left(tx, agent) if tx.row(f"{_IDLE} AND address = ?", agent) else None
+def left_by(tx: Transaction, agent: str) -> StalledWork | None:
+    return _first_stalled(tx, agent) if tx.row(f"{_IDLE} AND address = ?", agent) else None
 
 
-def _first_left(tx: Transaction, agent: str) -> Left | None:
+def _first_stalled(tx: Transaction, agent: str) -> StalledWork | None:
     """The first of an idle agent's reviews and tasks that nothing else will move."""
     newest = turns.last(tx, agent)
-    for work, subject in _standing(tx, agent):
+    for work, subject in _unmoved_work(tx, agent):
         last = turns.last_on(tx, agent, subject) or newest
         if not (last and _awaits_an_answer(tx, last)):
             since = max(work.updated_at, (newest and newest.finished_at) or 0)
             # A change in the future was made before the clock was set back.
-            return Left(agent, work, last, since + AFTER if since <= tx.now else tx.now)
+            return StalledWork(agent, work, last, since + AFTER if since <= tx.now else tx.now)
     return None
 
 
 def remind(tx: Transaction, at_once: bool = False) -> bool:
     """Says whether there was anything to do."""
-    due = [left for left in all_left(tx) if at_once or left.due <= tx.now]
+    due = [left for left in _all_stalled(tx) if at_once or left.due <= tx.now]
     for left in due:
         if isinstance(left.work, Task):
             _remind_of_task(tx, left, left.work)
@@ -110,7 +110,7 @@ def remind(tx: Transaction, at_once: bool = False) -> bool:
     return bool(due)
 
 
-def _standing(tx: Transaction, agent: str) -> Iterator[tuple[Task | Capsule, str]]:
+def _unmoved_work(tx: Transaction, agent: str) -> Iterator[tuple[Task | Capsule, str]]:
     for capsule in queue.at_stage(tx, "review"):
         review = str(queue.review_of(capsule))
         if capsule.reviewer == agent and stalls.reminders(tx, review) <= MOST:
@@ -142,7 +142,7 @@ def _awaits_an_answer(tx: Transaction, turn: turns.Turn) -> bool:
     )
 
 
-def _remind_of_task(tx: Transaction, left: Left, task: Task) -> None:
+def _remind_of_task(tx: Transaction, left: StalledWork, task: Task) -> None:
     if stalls.count_reminder(tx, task.id) > MOST:
         assignments.hand_up(
             tx, task, f"{MOST} reminders did not move it. {_last_words(left)}", in_team
@@ -157,7 +157,7 @@ def _remind_of_task(tx: Transaction, left: Left, task: Task) -> None:
     mailbox.post(tx, left.agent, SYSTEM, REMINDER, text, about=task.id)
 
 
-def _remind_of_review(tx: Transaction, left: Left, capsule: Capsule) -> None:
+def _remind_of_review(tx: Transaction, left: StalledWork, capsule: Capsule) -> None:
     review, name = str(queue.review_of(capsule)), capsule.short_id
     how = f'`bantou capsule approve {name}` or `bantou capsule reject {name} "what to mend"`'
     if stalls.count_reminder(tx, review) > MOST:
@@ -170,7 +170,7 @@ def _remind_of_review(tx: Transaction, left: Left, capsule: Capsule) -> None:
         mailbox.post(tx, left.agent, SYSTEM, "review_reminder", text, about=review)
 
 
-def _last_words(left: Left) -> str:
+def _last_words(left: StalledWork) -> str:
     if left.last is None:
         return f"{left.agent} has had no turn."
     if left.last.result.strip():

@@ -15,7 +15,7 @@ from bantou_tx.concurrency.routine import NotYet
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.errors import Refusal
 from bantou_tx.store import Change, Store, Transaction
-from bantou_tx.work.workplaces import Workplaces
+from bantou_tx.work.workplaces import Workplaces, unannounced
 
 AFTER = times.SECOND
 """A turn that has just begun gets the machine first."""
@@ -125,7 +125,7 @@ class Spares(WatchedRoutine):
         """Its launch is what prepares the worktree."""
         role = self._supervisor.role_of(agent)
         await role.next_subject()
-        launch = await role.launch(subjects.SPARE, _unannounced)
+        launch = await role.launch(subjects.SPARE, unannounced)
         if launch and await self._may_prepare(agent) and not self.is_stopped:
             path = self._trees.spare_of(agent)
             if path and self._trees.spares[path].is_set_up and launch.cwd.is_relative_to(path):
@@ -137,7 +137,3 @@ def _recent_workers(tx: Transaction) -> list[str]:
     rows = tx.rows("SELECT agent, subject FROM turns ORDER BY id DESC LIMIT ?", TURNS_READ)
     agents = dict.fromkeys(agent for agent, subject in rows if subjects.is_task(subject))
     return [agent for agent in agents if directory.in_team(tx, agent)][:MOST]
-
-
-async def _unannounced(what: str) -> None:
-    """No turn waits for it."""

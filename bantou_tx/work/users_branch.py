@@ -61,9 +61,8 @@ class UsersBranch:
                 return
             self._fetched_at = times.now(self._git.runner.clock)
             refspec = f"+refs/heads/{base.removeprefix(remote + '/')}:{FETCHED}{base}"
-            options = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
             try:
-                await self._git.run("fetch", "--quiet", *options, remote, refspec)
+                await self._git.fetch(remote, refspec, "--refmap=")
             except GitFailed as error:
                 trouble = (
                     f"New work may start from old code, since {base} cannot be fetched: {error}"

@@ -97,7 +97,7 @@ class Workplaces:
         return queue.task_branch(prefix, subject) if subject else prefix + agent
 
     def _branch_in(self, worktree: Path) -> str:
-        """Nothing for that of a review or of the checks."""
+        """Empty for the worktree of a review or of the checks, which is on no branch."""
         task = progress.task if (progress := progress_of(worktree)) else ""
         return self.branch_of(worktree.name, task) if task or "." not in worktree.name else ""
 
@@ -317,6 +317,10 @@ class Workplaces:
             return None
         onto = await own_change.target(self._store, here, head, tip)
         return diffs.Change(here, await here.merge_base(onto, head) or head)
+
+
+async def unannounced(what: str) -> None:
+    """The `Announce` of a launch that no turn waits for."""
 
 
 def _is_in_use(tx: Transaction, task: str) -> bool:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Literal, TypeVar
 from urllib.parse import quote
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from bantou_tx import times
 from bantou_tx.forge.api.contract import Gone, Item, Pull, Remark, Text
@@ -73,6 +73,26 @@ class CommentJson(Struct):
             url=self.html_url,
             created_at=times.from_datetime(self.created_at),
             updated_at=times.from_datetime(self.updated_at),
+        )
+
+
+class LineCommentJson(CommentJson):
+    path: str = ""
+    diff_hunk: str = ""
+
+    def remark_at(self, line: int | None, submitted_at: int, thread: str = "") -> Remark:
+        """It dates from when its review was submitted, however long it was a draft."""
+        remark = self.remark()
+        return structs.replace(
+            remark,
+            id=f"line-{self.id}",
+            kind="line",
+            created_at=max(remark.created_at, submitted_at),
+            updated_at=max(remark.updated_at, submitted_at),
+            path=self.path,
+            line=line,
+            hunk=self.diff_hunk,
+            thread=thread,
         )
 
 

@@ -5,13 +5,12 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from bantou_tx import times
 from bantou_tx.forge.api.common import (
     BranchJson,
-    CommentJson,
     LabelJson,
+    LineCommentJson,
     PullJson,
     UserJson,
     login_of,
@@ -81,25 +80,13 @@ class Review(WithId):
         return Remark(f"review-{self.id}", kind, author, self.body, self.html_url, at, at)
 
 
-class Line(CommentJson):
-    path: str = ""
-    diff_hunk: str = ""
+class Line(LineCommentJson):
     position: int = 0
     original_position: int = 0
     """The line's number on the old side."""
 
     def remark_from(self, submitted_at: int) -> Remark:
-        remark = self.remark()
-        return replace(
-            remark,
-            id=f"line-{self.id}",
-            kind="line",
-            created_at=max(remark.created_at, submitted_at),
-            updated_at=max(remark.updated_at, submitted_at),
-            path=self.path,
-            line=self.position or self.original_position or None,
-            hunk=self.diff_hunk,
-        )
+        return self.remark_at(self.position or self.original_position or None, submitted_at)
 
 
 class Status(WithId):

@@ -6,17 +6,16 @@ from typing import Any, ClassVar, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from bantou_tx import times
 from bantou_tx.forge.api import github_history, github_logs
 from bantou_tx.forge.api.common import (
     STATUS_STATES,
     BranchJson,
-    CommentJson,
     CommonForge,
     IssueJson,
     LabelJson,
+    LineCommentJson,
     PullJson,
     RepositoryJson,
     UserJson,
@@ -298,25 +297,12 @@ class _ReviewJson(Struct):
         return Remark(f"review-{self.id}", kind, author, self.body or "", self.html_url, at, at)
 
 
-class _LineJson(CommentJson):
-    path: str = ""
-    diff_hunk: str = ""
+class _LineJson(LineCommentJson):
     line: int | None = None
     original_line: int | None = None
     in_reply_to_id: int | None = None
     pull_request_review_id: int | None = None
 
     def remark_from(self, submitted_at: int) -> Remark:
-        """It dates from when its review was submitted, however long it was a draft."""
-        remark = self.remark()
-        return replace(
-            remark,
-            id=f"line-{self.id}",
-            kind="line",
-            created_at=max(remark.created_at, submitted_at),
-            updated_at=max(remark.updated_at, submitted_at),
-            path=self.path,
-            line=self.line or self.original_line,
-            hunk=self.diff_hunk,
-            thread=str(self.in_reply_to_id or self.id),
-        )
+        thread = str(self.in_reply_to_id or self.id)
+        return self.remark_at(self.line or self.original_line, submitted_at, thread)
