@@ -1,1 +1,1 @@
-"""Holds the daemon to its promises while everything around it fails. See docs/reference/crash-test.md."""
+"""Holds the daemon to its promises while all around it fails: docs/reference/crash-test.md."""
