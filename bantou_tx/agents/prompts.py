@@ -5,7 +5,7 @@ from collections.abc import Collection
 from msgspec import json
 
 from bantou_tx.board.returns import Return
-from bantou_tx.board.tasks import Task
+from bantou_tx.board.tasks import ASSIGNED, READY, Task
 from bantou_tx.config import schema
 from bantou_tx.mail.mailbox import STEER, SYSTEM, Message
 from bantou_tx.text.escaping import one_line
@@ -131,11 +131,25 @@ def _indented(text: str) -> str:
 
 def _message(message: Message, subject: str) -> str:
     priority = "steer" if message.priority == STEER else "normal"
-    text = json.decode(message.body) if message.body.startswith('"') else message.body
     sender = one_line(message.sender)
     if message.about not in (None, subject) and message.sender != SYSTEM and not subject:
         sender += f", about task {(message.about or '')[:8]}"
-    return f"[{priority}/{one_line(message.kind)}] {sender}: {_indented(text)}"
+    return f"[{priority}/{one_line(message.kind)}] {sender}: {_indented(_text_of(message))}"
+
+
+def _text_of(message: Message) -> str:
+    """A task's description follows the rest of its payload, since JSON's escapes blur it."""
+    if (description := description_in(message)) is not None:
+        rest = {key: value for key, value in message.payload.items() if key != "description"}
+        return f"{json.encode(rest).decode()}\n{description}"
+    return str(message.payload) if message.body.startswith('"') else message.body
+
+
+def description_in(message: Message) -> str | None:
+    """That of the task which it hands out, as it read when the message was sent."""
+    payload = message.payload if message.kind in (ASSIGNED, READY) else None
+    found = payload.get("description") if isinstance(payload, dict) else None
+    return found if isinstance(found, str) else None
 
 
 def _task(task: Task) -> str:

@@ -16,7 +16,7 @@ from bantou_tx.agents.turn import leases
 from bantou_tx.agents.turns import Turn
 from bantou_tx.agents.views import token_usage
 from bantou_tx.board import assignments, guides, returns, tasks
-from bantou_tx.board.tasks import ASSIGNED, READY, TASKS, Task
+from bantou_tx.board.tasks import TASKS, Task
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.schema import AgentConfig
@@ -190,9 +190,9 @@ class TeamAgent:
         self._predecessor = session.agent if session and session.agent != self.address else None
         if subjects.is_task(turn.subject):
             task = self._start(tx, TASKS.get(tx, turn.subject))
-            is_told = session is not None or any(
-                m.kind in (ASSIGNED, READY) for m in lease.messages
-            )
+            # The task may have been edited while its message waited.
+            told = map(prompts.description_in, lease.messages)
+            is_told = session is not None or task.description in told
             earlier = [] if session else returns.of(tx, task.id)
             context = prompts.about_task(task, branch, is_told, earlier, self._predecessor)
         elif turn.subject:

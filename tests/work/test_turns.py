@@ -155,9 +155,10 @@ class Routing(TurnsTestCase):
         stuck = self.task("First", assignee=None)
         git(self.repo, "switch", "-c", f"bantou/task.{stuck[:8]}")
         daemon.rpc("task.update", id=stuck, assignee="dev")
-        self.task("Second [[bash:true]]")
+        second = self.task('Say "one".\nThen stop.')
+        daemon.rpc("task.update", id=second, description="Second [[bash:true]]")
         daemon.rpc("agent.resume", agent="dev")
-        self.answered("Second")
+        self.assertIn('}\n  Say "one".\n  Then stop.\n', self.answered("Second").prompt)
         self.wait_for_status(stuck, "blocked")
 
 
