@@ -7,6 +7,7 @@ from itertools import count
 from bantou_tx.agents import directory, subjects, turns
 from bantou_tx.agents.guards import alerts, budgets, holds, setbacks
 from bantou_tx.board import news, tasks
+from bantou_tx.board.records import short
 from bantou_tx.config import kinds, schema
 from bantou_tx.errors import Invalid, OverLimit, Refusal
 from bantou_tx.mail import mailbox
@@ -35,10 +36,18 @@ def remove(tx: Transaction, name: str) -> None:
     directory.remove(tx, name)
     alerts.clear(tx, "no_host", agent=name)
     news.review(tx, directory.in_team)
+    who, back = (f"The template of {name}", "spawned again") if is_clone else (name, "back")
+    left = []
     if waiting := mailbox.depth(tx, name):
-        who, back = (f"The template of {name}", "spawned again") if is_clone else (name, "back")
-        text = f"{who} has left the config. Mail for {name} ({waiting}) waits until it is {back}."
-        alerts.alert(tx, "agent_removed", name, text)
+        left.append(f"Mail for {name} ({waiting}) waits until it is {back}.")
+    at_work = "assignee = ? AND status IN ('pending', 'assigned', 'in_progress') LIMIT 20"
+    if held := tasks.TASKS.select(tx, at_work, name):
+        left.append(
+            f"Nobody works on its tasks ({short(task.id for task in held)}) until it is {back},"
+            " or you run `bantou task update ID --assign NAME`."
+        )
+    if left:
+        alerts.alert(tx, "agent_removed", name, " ".join([f"{who} has left the config.", *left]))
 
 
 def spawn(tx: Transaction, template: str, name: str | None) -> str:

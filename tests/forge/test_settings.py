@@ -61,6 +61,7 @@ class Settings(ForgeTestCase):
         # The section stays in force until a restart, and still names dev.
         await self.reload(without="dev", forge=None)
         await self.at_rest()
+        self.assertIn("Nobody works on its tasks", await self.mail("human"))
         await self.site.comment("mate", issue, "In French.")
         await self.labelled()
         self.assertIn('forge.assignee, "dev", is not in the team', await self.problems())
