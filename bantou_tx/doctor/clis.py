@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from pathlib import Path
 
 from bantou_tx import times
 from bantou_tx.config.of_runtimes import command_of
@@ -13,8 +12,6 @@ from bantou_tx.doctor.findings import Finding, fail, ok, warn
 from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import versions
 from bantou_tx.runtimes.registry import RUNTIMES
-
-TIMEOUT_MS = 20 * times.SECOND
 
 
 async def check(
@@ -43,8 +40,8 @@ async def _version(runner: Runner, agent: AgentEnvironment) -> tuple[str, str]:
         return "", f"{agent.program} {where}"
     if not agent.kind.oldest:
         return "", ""
-    done = await runner.run([agent.path, "--version"], Path("/"), agent.env, TIMEOUT_MS)
-    if agent.kind.is_too_old(version := versions.named_in(done.stdout)):
+    version, done = await versions.ask(runner, agent.path, agent.env)
+    if agent.kind.is_too_old(version):
         return (
             "",
             f"{version} at {agent.path} is older than {agent.kind.oldest}, which bantou needs",
@@ -52,7 +49,7 @@ async def _version(runner: Runner, agent: AgentEnvironment) -> tuple[str, str]:
     if version and not done.code:
         return version, ""
     said = (done.stderr or done.stdout).strip()[-300:] or f"exit code {done.code}"
-    why = f"no answer within {TIMEOUT_MS // times.SECOND} s" if done.timed_out else said
+    why = f"no answer within {versions.TIMEOUT_MS // times.SECOND} s" if done.timed_out else said
     return "", f"`{agent.path} --version` failed ({why})"
 
 

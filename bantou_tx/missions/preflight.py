@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from pathlib import Path
 
 from bantou_tx.config import places
 from bantou_tx.config.of_runtimes import command_of
@@ -14,7 +13,6 @@ from bantou_tx.processes.runner import Runner
 from bantou_tx.runtimes import logins, versions
 from bantou_tx.runtimes.registry import RUNTIMES
 from bantou_tx.runtimes.runtime import Setup
-from bantou_tx.times import SECOND
 
 
 async def check(runner: Runner, plan: Plan) -> None:
@@ -41,8 +39,8 @@ async def _require_recent(runner: Runner, runtime: str, program: str, env: dict[
     kind = RUNTIMES[runtime]
     if not kind.oldest:
         return
-    said = await runner.run([program, "--version"], Path("/"), env, logins.CHECK_SECONDS * SECOND)
-    if kind.is_too_old(version := versions.named_in(said.stdout)):
+    version, _ = await versions.ask(runner, program, env)
+    if kind.is_too_old(version):
         raise StartupError(
             f"{runtime} {version} is older than {kind.oldest}: {kind.install_advice}"
         )

@@ -1,6 +1,19 @@
 """Reading and comparing the versions that the CLIs tell."""
 
 import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from bantou_tx.processes.runner import Completed, Runner
+from bantou_tx.times import SECOND
+
+TIMEOUT_MS = 20 * SECOND
+
+
+async def ask(runner: Runner, program: str, env: Mapping[str, str]) -> tuple[str | None, Completed]:
+    """The version that `--version` names, if any, and how that command ended."""
+    done = await runner.run([program, "--version"], Path("/"), env, TIMEOUT_MS)
+    return named_in(done.stdout), done
 
 
 def named_in(text: str) -> str | None:
