@@ -124,14 +124,14 @@ class Checker:
         """
         tree = await self._git.tree_of(commit)
         async with self.lock:
-            key = self._key(tree, command)
+            key, sandbox = self._key(tree, command), self._config.current.sandbox
             failure, count = self._failures.get(key, (None, 0))
             if may_recall and key in await self._store.read(facts.get, PASSED, []):
                 return None
             for _ in range(max(tries - count, least) if may_recall else tries):
                 if not (failure := await self._run(self._key(tree, command), command, commit)):
                     break
-        if failure and self._config.current.sandbox != config.sandbox:
+        if failure and self._config.current.sandbox != sandbox:
             # The reload may have allowed what it failed for.
             return await self.of_commit(command, commit, may_recall, tries, least)
         return failure
