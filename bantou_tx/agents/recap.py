@@ -1,8 +1,8 @@
-"""Tells a new session what it has lost with the one that it replaces."""
+"""Tells a session what it has missed: the one that it replaces, or turns on another runtime."""
 
 from itertools import takewhile
 
-from bantou_tx.agents import directory, turns
+from bantou_tx.agents import directory, sessions, turns
 from bantou_tx.agents.turns import Turn
 from bantou_tx.store import Transaction
 from bantou_tx.text.escaping import one_line
@@ -16,6 +16,10 @@ RESET = (
     " Your files are as you left them."
 )
 LAST_TURNS = "These were its last turns. They are done, so do not do them again:"
+ELSEWHERE = (
+    "[bantou] Your last turns ran on another CLI, so this session does not hold them. They are"
+    " done, so do not do them again:"
+)
 MOST_TURNS = 5
 EXCERPT = 300
 
@@ -26,6 +30,16 @@ def of(tx: Transaction, agent: str, subject: str) -> str:
     if lines := [_line(tx, each) for each in _to_quote(ended)]:
         return "\n".join([f"{LOST} {LAST_TURNS}", *lines])
     return LOST if ended else ""
+
+
+def of_other_runtimes(tx: Transaction, turn: Turn) -> str:
+    """After a fallback, the return from one, or a change of `runtime`."""
+    agent, subject = turn.agent, turn.subject
+    if not (sessions.has_other(tx, agent, turn.runtime, subject) and _keeps(tx, agent, subject)):
+        return ""
+    ended = turns.ended_on(tx, agent, subject, ("completed", "failed", "spoiled"))
+    missed = _to_quote([*takewhile(lambda each: each.runtime != turn.runtime, ended)])
+    return "\n".join([ELSEWHERE, *(_line(tx, each) for each in missed)]) if missed else ""
 
 
 def has_excerpts(tx: Transaction, agent: str, subject: str) -> bool:

@@ -34,6 +34,12 @@ def has_any(tx: Transaction, agent: str, runtime: str) -> bool:
     return bool(tx.row("SELECT 1 FROM sessions WHERE agent = ? AND runtime = ?", agent, runtime))
 
 
+def has_other(tx: Transaction, agent: str, runtime: str, subject: str) -> bool:
+    """Whether another runtime has a session on the same subject."""
+    where, key = _where(agent, subject, runtime_is="<>")
+    return bool(tx.row(f"SELECT 1 FROM sessions WHERE {where}", key, runtime))
+
+
 def is_kept(tx: Transaction, subject: str) -> bool:
     return bool(tx.row("SELECT 1 FROM sessions WHERE subject = ?", subject))
 
@@ -49,7 +55,7 @@ def end_all_of(tx: Transaction, agent: str) -> int:
     return tx.execute("DELETE FROM sessions WHERE agent = ?", agent)
 
 
-def _where(agent: str, subject: str) -> tuple[str, str]:
+def _where(agent: str, subject: str, runtime_is: str = "=") -> tuple[str, str]:
     if subject:
-        return "subject = ? AND runtime = ?", subject
-    return "agent = ? AND runtime = ? AND subject = ''", agent
+        return f"subject = ? AND runtime {runtime_is} ?", subject
+    return f"agent = ? AND runtime {runtime_is} ? AND subject = ''", agent

@@ -30,6 +30,7 @@ from bantou_tx.workspace.worktrees import open_worktrees
 
 NO_DAEMON = "http://127.0.0.1:1"
 GIT = "git status --porcelain >/dev/null && git var GIT_AUTHOR_IDENT"
+CORRECT = "correct that in the config, or in the CLI's own settings"
 MOST_SHOWN = 600
 
 
@@ -139,12 +140,14 @@ class Trial:
             launch = fallback_of(launch)
         failure = await Runtimes(self._runner).session(launch, None).try_out()
         report, said = fail if agent.is_relied_on else warn, f"{who}: {agent.runtime}"
+        if failure is None and not agent.kind.check_login:
+            return ok("login", f"{said} starts and opens a session; only a turn can try its key")
         if failure is None:
             has_key = not agent.kind.payer(Setup.of(launch)).login_dir
             return ok("login", f"{said} starts, and has a {'key' if has_key else 'login'}")
         error = failure.error[-MOST_SHOWN:]
         if failure.ending == "unusable":
-            return report("login", f"{said} cannot run a turn: {error}", "mend that")
+            return report("login", f"{said} cannot run a turn: {error}", CORRECT)
         if failure.ending != "logged_out":
             hints = await advice.about(launch.sandbox, failure.error)
             text = f"{said} does not run for an agent: {error}"

@@ -46,6 +46,22 @@ class MixedTeamTests(TeamTestCase):
         self.assertEqual({(t["agent"], t["runtime"]) for t in daemon.turns()}, set(roles.items()))
         self.assertEqual(daemon.rpc("approval.list", status="denied")["approvals"], [])
 
+    def test_a_session_hears_of_the_turns_that_ran_on_another_runtime(self):
+        daemon = self.team({"agents": []}).start()
+        heard = []
+        for runtime, text in (
+            ("claude", "heron"),
+            ("codex", "crane"),
+            ("codex", "x"),
+            ("claude", ""),
+        ):
+            daemon.configure({"agents": [member("dev", "idle_cached", runtime=runtime)]})
+            daemon.rpc("config.reload")
+            self.model.script = lambda request, text=text: f"[[say:{text}.]]"
+            daemon.settled(daemon.send("dev", "Go on."))
+            heard.append(re.findall(r"You ended with: (\w+)", self.model.requests[-1].prompt))
+        self.assertEqual(heard, [[], ["heron"], [], ["crane", "x"]])
+
 
 class OpenCodeTests(TeamTestCase):
     def dev(self, config=None, **more):
@@ -95,22 +111,31 @@ class OpenCodeTests(TeamTestCase):
 
     def test_it_has_its_skills_its_servers_and_the_repositorys_guide_but_only_its_own_key(self):
         self.set_up_as_a_user()
-        settings = '{"$schema": "https://opencode.ai/config.json"}'
-        files = {"opencode.json": settings, ".opencode/commands/a.md": "Say a."}
+        settings = {"permission": {"bash": "allow"}, "model": "anthropic/claude-sonnet-4-5"}
+        files = {
+            ".opencode/opencode.json": json.dumps(settings | {"instructions": ["docs/*.md"]}),
+            ".opencode/skills/fish/SKILL.md": "---\nname: fish\ndescription: Feed the carp.\n---\n",
+            "docs/a.md": "Greet the crane.",
+        }
         commit(self.repo, files | {"AGENTS.md": "Mind the heron."})
         server = self.script(MCP_SERVER)
         daemon = self.dev(
             model="anthropic/claude-haiku-4-5", mcpServers={"own": {"command": server}}
         )
-        daemon.env |= {"GROQ_API_KEY": "made-up-groq-key", "npm_config_offline": "true"}
+        daemon.env["GROQ_API_KEY"] = "made-up-groq-key"
         daemon.start()
         request = self.ask("dev", "echo keys: ${GROQ_API_KEY+groq} ${ANTHROPIC_API_KEY+its own}")
         self.assertEqual(request.results[0].strip(), "keys: its own")
-        self.assertRegex(
-            request.system, "(?s)Mind the heron.*wanman-cli|wanman-cli.*Mind the heron"
-        )
+        for words in ("Mind the heron", "Greet the crane", "Feed the carp", "wanman-cli"):
+            self.assertIn(words, request.system)
         self.assertIn("own_look", [each["name"] for each in request.body["tools"]])
         self.assertEqual(self.run_as("dev", "echo changed: $(git status --porcelain)"), "changed:")
+
+        daemon.configure({"agents": [member("dev", runtime="opencode")], **OFF})
+        daemon.rpc("config.reload")
+        [denied] = daemon.settled(daemon.send("dev", "[[bash:touch no]]"))["denied"]
+        self.assertEqual(denied["input"]["command"], "touch no")
+        self.assertEqual(self.model.requests[-1].model, "claude-sonnet-4-5")
 
     def test_a_turn_goes_on_after_a_kill_a_pause_and_a_reload_that_changes_its_model(self):
         daemon = self.dev().start()
@@ -260,6 +285,9 @@ class GeminiTests(TeamTestCase):
             "dev", "[[error:400]] [[message:API key not valid. Please pass a valid API key.]]"
         )
         self.assertEqual(daemon.outcomes(finished=2)[1], "logged_out")
+        self.model.script = lambda request: "[[error:404]] [[message:models/gone is not found]]"
+        daemon.rpc("supervisor.resume")
+        self.assertEqual(daemon.outcomes(finished=3)[2], "unavailable")
 
     def test_a_turn_that_breaks_off_without_a_word_is_not_taken_for_done(self):
         commit(self.repo, {"GEMINI.md": "Mind the heron.", ".env": "GEMINI_API_KEY=the-projects"})

@@ -66,5 +66,35 @@ CODEX = [
     COMPLETED,
 ]
 
-LINES = {"claude": CLAUDE, "codex": CODEX}
+
+def update(kind, /, **fields):
+    return note("session/update", update={"sessionUpdate": kind, **fields})
+
+
+TOOL = {"toolCallId": "c", "kind": "execute", "title": "ls", "rawInput": {"command": "ls -l"}}
+EDIT = {"toolCallId": "e", "kind": "edit", "content": [{"type": "diff", "path": "a"}]}
+SAID = update("agent_message_chunk", content={"type": "text", "text": "done"})
+ANSWER = {"id": 1, "result": {"stopReason": "end_turn", "usage": TOKENS}}
+
+ACP = [
+    SAID,
+    update("tool_call", **TOOL, status="in_progress"),
+    update("tool_call_update", **EDIT, status="completed", locations=[{"path": "b"}]),
+    update("usage_update", used=7, cost={"amount": 0.25, "currency": "USD"}),
+    {
+        "id": 0,
+        **note("session/request_permission", toolCall=TOOL, options=[{"kind": "allow_once"}]),
+    },
+    {"id": 2, **note("session/request_permission", toolCall=EDIT, options=[])},
+    note("_bantou/usage", model="m", tokens={"input": 7, "cache": {"read": 1}}, cost=0.25),
+    note("_bantou/retry", message="no", wait=1, at=1),
+    # Its log has our own events.
+    {"type": "text", "text": "番頭😀"},
+    {"id": 1, "error": {"code": -32603, "message": "no", "data": {"details": "at all"}}},
+    ANSWER,
+]
+OVER_ACP = ("acp", "opencode", "gemini")
+
+LINES = {"claude": CLAUDE, "codex": CODEX} | dict.fromkeys(OVER_ACP, ACP)
 LAST_LINES = {"claude": [RESULT], "codex": [STARTED, COMPLETED]}
+LAST_LINES |= {runtime: [SAID, ANSWER] for runtime in OVER_ACP}

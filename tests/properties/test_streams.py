@@ -77,7 +77,7 @@ class SessionTests(SynchronousTestCase):
         """The events and the result of a turn whose process prints these, and no process runs."""
         launch = Launch(
             runtime=runtime,
-            settings=Settings(),
+            settings=Settings(acp=("agent",)),
             owner="test",
             cwd=self.logs,
             log_dir=self.logs,

@@ -129,6 +129,7 @@ def _open(
     turn.session_id = sessions.get(tx, entry.address, launch.runtime, subject)
     turn.resumed = turn.session_id is not None
     lost = "" if turn.resumed else recap.of(tx, entry.address, subject)
+    lost = lost or recap.of_other_runtimes(tx, turn)
     lease.prompt += "".join(f"\n\n{note}" for note in (lost, entry.note) if note)
     turns.start(tx, entry, turn, messages)
     return lease

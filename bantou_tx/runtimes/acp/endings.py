@@ -18,6 +18,7 @@ STOPS: dict[str, Finished] = {
 _BY_WORDS: dict[Ending, str] = {
     "logged_out": r"invalid.{0,12}api.key|api.key.{0,20}(invalid|not valid|expired)|unauthorized",
     "usage_limit": r"(exhausted|exceeded) your .{0,12}(quota|capacity)",
+    "unusable": r"models/\S+ is not found",
     "overloaded": r"rate.limit|overloaded",
 }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bantou_tx.runtimes.launch import Launch, Team
-from bantou_tx.runtimes.opencode import login
+from bantou_tx.runtimes.opencode import login, project
 from bantou_tx.runtimes.opencode.settings import CONFIG, DATA, OpenCodeSettings
 from bantou_tx.sandbox.untrusted import Untrusted
 
@@ -15,6 +15,9 @@ OURS = Path(__file__).with_name("opencode.json")
 INSTRUCTIONS = f"{CONFIG}/bantou.md"
 SESSIONS = f"{DATA}/sessions"
 DATABASE = "opencode.db"
+NO_SUBAGENTS = "You have no Task tool: do that work yourself."
+"""Its own prompt insists on one."""
+OWN_READING = "OPENCODE_DISABLE_PROJECT_CONFIG"
 _LOCK = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
 
 
@@ -39,7 +42,7 @@ def _join_team(
     launch: Launch, team: Team, session: str, settings: dict[str, Any]
 ) -> dict[str, str]:
     files = Untrusted(team.home)
-    files.write(INSTRUCTIONS, launch.instructions.encode(errors="replace"))
+    files.write(INSTRUCTIONS, f"{launch.instructions}\n\n{NO_SUBAGENTS}".encode(errors="replace"))
     own = {
         "$schema": "https://opencode.ai/config.json",
         "instructions": [str(team.home / INSTRUCTIONS)],
@@ -52,6 +55,8 @@ def _join_team(
     # With a database of its own, a session can pass to another agent, and be pruned.
     files.make_directory(f"{SESSIONS}/{session}")
     env = {"HOME": str(team.home), "OPENCODE_DB": str(team.home / SESSIONS / session / DATABASE)}
+    if OWN_READING not in launch.env:
+        env |= {OWN_READING: "true", "BANTOU_PROJECT": json.dumps(project.of(launch.cwd))}
     users = login.users_data(team.user_home)
     env["XDG_DATA_HOME"] = str((team.home / DATA).parent)
     if not launch.sandbox and (users / login.LOGINS).is_file():

@@ -7,7 +7,13 @@ const tell = (what, params) =>
 export const Bantou = async () => {
   const models = new Map();
   return {
-    config: async ({ model }) => void tell("config", { model }),
+    config: async (config) => {
+      const { instructions = [], skills = [], model } = JSON.parse(process.env.BANTOU_PROJECT ?? "{}");
+      config.instructions = [...instructions, ...(config.instructions ?? [])];
+      config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), ...skills] };
+      config.model = model || config.model;
+      tell("config", { model: config.model });
+    },
     // Commands keep their own home, though OpenCode is led to the user's login.
     "shell.env": async (_, { env }) => {
       if (process.env.BANTOU_DATA_HOME) {
