@@ -7,13 +7,15 @@ JOBS ?= 4
 SEED ?= 1
 KILLS ?= 1000
 STEPS ?= 1200
+FROM_NPM := $(if $(shell command -v npm),.venv/github/openapi.json .venv/clis/.installed)
 
 .PHONY: crash-test run test lint generated benchmark
 
 run: .venv/.run
 	$(BIN)/twistd -n bantou
 
-test: .venv/.dev .venv/github/openapi.json .venv/clis/.installed
+test: .venv/.dev $(FROM_NPM)
+	$(if $(FROM_NPM),,@echo "npm is not installed: the tests of OpenCode, Gemini CLI and GitHub need it." >&2)
 	$(BIN)/python -m compileall -q bantou_tx tests
 	$(BIN)/trial -j$(JOBS) $(TESTS)
 
@@ -64,5 +66,6 @@ crash-test: .venv/.dev
 
 # The agents that the tests drive over ACP.
 .venv/clis/.installed: Makefile | .venv/.python
+	@command -v npm >/dev/null || { echo "npm is not installed, and OpenCode and Gemini CLI come from it." >&2; exit 1; }
 	npm install --silent --prefix $(@D) opencode-ai@1.19.5 @google/gemini-cli@0.72.0
 	touch $@

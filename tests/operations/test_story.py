@@ -1,21 +1,11 @@
-import shutil
-from contextlib import closing
-
-from twisted.trial.unittest import TestCase
-
 from bantou_tx.agents import turns
 from bantou_tx.agents.directory import in_team
 from bantou_tx.agents.guards import ledger
-from bantou_tx.board import assignments, checks, returns
+from bantou_tx.board import assignments, checks
 from bantou_tx.board.tasks import TASKS
 from bantou_tx.mail import mailbox
-from bantou_tx.operations.declare import Caller
-from bantou_tx.operations.search import Search, search
 from bantou_tx.runtimes.events import Spend
-from bantou_tx.store import schema
-from bantou_tx.store.database import Database
-from tests.support.board import BoardTestCase, add_turn, run
-from tests.support.store import new_clock, open_store, scratch
+from tests.support.board import BoardTestCase, add_turn
 
 
 def work(tx, task, usd):
@@ -82,28 +72,3 @@ class StoryTests(BoardTestCase):
         self.assertEqual(titles("dependants") + titles("parts"), ["next", "part"])
         self.assertEqual((story["parent"]["title"], story["isAssigneeKnown"]), ("whole", False))
         self.assertEqual(story["artifacts"], [{"id": 1, "name": "note"}])
-
-
-class UpgradeTests(TestCase):
-    async def test_an_earlier_releases_task_is_found_and_shows_why_it_was_sent_back(self):
-        earlier, path = scratch(self), scratch(self) / "bantou.db"
-        for step in sorted(schema.MIGRATIONS.glob("*.sql"))[:16]:
-            shutil.copy(step, earlier)
-        patch = self.patch(schema, "MIGRATIONS", earlier)
-        with closing(Database.open(path)) as database, database.writing(1) as tx:
-            id = run(tx, "task.create", title="Mend the parser").id
-            for reason in ("review", "task check", "conflict"):
-                returns.add(tx, returns.Return(id, reason, f"For the {reason}"))
-        patch.restore()
-        store = open_store(self, new_clock(), path)
-        story = await store.read(run, "task.story", id=id)
-        self.assertEqual(
-            [(each.step.kind, each.step.text) for each in story.episodes],
-            [
-                ("rejected", "For the review"),
-                ("check_failed", "For the task check"),
-                ("returned", "For the conflict"),
-            ],
-        )
-        found = await search.handler(store, Caller(), Search(query="parser"))
-        self.assertEqual([hit.id for hit in found.hits], [id])

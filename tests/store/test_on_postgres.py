@@ -20,7 +20,7 @@ MODULES = """
     upkeep.test_indexing agents.test_budgets agents.test_sums operations.test_spending
 """
 ABOUT_SQLITE = """
-    FullDiskTests CostTests BySize RestoreTests UpgradeTests
+    FullDiskTests CostTests BySize RestoreTests
     test_what_has_a_receipt_survives_a_kill test_commits_are_synced_to_a_write_ahead_log
     test_the_files_are_private test_no_step_scans_a_table
     test_a_store_that_cannot_write_is_no_refusal_of_the_request

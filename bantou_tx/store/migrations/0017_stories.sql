@@ -11,12 +11,10 @@ CREATE TABLE task_steps (
     text TEXT NOT NULL
 );
 CREATE INDEX task_steps_by_task ON task_steps (task, seq);
--- Earlier releases kept why work was sent back, and not when.
-INSERT INTO task_steps (task, kind, actor, capsule, head, text)
-SELECT work, CASE WHEN reason = 'review' THEN 'rejected'
-    WHEN reason IN ('check', 'task check', 'base') THEN 'check_failed' ELSE 'returned' END,
-    'system', capsule, head, why
-FROM returns WHERE work IN (SELECT id FROM tasks) ORDER BY seq;
+-- 0.1.0 kept why a capsule was last sent back, and not when.
+INSERT INTO task_steps (task, kind, actor, capsule, text)
+SELECT task_id, 'returned', 'system', id, feedback FROM capsules
+WHERE task_id IS NOT NULL AND feedback IS NOT NULL ORDER BY seq;
 
 CREATE INDEX turns_by_task ON turns (task, id) WHERE task IS NOT NULL;
 CREATE INDEX artifacts_by_task ON artifacts (task_id, id) WHERE task_id IS NOT NULL;
