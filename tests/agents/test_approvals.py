@@ -2,6 +2,7 @@ import json
 
 from tests.support.asking import COMMAND, QUESTION
 from tests.support.daemon import DaemonTestCase, RpcError, member
+from tests.support.programs import needs
 from tests.support.waiting import until
 
 TOOLS = ["AskUserQuestion"]
@@ -214,6 +215,7 @@ class CodexApprovalTests(ApprovalTests, DaemonTestCase):
         self.assertEqual((message["from"], message["payload"]), ("dev", "The key has leaked."))
 
 
+@needs("opencode")
 class OpenCodeApprovalTests(DaemonTestCase):
     runtime = "opencode"
     team, ask, pending = ApprovalTests.team, ApprovalTests.ask, ApprovalTests.pending

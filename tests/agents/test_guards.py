@@ -7,6 +7,7 @@ from tests.runtimes.test_billing import log_in
 from tests.support import model
 from tests.support.daemon import Center, DaemonTestCase, member
 from tests.support.git import new_repo
+from tests.support.programs import needs
 from tests.support.waiting import until
 
 SUBSCRIPTION = {"env": {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "made-up-token"}}
@@ -192,6 +193,7 @@ class CodexGuardTests(GuardTests, SubscriptionTests, DaemonTestCase):
     runtime = "codex"
 
 
+@needs("opencode")
 class OpenCodeGuardTests(GuardTests, DaemonTestCase):
     runtime = "opencode"
 
@@ -268,6 +270,7 @@ class LoopTests(DaemonTestCase):
     def test_going_to_and_fro_is_no_progress_on_codex(self):
         self.go_to_and_fro("codex")
 
+    @needs("opencode")
     def test_going_to_and_fro_is_no_progress_on_opencode(self):
         self.go_to_and_fro("opencode")
 
@@ -291,6 +294,7 @@ class LoopTests(DaemonTestCase):
             fruitful = store.execute("SELECT id FROM turns WHERE progress").fetchall()
         self.assertEqual(fruitful, [(8,)])
 
+    @needs("curl")
     def test_a_cap_and_its_workers_that_circle_are_held(self):
         daemon = self.start({"session": {"allowedTools": ["Bash"]}})
         call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}

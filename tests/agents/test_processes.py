@@ -8,6 +8,7 @@ import psutil
 
 from tests.support.daemon import Center, DaemonTestCase, member
 from tests.support.git import ISOLATED, git, new_repo
+from tests.support.programs import needs
 from tests.support.waiting import PID_SPACE, is_alive, pid_in, until
 
 COMMIT = "[[bash:git commit -am change]]"
@@ -92,6 +93,7 @@ class UnconfinedStopTests(Unconfined, ClaudeStopTests):
     pass
 
 
+@needs("bwrap")
 class LockTests(DaemonTestCase):
     lock_file = "sandboxed/index.lock"
 
@@ -136,7 +138,7 @@ class LockTests(DaemonTestCase):
 
 
 class UnconfinedLockTests(Unconfined, LockTests):
-    lock_file = "index.lock"
+    lock_file, skip = "index.lock", None
 
     def test_git_is_given_the_chance_to_remove_its_lock_when_claude_is_killed(self):
         self.claude_above(self.commit_slowly()).kill()

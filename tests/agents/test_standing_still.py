@@ -8,6 +8,7 @@ import sys
 import psutil
 
 from tests.support.daemon import ROOT, DaemonTestCase, member
+from tests.support.programs import needs
 from tests.support.waiting import PID_SPACE, is_alive, pid_in, until
 
 HOUR = 3600
@@ -129,6 +130,7 @@ class StopTests(WorkTestCase):
 
         return watchdog, until(frozen, "the children to be frozen")
 
+    @needs("bwrap")
     def test_turns_and_checks_halt_with_the_daemon_and_go_on_with_it(self):
         agents = [
             member(f"{each}-{mode}", "idle_cached", runtime=each, sandbox={"mode": mode}, **FREELY)

@@ -7,10 +7,12 @@ from tests.agents.test_guards import SUBSCRIPTION
 from tests.fleet.fixture import FleetTestCase
 from tests.support.daemon import BIN, DaemonTestCase, member
 from tests.support.git import git, new_repo
+from tests.support.programs import needs
 from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE, is_alive, until
 
 
+@needs("setsid")
 class AttachTestCase(DaemonTestCase):
     runtime = "claude"
 

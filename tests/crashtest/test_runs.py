@@ -8,13 +8,12 @@ from pathlib import Path
 from twisted.trial.unittest import SynchronousTestCase
 
 from tests.support.daemon import ROOT
+from tests.support.programs import needs
 from tests.support.store import scratch
 
 
+@needs("unshare", "ip", "strace")
 class RunTests(SynchronousTestCase):
-    if sys.platform != "linux":
-        skip = "the crash test needs Linux's namespaces"
-
     def crash_test(self, *options):
         """One kill is enough for a deck, which has every fault in it."""
         command = [sys.executable, "-m", "crashtest", "--seed=1", "--kills=1", *options]

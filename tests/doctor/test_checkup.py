@@ -6,6 +6,7 @@ from bantou_tx.runtimes.registry import RUNTIMES
 from tests.doctor.setups import DoctorTestCase
 from tests.support import postgres
 from tests.support.daemon import member
+from tests.support.programs import needs
 
 NO_KEYS = {"ANTHROPIC_API_KEY": "", "OPENAI_API_KEY": ""}
 
@@ -31,6 +32,7 @@ class CheckupTests(DoctorTestCase):
         self.git("config", "filter.vault.required", "true")
         self.assertIn("the filter vault fails", self.doctor(daemon)["git"])
 
+    @needs("bwrap")
     def test_a_sound_team_passes_and_nothing_is_spent_or_created(self):
         agents = [member("dev"), member("qa", runtime="codex"), member("far", apiKey="made-up-2")]
         daemon = self.new_daemon({"agents": agents})

@@ -2,13 +2,11 @@ import json
 import os
 import plistlib
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
-from twisted.trial.unittest import SkipTest
-
 from tests.support.daemon import Daemon, DaemonTestCase, member
+from tests.support.programs import needs
 from tests.support.waiting import PATIENCE, until
 
 
@@ -35,9 +33,8 @@ class ServiceTests(DaemonTestCase):
         self.assertNotIn("made-up", done.stdout)
         return json.loads(done.stdout)
 
+    @needs("systemd-analyze")
     def test_systemd_reads_the_unit_as_it_is_meant(self):
-        if not shutil.which("systemd-analyze"):
-            raise SkipTest("systemd is not installed")
         self.daemon.configure({"workspaceRoot": "relative"})
         path = self.service("systemd")["path"]
         self.assertEqual(

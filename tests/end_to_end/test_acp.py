@@ -7,6 +7,7 @@ from tests.sandbox.fixture import TeamTestCase
 from tests.support.clis import GEMINI_KEY, OPENCODE, gemini_env, opencode_config
 from tests.support.daemon import Center, RpcError, member
 from tests.support.git import commit, git, write
+from tests.support.programs import needs
 from tests.support.waiting import until
 
 OFF = {"sandbox": {"mode": "off"}}
@@ -22,6 +23,7 @@ done
 NO_KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENCODE_CONFIG_CONTENT")
 
 
+@needs("opencode", "bwrap")
 class MixedTeamTests(TeamTestCase):
     def test_claude_hands_out_a_task_that_opencode_does_and_codex_reviews(self):
         def script(request):
@@ -63,6 +65,7 @@ class MixedTeamTests(TeamTestCase):
         self.assertEqual(heard, [[], ["heron"], [], ["crane", "x"]])
 
 
+@needs("opencode", "bwrap")
 class OpenCodeTests(TeamTestCase):
     def dev(self, config=None, **more):
         without = more.pop("without", ())
@@ -238,6 +241,7 @@ class OpenCodeTests(TeamTestCase):
         self.assertEqual([each["payload"] for each in daemon.inbox()], ["hello"])
 
 
+@needs("gemini", "bwrap")
 class GeminiTests(TeamTestCase):
     def dev(self, config=None):
         agents = [member("dev", "idle_cached", runtime="gemini")]

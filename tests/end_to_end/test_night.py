@@ -15,6 +15,7 @@ from tests.support.asking import COMMAND, QUESTION
 from tests.support.clis import CLAUDE, CODEX, OPENCODE
 from tests.support.daemon import DaemonTestCase, member
 from tests.support.model import Reply
+from tests.support.programs import needs
 from tests.support.waiting import until
 
 SEED = int(os.environ.get("NIGHT_SEED", 1))
@@ -228,5 +229,6 @@ class CodexNightTests(Night, DaemonTestCase):
     runtime = "codex"
 
 
+@needs("opencode")
 class OpenCodeNightTests(Night, DaemonTestCase):
     runtime = "opencode"

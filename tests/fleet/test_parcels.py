@@ -14,6 +14,7 @@ from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.surroundings import Surroundings
 from bantou_tx.workspace.worktrees import open_worktrees
 from tests.support.git import ISOLATED, commit, git, new_repo, write
+from tests.support.programs import needs
 from tests.support.runner import new_git
 from tests.support.store import scratch
 
@@ -193,6 +194,7 @@ class NestedRepositories(TwoMachines):
         self.assertEqual(await left(), ["lib"])
 
 
+@needs("git-lfs")
 class LargeFiles(TestCase):
     def setUp(self):
         project = new_repo(self, {".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n"})

@@ -9,6 +9,7 @@ from tests.forge.fixture import ForgeTestCase
 from tests.support.forges.gitea import MOST_ON_A_PAGE, GiteaSite
 from tests.support.git import commit, git, new_repo
 from tests.support.http import fetch
+from tests.support.programs import needs
 from tests.support.store import scratch
 from tests.support.waiting import eventually
 
@@ -120,6 +121,7 @@ class GiteaTests(ForgeContract, TestCase):
         self.assertTrue(failed.url.startswith(site.url))
         self.assertEqual(await self.forge.log_of(failed), "It broke")
 
+    @needs("git-lfs")
     async def test_large_files_go_both_ways_whatever_the_users_git_settings(self):
         site, marks = self.site, scratch(self)
         await site.api("owner", "PATCH", "", {"private": True})

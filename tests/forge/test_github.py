@@ -14,6 +14,7 @@ from tests.support.forges import openapi
 from tests.support.forges.github import GitHubSite
 from tests.support.git import commit, git, new_repo
 from tests.support.http import fetch
+from tests.support.programs import needs
 from tests.support.store import new_clock
 
 COMMIT = "a" * 40
@@ -133,6 +134,7 @@ class HistoryTests(GitHubCase):
         del self.repository.issues[1]
         self.assertIsNone(await self.forge.text_at(issue, 0))
 
+    @needs("node")
     def test_the_query_fits_githubs_graphql_schema(self):
         script = """
             import { validate } from "@octokit/graphql-schema";

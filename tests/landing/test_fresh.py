@@ -5,6 +5,7 @@ import subprocess
 
 from tests.landing.fixture import LandingTestCase
 from tests.support.git import ISOLATED, commit, git, new_repo, write
+from tests.support.programs import needs
 
 LOCAL = ("-c", "protocol.file.allow=always")
 
@@ -74,9 +75,8 @@ class Fresh(LandingTestCase):
         await self.done({"a.txt": "1"})
         self.assertNotIn("hooksPath", (self.repo / ".git/config").read_text())
 
+    @needs("git-crypt")
     async def test_an_unlocked_git_crypt_repository_is_unlocked_for_agents_and_checks(self):
-        if not shutil.which("git-crypt"):
-            self.skipTest("needs git-crypt")
         subprocess.run(
             ["git-crypt", "init"], cwd=self.repo, env=ISOLATED, check=True, capture_output=True
         )

@@ -7,10 +7,11 @@ from twisted.internet import reactor
 from twisted.internet.defer import DeferredQueue
 from twisted.internet.protocol import DatagramProtocol
 from twisted.logger import capturedLogs, formatEvent
-from twisted.trial.unittest import SkipTest, TestCase
+from twisted.trial.unittest import TestCase
 
 from bantou_tx.messenger import discovery
 from tests.messenger import lan
+from tests.support.programs import needs
 
 ANSWER = {"agent-messenger": "broker", "id": "broker-a", "port": 7901, "version": "0.10.0"}
 
@@ -63,12 +64,9 @@ class LoopbackTests(TestCase):
         self.assert_goes_on_without("::1", 0, "IPv4")
 
 
+@needs("unshare", "ip")
 class BroadcastTests(TestCase):
     """Who answers a broadcast from this machine, and one from its neighbour on the LAN."""
-
-    def setUp(self):
-        if sys.platform != "linux" or subprocess.call(["unshare", "-Urn", "true"]):
-            raise SkipTest("needs network namespaces")
 
     def assert_answers(self, bind, admits, expected):
         patience = "0.3" if expected[1] == "nobody" else "60"

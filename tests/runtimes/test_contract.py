@@ -21,6 +21,7 @@ from bantou_tx.runtimes.events import (
 from bantou_tx.runtimes.registry import read_events
 from tests.runtimes.fixture import MemberTestCase, RuntimeTestCase
 from tests.support.clis import CLAUDE_KEY, CODEX_KEY
+from tests.support.programs import needs
 from tests.support.waiting import eventually, is_alive
 
 
@@ -230,6 +231,7 @@ class Contract:
         return sum(r.input_tokens for r in self.model.requests if text in r.prompt)
 
 
+@needs("opencode")
 class OpenCodeTests(Contract, MemberTestCase):
     runtime = "opencode"
     has_prices = True

@@ -11,6 +11,7 @@ from bantou_tx.runtimes.wire import Json
 from tests.runtimes.fixture import MemberTestCase, RuntimeTestCase
 from tests.support.clis import opencode_config
 from tests.support.model import Reply
+from tests.support.programs import needs
 
 ON_BOTH = [
     ("usage_limit", 402, "billing_error", "Payment is due."),
@@ -109,6 +110,7 @@ class CodexErrorTests(ErrorTests, RuntimeTestCase):
         self.assertEqual((await self.turn(session, "short")).ending, "completed")
 
 
+@needs("opencode")
 class OpenCodeErrorTests(ErrorTests, MemberTestCase):
     runtime = "opencode"
     its_own = [  # noqa: RUF012

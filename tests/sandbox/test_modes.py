@@ -5,9 +5,11 @@ import signal
 
 from tests.sandbox.fixture import RUNTIMES, TeamTestCase
 from tests.support.git import commit, write
+from tests.support.programs import needs
 from tests.support.waiting import until
 
 
+@needs("bwrap")
 class Modes(TeamTestCase):
     def with_a_broken_bubblewrap(self, mode):
         (self.root / "bin").mkdir(exist_ok=True)

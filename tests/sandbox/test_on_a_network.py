@@ -7,13 +7,13 @@ import sys
 from twisted.trial.unittest import SynchronousTestCase
 
 from tests.support.daemon import ROOT
+from tests.support.programs import needs
 from tests.support.store import scratch
 
 
+@needs("bwrap", "unshare", "ip", "curl")
 class AsRoot(SynchronousTestCase):
     who = "root"
-    if sys.platform != "linux":
-        skip = "the sandbox needs Linux"
 
     def passes(self, case):
         namespaces = [
@@ -37,6 +37,7 @@ class AsRoot(SynchronousTestCase):
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertIn("PASSED (successes=", done.stdout)
 
+    @needs("bwrap", "unshare", "ip", "curl", "npm", "cargo", "go")
     def test_honest_work_succeeds(self):
         self.passes("Work")
 

@@ -12,11 +12,13 @@ from bantou_tx.times import MINUTE
 from bantou_tx.workspace.private.record import Record
 from tests.landing.fixture import INTEGRATION, LandingTestCase
 from tests.support.git import commit, git, write
+from tests.support.programs import needs
 from tests.support.store import scratch
 
 COMMIT = "echo {0} > {0} && git add {0} && git commit -qm {0}"
 
 
+@needs("bwrap")
 class PrivateGitTestCase(LandingTestCase):
     async def inside(self, script, agent="dev", subject="", may_fail=False):
         """As in a turn, but for the exchange that follows one."""
@@ -174,6 +176,7 @@ class Commits(PrivateGitTestCase):
         await self.turn(f"git reset -q --soft HEAD~; {COMMIT.format('good')}")
         self.assertEqual((await self.call("capsule.submit", "dev"))["goal"], "good")
 
+    @needs("bwrap", "git-lfs")
     async def test_large_files_follow_their_commits(self):
         git(self.repo, "lfs", "install", "--local")
         commit(self.repo, {".gitattributes": "*.bin filter=lfs -text\n", "old.bin": "old"})

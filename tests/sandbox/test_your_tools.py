@@ -8,6 +8,7 @@ from tests.sandbox.fixture import RUNTIMES, TeamTestCase
 from tests.support.daemon import member
 from tests.support.git import commit, git, write
 from tests.support.model import StandInModel
+from tests.support.programs import needs
 from tests.support.waiting import until
 
 NO_KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
@@ -28,6 +29,7 @@ for line in sys.stdin:
 """
 
 
+@needs("bwrap")
 class InTheSandbox(TeamTestCase):
     mode = "on"
 
@@ -232,4 +234,4 @@ class InTheSandbox(TeamTestCase):
 
 
 class WithoutIt(InTheSandbox):
-    mode = "off"
+    mode, skip = "off", None

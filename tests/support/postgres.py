@@ -25,7 +25,7 @@ def binaries():
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     initdb = debian[-1] if debian else shutil.which("initdb")
     if not initdb:
-        raise SkipTest("PostgreSQL is not installed")
+        raise SkipTest("PostgreSQL's server is not installed: there is no initdb")
     return Path(initdb).resolve().parent
 
 

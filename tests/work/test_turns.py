@@ -4,6 +4,7 @@ import re
 
 from tests.support.daemon import DaemonTestCase, member
 from tests.support.git import commit, git, new_repo
+from tests.support.programs import needs
 from tests.support.waiting import until
 
 ADD = "echo {0} > {0}.txt; git add -A; git commit -qm Add; bantou submit"
@@ -92,6 +93,7 @@ class OnCodex(OnEachRuntime, TurnsTestCase):
     runtime = "codex"
 
 
+@needs("opencode")
 class OnOpenCode(TurnsTestCase):
     runtime = "opencode"
     test_a_task_keeps_its_files_and_session_through_a_restart_and_a_new_assignee = (

@@ -86,7 +86,7 @@ def program():
     """Skips the test where Gitea is not installed."""
     found = shutil.which("gitea", path=f"{sys.prefix}/gitea/bin:{os.environ['PATH']}")
     if not found:
-        raise SkipTest("gitea is not installed")
+        raise SkipTest("gitea is neither on the PATH nor in .venv/gitea; .ci/run installs it")
     return found
 
 
