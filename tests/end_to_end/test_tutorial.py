@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from bantou_tx.client import Client
 from tests.support.clis import CLAUDE, CLAUDE_KEY, clean_env
 from tests.support.daemon import BIN, ROOT, DaemonTestCase
+from tests.support.programs import needs
 from tests.support.waiting import PATIENCE, until
 
 ADD_A_GREETING = r"""[[bash:
@@ -69,6 +70,7 @@ def steady(output):
     return " ".join(VARIES.sub("*", output).split())
 
 
+@needs("bwrap")
 class TutorialTests(DaemonTestCase):
     def setUp(self):
         super().setUp()

@@ -5,12 +5,14 @@ import json
 from tests.sandbox.fixture import TeamTestCase
 from tests.support.daemon import member
 from tests.support.git import git, write
+from tests.support.programs import needs
 from tests.support.waiting import PID_SPACE, is_alive, pid_in, until
 
 COMMIT = "echo {0} > {0} && git add {0} && git commit -qm {0}"
 BUSY = "[[bash:sleep 0.3]][[loop]]"
 
 
+@needs("bwrap")
 class InMidTurn(TeamTestCase):
     def start(self, **own):
         return self.team({"agents": [member("claude", "idle_cached", **own)]}).start()
