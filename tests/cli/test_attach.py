@@ -46,6 +46,7 @@ class AttachTestCase(DaemonTestCase):
 
 
 class Attaching(AttachTestCase):
+    @needs("bwrap")
     def test_the_operator_takes_over_a_task_and_the_agent_goes_on_from_there(self):
         repo = new_repo(self)
         daemon = self.start(gitRoot=str(repo))

@@ -109,8 +109,8 @@ class Upgrade:
         self.check_turns_that_were_cut_off()
         self.check_landing()
         self.check_waiting_mail()
-        self.check_triggers()
         self.check_spending()
+        self.check_triggers()
         self.check_the_mesh()
 
     def check_history(self):
@@ -134,7 +134,8 @@ class Upgrade:
         # The standing answer lets the first of its two commands through.
         is_back = self.model.wait_for(lambda each: each.results == ["always"], PATIENCE)
         self.assertEqual(is_back.agent, "dev")
-        [request] = until(lambda: self.daemon.rpc("approval.list")["approvals"])
+        self.daemon.wait_for_log("(approval 2): pending")
+        [request] = self.daemon.rpc("approval.list")["approvals"]
         self.assertIn("pending", request["input"]["command"])
         self.daemon.rpc("approval.answer", id=request["id"], decision="allow")
         self.model.wait_for(lambda each: each.results == ["always", "pending"], PATIENCE)
@@ -186,6 +187,7 @@ class Upgrade:
         self.assertIn("Lead by example.", self.model.wait_for("The second").system)
 
     def check_triggers(self):
+        """No turn may be running, since the hour would count against its time limit."""
         self.daemon.advance(3600)
         self.model.wait_for("0 9 * * *", PATIENCE)
         self.model.wait_for(lambda each: '"build":2' in each.prompt.replace(" ", ""), PATIENCE)
@@ -203,26 +205,25 @@ class Upgrade:
     def check_spending(self):
         """Claude reports a session's dollars in all, so resuming one could count them twice."""
 
-        def tokens(lines):
-            return sum(line["inputTokens"] + line["outputTokens"] for line in lines)
+        def is_at_rest():
+            agents = self.daemon.rpc("agent.list", caps=True)["agents"]
+            return not any(each["queued"] or each["state"] == "running" for each in agents)
 
-        def price(lines):
-            return next(
-                each["usd"] / each["inputTokens"] for each in lines if each["key"] == "lead"
-            )
-
-        def now():
-            return self.daemon.rpc("usage.summary")["lines"]
-
-        answers = self.fixture.notes["answers"]
-        [before] = [old["lines"] for _, params, old in answers if params == {"by": "agent"}]
-        until(
-            lambda: (
-                tokens(now()) - tokens(before) == self.model.input_tokens + self.model.output_tokens
-            ),
-            "the old spending and the new to add up",
+        until(is_at_rest, "the last turn to end")
+        [old] = [
+            old for _, params, old in self.fixture.notes["answers"] if params == {"by": "agent"}
+        ]
+        before, now = (
+            next(line for line in usage["lines"] if line["key"] == "lead")
+            for usage in (old, self.daemon.rpc("usage.summary"))
         )
-        self.assertAlmostEqual(price(now()) / price(before), 1)
+        spent = sum(
+            each.input_tokens for each in self.model.requests if "You are lead." in each.system
+        )
+        self.assertEqual(now["inputTokens"], before["inputTokens"] + spent)
+        self.assertAlmostEqual(
+            now["usd"], before["usd"] * now["inputTokens"] / before["inputTokens"]
+        )
 
 
 class OnSqlite(Upgrade, DaemonTestCase):
