@@ -52,6 +52,9 @@ class Permissions:
         if approval.status != "pending":
             return approval.status, approval.message
         self._open[approval.id] = answer
+        # An answer that shared the request's commit was announced before anyone listened.
+        if (now := await services.store.read(approvals.require, approval.id)).status != "pending":
+            self.resolve(approval.id, (now.status, now.message))
         expiry = services.running_time.callLater(
             services.config.current.approvals.timeout_ms / times.SECOND,
             lambda: services.background.run(write(approvals.expire, approval.id, self._turn)),
