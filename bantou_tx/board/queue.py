@@ -130,13 +130,17 @@ def set_batch(tx: Transaction, new: InCheck | None) -> None:
 
 
 def progress_of(tx: Transaction, owner: str) -> str | None:
-    """How its oldest approved capsule is getting on, or else a proposed one, for `why`."""
-    where = "owner_agent = ? AND status = 'in_review' AND stage IN ('approved', 'proposed')"
+    """How its oldest approved capsule is getting on, or else a proposed or reviewed one."""
+    where = "owner_agent = ? AND status = 'in_review'"
+    where += " AND stage IN ('approved', 'proposed', 'review')"
     order = "stage, pull_request IS NOT NULL, seq"
     if not (found := CAPSULES.select(tx, f"{where} ORDER BY {order} LIMIT 1", owner)):
         return None
     [capsule], now = found, batch(tx) or InCheck([], [])
     name = f"its capsule {capsule.short_id}"
+    if capsule.stage == "review":
+        reviewer = "you" if capsule.reviewer == HUMAN else capsule.reviewer
+        return f"{name} waits for {reviewer} to review it"
     if capsule.stage == "proposed":
         pull = pulls.require(tx, capsule.id)
         if not pull.is_pushed or not capsule.pull_request:

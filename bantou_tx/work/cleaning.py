@@ -64,10 +64,12 @@ class Cleaning:
         for path in sorted(self._folder.glob("*")):
             if path.is_dir() and not file_of(path).exists():
                 self._keep(path, "it was set aside with files that may be someone's work")
-        if left := await self._git.ask("for-each-ref", "--format=%(refname)", LEFT):
-            self._keep(
-                f"{LEFT}/", f"{len(left.split())} refs there have commits that no branch has"
+        if await self._git.ask("for-each-ref", "--count=1", LEFT):
+            why = "it has commits that were dropped or left behind"
+            advice = (
+                f"`git for-each-ref {LEFT}` lists them, and `git update-ref -d REF` deletes one"
             )
+            self._keep(f"{LEFT}/", f"{why}; {advice}")
         return self._result
 
     async def remove_branches_of_jobs(self) -> None:

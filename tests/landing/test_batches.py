@@ -171,6 +171,14 @@ class Flaky(BatchTestCase):
 
 
 class Meanwhile(BatchTestCase):
+    async def test_why_names_the_reviewer_that_a_capsule_waits_for(self):
+        await self.begin()
+        [id] = await self.queued(*good(1))
+        await self.core.store.write(
+            lambda tx: queue.move(tx, CAPSULES.get(tx, id), "review", "dev", reviewer="human")
+        )
+        self.assertIn(f"{id[:8]} waits for you to review it", await self.why("dev"))
+
     async def test_one_that_is_withdrawn_stays_out_and_the_rest_are_checked_without_it(self):
         await self.begin()
         ids = await self.queued(*good(2))

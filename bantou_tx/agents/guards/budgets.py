@@ -19,7 +19,6 @@ DEFAULT = Limit(usd=50)
 """For a day's work that is billed to a key."""
 TOKENS_PER_DOLLAR = 250_000
 RATE = f"where a CLI gives no price, {TOKENS_PER_DOLLAR:,} tokens count as $1"
-RAISE = "`bantou budget` raises it"
 RAISE_DEFAULT = '`bantou budget --per-day-usd N` replaces it, and "budget": "none" lifts it'
 LABELS = {
     "per_turn": "per turn",
@@ -45,7 +44,12 @@ class Allowance(NamedTuple):
     limit: Limit
     who: str
     name: str
-    advice: str = RAISE
+    flag: str
+    """Of `bantou budget`, without its unit."""
+
+    @property
+    def advice(self) -> str:
+        return RAISE_DEFAULT if self.limit is DEFAULT else _advice(self.flag, self.limit)
 
 
 def in_force(tx: Transaction) -> Budget:
@@ -194,19 +198,23 @@ def enforce(tx: Transaction, agent: str, template: str | None, is_billed: bool) 
     return over
 
 
+def _advice(flag: str, limit: Limit) -> str:
+    return f"`bantou budget --{flag}-{'usd' if limit.usd else 'tokens'} N` raises it"
+
+
 def _allowances(tx: Transaction, agent: str, template: str, is_billed: bool) -> Iterator[Allowance]:
     budget, today, everyone = in_force(tx), _today(tx), "The agents have"
     limit = budget.per_agent_per_day
     sharing = "" if template == agent else f" for {template} and its clones"
     name = f"today's budget of {_amount(limit)}{sharing}"
-    yield Allowance(today, template, agent, limit, f"{agent} has", name)
+    yield Allowance(today, template, agent, limit, f"{agent} has", name, "per-agent-per-day")
     if is_billed and has_default(budget, is_default_lifted(tx)):
         name = f"today's default budget of {_amount(DEFAULT)} for work that is billed to a key"
-        yield Allowance(today, BILLED, BILLED, DEFAULT, "Agents on a key have", name, RAISE_DEFAULT)
+        yield Allowance(today, BILLED, BILLED, DEFAULT, "Agents on a key have", name, "per-day")
     name = f"today's budget of {_amount(budget.per_day)}"
-    yield Allowance(today, EVERYONE, EVERYONE, budget.per_day, everyone, name)
+    yield Allowance(today, EVERYONE, EVERYONE, budget.per_day, everyone, name, "per-day")
     name = f"the total budget of {_amount(budget.total)}"
-    yield Allowance(TOTAL, EVERYONE, EVERYONE, budget.total, everyone, name)
+    yield Allowance(TOTAL, EVERYONE, EVERYONE, budget.total, everyone, name, "total")
 
 
 def enforce_per_turn(tx: Transaction, turn: Turn) -> None:
@@ -214,7 +222,8 @@ def enforce_per_turn(tx: Transaction, turn: Turn) -> None:
     limit, spent = in_force(tx).per_turn, Spent.of(ledger.of_turn(tx, turn.id), turn.runtime)
     if share(spent, limit) >= 1:
         note = _rate_note(spent, limit)
-        detail = f"turn {turn.id} reached {_amount(limit)} per turn{note}; {RAISE}"
+        advice = _advice("per-turn", limit)
+        detail = f"turn {turn.id} reached {_amount(limit)} per turn{note}; {advice}"
         holds.place(tx, Hold(turn.agent, "turn_budget", detail, None))
         text = f"{turn.agent} has stopped: {detail}."
         alerts.alert(tx, "budget", turn.agent, text, period="turn")

@@ -36,7 +36,7 @@ def open_dashboard(client: Client, args: Namespace) -> None:
         import webbrowser
 
         if not webbrowser.open(url):
-            note("No browser was found here. `bantou open --qr` gives a link for another device.")
+            note("No browser was found here. Open that address in one on this machine.")
 
 
 def _show_link(client: Client, args: Namespace, address: Address) -> None:

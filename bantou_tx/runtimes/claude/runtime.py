@@ -18,6 +18,8 @@ from bantou_tx.runtimes.runtime import UNASKED, Problem, Runtime, Setup
 from bantou_tx.runtimes.session_files import ANY_ID
 
 DIRECTORY = Path(".claude")
+ACCEPT_EDITS = '"permissionMode": "acceptEdits"'
+FOR_CAPS = f'if you use `bantou kick`, add "session": {{{ACCEPT_EDITS}}} to the config'
 
 
 class Claude(Runtime):
@@ -93,8 +95,7 @@ class Claude(Runtime):
             yield Problem(
                 "claude's permission mode, auto, has Anthropic's servers check each command, and"
                 " behind a base URL without that check most are denied",
-                f"in {'session' if setup.is_cap else 'its entry'} in the config, set permissionMode"
-                ' to "acceptEdits", and list its commands in allowedTools',
+                FOR_CAPS if setup.is_cap else f"add {ACCEPT_EDITS} to its entry in the config",
             )
 
 
