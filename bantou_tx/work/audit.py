@@ -9,6 +9,7 @@ from bantou_tx.git.repository import Repository
 MOST_CAPSULES = 1000
 """The latest that are looked at."""
 MOST_SEARCHED = 50
+MOST_STEPS = 1000
 TRAILER = "Capsule"
 
 
@@ -22,7 +23,9 @@ async def findings(
         # The repository is a fresh clone, and only its history can vouch for a landing.
         there = set((await git.ask("rev-list", new, "--")).split())
         return {each.id: None for each in capsules if each.landed_commit not in there}
-    move = _Move(git, old, new, await git.changed_paths(old, new))
+    way = ("--ancestry-path", "--topo-order", "--reverse", f"--max-count={MOST_STEPS}")
+    steps = (await git.ask("rev-list", *way, new, f"^{old}", "--")).split()[:-1]
+    move = _Move(git, old, new, await git.changed_paths(old, new), await _paths_of(git, steps))
     left = set((await git.ask("rev-list", old, f"^{new}", "--")).split())
     carriers = await _carriers(git, old, new) if left else {}
     paths_of = await _paths_of(git, [change_of(capsule) for capsule in capsules])
@@ -38,7 +41,9 @@ async def findings(
         if capsule.stage == "dropped":
             if await move.has_restored(change):
                 found[capsule.id] = change if await git.contains(new, change) else new
-        elif await move.has_undone(change) or (has_left and not await move.has_kept(change, paths)):
+        elif await move.has_undone(change, paths) or (
+            has_left and not await move.has_kept(change, paths)
+        ):
             found[capsule.id] = None
         else:
             touched.append((capsule, paths))
@@ -60,20 +65,37 @@ def change_of(capsule: Capsule) -> str:
 class _Move:
     """The branch's move from `old` to `new`."""
 
-    def __init__(self, git: Repository, old: str, new: str, changed: list[str]) -> None:
+    def __init__(
+        self, git: Repository, old: str, new: str, changed: list[str], steps: dict[str, set[str]]
+    ) -> None:
+        """`steps` are the commits on the way, oldest first, with the paths that each changes."""
         self.changed = set(changed)
+        self._steps = steps
         self._git, self._old, self._new = git, old, new
 
-    async def has_undone(self, change: str) -> bool:
+    async def has_undone(self, change: str, paths: set[str]) -> bool:
         """All of it, as by a revert. An edit to a part of it is not that."""
         git, old, new = self._git, self._old, self._new
         reverted = await merges.apply(git, change, f"{change}^", old)
         if not reverted.conflicts and reverted.tree == await git.tree_of(old):
             return False
-        # Seen from the change, a later landing's similar file looks like a rename of its own.
-        return await self._is_absent(change, new) or (
-            not reverted.conflicts and await merges.is_applied(git, old, reverted.tree, new)
-        )
+
+        async def is_undone_at(commit: str) -> bool:
+            # Seen from the change, a later landing's similar file looks like a rename of its own.
+            return await self._is_absent(change, commit) or (
+                not reverted.conflicts and await merges.is_applied(git, old, reverted.tree, commit)
+            )
+
+        if await is_undone_at(new):
+            return True
+        # An edit to the same lines may have followed the revert, and hides it.
+        suspects = [commit for commit, changed in self._steps.items() if paths <= changed]
+        for commit in reversed([*suspects[-MOST_SEARCHED:], new] if suspects else ()):
+            if await merges.is_applied(git, f"{change}^", change, commit):
+                return False
+            if await is_undone_at(commit):
+                return True
+        return False
 
     async def has_kept(self, change: str, paths: set[str]) -> bool:
         """Whether a new history has had it at some point, as after a squash and a later edit."""
@@ -109,7 +131,14 @@ async def _carriers(git: Repository, old: str, new: str) -> dict[str, str]:
 
 async def _paths_of(git: Repository, commits: list[str]) -> dict[str, set[str]]:
     """Without the commits that git has pruned since."""
-    options = ("--no-walk", "--ignore-missing", "--diff-merges=first-parent", "--format=%x01%H")
+    if not any(commits):
+        return {}
+    options = (
+        "--no-walk=unsorted",
+        "--ignore-missing",
+        "--diff-merges=first-parent",
+        "--format=%x01%H",
+    )
     listing = ("--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none", "-z")
     text = await git.ask("log", *options, *listing, *filter(None, commits), "--")
     entries = (entry.partition("\0") for entry in text.split("\x01")[1:])

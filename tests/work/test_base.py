@@ -205,6 +205,16 @@ class Dropping(UserTestCase):
         commit(self.repo, {"c.txt": "edited\n"})
         self.assertEqual(await self.stages(), ["landed", "dropped"])
 
+    async def test_an_edit_of_the_same_lines_hides_no_revert_and_no_revert_of_that(self):
+        await self.start()
+        self.first, self.second = await self.done(ONE), await self.done({"a.txt": "two\n"})
+        self.user(f"switch {INTEGRATION}", "revert --no-edit -m 1 HEAD", "revert --no-edit HEAD")
+        commit(self.repo, {"a.txt": "edited\n"})
+        self.assertEqual(await self.stages(), ["landed", "landed"])
+        self.user("revert --no-edit -m 1 " + self.first["landedCommit"])
+        commit(self.repo, {"c.txt": "another\n"})
+        self.assertEqual(await self.stages(), ["dropped", "landed"])
+
     async def test_a_revert_of_both_drops_the_one_that_built_on_the_other_too(self):
         await self.start()
         self.first, self.second = await self.done(ONE), await self.done({"c.txt": "two\n"})
