@@ -55,7 +55,7 @@ def said_in(tx: Transaction, turn: Turn) -> list[Message]:
 
 def follow_up(tx: Transaction, message: Message, text: str) -> dict[str, object]:
     """The payload of a reply. An agent that has not kept its session is told what was said."""
-    payload: dict[str, object] = {"inReplyTo": _text_of(message)[:300], "text": text}
+    payload: dict[str, object] = {"inReplyTo": message.text[:300], "text": text}
     turn = turns.get(tx, message.cause)
     if turn is None or sessions.get(tx, turn.agent, turn.runtime, turn.subject):
         return payload
@@ -75,8 +75,4 @@ def _remarks_in(message: Message) -> list[str]:
 
 
 def _remark(who: str, message: Message) -> str:
-    return f"{who}: {clipped(_text_of(message), LONGEST_REMARK)}"
-
-
-def _text_of(message: Message) -> str:
-    return payload if isinstance(payload := message.payload, str) else message.body
+    return f"{who}: {clipped(message.text, LONGEST_REMARK)}"

@@ -142,7 +142,7 @@ def _text_of(message: Message) -> str:
     if (description := description_in(message)) is not None:
         rest = {key: value for key, value in message.payload.items() if key != "description"}
         return f"{json.encode(rest).decode()}\n{description}"
-    return str(message.payload) if message.body.startswith('"') else message.body
+    return message.text
 
 
 def description_in(message: Message) -> str | None:

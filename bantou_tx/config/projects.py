@@ -77,6 +77,12 @@ def last_mission(directory: Path, project: Path | None, environ: Environ) -> Pat
     return next(filter(None, map(_read_path, files)), None)
 
 
+def checkout_of(directory: Path) -> Path:
+    """The top of the git checkout that it is in, or else itself."""
+    tops = (each for each in (directory, *directory.parents) if (each / ".git").exists())
+    return next(tops, directory)
+
+
 def git_directory(checkout: Path) -> Path:
     """In a worktree or a submodule, `.git` is a file that names it."""
     named = _read_line(checkout / ".git").removeprefix("gitdir: ")

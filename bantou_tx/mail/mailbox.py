@@ -66,6 +66,11 @@ class Message(Struct):
         return json.decode(self.body)
 
     @property
+    def text(self) -> str:
+        """The payload if that is a string, and otherwise its JSON."""
+        return str(self.payload) if self.body.startswith('"') else self.body
+
+    @property
     def uuid(self) -> str:
         return uuid_of(self.seq, self.sent_at)
 

@@ -85,7 +85,7 @@ def gather(
         capsules=record.capsules(tx, mission),
         open=open_items,
         messages=[
-            f"{letter.sender}: {text if isinstance(text := letter.payload, str) else letter.body}"
+            f"{letter.sender}: {letter.text}"
             for letter in letters
             if letter.sender != SYSTEM and letter.sent_at >= mission.began_at
         ],

@@ -102,7 +102,7 @@ def when_quiet(
 
 def _unanswered(tx: Transaction, mission: MissionRecord) -> str | None:
     for message in reversed(mailbox.peek(tx, mailbox.HUMAN, 1000)):
-        text = payload if isinstance(payload := message.payload, str) else message.body
+        text = message.text
         if message.kind == conversation.ANSWER:
             continue
         asks = message.kind in mailbox.QUESTIONS or text.rstrip().endswith(("?", "\uff1f"))

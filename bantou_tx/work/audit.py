@@ -90,7 +90,9 @@ class _Move:
             return True
         # An edit to the same lines may have followed the revert, and hides it.
         suspects = [commit for commit, changed in self._steps.items() if paths <= changed]
-        for commit in reversed([*suspects[-MOST_SEARCHED:], new] if suspects else ()):
+        if not suspects or await merges.is_applied(git, f"{change}^", change, new):
+            return False
+        for commit in reversed(suspects[-MOST_SEARCHED:]):
             if await merges.is_applied(git, f"{change}^", change, commit):
                 return False
             if await is_undone_at(commit):

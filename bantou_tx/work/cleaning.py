@@ -44,7 +44,7 @@ class Cleaning:
         self, store: Store, layout: Layout, workplaces: Workplaces, is_running: bool, dry_run: bool
     ) -> None:
         self._store = store
-        self._folder = layout.worktree("any").parent
+        self._folder = layout.worktrees
         self._places = workplaces
         self._git = workplaces.base.git
         self._is_running = is_running

@@ -44,7 +44,7 @@ class TaskTrees:
         self._git = git
         self._worktrees = worktrees
         self._private = worktrees.private
-        folder = layout.worktree("any").parent
+        folder = layout.worktrees
         paths = (file.with_name(file.stem[1:]) for file in sorted(folder.glob(".task.[0-9]*.json")))
         tasks = {path: found.task for path in paths if (found := progress_of(path))}
         self.paths = {task: path for path, task in tasks.items() if task}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
+from bantou_tx.config.projects import checkout_of
 from bantou_tx.config.schema import Config
 from bantou_tx.errors import StartupError
 from bantou_tx.text.escaping import one_line
@@ -20,11 +21,6 @@ def hide_from_git(directory: Path) -> None:
     make_private_directory(directory)
     if not (ignore := directory / ".gitignore").exists():
         write_atomically(ignore, b"*\n")
-
-
-def checkout_of(git_root: Path) -> Path:
-    tops = (each for each in (git_root, *git_root.parents) if (each / ".git").exists())
-    return next(tops, git_root)
 
 
 class Layout:

@@ -12,6 +12,7 @@ from twisted.internet.threads import deferToThread
 from bantou_tx.config import places
 from bantou_tx.config.live import LiveConfig
 from bantou_tx.config.of_runtimes import DECLARED, command_of
+from bantou_tx.config.projects import checkout_of
 from bantou_tx.config.schema import AgentConfig, SandboxConfig
 from bantou_tx.git import settings
 from bantou_tx.git.repository import Repository
@@ -23,7 +24,7 @@ from bantou_tx.sandbox.wall import Origin, Wall
 from bantou_tx.workspace import environment, tools, wrappers
 from bantou_tx.workspace.files import Stamp, are_unchanged, stamp
 from bantou_tx.workspace.homes import Home
-from bantou_tx.workspace.layout import CHECK_TREE, Layout, checkout_of
+from bantou_tx.workspace.layout import CHECK_TREE, Layout
 from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.tools import Tools
 

@@ -14,6 +14,7 @@ from bantou_tx.cli.following import Follower
 from bantou_tx.cli.output import note, show
 from bantou_tx.cli.retry import with_retry
 from bantou_tx.client import Client, Disconnected
+from bantou_tx.config.projects import checkout_of
 
 
 @command(
@@ -67,7 +68,7 @@ def _repo_for_daemon(repo: str) -> str:
     path = Path(repo).resolve()
     if not path.is_dir() or (path / "HEAD").is_file():
         return str(path)
-    return str(next((top for top in (path, *path.parents) if (top / ".git").exists()), path))
+    return str(checkout_of(path))
 
 
 def _failure(cap: str, result: dict[str, Any]) -> str:

@@ -211,7 +211,7 @@ def _server(server: McpServer) -> dict[str, object]:
 def _trust(files: Untrusted, launch: Launch, *more: Path) -> None:
     """Until then claude ignores what the repository's own `.claude/settings.json` allows."""
     cwd = launch.cwd
-    top = next((each for each in (cwd, *cwd.parents) if (each / ".git").exists()), cwd)
+    top = projects.checkout_of(cwd)
     places = {str(each.resolve()) for each in (cwd, top, *more)}
     if (top / ".git").is_file() and not launch.sandbox:
         # It takes a worktree for a part of the user's checkout.

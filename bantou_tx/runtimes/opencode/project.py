@@ -7,6 +7,7 @@ and it would edit them, and wait for npm to install a library beside them.
 from pathlib import Path
 from typing import Any
 
+from bantou_tx.config.projects import checkout_of
 from bantou_tx.runtimes.settings_files import read
 from bantou_tx.runtimes.wire import Json
 
@@ -18,8 +19,7 @@ SETTINGS = [f"{place}opencode.{end}" for place in ("", ".opencode/") for end in 
 def of(cwd: Path) -> dict[str, Any]:
     """For our plugin, which adds it to OpenCode's settings."""
     above = [cwd, *cwd.parents]
-    depth = next((at for at, each in enumerate(above) if (each / ".git").exists()), 0)
-    places = above[depth::-1]
+    places = above[above.index(checkout_of(cwd)) :: -1]
     kinds = ([each / name for each in places if (each / name).is_file()] for name in GUIDES)
     settings = [Json(read(place / name)) for place in places for name in SETTINGS]
     named = [each.text for one in settings for each in one["instructions"].items]
