@@ -94,6 +94,8 @@ class ApprovalTests(BrowserTestCase):
         ship.get_by_role("radio", name="Yes").check()
         ship.get_by_role("radio", name="No").check()
         self.press("Answer")
+        daemon.send("human", "News draws the page again.")
+        self.see("News draws the page again.")
         self.see("no answer yet: Tell them?", "[role=alert]")
         [request] = self.pending(1)
         for wrong in ({"answers": ["No"]}, {"answers": ["No", " ", "EU"]}, {"message": " "}):

@@ -11,6 +11,9 @@ export { toast };
 const dialog = document.getElementById("dialog");
 let serial = 0;
 
+/** Where a form says why it was not sent. `ondraw` keeps news from wiping that. */
+export const errorLine = () => h("p.error", { role: "alert", ondraw() {} });
+
 /** Keeps a control from being used twice at once. Gives false, and a toast, if the work fails. */
 async function attempt(control, work) {
   if (control.ariaBusy) return false;
@@ -112,7 +115,7 @@ export const closeDialog = () => dialog.close();
 /** A form in a dialog. Like `form`, it takes `{draft}` before its fields. */
 export function ask(title, label, submit, ...fields) {
   const options = takeOptions(fields);
-  const ending = [h("p.error", { role: "alert" }), h("button.primary", label)];
+  const ending = [errorLine(), h("button.primary", label)];
   show(title, h(".restored"), form("stack", submit, options, fields, ending));
   offerToDiscard(dialog.querySelector("form"), dialog.querySelector(".restored"));
 }

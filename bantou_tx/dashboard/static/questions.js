@@ -1,6 +1,6 @@
 // The form for an agent's questions: its options to choose from, and room for one's own words.
 
-import { button, form } from "./actions.js";
+import { button, errorLine, form } from "./actions.js";
 import { h } from "./dom.js";
 import { actions } from "./parts.js";
 import { call } from "./socket.js";
@@ -26,7 +26,7 @@ export function questionForm({ id, agent, input }) {
     submit,
     { draft: `answer ${agent} ${JSON.stringify(questions.map(({ question }) => question))}` },
     questions.map(fieldset),
-    h("p.error", { role: "alert" }),
+    errorLine(),
     actions(
       h("button.primary", "Answer"),
       button("Decline", "approval.answer", { id, decision: "deny" }),
