@@ -70,6 +70,9 @@ def session_config(model, home):
             "ANTHROPIC_BASE_URL": model.url,
             "ANTHROPIC_API_KEY": CLAUDE_KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            # claude and OpenCode live for seconds here, too few to gain by these.
+            "BUN_JSC_useDFGJIT": "0",
+            "MIMALLOC_PURGE_DELAY": "-1",
             "OPENAI_API_KEY": CODEX_KEY,
             "OPENCODE_CONFIG_CONTENT": json.dumps(opencode_config(model.url)),
             "OPENCODE_DISABLE_MODELS_FETCH": "1",

@@ -10,7 +10,7 @@ class MovedClock(Clock):
         super().__init__()
         self._file = offset_file
         self._offset = 0
-        LoopingCall(self._tick).start(0.01)
+        LoopingCall(self._tick).start(0.02)
 
     def seconds(self):
         return time.time() + self._offset
