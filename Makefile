@@ -9,7 +9,7 @@ KILLS ?= 1000
 STEPS ?= 1200
 FROM_NPM := $(if $(shell command -v npm),.venv/github/openapi.json .venv/clis/.installed)
 
-.PHONY: crash-test run test lint generated benchmark
+.PHONY: crash-test run test test-all lint generated benchmark
 
 run: .venv/.run
 	$(BIN)/twistd -n bantou
@@ -18,6 +18,9 @@ test: .venv/.dev $(FROM_NPM)
 	$(if $(FROM_NPM),,@echo "npm is not installed: the tests of OpenCode, Gemini CLI and GitHub need it." >&2)
 	$(BIN)/python -m compileall -q bantou_tx tests
 	$(BIN)/trial -j$(JOBS) $(TESTS)
+
+test-all:
+	LONG=1 $(MAKE) test
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

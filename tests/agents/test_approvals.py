@@ -2,6 +2,7 @@ import json
 
 from tests.support.asking import COMMAND, QUESTION
 from tests.support.daemon import DaemonTestCase, RpcError, member
+from tests.support.long import long
 from tests.support.programs import needs
 from tests.support.waiting import until
 
@@ -215,6 +216,7 @@ class CodexApprovalTests(ApprovalTests, DaemonTestCase):
         self.assertEqual((message["from"], message["payload"]), ("dev", "The key has leaked."))
 
 
+@long
 @needs("opencode")
 class OpenCodeApprovalTests(DaemonTestCase):
     runtime = "opencode"

@@ -7,6 +7,7 @@ from tests.runtimes.test_billing import log_in
 from tests.support import model
 from tests.support.daemon import Center, DaemonTestCase, member
 from tests.support.git import new_repo
+from tests.support.long import long
 from tests.support.programs import needs
 from tests.support.waiting import until
 
@@ -193,6 +194,7 @@ class CodexGuardTests(GuardTests, SubscriptionTests, DaemonTestCase):
     runtime = "codex"
 
 
+@long
 @needs("opencode")
 class OpenCodeGuardTests(GuardTests, DaemonTestCase):
     runtime = "opencode"
@@ -267,9 +269,11 @@ class LoopTests(DaemonTestCase):
     def test_going_to_and_fro_is_no_progress_on_claude(self):
         self.go_to_and_fro("claude")
 
+    @long
     def test_going_to_and_fro_is_no_progress_on_codex(self):
         self.go_to_and_fro("codex")
 
+    @long
     @needs("opencode")
     def test_going_to_and_fro_is_no_progress_on_opencode(self):
         self.go_to_and_fro("opencode")

@@ -16,6 +16,7 @@ from tests.fleet.fixture import FleetTestCase
 from tests.missions.fixture import MissionTestCase, bash
 from tests.support.daemon import BIN, DaemonTestCase, member
 from tests.support.git import new_repo, write
+from tests.support.long import long
 from tests.support.waiting import PATIENCE, until
 
 
@@ -25,6 +26,7 @@ def parts_of(text):
 
 
 class Morning(DaemonTestCase):
+    @long
     def test_it_tells_the_night_and_reads_the_same_with_no_daemon(self):
         config = {"agents": [member("dev")], "gitRoot": str(new_repo(self))}
         session = {"allowedTools": ["Bash(git:*)", "Bash(touch:*)"]}

@@ -8,6 +8,7 @@ from pathlib import Path
 from twisted.trial.unittest import SynchronousTestCase
 
 from tests.support.daemon import ROOT
+from tests.support.long import long
 from tests.support.programs import needs
 from tests.support.store import scratch
 
@@ -30,6 +31,7 @@ class RunTests(SynchronousTestCase):
             " ".join(doors), "batch cli event hook kick letter mcp real report rpc steer ws"
         )
 
+    @long
     def test_a_daemon_that_breaks_its_promises_is_caught_at_each(self):
         saboteur = Path(__file__).with_name("saboteur.py")
         code, output = self.crash_test(f"--wrapper={saboteur}", "--grace=0")
@@ -49,6 +51,7 @@ class RunTests(SynchronousTestCase):
         for promise, breach in breaches.items():
             self.assertRegex(output, rf"BROKEN  {promise} .*(\n .*)*{breach}")
 
+    @long
     def test_the_work_is_as_safe_as_the_mail(self):
         command = [sys.executable, "-m", "crashtest.work", "--seed=1", "--steps=72"]
         env = os.environ | {"TMPDIR": str(scratch(self))}

@@ -11,6 +11,7 @@ from bantou_tx.mail import mailbox
 from bantou_tx.store.database import Database
 from tests.dashboard.browser import DESK, PHONE, BrowserTestCase
 from tests.support.daemon import RpcError, member
+from tests.support.long import long
 from tests.support.model import Reply
 from tests.support.waiting import until
 
@@ -49,6 +50,7 @@ class OverviewTests(BrowserTestCase):
         self.activate(page.locator(".need").get_by_role("button", name="Dismiss"))
         self.see("All is well")
 
+    @long
     def test_dead_letters_and_answers_hide_nothing_and_go_all_at_once_with_their_error(self):
         daemon = self.start({"agents": [member("dev"), member("ops")]})
         daemon.stop()

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from tests.dashboard.browser import DESK, PHONE, BrowserTestCase
 from tests.support.daemon import member
 from tests.support.git import git
+from tests.support.long import long
 from tests.support.model import Reply
 from tests.support.waiting import until
 
@@ -69,6 +70,7 @@ class JourneyTests(BrowserTestCase):
     def test_at_a_desk_one_sends_watches_approves_steers_and_rides_out_a_restart(self):
         self.journey(DESK)
 
+    @long
     def test_on_a_phone_one_sends_watches_approves_steers_and_rides_out_a_restart(self):
         self.journey(PHONE)
 

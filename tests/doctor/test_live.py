@@ -8,12 +8,14 @@ import psutil
 
 from tests.doctor.setups import DoctorTestCase
 from tests.support.daemon import BIN
+from tests.support.long import long
 from tests.support.model import Reply
 from tests.support.waiting import PATIENCE, until
 
 REPORT = '[[tool:mcp__bantou__report {"kind": "done", "text": "here"}]]'
 
 
+@long
 class LiveTests(DoctorTestCase):
     def setUp(self):
         super().setUp()

@@ -14,9 +14,10 @@ from bantou_tx.agents.turn import probe
 from tests.support.asking import COMMAND, QUESTION
 from tests.support.clis import CLAUDE, CODEX, OPENCODE
 from tests.support.daemon import DaemonTestCase, member
+from tests.support.long import long
 from tests.support.model import Reply
 from tests.support.programs import needs
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 SEED = int(os.environ.get("NIGHT_SEED", 1))
 TEAM = {"keeper": "idle_cached", "temp": "on-demand"}
@@ -98,7 +99,8 @@ class Night:
             return False
 
         try:
-            until(is_met)
+            # One fault may take several turns, each with a start of its CLI.
+            until(is_met, timeout=4 * PATIENCE)
         except AssertionError:
             self.fail(f"seed {SEED}: {[agent['why'] for agent in self.agents()]}")
 
@@ -221,6 +223,7 @@ class Night:
         self.assertTrue(any(probe.PROMPT in request.prompt for request in answered))
 
 
+@long
 class ClaudeNightTests(Night, DaemonTestCase):
     runtime = "claude"
 
@@ -229,6 +232,7 @@ class CodexNightTests(Night, DaemonTestCase):
     runtime = "codex"
 
 
+@long
 @needs("opencode")
 class OpenCodeNightTests(Night, DaemonTestCase):
     runtime = "opencode"

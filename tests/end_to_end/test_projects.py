@@ -10,6 +10,7 @@ from bantou_tx.config import projects
 from tests.missions.fixture import MissionTestCase, bash, snapshot
 from tests.support.daemon import BIN, Daemon, member
 from tests.support.git import commit, git, new_repo, write
+from tests.support.long import long
 from tests.support.waiting import PATIENCE
 
 
@@ -121,6 +122,7 @@ class Teams(ProjectTestCase):
         self.assertFalse((self.root / "data").exists() or (inside / "workspace.path").exists())
 
 
+@long
 class Missions(ProjectTestCase):
     def setUp(self):
         super().setUp()

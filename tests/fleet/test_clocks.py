@@ -3,6 +3,7 @@ import time
 
 from tests.fleet.fixture import FleetTestCase
 from tests.support.daemon import member
+from tests.support.long import long
 from tests.support.waiting import until
 
 LEASE_MS = 6000
@@ -18,6 +19,7 @@ class ClockTests(FleetTestCase):
         (self.root / "draft").write_text(str(seconds))
         os.replace(self.root / "draft", self.root / "site/offset")
 
+    @long
     def test_a_host_keeps_its_lease_and_its_turn_whichever_way_its_clock_steps(self):
         (site := self.root / "site").mkdir()
         (site / "sitecustomize.py").write_text(SET_THE_WALL_CLOCK)

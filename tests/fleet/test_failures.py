@@ -7,6 +7,7 @@ import psutil
 from tests.fleet.fixture import FleetTestCase
 from tests.support import postgres
 from tests.support.daemon import Center, member
+from tests.support.long import long
 from tests.support.waiting import PID_SPACE, is_alive, pid_in, until
 
 
@@ -117,6 +118,7 @@ class FailureTests(FleetTestCase):
             (a.alerts("host_lost"), a.rpc("message.get", number=number).get("attempts")), ([], None)
         )
 
+    @long
     def test_agents_whose_files_cannot_follow_wait_for_their_host_or_until_it_is_forgotten(self):
         config = {"agents": [member("dev")], "fleet": {"leaseMs": 6000}}
         a, b = self.host("a", config).start(), self.host("b", config).start()

@@ -8,6 +8,7 @@ from tests.support.daemon import member
 from tests.support.forges.gate import Gate
 from tests.support.forges.github import GitHubSite
 from tests.support.git import commit, git
+from tests.support.long import long
 from tests.support.waiting import until
 
 
@@ -15,6 +16,7 @@ class ForgeTests(FleetTestCase):
     def done(self, call):
         return self.successResultOf(Deferred.fromCoroutine(call))
 
+    @long
     def test_one_host_polls_and_another_carries_on_with_a_persons_commit(self):
         self.with_remote()
         site, asked = self.done(GitHubSite.start(self)), []

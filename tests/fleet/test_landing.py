@@ -1,6 +1,7 @@
 from tests.fleet.fixture import FleetTestCase
 from tests.support.daemon import RpcError, member
 from tests.support.git import git, write
+from tests.support.long import long
 from tests.support.waiting import until
 
 
@@ -44,6 +45,7 @@ class LandingTests(FleetTestCase):
         daemon.rpc("capsule.review", id=capsule["id"], verdict="approve")
         return task
 
+    @long
     def test_landing_goes_on_when_a_lander_whose_push_failed_has_died_and_returned(self):
         self.with_remote()
         config = {"agents": [member("dev", label="a")], "fleet": {"leaseMs": 4000}}
@@ -95,6 +97,7 @@ class LandingTests(FleetTestCase):
         ]
         self.assertEqual(result.splitlines(), [f"## bantou/task.{task[:8]}", "?? two", "1"])
 
+    @long
     def test_a_task_lands_once_though_its_host_is_lost_and_returns_during_the_check(self):
         self.with_remote()
         runs, gate = self.root / "runs", self.root / "gate"

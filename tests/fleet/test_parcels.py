@@ -14,6 +14,7 @@ from bantou_tx.workspace.problems import NotPrepared
 from bantou_tx.workspace.surroundings import Surroundings
 from bantou_tx.workspace.worktrees import open_worktrees
 from tests.support.git import ISOLATED, commit, git, new_repo, write
+from tests.support.long import long
 from tests.support.programs import needs
 from tests.support.runner import new_git
 from tests.support.store import scratch
@@ -194,6 +195,7 @@ class NestedRepositories(TwoMachines):
         self.assertEqual(await left(), ["lib"])
 
 
+@long
 @needs("git-lfs")
 class LargeFiles(TestCase):
     def setUp(self):

@@ -5,6 +5,7 @@ from bantou_tx.daemon.catalog import OPERATIONS
 from tests.fleet.fixture import FleetTestCase
 from tests.support import postgres
 from tests.support.daemon import Center, RpcError, member
+from tests.support.long import long
 from tests.support.programs import needs
 from tests.support.waiting import PATIENCE, until
 
@@ -135,6 +136,7 @@ class SharingTests(FleetTestCase):
         self.assertEqual(a.settled(a.send("dev", "[[bash:cat draft.txt]]"))["host"], "b")
         self.assertEqual(self.asked("cat draft.txt")[-1].results, ["draft"])
 
+    @long
     @needs("opencode")
     def test_an_acp_agent_that_moves_has_its_files_and_is_told_what_it_has_lost(self):
         self.with_remote()

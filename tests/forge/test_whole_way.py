@@ -14,6 +14,7 @@ from tests.support.forges.gate import Gate
 from tests.support.forges.gitea import GiteaSite
 from tests.support.forges.github import GitHubSite
 from tests.support.git import commit, git, new_repo
+from tests.support.long import long
 from tests.support.model import StandInModel
 from tests.support.store import scratch
 from tests.support.waiting import PATIENCE, eventually, until
@@ -171,6 +172,7 @@ class WholeWay(TestCase):
         for where in ("label: POST /pulls", "label: POST /issues/N/comments", "merge: PATCH"):
             self.assertIn(where, " ".join(self.killed_at))
 
+    @long
     async def test_on_gitea(self):
         await self.go_the_whole_way(GiteaSite, "GH_TOKEN")
         for event in ("issue.taken", "pull.pushed", "pull.opened", "pull.merged"):
@@ -183,6 +185,7 @@ class WholeWay(TestCase):
     async def test_on_github_with_codex(self):
         await self.go_the_whole_way(GitHubSite, "GH_ENTERPRISE_TOKEN", "codex")
 
+    @long
     async def test_on_github_with_a_kill_at_each_step(self):
         await self.go_the_whole_way(GitHubSite, "GH_ENTERPRISE_TOKEN", kills=True)
         self.assert_killed_at_each_step()

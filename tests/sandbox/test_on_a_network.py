@@ -7,6 +7,7 @@ import sys
 from twisted.trial.unittest import SynchronousTestCase
 
 from tests.support.daemon import ROOT
+from tests.support.long import long
 from tests.support.programs import needs
 from tests.support.store import scratch
 
@@ -37,6 +38,7 @@ class AsRoot(SynchronousTestCase):
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertIn("PASSED (successes=", done.stdout)
 
+    @long
     @needs("bwrap", "unshare", "ip", "curl", "npm", "cargo", "go")
     def test_honest_work_succeeds(self):
         self.passes("Work")

@@ -7,6 +7,7 @@ from tests.runtimes.test_team import chatgpt_login
 from tests.sandbox.fixture import RUNTIMES, TeamTestCase
 from tests.support.daemon import member
 from tests.support.git import commit, git, write
+from tests.support.long import long
 from tests.support.model import StandInModel
 from tests.support.programs import needs
 from tests.support.waiting import until
@@ -93,6 +94,7 @@ class InTheSandbox(TeamTestCase):
         self.assertIn("ok check: it passes", self.doctor())
         self.assertNotIn("doctor", git(self.repo, "worktree", "list"))
 
+    @long
     def test_a_login_by_console_by_helper_or_from_the_settings_serves_the_team(self):
         write(self.home, {"vault/key": "made-up-from-the-helper"})
         from_settings = {"env": {"ANTHROPIC_AUTH_TOKEN": "made-up-from-the-settings"}}
@@ -233,5 +235,6 @@ class InTheSandbox(TeamTestCase):
             self.assertNotIn(secret, everything + json.dumps(events) + daemon.log)
 
 
+@long
 class WithoutIt(InTheSandbox):
     mode, skip = "off", None

@@ -4,6 +4,7 @@ import re
 
 from tests.support.daemon import DaemonTestCase, member
 from tests.support.git import commit, git, new_repo
+from tests.support.long import long
 from tests.support.programs import needs
 from tests.support.waiting import until
 
@@ -93,6 +94,7 @@ class OnCodex(OnEachRuntime, TurnsTestCase):
     runtime = "codex"
 
 
+@long
 @needs("opencode")
 class OnOpenCode(TurnsTestCase):
     runtime = "opencode"
