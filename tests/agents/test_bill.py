@@ -9,6 +9,7 @@ from bantou_tx.agents.compaction import Compaction
 from tests.support.cache import PromptCache, Tokens
 from tests.support.daemon import DaemonTestCase, member
 from tests.support.git import new_repo
+from tests.support.long import long
 from tests.support.waiting import until
 
 
@@ -135,6 +136,7 @@ class ClaudeBillTests(BillTests, DaemonTestCase):
         self.assertRegex(stuck + over, '(?s)"third", is done. finished.*"last", is done')
 
 
+@long
 class CodexBillTests(BillTests, DaemonTestCase):
     runtime = "codex"
     found_and_called = (

@@ -4,6 +4,7 @@ import json
 
 from bantou_tx.agents.turn import probe
 from tests.support.daemon import Center, DaemonTestCase, member
+from tests.support.long import long
 from tests.support.model import Reply
 from tests.support.waiting import until
 
@@ -213,5 +214,6 @@ class ClaudeBlameTests(BlameTests, DaemonTestCase):
         self.assertNotEqual(self.state(number), "dead")
 
 
+@long
 class CodexBlameTests(BlameTests, DaemonTestCase):
     runtime = "codex"

@@ -4,6 +4,7 @@ import signal
 from itertools import pairwise
 
 from tests.support.daemon import DaemonTestCase, RpcError, member
+from tests.support.long import long
 from tests.support.waiting import PID_SPACE, is_alive, pid_in, until
 
 
@@ -81,6 +82,7 @@ class ClaudeLifecycleTests(LifecycleTests, DaemonTestCase):
     runtime = "claude"
 
 
+@long
 class CodexLifecycleTests(LifecycleTests, DaemonTestCase):
     runtime = "codex"
 

@@ -7,6 +7,7 @@ from tests.agents.test_guards import SUBSCRIPTION
 from tests.fleet.fixture import FleetTestCase
 from tests.support.daemon import BIN, DaemonTestCase, member
 from tests.support.git import git, new_repo
+from tests.support.long import long
 from tests.support.programs import needs
 from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE, is_alive, until
@@ -108,6 +109,7 @@ class Attaching(AttachTestCase):
             self.assertEqual((bool(pids), list(filter(is_alive, pids))), (True, []))
 
 
+@long
 class AttachingCodex(Attaching):
     runtime = "codex"
 

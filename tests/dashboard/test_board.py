@@ -8,10 +8,12 @@ from bantou_tx.times import MINUTE
 from tests.dashboard.browser import DESK, PHONE, BrowserTestCase
 from tests.support.board import add_turn
 from tests.support.daemon import member
+from tests.support.long import long
 
 TEAM = {"headless": True, "agents": [member("dev"), member("ceo")]}
 
 
+@long
 class BoardTests(BrowserTestCase):
     def task(self, title, **fields):
         return self.daemon.rpc("task.create", title=title, **fields)["id"]

@@ -7,10 +7,12 @@ from tests.dashboard.browser import DESK, PHONE, BrowserTestCase
 from tests.support.daemon import RpcError, member
 from tests.support.forges.github import GitHubSite
 from tests.support.git import commit, git, new_repo, write
+from tests.support.long import long
 from tests.support.model import Reply
 from tests.support.waiting import until
 
 
+@long
 class ChangeTests(BrowserTestCase):
     def see_diff(self, added, removed):
         expect(self.page.locator(".diff .added")).to_have_text(added)

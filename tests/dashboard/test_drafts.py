@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.browser import DESK, NETWORK_ERRORS, BrowserTestCase
 from tests.support.daemon import RpcError, member
+from tests.support.long import long
 from tests.support.waiting import until
 
 LOSE_THE_NEXT_ANSWER = """() => {
@@ -43,6 +44,7 @@ OWN_FORM = """async () => {
 }"""
 
 
+@long
 class DraftTests(BrowserTestCase):
     def waiting(self):
         found = self.daemon.rpc("message.list", agent="dev")["messages"]

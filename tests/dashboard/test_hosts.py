@@ -3,10 +3,12 @@ from playwright.sync_api import expect
 from tests.dashboard.browser import DESK, BrowserTestCase
 from tests.fleet.fixture import FleetTestCase
 from tests.support.daemon import Daemon, member
+from tests.support.long import long
 
 MESH = {"mesh": "on", "token": "made-up", "bind": "127.0.0.1"}
 
 
+@long
 class HostTests(BrowserTestCase, FleetTestCase):
     def card(self, name):
         return self.page.locator(".record").filter(has=self.page.get_by_role("heading", name=name))

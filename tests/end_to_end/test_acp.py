@@ -7,6 +7,7 @@ from tests.sandbox.fixture import TeamTestCase
 from tests.support.clis import GEMINI_KEY, OPENCODE, gemini_env, opencode_config
 from tests.support.daemon import Center, RpcError, member
 from tests.support.git import commit, git, write
+from tests.support.long import long
 from tests.support.programs import needs
 from tests.support.waiting import until
 
@@ -65,6 +66,7 @@ class MixedTeamTests(TeamTestCase):
         self.assertEqual(heard, [[], ["heron"], [], ["crane", "x"]])
 
 
+@long
 @needs("opencode", "bwrap")
 class OpenCodeTests(TeamTestCase):
     def dev(self, config=None, **more):

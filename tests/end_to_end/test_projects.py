@@ -27,6 +27,7 @@ class ProjectTestCase(MissionTestCase):
         return done.stdout + done.stderr
 
 
+@long
 class Teams(ProjectTestCase):
     def setUp(self):
         super().setUp()

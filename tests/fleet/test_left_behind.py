@@ -1,8 +1,10 @@
 from tests.fleet.fixture import FleetTestCase
 from tests.support.daemon import member
+from tests.support.long import long
 from tests.support.waiting import until
 
 
+@long
 class LeftBehindTests(FleetTestCase):
     def test_an_agent_does_not_move_without_its_nested_repository_unless_that_is_given_up(self):
         self.with_remote()

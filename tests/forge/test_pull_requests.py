@@ -5,6 +5,7 @@ from bantou_tx.forge.api.contract import Unavailable
 from bantou_tx.forge.api.rest import Rest
 from tests.forge.fixture import ForgeTestCase
 from tests.support.git import commit, git, write
+from tests.support.long import long
 
 
 class Opening(ForgeTestCase):
@@ -181,6 +182,7 @@ class Ending(ForgeTestCase):
         self.assertEqual(await self.status(self.task_id), "failed")
 
 
+@long
 class AfterItsEnd(ForgeTestCase):
     async def test_a_reverted_change_that_is_approved_again_gets_a_new_one(self):
         await self.proposed()

@@ -5,6 +5,7 @@ from bantou_tx.forge import rounds
 from bantou_tx.mail import mailbox
 from tests.forge.fixture import ForgeTestCase
 from tests.support.git import commit, git, write
+from tests.support.long import long
 
 
 class Remarks(ForgeTestCase):
@@ -275,6 +276,7 @@ class PeoplesCommits(ForgeTestCase):
         await self.assert_kept(theirs, {"a.txt": "theirs"})
 
 
+@long
 class DroppedCommits(ForgeTestCase):
     async def with_a_second_commit(self, **options):
         await self.proposed(**options)

@@ -182,6 +182,7 @@ class WholeWay(TestCase):
         await self.go_the_whole_way(GiteaSite, "GH_TOKEN", kills=True)
         self.assert_killed_at_each_step()
 
+    @long
     async def test_on_github_with_codex(self):
         await self.go_the_whole_way(GitHubSite, "GH_ENTERPRISE_TOKEN", "codex")
 

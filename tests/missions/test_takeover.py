@@ -7,6 +7,7 @@ from bantou_tx.client import Client
 from bantou_tx.missions import teams
 from tests.missions.fixture import MissionTestCase, bash, snapshot
 from tests.support.git import git, new_repo, write
+from tests.support.long import long
 from tests.support.waiting import PATIENCE
 
 FILES = {
@@ -136,6 +137,7 @@ class Takeover(MissionTestCase):
         write(workspace, {"worktree/dev/draft.txt": "uncommitted"})
         self.assertIn("dev has uncommitted files (draft.txt)", self.bantou(3, "takeover", repo))
 
+    @long
     def test_what_is_wrong_is_reported_before_anything_is_written(self):
         repo, empty = new_repo(self, FILES), self.root / "empty"
         git(self.root, "init", empty)

@@ -3,6 +3,7 @@
 from bantou_tx.errors import Conflict
 from tests.landing.fixture import FILES, INTEGRATION, LandingTestCase, files_in
 from tests.support.git import commit, git
+from tests.support.long import long
 from tests.support.store import scratch
 
 ONE, TWO = {"c.txt": "one\n"}, {"c.txt": "two\n", "d.txt": "two\n"}
@@ -137,6 +138,7 @@ class Following(UserTestCase):
         self.assertEqual(git(remote, "rev-parse", INTEGRATION), self.tip())
 
 
+@long
 class Dropping(UserTestCase):
     async def test_what_is_dropped_does_not_return_with_any_branch_that_had_it(self):
         await self.two_landings()

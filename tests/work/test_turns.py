@@ -90,6 +90,7 @@ class OnClaude(OnEachRuntime, TurnsTestCase):
     pass
 
 
+@long
 class OnCodex(OnEachRuntime, TurnsTestCase):
     runtime = "codex"
 
