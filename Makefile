@@ -14,6 +14,9 @@ FROM_NPM := $(if $(shell command -v npm),.venv/github/openapi.json .venv/clis/.i
 run: .venv/.run
 	$(BIN)/twistd -n bantou
 
+# A CLI that lives for seconds gains nothing from optimising its code or giving memory back.
+test: export BUN_JSC_useDFGJIT := 0
+test: export MIMALLOC_PURGE_DELAY := -1
 test: .venv/.dev $(FROM_NPM)
 	$(if $(FROM_NPM),,@echo "npm is not installed: the tests of OpenCode, Gemini CLI and GitHub need it." >&2)
 	$(BIN)/python -m compileall -q bantou_tx tests

@@ -20,6 +20,9 @@ GEMINI_KEY = "made-up-gemini-key"
 CLAUDE_KEY = "made-up-claude-key"
 CODEX_KEY = "made-up-codex-key"
 
+TUNING = ("BUN_JSC_useDFGJIT", "MIMALLOC_PURGE_DELAY")
+"""`make test` sets these. The benchmarks run the CLIs as users do."""
+
 
 def clean_env(home):
     """An environment that holds none of this machine's logins or settings."""
@@ -66,13 +69,11 @@ def session_config(model, home):
         "gemini": GEMINI,
         "codexArgs": [word for setting in codex_config for word in ("-c", setting)],
         "env": {
+            **{name: os.environ[name] for name in TUNING if name in os.environ},
             "HOME": str(home),
             "ANTHROPIC_BASE_URL": model.url,
             "ANTHROPIC_API_KEY": CLAUDE_KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            # claude and OpenCode live for seconds here, too few to gain by these.
-            "BUN_JSC_useDFGJIT": "0",
-            "MIMALLOC_PURGE_DELAY": "-1",
             "OPENAI_API_KEY": CODEX_KEY,
             "OPENCODE_CONFIG_CONTENT": json.dumps(opencode_config(model.url)),
             "OPENCODE_DISABLE_MODELS_FETCH": "1",

@@ -20,7 +20,7 @@ def _tries(what, timeout):
     """Gives the pause after each. It grows, since asking takes the processor from the work."""
     began = time.monotonic()
     while (waited := time.monotonic() - began) < timeout:
-        yield min(0.01 + waited / 4, 0.25)
+        yield min(0.01 + waited / 4, 0.15)
     raise AssertionError(f"gave up waiting for {what}")
 
 
